@@ -1,0 +1,72 @@
+"""What every kind of document offers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from screennet.arrays import Pixels
+from screennet.errors import DocumentError
+
+MAX_PIXELS = 250_000_000
+MAX_PAGES = 10_000
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page as a reader sees it: upright, opaque, 8 bits deep, at its own resolution."""
+
+    number: int
+    pixels: Pixels
+    pack: Callable[[Pixels, float], bytes]
+    """Compress a marked version of `pixels`, given the size of the mark's cells in pixels."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something of the source that its copies do not keep."""
+
+    page: int | None
+    message: str
+
+
+class Document(Protocol):
+    renderer: str
+    page_count: int
+    notes: list[Note]
+    """Complete once `pages` has been read to its end."""
+
+    def pages(self) -> Iterator[Page]:
+        """Yield the pages, holding one at a time."""
+
+    def assemble(self, packed: Sequence[Path], copy: Path) -> None:
+        """Write a copy from files that hold each page's `pack` output."""
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Blame the file for whatever a parser raises: damaged files raise errors of every type."""
+    try:
+        yield
+    except DocumentError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise DocumentError(f"cannot be read: {error.strerror}") from error
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise DocumentError(f"damaged or truncated: {cause}") from error
+
+
+def check_size(number: int, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise DocumentError(
+            f"page {number} is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels"
+        )
+
+
+def check_page_count(count: int) -> None:
+    if not 0 < count <= MAX_PAGES:
+        raise DocumentError(f"has {count} pages; a document must have 1 to {MAX_PAGES}")

@@ -1,0 +1,17 @@
+"""Errors that a user can act on. Each message is one line that names the cause."""
+
+
+class ScreenNetError(Exception):
+    """Base of the errors that the command line prints without a traceback."""
+
+
+class UsageError(ScreenNetError):
+    """The request cannot start: its paths, recipients or options are wrong."""
+
+
+class InstallationError(ScreenNetError):
+    """The key, the ledger, a reference or a release is missing or damaged."""
+
+
+class DocumentError(ScreenNetError):
+    """One document or leak cannot be used. The others carry on."""
