@@ -1,0 +1,1 @@
+"""The Keras 3 networks. They use `keras.ops` alone, so they run on TensorFlow and on JAX."""

@@ -1,0 +1,1 @@
+"""Training data, the noise layer, the training loop, and export. Only `export` needs TensorFlow."""
