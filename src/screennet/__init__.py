@@ -1,0 +1,22 @@
+"""Give every recipient an invisibly different copy, and name the copy from a photo of it."""
+
+import os
+
+# ONNX Runtime reports usage to its makers unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+# `mark` and `trace` also name subpackages. `api` imports both first, so these bindings stand.
+from screennet.api import mark, trace
+from screennet.errors import InstallationError, ScreenNetError, UsageError
+from screennet.mark.result import MarkResult
+from screennet.trace.verdict import Verdict
+
+__all__ = [
+    "InstallationError",
+    "MarkResult",
+    "ScreenNetError",
+    "UsageError",
+    "Verdict",
+    "mark",
+    "trace",
+]

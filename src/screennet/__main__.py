@@ -1,0 +1,3 @@
+from screennet.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""A simulated phone photo of a page on a monitor, for the demo and the tests.
+
+The panel is drawn with its red, green and blue stripes, and a Bayer sensor samples it through a
+lens. Moire is not painted on: it comes from that sampling.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.arrays import Floats, Pixels
+from screennet.mark.canvas import as_rgb, resize
+
+MONITOR = 1600, 1000
+SENSOR = 3264, 2448
+FOCAL_PX = 2700
+GAMMA = 2.2
+DESKTOP_GREY = 70
+FULL_WELL_ELECTRONS = 4000
+
+
+@dataclass(frozen=True)
+class Shot:
+    distance: float = 1250
+    """In monitor pixels: 1250 is about 33 cm."""
+    tilt: tuple[float, float, float] = (8, -14, 2)
+    """Degrees about the horizontal, the vertical and the lens's own axis."""
+    lens_blur: float = 0.75
+    """In sensor pixels. A sharper lens makes more moire."""
+    seed: int = 0
+
+
+def screenshot(page: Pixels) -> Pixels:
+    """Return a monitor's picture of a viewer window, with the page fitted into it."""
+    width, height = MONITOR
+    scale = min((width - 40) / page.shape[1], (height - 70) / page.shape[0])
+    shown = as_rgb(resize(page, (round(page.shape[1] * scale), round(page.shape[0] * scale))))
+    screen = np.full((height, width, 3), DESKTOP_GREY, np.uint8)
+    screen[:40] = 228
+    for x in range(24, 200, 36):
+        cv2.rectangle(screen, (x, 11), (x + 18, 29), (90, 90, 90), 2)
+    top, left = 40 + (height - 40 - shown.shape[0]) // 2, (width - shown.shape[1]) // 2
+    screen[top : top + shown.shape[0], left : left + shown.shape[1]] = shown
+    return screen
+
+
+def photograph(page: Pixels, shot: Shot = Shot()) -> bytes:
+    """Return the JPEG that a phone would take of the page."""
+    rng = np.random.default_rng(shot.seed)
+    light = (screenshot(page).astype(np.float32) / 255) ** GAMMA
+    mosaic: Floats = np.empty(SENSOR[::-1], np.float32)
+    for channel, sites in enumerate((((0, 0),), ((0, 1), (1, 0)), ((1, 1),))):
+        seen = _through_lens(light[..., channel], channel, shot) * rng.uniform(0.52, 0.6)
+        for row, column in sites:
+            mosaic[row::2, column::2] = seen[row::2, column::2]
+    x, y = (np.linspace(-1, 1, length, dtype=np.float32) for length in SENSOR)
+    mosaic = mosaic * (1 - 0.1 * x**2) * (1 - 0.08 * y[:, None] ** 2) + 0.01
+    mosaic += np.sqrt(mosaic / FULL_WELL_ELECTRONS) * rng.standard_normal(mosaic.shape, np.float32)
+
+    raw = cv2.convertScaleAbs(np.maximum(mosaic, 0) ** (1 / GAMMA), alpha=255)
+    photo = cv2.GaussianBlur(cv2.cvtColor(raw, cv2.COLOR_BayerRGGB2BGR), (0, 0), 0.7)
+    return cv2.imencode(".jpg", photo, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+
+
+def _through_lens(light: Floats, channel: int, shot: Shot) -> Floats:
+    """Project one colour of the panel, drawn at three samples a pixel, onto the sensor."""
+    aperture = np.zeros((3, 3), np.float32)
+    aperture[:, channel] = 3.6, 3.6, 1.8  # one stripe in three, dimmer over its transistor
+    panel = (light[:, None, :, None] * aperture[:, None]).reshape(3 * MONITOR[1], 3 * MONITOR[0])
+    panel = cv2.GaussianBlur(panel, (0, 0), 3 * shot.lens_blur * shot.distance / FOCAL_PX)
+
+    rotation = cv2.Rodrigues(np.radians(np.array(shot.tilt, float)))[0]
+    centred = np.array([[1 / 3, 0, -MONITOR[0] / 2], [0, 1 / 3, -MONITOR[1] / 2], [0, 0, 1]])
+    pose = np.column_stack([rotation[:, 0], rotation[:, 1], (0, 0, shot.distance)])
+    lens = np.array([[FOCAL_PX, 0, SENSOR[0] / 2], [0, FOCAL_PX, SENSOR[1] / 2], [0, 0, 1]])
+    return cv2.warpPerspective(panel, lens @ pose @ centred, SENSOR, borderValue=0.02)

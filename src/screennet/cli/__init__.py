@@ -1,0 +1,30 @@
+"""The `screennet` command."""
+
+import sys
+
+import typer
+
+from screennet.cli import copies, demo, models
+from screennet.cli.output import complain
+from screennet.errors import ScreenNetError
+
+# Plain tracebacks: Typer's own can print local variables, and the key is one.
+app = typer.Typer(
+    help="Give each recipient an invisibly different copy, and name the copy from a photo of it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (copies.mark, copies.trace, demo.demo, models.train, models.export):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="screennet")
+    except (ScreenNetError, OSError) as error:
+        complain(f"error: {error}")
+        sys.exit(2)
+    except Exception:  # exit 1 would read as a verdict
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)

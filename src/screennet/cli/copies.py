@@ -1,0 +1,98 @@
+"""`screennet mark` and `screennet trace`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from screennet import api
+from screennet.cli.output import complain, progress_bar, say, say_json
+from screennet.trace.verdict import Verdict
+
+Password = Annotated[
+    str | None, Option(envvar="SCREENNET_PASSWORD", help="The password of protected PDFs.")
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+def mark(
+    sources: Annotated[list[str], Argument(help="Files or folders: PDF, PNG, JPEG, TIFF, WebP.")],
+    out: Annotated[str, Option(metavar="DEST", help="Copies go to DEST/<recipient>/.")],
+    to: Annotated[list[str] | None, Option(metavar="ID", help="A recipient. Repeat it.")] = None,
+    recipients: Annotated[
+        str | None, Option(metavar="FILE", help="One id a line, or a CSV with a recipient column.")
+    ] = None,
+    password: Password = None,
+    keep_text: Annotated[
+        bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which carries no mark.")
+    ] = True,
+    strength: Annotated[float, Option(help="The mark's depth, from 0.75 to 3.")] = 1.0,
+    json: Json = False,
+) -> None:
+    """Write a marked copy of each document for each recipient.
+
+    Exits 0 when all is done, 1 when some documents failed, and 2 when it could not start.
+    """
+    with progress_bar("Marking") as progress:
+        result = api.mark(
+            sources,
+            out=out,
+            to=to or (),
+            recipients=recipients,
+            password=password,
+            keep_text=keep_text,
+            strength=strength,
+            progress=progress,
+        )
+    for warning in result.warnings:
+        page = f", page {warning.page}" if warning.page else ""
+        complain(f"warning: {warning.source}{page}: {warning.message}")
+    for failure in result.failures:
+        complain(f"error: {failure.source}: {failure.error}")
+    if json:
+        say_json(result)
+    else:
+        count, failed = len(result.copies), len(result.failures)
+        summary = f"{count} {'copy' if count == 1 else 'copies'} in {out}"
+        say(summary + (f"; {failed} document{'s' * (failed > 1)} failed" if failed else ""))
+    raise typer.Exit(1 if result.failures else 0)
+
+
+def trace(
+    leaks: Annotated[list[str], Argument(help="Photos, screenshots, leaked files, or folders.")],
+    document: Annotated[
+        str | None, Option(metavar="SOURCE", help="Search only this original's pages.")
+    ] = None,
+    password: Password = None,
+    json: Json = False,
+) -> None:
+    """Name the copy that each leak came from.
+
+    Exits 0 when all leaks are identified, 2 on any error, and otherwise 1.
+    """
+    with progress_bar("Tracing") as progress:
+        verdicts = api.trace(leaks, document=document, password=password, progress=progress)
+    for verdict in verdicts:
+        if verdict.error:
+            complain(f"error: {verdict.leak}: {verdict.error}")
+        if json:
+            say_json(verdict)
+        elif not verdict.error:
+            describe(verdict)
+    outcomes = {verdict.verdict for verdict in verdicts}
+    raise typer.Exit(2 if "error" in outcomes else 0 if outcomes == {"identified"} else 1)
+
+
+def describe(verdict: Verdict) -> None:
+    meaning = {
+        "inconclusive": " (the page was found, but no copy's mark)",
+        "no-match": " (no marked page was found in it)",
+    }
+    say(f"{verdict.leak}: {verdict.verdict}{meaning.get(verdict.verdict, '')}")
+    for document in dict.fromkeys(found.document for found in verdict.pages):
+        numbers = [str(found.page) for found in verdict.pages if found.document == document]
+        say(f"  {document}, page{'s' * (len(numbers) > 1)} {', '.join(numbers)}")
+        for copy in verdict.recipients:
+            if copy.document == document:
+                figures = f"score {copy.score:.1f}, error bound {copy.error_bound:.1e}"
+                say(f"    the copy issued to {copy.id} ({figures})")

@@ -1,0 +1,1 @@
+"""Making copies: canvases, keyed words, and composing a marked page."""

@@ -1,0 +1,94 @@
+"""One page, prepared once, and its marked version for each copy."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.arrays import Bits, Floats, Pixels
+from screennet.engines import Engine
+from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
+from screennet.mark.style import stylize
+
+# The mark's RMS in grey levels at strength 1. On blank paper 48 dB reads as faint grain at most.
+# Ink and texture hide more: 44.8 dB, which rounding to whole levels takes to 44.6.
+PAPER_RMS = 1.0
+TEXTURE_RMS = 1.46
+# Mean local contrast, in levels, at which texture earns half of its extra depth.
+HALF_TEXTURE = 3.0
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A styled page on one of its canvases."""
+
+    canvas: Canvas
+    image: Pixels
+    tiles: Pixels
+    depth: Floats
+    """The mark's RMS at each cell."""
+
+
+@dataclass(frozen=True)
+class StyledPage:
+    """All of a page's marking that does not depend on the recipient."""
+
+    pixels: Pixels
+    layers: tuple[Layer, ...]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def cell_px(self) -> float:
+        """The side of the mark's smallest cell, in page pixels."""
+        finest = self.layers[-1].canvas
+        return min(self.size[0] / finest.columns, self.size[1] / finest.rows) / CELLS
+
+
+def prepare(pixels: Pixels) -> StyledPage:
+    styled = stylize(pixels)
+    canvases = canvases_for(styled.shape[1], styled.shape[0])
+    layers = []
+    for canvas in canvases:
+        image = canvas.draw(styled)
+        depth = _depth(image, canvas) / math.sqrt(len(canvases))
+        layers.append(Layer(canvas, image, canvas.cut(image), depth))
+    return StyledPage(styled, tuple(layers))
+
+
+def compose(page: StyledPage, words: Sequence[Bits], engine: Engine, strength: float) -> Pixels:
+    """Return the page marked with one set of words for each layer.
+
+    Only the change is scaled to the page's size, so the page itself is never resampled.
+    """
+    changes = [
+        layer.canvas.join(engine.encode(layer.tiles, bits)) * layer.depth * np.float32(strength)
+        for layer, bits in zip(page.layers, words, strict=True)
+    ]
+    change = changes.pop()
+    for coarser in changes:
+        change += resize(coarser, change.shape[::-1])
+    # Interpolation softens the change a little; put back what it takes, so that depth means RMS.
+    wanted = cv2.norm(change) / math.sqrt(change.size)
+    change = resize(change, page.size)
+    gain = wanted / (cv2.norm(change) / math.sqrt(change.size))
+    levels = cv2.convertScaleAbs(change, alpha=gain, beta=128)
+    if page.pixels.ndim == 3:
+        levels = cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
+    return cv2.addWeighted(page.pixels, 1, levels, 1, -128)
+
+
+def _depth(image: Pixels, canvas: Canvas) -> Floats:
+    """Map how much change each part of the page can hide, over the whole page so no seam shows."""
+    cells = canvas.columns * CELLS, canvas.rows * CELLS
+    grey = resize(as_grey(image), (2 * cells[0], 2 * cells[1])).astype(np.float32)
+    contrast = resize(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 2)), cells)
+    # Opening keeps a lone line or edge from earning the blank paper beside it a deeper mark.
+    texture = cv2.GaussianBlur(contrast, (0, 0), 1.5)
+    texture = cv2.morphologyEx(texture, cv2.MORPH_OPEN, np.ones((11, 11), np.uint8))
+    earned = cv2.GaussianBlur(texture / (texture + HALF_TEXTURE), (0, 0), 2)
+    return PAPER_RMS + (TEXTURE_RMS - PAPER_RMS) * earned

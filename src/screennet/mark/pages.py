@@ -1,0 +1,71 @@
+"""Marking a document's pages for all its copies, with one page in memory at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from screennet.arrays import Pixels
+from screennet.documents import Document
+from screennet.documents.base import Note
+from screennet.installation import Installation
+from screennet.ledger import Copy, PageRecord
+from screennet.mark.compose import StyledPage, compose, prepare
+from screennet.mark.screening import OwnCopies, check_findable, check_shape
+from screennet.mark.words import words_for
+from screennet.references import save_reference
+from screennet.trace.features import describe_reference
+
+
+@dataclass(frozen=True)
+class MarkedPages:
+    records: list[PageRecord]
+    packed: dict[Copy, list[Path]]
+    """The files that hold each copy's compressed pages."""
+    notes: list[Note]
+
+
+def mark_pages(
+    document: Document,
+    copies: Sequence[Copy],
+    installation: Installation,
+    own_copies: OwnCopies,
+    scratch: Path,
+    advance: Callable[[float], None],
+) -> MarkedPages:
+    content = copies[0].document
+    is_screened = installation.ledger.has_pages(content)
+    marked = MarkedPages([], {copy: [] for copy in copies}, [])
+    for page in document.pages():
+        check_shape(page)
+        styled = prepare(page.pixels)
+        width, height = styled.size
+        features = [describe_reference(x.image, x.canvas, width / height) for x in styled.layers]
+        if warning := check_findable(page, features[0]):
+            marked.notes.append(Note(page.number, warning))
+        if not is_screened:
+            own_copies.refuse_by_mark(page, features)
+        references = tuple(
+            save_reference(installation.store, layer, found)
+            for layer, found in zip(styled.layers, features, strict=True)
+        )
+        marked.records.append(PageRecord(content, page.number, width, height, references))
+
+        for done, copy in enumerate(copies, 1):
+            path = scratch / f"{copy.id}-{page.number}"
+            pixels = mark_page(styled, page.number, copy, installation)
+            path.write_bytes(page.pack(pixels, styled.cell_px))
+            marked.packed[copy].append(path)
+            advance((page.number - 1 + done / len(copies)) / document.page_count)
+    marked.notes.extend(document.notes)
+    return marked
+
+
+def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Pixels:
+    """Return one page of one copy, before it is compressed."""
+    words = [
+        words_for(
+            installation.key, copy.document, copy.recipient, number, index, layer.canvas.tiles
+        )
+        for index, layer in enumerate(styled.layers)
+    ]
+    return compose(styled, words, installation.engine(copy.recipe.release), copy.recipe.strength)

@@ -1,0 +1,93 @@
+"""Which sources must not be marked: our own copies, and pages that could never be traced."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NoReturn
+
+import cv2
+import numpy as np
+
+from screennet.documents import Page
+from screennet.errors import DocumentError
+from screennet.installation import Installation
+from screennet.ledger import Copy
+from screennet.mark.canvas import LEAST_TILE_PX, as_grey
+from screennet.trace.features import Features
+from screennet.trace.index import PageIndex
+from screennet.trace.locate import locate
+from screennet.trace.read import read
+from screennet.trace.rectify import Leak
+from screennet.trace.score import score_copies
+
+# Looser than the bound for naming: a mark just too faint to name could still be named later,
+# beside the new recipient's.
+REFUSAL_BOUND = 1e-6
+
+# Below this many features, a photo of the page cannot be relied on to find it.
+LEAST_FEATURES = 25
+# A page with less ink than this, and no features, has at most a page number on it.
+BLANK_INK_SHARE = 0.001
+INK_CONTRAST = 24
+MOST_ELONGATION = 40
+
+
+class OwnCopies:
+    """Recognises this installation's copies. A copy marked again would name both recipients."""
+
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+
+    @cached_property
+    def _index(self) -> PageIndex:
+        return PageIndex(self._installation.ledger.pages(), self._installation.store)
+
+    def refuse_by_hash(self, content: str) -> None:
+        for publication in self._installation.ledger.publications_of(content):
+            self._refuse("is", publication.copy)
+
+    def refuse_by_mark(self, page: Page, features: Sequence[Features]) -> None:
+        installation = self._installation
+        leak = Leak(page.pixels)
+        sightings = locate(
+            leak, features, self._index, installation.store, by_outline=features[0].are_sparse
+        )
+        readings = [found for sighting in sightings for found in read(leak, sighting, installation)]
+        for score in score_copies(readings, installation.ledger.issued, installation.key):
+            if score.error_bound <= REFUSAL_BOUND:
+                self._refuse(f"page {page.number} carries the mark of", score.copy)
+
+    def _refuse(self, relation: str, copy: Copy) -> NoReturn:
+        original = self._installation.ledger.name_of(copy.document)
+        raise DocumentError(
+            f"{relation} a copy already issued to {copy.name}; mark its original, {original}"
+        )
+
+
+def check_shape(page: Page) -> None:
+    height, width = page.pixels.shape[:2]
+    if is_blank(page):
+        return
+    if min(width, height) < LEAST_TILE_PX:
+        raise DocumentError(
+            f"page {page.number} is too small to carry a mark: {width}x{height} pixels, where "
+            f"each side needs {LEAST_TILE_PX}"
+        )
+    if max(width, height) > MOST_ELONGATION * min(width, height):
+        raise DocumentError(
+            f"page {page.number} is over {MOST_ELONGATION} times as long as it is wide; split it"
+        )
+
+
+def check_findable(page: Page, features: Features) -> str | None:
+    """Return a warning for a blank page, and raise for any other that tracing could not find."""
+    if len(features) >= LEAST_FEATURES:
+        return None
+    if is_blank(page):
+        return "blank or nearly so: it is marked, but a photo of this page alone may not be traced"
+    raise DocumentError(f"page {page.number} has too little detail for a leak of it to be traced")
+
+
+def is_blank(page: Page) -> bool:
+    grey = as_grey(page.pixels)
+    ink = cv2.absdiff(grey, np.full_like(grey, np.median(grey[::4, ::4]))) > INK_CONTRAST
+    return bool(np.count_nonzero(ink) < BLANK_INK_SHARE * ink.size)

@@ -1,0 +1,92 @@
+"""Local features, by which a page is recognised in a photo."""
+
+import io
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.arrays import Floats, Pixels
+from screennet.mark.canvas import Canvas, as_grey, resize
+
+SIGNATURE_BITS = 256
+
+# A reference is described at half its canvas's size. There SIFT sees words rather than single
+# letters, which every page in the same typeface shares.
+PIXELS_PER_TILE = 200**2
+FEATURES_PER_TILE = 130
+# Low enough for pencil and faded ink. Where there is a choice, the strongest features win.
+CONTRAST_THRESHOLD = 0.012
+# Features are chosen evenly from squares of this side, so that a crop still has some.
+BUCKET_PX = 100
+
+SPARSE_COUNT = 400
+# The standard deviation of the features' places, as a share of the page. A full page has 0.25.
+SPARSE_SPREAD = 0.15
+
+
+@dataclass(frozen=True)
+class Features:
+    points: Floats
+    """(n, 2): x and y as shares of the image's width and height."""
+    shapes: Floats
+    """(n, 2): the log2 of each feature's size, and its direction in turns."""
+    signatures: Pixels
+    """(n, 32): SIFT descriptors reduced to bits, compared by Hamming distance."""
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def are_sparse(self) -> bool:
+        """Whether they are too few, or too much in one place, to fix a whole page."""
+        return len(self) < SPARSE_COUNT or bool(self.points.std(axis=0).min() < SPARSE_SPREAD)
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        for array in (self.points, self.shapes, self.signatures):
+            np.save(buffer, array)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Features":
+        buffer = io.BytesIO(content)
+        return cls(np.load(buffer), np.load(buffer), np.load(buffer))
+
+
+def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features:
+    """Describe a canvas image in the shape of its page, whose width over height is `aspect`."""
+    return describe(image, canvas.tiles * PIXELS_PER_TILE, aspect, canvas.tiles * FEATURES_PER_TILE)
+
+
+def describe(image: Pixels, area: float, aspect: float, limit: int) -> Features:
+    """Find up to `limit` features, with the image scaled to `area` pixels and to `aspect`."""
+    size = max(16, round(math.sqrt(area * aspect))), max(16, round(math.sqrt(area / aspect)))
+    grey = resize(as_grey(image), size)
+    sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True)
+    found, descriptors = sift.detectAndCompute(grey, None)
+    table = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
+    table = table.reshape(-1, 5)
+    chosen = _spread_evenly(table[:, :2], table[:, 4])[:limit]
+    x, y, sizes, angles, _ = table[chosen].T
+    return Features(
+        np.column_stack([(x + 0.5) / size[0], (y + 0.5) / size[1]]),
+        np.column_stack([np.log2(sizes), angles / 360]),
+        _signatures(descriptors[chosen]) if found else np.empty((0, SIGNATURE_BITS // 8), np.uint8),
+    )
+
+
+def _spread_evenly(points: Floats, responses: Floats) -> Pixels:
+    """Order features by strength, marked down by how many stronger ones lie nearby."""
+    buckets = (points // BUCKET_PX).astype(np.int64) @ np.array([1, 1 << 20])
+    order = np.lexsort((-responses, buckets))
+    rank = np.arange(len(order)) - np.searchsorted(buckets[order], buckets[order])
+    return order[np.argsort((rank + 5) / responses[order] ** 1.5, kind="stable")]
+
+
+def _signatures(descriptors: Floats) -> Pixels:
+    """Give each of the 128 values two bits: whether it is in the top half, and the top fifth."""
+    ordered = np.sort(descriptors, axis=1)
+    bits = np.hstack([descriptors > ordered[:, [rank]] for rank in (64, 102)])
+    return np.packbits(bits, axis=1)

@@ -1,0 +1,86 @@
+"""An index of every reference's features, which shortlists the pages that a leak may show."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import faiss
+import numpy as np
+
+from screennet.ledger import PageRecord, Reference
+from screennet.references import load_features
+from screennet.store import Store
+from screennet.trace.features import SIGNATURE_BITS, Features
+
+NEIGHBOURS = 24
+# A neighbour this many bits further away than another gets 1/e of its vote.
+VOTE_DECAY_BITS = 3.0
+# Up to this many features, about 130 pages, comparing with all is as quick as clustering them.
+EXHAUSTIVE_UP_TO = 200_000
+CLUSTERS_PROBED = 12
+# Each sparse page on a shortlist is aligned four ways, so only close contenders are listed.
+SPARSE_RIVAL_VOTES = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One reference image, and every page that has it."""
+
+    reference: Reference
+    features: Features
+    pages: tuple[PageRecord, ...]
+
+
+class PageIndex:
+    def __init__(self, pages: Sequence[PageRecord], store: Store) -> None:
+        sharing = defaultdict(list)
+        for page in pages:
+            for reference in page.references:
+                sharing[reference].append(page)
+        self._entries = [
+            Entry(reference, load_features(store, reference), tuple(owners))
+            for reference, owners in sharing.items()
+        ]
+        counts = [len(entry.features) for entry in self._entries]
+        self._owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        self._search = _searcher(self._entries, sum(counts))
+        # A page with many features collects more votes by chance.
+        self._luck = np.sqrt(np.array(counts) + 100)
+        self._sparse = np.array([entry.features.are_sparse for entry in self._entries], bool)
+        self.has_sparse_pages = bool(self._sparse.any())
+
+    def shortlist(self, features: Features, count: int, *, sparse: bool = False) -> list[Entry]:
+        """Return the references that most of `features` resemble, the likeliest first.
+
+        With `sparse`, return only sparse ones.
+        """
+        if not len(features) or not len(self._owners):
+            return []
+        distances, neighbours = self._search.search(features.signatures, NEIGHBOURS)
+        # Each feature has one vote to share out, so a letter that is everywhere decides nothing.
+        shares = np.exp((distances[:, :1] - distances) / VOTE_DECAY_BITS) * (neighbours >= 0)
+        shares /= shares.sum(axis=1, keepdims=True) + 1e-9
+        certainty = np.exp(-((distances / (SIGNATURE_BITS / 6)) ** 2))
+        owners = self._owners[neighbours].ravel()
+        votes = (
+            np.bincount(owners, (shares**2 * certainty).ravel(), len(self._entries)) / self._luck
+        )
+        if sparse:
+            votes *= self._sparse & (votes >= SPARSE_RIVAL_VOTES * votes.max())
+        return [self._entries[best] for best in np.argsort(-votes)[:count] if votes[best] > 0]
+
+
+def _searcher(entries: Sequence[Entry], total: int) -> faiss.IndexBinary:
+    search: faiss.IndexBinary = faiss.IndexBinaryFlat(SIGNATURE_BITS)
+    if not total:
+        return search
+    signatures = np.concatenate([entry.features.signatures for entry in entries])
+    if total > EXHAUSTIVE_UP_TO:
+        search = faiss.IndexBinaryIVF(search, SIGNATURE_BITS, min(1024, math.isqrt(total)))
+        search.cp.max_points_per_centroid = 40
+        search.cp.niter = 5
+        search.nprobe = CLUSTERS_PROBED
+        search.train(signatures)
+    search.add(signatures)
+    return search

@@ -1,0 +1,91 @@
+"""Tracing leaks: locate, read, score."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from screennet.documents import open_document
+from screennet.documents.sources import Source, find_sources, printable
+from screennet.errors import DocumentError, InstallationError, UsageError
+from screennet.installation import Installation
+from screennet.ledger import PageRecord
+from screennet.progress import Progress
+from screennet.trace.index import PageIndex
+from screennet.trace.locate import FOUND, RIVAL_CORRELATION, locate, views_of
+from screennet.trace.read import Reading, read
+from screennet.trace.rectify import Leak
+from screennet.trace.score import NAMING_BOUND, score_copies
+from screennet.trace.verdict import FoundPage, NamedCopy, Verdict
+
+
+def trace_leaks(
+    paths: Sequence[Path],
+    installation: Installation,
+    document: Path | None,
+    password: str | None,
+    progress: Progress,
+) -> list[Verdict]:
+    """Trace each leak. One that fails gets the verdict `error`, and does not stop the others."""
+    leaks = find_sources(paths)
+    tracer = Tracer(installation, _pages_to_search(installation, document))
+    verdicts = []
+    for done, leak in enumerate(leaks):
+        progress(leak.name, done, len(leaks))
+        try:
+            leak.check()
+            verdicts.append(tracer.trace(leak.path, password))
+        except (DocumentError, InstallationError) as error:
+            verdicts.append(Verdict(leak.name, "error", error=str(error)))
+    progress("", len(leaks), len(leaks))
+    return verdicts
+
+
+class Tracer:
+    def __init__(self, installation: Installation, pages: Sequence[PageRecord]) -> None:
+        self._installation = installation
+        self._index = PageIndex(pages, installation.store)
+
+    def trace(self, path: Path, password: str | None = None) -> Verdict:
+        readings: list[Reading] = []
+        found: list[tuple[str, int]] = []
+        with open_document(path, password=password, keep_text=False) as document:
+            for image in document.pages():
+                leak = Leak(image.pixels)
+                sightings = locate(leak, views_of(leak), self._index, self._installation.store)
+                for sighting in sightings:
+                    readings += read(leak, sighting, self._installation)
+                    fit = sighting.alignment.correlation
+                    if fit >= max(
+                        FOUND, sightings[0].alignment.correlation - RIVAL_CORRELATION / 5
+                    ):
+                        found += [(page.document, page.number) for page in sighting.pages]
+        return self._verdict(printable(path), readings, found)
+
+    def _verdict(self, leak: str, readings: list[Reading], found: list[tuple[str, int]]) -> Verdict:
+        ledger = self._installation.ledger
+        scores = score_copies(readings, ledger.issued, self._installation.key)
+        named = [score for score in scores if score.error_bound <= NAMING_BOUND]
+        if named:  # among look-alike pages, the mark decides
+            found = [(score.copy.document, page) for score in named for page in score.pages]
+        return Verdict(
+            leak,
+            "identified" if named else "inconclusive" if found else "no-match",
+            tuple(FoundPage(ledger.name_of(doc), page) for doc, page in dict.fromkeys(found)),
+            tuple(
+                NamedCopy(s.copy.name, ledger.name_of(s.copy.document), s.z, s.error_bound)
+                for s in named
+            ),
+        )
+
+
+def _pages_to_search(installation: Installation, document: Path | None) -> list[PageRecord]:
+    pages = installation.ledger.pages()
+    if document is None:
+        return pages
+    try:
+        content = Source(document, document).content()
+    except DocumentError as error:
+        raise UsageError(f"{printable(document)}: {error}") from error
+    pages = [page for page in pages if page.document == content]
+    if not pages:
+        raise UsageError(f"{printable(document)}: no document with this content was ever marked")
+    return pages

@@ -1,0 +1,107 @@
+"""Finding which pages a leak shows, and where. No copy's words play any part."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from screennet.ledger import PageRecord
+from screennet.mark.canvas import TILES_PER_PAGE
+from screennet.references import load_image
+from screennet.store import Store
+from screennet.trace.align import Alignment, align
+from screennet.trace.features import PIXELS_PER_TILE, Features, describe
+from screennet.trace.index import Entry, PageIndex
+from screennet.trace.match import match
+from screennet.trace.outline import outlines, turns_of
+from screennet.trace.rectify import Leak, Warp
+
+# The leak's area in pixels, and how much it is widened. Smaller views hide the panel's grid, a
+# larger one finds a distant page, and stretched ones undo a steep angle.
+VIEWS = ((1.3e6, 1.0), (0.3e6, 1.0), (0.7e6, 1.5), (0.7e6, 1 / 1.5), (4e6, 1.0))
+VIEW_FEATURES = 4000
+SHORTLIST = 24
+# A page with under this share of the best page's inliers shares only a typeface or a letterhead.
+RIVAL_INLIERS = 0.3
+
+# Correlations: at which no other view is needed, at which the page counts as found even with no
+# mark, and at which the mark is still worth reading.
+CERTAIN = 0.8
+FOUND = 0.6
+WORTH_READING = 0.3
+# Pages that fit within this much of the best are look-alikes, between which the mark decides.
+RIVAL_CORRELATION = 0.15
+
+
+@dataclass(frozen=True)
+class Sighting:
+    pages: tuple[PageRecord, ...]
+    """The pages that share the reference seen, such as one scan in two documents."""
+    alignment: Alignment
+
+
+def views_of(leak: Leak) -> Iterator[Features]:
+    for area, widening in VIEWS:
+        area = min(area, 3 * leak.width * leak.height)
+        yield describe(leak.grey, area, widening * leak.width / leak.height, VIEW_FEATURES)
+
+
+def locate(
+    leak: Leak,
+    views: Iterable[Features],
+    index: PageIndex,
+    store: Store,
+    *,
+    by_outline: bool = True,
+) -> list[Sighting]:
+    """Return the pages that fit the leak, the best first.
+
+    A page can come twice, placed by its ink and by its outline. The readings then add up.
+    """
+    by_ink: dict[Entry, Alignment] = {}
+    for view in views:
+        for entry, fit in _fits_by_ink(leak, view, index, store):
+            by_ink[entry] = max(fit, by_ink.get(entry, fit), key=lambda fit: fit.correlation)
+        if any(fit.correlation >= CERTAIN for fit in by_ink.values()):
+            break
+    fits = list(by_ink.items())
+    is_placed = any(fit.correlation >= FOUND and not e.features.are_sparse for e, fit in fits)
+    if by_outline and index.has_sparse_pages and not is_placed:
+        fits += _fits_by_outline(leak, index, store)
+    fits.sort(key=lambda pair: -pair[1].correlation)
+    least = max([WORTH_READING] + [fit.correlation - RIVAL_CORRELATION for _, fit in fits])
+    return [Sighting(entry.pages, fit) for entry, fit in fits if fit.correlation >= least]
+
+
+def _fits_by_ink(
+    leak: Leak, view: Features, index: PageIndex, store: Store
+) -> Iterator[tuple[Entry, Alignment]]:
+    entries = index.shortlist(view, SHORTLIST)
+    matches = [(entry, *found) for entry in entries if (found := match(entry.features, view))]
+    most_inliers = 0
+    for entry, homography, inliers in sorted(matches, key=lambda found: -found[2]):
+        if inliers < RIVAL_INLIERS * most_inliers:
+            return
+        if fit := align(leak, load_image(store, entry.reference), homography):
+            yield entry, fit
+            if fit.correlation >= FOUND:
+                most_inliers = max(most_inliers, inliers)
+
+
+def _fits_by_outline(
+    leak: Leak, index: PageIndex, store: Store
+) -> Iterator[tuple[Entry, Alignment]]:
+    for corners in outlines(leak.grey):
+        turns = turns_of(corners)
+        sides = (corners - np.roll(corners, -1, axis=0)) * (leak.width, leak.height)
+        width, height = np.linalg.norm(sides, axis=1).reshape(2, 2).mean(axis=0)
+        area = TILES_PER_PAGE * PIXELS_PER_TILE
+        scale = np.sqrt(area / (width * height))
+        size = max(16, round(width * scale)), max(16, round(height * scale))
+        flat, _ = leak.rectify(Warp(turns[0]), size, colour=False)
+        view = describe(flat, area, width / height, VIEW_FEATURES)
+        for entry in index.shortlist(view, SHORTLIST, sparse=True):
+            image = load_image(store, entry.reference)
+            fits = filter(None, (align(leak, image, turn, trusted=True) for turn in turns))
+            if fit := max(fits, key=lambda fit: fit.correlation, default=None):
+                yield entry, fit

@@ -1,0 +1,34 @@
+"""What tracing says about one leak."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Outcome = Literal["identified", "inconclusive", "no-match", "error"]
+
+
+@dataclass(frozen=True)
+class FoundPage:
+    document: str
+    """The source's path when it was first marked."""
+    page: int
+    """Counted from 1."""
+
+
+@dataclass(frozen=True)
+class NamedCopy:
+    """A copy whose mark is in the leak. That names the copy, not who leaked it."""
+
+    id: str
+    document: str
+    score: float
+    error_bound: float
+    """At most this is the chance that any copy which did not leak scores as high in this trace."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    leak: str
+    verdict: Outcome
+    pages: tuple[FoundPage, ...] = ()
+    recipients: tuple[NamedCopy, ...] = ()
+    error: str | None = None
