@@ -6,6 +6,7 @@ none of it.
 
 import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from screennet.errors import UsageError
@@ -57,7 +58,7 @@ def mark(
         raise UsageError(f"{settings.release} has words of {release.bits} bits; marks need {BITS}")
     check_destination(out, paths, everyone, home)
 
-    with open_installation(home, create=True) as installation:
+    with open_installation(home, create=True) as installation, _small_matrices():
         release.keep(installation.store)
         order = Order(everyone, out, release.id, strength, password, keep_text)
         return Marker(installation, order).mark_all(found, progress)
@@ -81,8 +82,17 @@ def trace(
     from screennet.trace.job import trace_leaks
 
     paths, only = _paths(leaks), _path(document) if document else None
-    with open_installation(_path(home or Settings().home), create=False) as installation:
+    home = _path(home or Settings().home)
+    with open_installation(home, create=False) as installation, _small_matrices():
         return trace_leaks(paths, installation, only, password, progress)
+
+
+def _small_matrices() -> AbstractContextManager[object]:
+    """Keep BLAS and OpenMP to one thread. Theirs spin, which costs 10x when a core is busy."""
+    from threadpoolctl import threadpool_limits
+
+    limit: AbstractContextManager[object] = threadpool_limits(1)
+    return limit
 
 
 def _path(location: Location) -> Path:

@@ -15,3 +15,11 @@ class InstallationError(ScreenNetError):
 
 class DocumentError(ScreenNetError):
     """One document or leak cannot be used. The others carry on."""
+
+
+def cause_of(error: Exception) -> str:
+    """Word any error as one line, for a job that reports it and goes on to the next file."""
+    text = " ".join(str(error).split())
+    return (
+        text if isinstance(error, ScreenNetError | OSError) else f"{type(error).__name__}: {text}"
+    )

@@ -28,7 +28,7 @@ class ImageDocument:
 
     def __init__(self, path: Path) -> None:
         self.notes: list[Note] = []
-        with _strictly():
+        with _quietly():
             self._image = _open(path)
             self._frames = self._page_frames()
         self.page_count = len(self._frames)
@@ -36,7 +36,7 @@ class ImageDocument:
 
     def pages(self) -> Iterator[Page]:
         for number, index in enumerate(self._frames, 1):
-            with _strictly():
+            with _quietly():
                 self._image.seek(index)
                 page = self._read(number)
             yield page
@@ -121,8 +121,8 @@ def _open(path: Path) -> Image.Image:
 
 
 @contextmanager
-def _strictly() -> Iterator[None]:
-    """Read a file, failing where Pillow would only warn that a TIFF's later pages are cut off."""
+def _quietly() -> Iterator[None]:
+    """Read a file. Pillow's warnings are about metadata: lost pixels or pages raise."""
     with reading(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield

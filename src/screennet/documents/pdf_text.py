@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import cv2
+import numpy as np
 import pymupdf
 
 from screennet.arrays import Pixels
@@ -11,7 +12,7 @@ from screennet.arrays import Pixels
 CODES_PER_FONT = 256
 # A letter whose box spans fewer levels than this is under a redaction, or white on white.
 VISIBLE_CONTRAST = 16
-# Recognised text is placed loosely, so it may lie on bare paper: only a dark cover hides it.
+# Flat and no lighter than this, it is a redaction even when it is part of the scan itself.
 DARK_COVER = 64
 
 _EXTRACT = pymupdf.TEXT_PRESERVE_WHITESPACE | pymupdf.TEXT_MEDIABOX_CLIP
@@ -69,32 +70,42 @@ def _visible_letters(
     page: pymupdf.Page, pixels: Pixels
 ) -> Iterator[tuple[dict[str, Any], tuple[float, float], float]]:
     """Yield each letter that a reader can see, with its line's direction and its size."""
-    scale = pixels.shape[1] / page.rect.width
-    to_pixels = page.rotation_matrix * pymupdf.Matrix(scale, scale)
     grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    grey = np.rot90(grey, page.rotation // 90)  # text is placed on the page before it is turned
+    flat = page.rect * page.derotation_matrix
+    to_pixels = pymupdf.Matrix(grey.shape[1] / flat.width, grey.shape[0] / flat.height)
+    covers = _covers(page, flat)
     for block in page.get_text("rawdict", flags=_EXTRACT)["blocks"]:
         for line in block["lines"]:
             for span in line["spans"]:
                 for letter in span["chars"]:
-                    box = pymupdf.Rect(letter["bbox"]) * to_pixels
-                    if letter["c"].isspace() or _shows(grey, box, is_drawn=span["alpha"] > 0):
+                    box = pymupdf.Rect(letter["bbox"])
+                    darkest, lightest = _levels(grey, box * to_pixels, letter["c"])
+                    # Recognised text is never drawn, and may be placed loosely, on bare paper.
+                    is_recognised = not span["alpha"] and lightest > DARK_COVER
+                    if (
+                        letter["c"].isspace()
+                        or lightest - darkest >= VISIBLE_CONTRAST
+                        or (is_recognised and not any((box.tl + box.br) / 2 in c for c in covers))
+                    ):
                         yield letter, line["dir"], span["size"]
 
 
-def _shows(grey: Pixels, box: pymupdf.Rect, *, is_drawn: bool) -> bool:
-    left, top, right, bottom = (max(0, round(edge)) for edge in box)
-    # A cover is often tighter than the line, so look at the middle, and wider than any stem.
-    trim = (bottom - top) // 4
-    middle = grey[top + trim : bottom - trim + 1, max(0, left - 1) : right + 1]
-    if not middle.size or _is_cover(middle):
-        return False
-    whole = grey[top : bottom + 1, max(0, left - 1) : right + 1]
-    return not is_drawn or int(whole.max() - whole.min()) >= VISIBLE_CONTRAST
+def _covers(page: pymupdf.Page, bounds: pymupdf.Rect) -> list[pymupdf.Rect]:
+    """Return the shapes and patches that could lie over part of a scan."""
+    drawn = (pymupdf.Rect(box) for kind, box in page.get_bboxlog() if "text" not in kind)
+    return [box for box in drawn if abs(box) < abs(bounds) / 2]
 
 
-def _is_cover(patch: Pixels) -> bool:
-    """Say whether a patch is flat and dark."""
-    return bool(patch.max() < DARK_COVER and patch.max() - patch.min() < VISIBLE_CONTRAST)
+def _levels(grey: Pixels, box: pymupdf.Rect, letter: str) -> tuple[int, int]:
+    """Return the range inside a letter's box, clear of its neighbours and of a cover's edge."""
+    across = min(1.5, box.width / 4)
+    # Letters and digits cross the middle of the line; punctuation may only be above or below it.
+    down = box.height / 4 if letter.isalnum() else min(1.5, box.height / 4)
+    inner = box.x0 + across, box.y0 + down, box.x1 - across, box.y1 - down
+    left, top, right, bottom = (max(0, int(edge)) for edge in inner)
+    patch = grey[top : bottom + 1, left : right + 1]
+    return (int(patch.min()), int(patch.max())) if patch.size else (0, 0)
 
 
 def _to_unicode(letters: list[str]) -> str:

@@ -28,6 +28,11 @@ LEAST_TILE_PX = 120
 DETAIL_FROM_PIXELS = 24_000_000
 DETAIL_FACTOR = 3
 
+LONGEST_SIDE = 32_000
+"""OpenCV warps no image that is longer."""
+MOST_ELONGATION = 40
+"""A page that is longer for its width would need a canvas past that."""
+
 
 @dataclass(frozen=True)
 class Canvas:
@@ -67,10 +72,9 @@ def canvases_for(width: int, height: int) -> tuple[Canvas, ...]:
     side = max(side, LEAST_TILE_PX)
     # The 0.501 rounds exact halves up whatever the last bit of the division.
     columns, rows = (max(1, int(length / side + 0.501)) for length in (width, height))
-    whole = Canvas(columns, rows)
-    if width * height < DETAIL_FROM_PIXELS or side < DETAIL_FACTOR * TILE:
-        return (whole,)
-    return whole, Canvas(columns * DETAIL_FACTOR, rows * DETAIL_FACTOR)
+    whole, detail = Canvas(columns, rows), Canvas(columns * DETAIL_FACTOR, rows * DETAIL_FACTOR)
+    is_large = width * height >= DETAIL_FROM_PIXELS and side >= DETAIL_FACTOR * TILE
+    return (whole, detail) if is_large and max(detail.size) <= LONGEST_SIDE else (whole,)
 
 
 def resize(image: Pixels, size: tuple[int, int]) -> Pixels:

@@ -1,16 +1,16 @@
 """Marking documents: reserve each copy, mark page by page, record, then publish."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from shutil import copyfile
 
 from screennet.documents import Document, open_document
 from screennet.documents.sources import Source, printable
 from screennet.durable import draft_of
-from screennet.errors import DocumentError, InstallationError
+from screennet.errors import DocumentError, cause_of
 from screennet.installation import Installation
 from screennet.ledger import Copy, Publication, Recipe
 from screennet.mark.destination import is_published
@@ -57,10 +57,10 @@ class Marker:
             try:
                 for event in self._mark(source, advance):
                     events.append(event)  # noqa: PERF402 - copies made before a failure count
-            except (DocumentError, InstallationError) as error:
-                events.append(Failure(source.name, str(error)))
             except OSError as error:
                 events.append(Failure(source.name, f"its copies cannot be written: {error}"))
+            except Exception as error:
+                events.append(Failure(source.name, cause_of(error)))
         progress("", len(sources), len(sources))
         return MarkResult(
             tuple(event for event in events if isinstance(event, IssuedCopy)),
@@ -97,6 +97,9 @@ class Marker:
                 self._publish(whole, source, recipient, copy)
                 whole.unlink()
                 yield self._issued(source, recipient)
+                if (kept := copy.recipe.strength) != order.strength:
+                    note = f"{copy.name}'s copy was first made at strength {kept:g}, and stays so"
+                    yield MarkWarning(source.name, None, note)
 
     def _reserve(
         self, source: Source, content: str, document: Document, recipients: Sequence[Recipient]
@@ -120,7 +123,7 @@ class Marker:
             if not self._is_published(source, copy.document, recipient):
                 self._ledger.add_publication(publication)
                 with draft_of(target) as draft:
-                    shutil.copyfile(whole, draft)
+                    copyfile(whole, draft)
 
     def _is_published(self, source: Source, content: str, recipient: Recipient) -> bool:
         target, origin = self._target(source, recipient), _absolute(source.path)

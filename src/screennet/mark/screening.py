@@ -11,7 +11,7 @@ from screennet.documents import Page
 from screennet.errors import DocumentError
 from screennet.installation import Installation
 from screennet.ledger import Copy
-from screennet.mark.canvas import LEAST_TILE_PX, as_grey
+from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey
 from screennet.trace.features import Features
 from screennet.trace.index import PageIndex
 from screennet.trace.locate import locate
@@ -28,7 +28,6 @@ LEAST_FEATURES = 25
 # A page with less ink than this, and no features, has at most a page number on it.
 BLANK_INK_SHARE = 0.001
 INK_CONTRAST = 24
-MOST_ELONGATION = 40
 
 
 class OwnCopies:
@@ -65,9 +64,7 @@ class OwnCopies:
 
 def check_shape(page: Page) -> None:
     height, width = page.pixels.shape[:2]
-    if is_blank(page):
-        return
-    if min(width, height) < LEAST_TILE_PX:
+    if min(width, height) < LEAST_TILE_PX and not is_blank(page):
         raise DocumentError(
             f"page {page.number} is too small to carry a mark: {width}x{height} pixels, where "
             f"each side needs {LEAST_TILE_PX}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from screennet.documents import open_document
 from screennet.documents.sources import Source, find_sources, printable
-from screennet.errors import DocumentError, InstallationError, UsageError
+from screennet.errors import DocumentError, UsageError, cause_of
 from screennet.installation import Installation
 from screennet.ledger import PageRecord
 from screennet.progress import Progress
@@ -33,8 +33,8 @@ def trace_leaks(
         try:
             leak.check()
             verdicts.append(tracer.trace(leak.path, password))
-        except (DocumentError, InstallationError) as error:
-            verdicts.append(Verdict(leak.name, "error", error=str(error)))
+        except Exception as error:
+            verdicts.append(Verdict(leak.name, "error", error=cause_of(error)))
     progress("", len(leaks), len(leaks))
     return verdicts
 

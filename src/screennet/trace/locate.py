@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from screennet.ledger import PageRecord
-from screennet.mark.canvas import TILES_PER_PAGE
+from screennet.mark.canvas import MOST_ELONGATION, TILES_PER_PAGE
 from screennet.references import load_image
 from screennet.store import Store
 from screennet.trace.align import Alignment, align
@@ -95,6 +95,8 @@ def _fits_by_outline(
         turns = turns_of(corners)
         sides = (corners - np.roll(corners, -1, axis=0)) * (leak.width, leak.height)
         width, height = np.linalg.norm(sides, axis=1).reshape(2, 2).mean(axis=0)
+        if max(width, height) > MOST_ELONGATION * min(width, height):
+            continue
         area = TILES_PER_PAGE * PIXELS_PER_TILE
         scale = np.sqrt(area / (width * height))
         size = max(16, round(width * scale)), max(16, round(height * scale))

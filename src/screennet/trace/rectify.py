@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from screennet.arrays import Floats, Pixels
-from screennet.mark.canvas import as_grey
+from screennet.mark.canvas import LONGEST_SIDE, as_grey
 
 POWERS = [(i, j) for i in range(4) for j in range(4 - i)]
 """The powers of x and y in a bend. A lens's barrel distortion is cubic."""
@@ -34,7 +34,7 @@ class Warp:
         u, v, w = (a * x + b * y + c for a, b, c in self.homography.astype(np.float32))
         # The determinant has the sign of w on the side of the horizon that is not mirrored.
         w[w * np.linalg.det(self.homography) <= 0] = np.nan
-        return np.nan_to_num(u / w, nan=-1), np.nan_to_num(v / w, nan=-1)
+        return np.fmax(u / w, -1), np.fmax(v / w, -1)
 
 
 class Leak:
@@ -64,6 +64,7 @@ class Leak:
         """Return the page at `size` as the leak shows it, and a mask of the part in view."""
         scale = math.prod(self.scales(warp, size) or (1, 1)) ** 0.5
         level = int(math.log2(max(scale, 1)))
+        level = max(level, math.ceil(math.log2(max(self.grey.shape) / LONGEST_SIDE)))
         pyramid = self._pyramids[colour]
         while len(pyramid) <= level:
             pyramid.append(cv2.pyrDown(pyramid[-1]))

@@ -21,6 +21,7 @@ PRESET_FILE = "preset.json"
 
 # In cells. What survives this blur is what a reader sees as mottling at fit-to-screen.
 MOTTLE_SIGMA = 1.2
+SEAM_CELLS = 4
 
 
 class Channel(keras.Model):
@@ -38,6 +39,7 @@ class Channel(keras.Model):
         dice = Dice(tiles, self.seeds)
         change = self.networks.encoder(tiles, words)
         self.add_loss(self.preset.blotch_weight * ops.mean(smooth(change, MOTTLE_SIGMA) ** 2))
+        self.add_loss(self.preset.seam_weight * _seams(change))
 
         change = ops.image.resize(change, (TILE, TILE), interpolation="bicubic")
         change /= ops.sqrt(ops.mean(change**2, axis=(1, 2, 3), keepdims=True))
@@ -48,6 +50,16 @@ class Channel(keras.Model):
             "informed": self.networks.decoder(leak, tiles),
             "blind": self.networks.blind_decoder(leak),
         }
+
+
+def _seams(change: Tensor) -> Tensor:
+    """Measure how far the energy along the tiles' edges is from the 1 that it is inside them.
+
+    Edges are harder to read, so the encoder would leave them quiet, and the quiet lines would show.
+    """
+    rows, columns = (ops.mean(change**2, axis=(0, axis, 3)) for axis in (2, 1))
+    rings = (rows + ops.flip(rows) + columns + ops.flip(columns))[:SEAM_CELLS] / 4
+    return ops.sum((rings - 1) ** 2)
 
 
 def train(

@@ -22,6 +22,7 @@ class Preset:
     learning_rate: float
     blind_weight: float
     blotch_weight: float
+    seam_weight: float
     weakest_db: float
     strongest_db: float
     variants: int

@@ -1,0 +1,39 @@
+"""How far copies are from their pages, before any lossy save."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from screennet.documents import open_document
+from screennet.installation import open_installation
+from screennet.mark.compose import prepare
+from screennet.mark.pages import mark_page
+from screennet.mark.style import WHITE_MEDIAN
+from screennet.store import digest_file
+
+
+def measure_quality(sources: Sequence[Path], home: Path) -> None:
+    """Print the PSNR of every issued copy of every page, made again from its ledger record."""
+    rows: dict[str, list[float]] = defaultdict(list)
+    with open_installation(home, create=False) as installation:
+        for source in sources:
+            copies = installation.ledger.issued(digest_file(source))
+            with open_document(source, keep_text=False) as document:
+                for page in document.pages():
+                    styled = prepare(page.pixels)
+                    kind = (
+                        "white pages" if np.median(page.pixels) >= WHITE_MEDIAN else "other scans"
+                    )
+                    for copy in copies:
+                        marked = mark_page(styled, page.number, copy, installation)
+                        rows["Against the styled page"].append(cv2.PSNR(marked, styled.pixels))
+                        rows[f"Against the original, {kind}"].append(cv2.PSNR(marked, page.pixels))
+    print("| PSNR | Page copies | Lowest | Median |\n|---|---|---|---|")
+    for row, values in rows.items():
+        low, middle = min(values), statistics.median(values)
+        print(f"| {row} | {len(values)} | {low:.1f} dB | {middle:.1f} dB |")
+    print(flush=True)

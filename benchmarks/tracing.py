@@ -1,0 +1,181 @@
+"""Measure tracing and image quality under default settings, for docs/results.md.
+
+    python benchmarks/tracing.py CORPUS TOOLS WORK
+
+CORPUS holds pages/test, screen/test and formats. TOOLS holds the outside simulators photograph.py
+and replay.py. WORK is a new folder, which keeps each failed leak and a line for every trace.
+"""
+
+import argparse
+import importlib
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import screennet
+from quality import measure_quality
+from screennet.arrays import Pixels
+from screennet.camera import screenshot
+from screennet.documents import open_document
+from screennet.mark.canvas import as_rgb
+
+RECIPIENTS = [f"reader{number:02}" for number in range(20)]
+BORN_DIGITAL = ("pdf-born-digital.pdf", "pdf-google-docs.pdf")
+SCENES = (
+    *("20cm", "30cm", "40cm", "50cm"),
+    *("angle30-up", "angle30-down", "angle45-up", "angle45-down", "angle45-side"),
+    *("chat", "grey", "zoomed", "quarter", "screenshot", "screenshot-jpeg"),
+    *("tenth", "100cm", "overexposed", "scanner-app"),
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One leak. It shows the average of the copies of `leakers`, or the original if none."""
+
+    row: str
+    scene: str
+    source: Path
+    page: int
+    leakers: tuple[str, ...]
+    pairs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    row: str
+    leak: str
+    verdict: str
+    is_right: bool
+    others_named: int
+    weakest_score: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Bench:
+    tools: Path
+    work: Path
+
+    def run(self, case: Case) -> Outcome:
+        leak = self._leak(case)
+        started = time.perf_counter()
+        [verdict] = screennet.trace(leak, home=self.work / "home")
+        seconds = time.perf_counter() - started
+        wanted = {(leaker, str(case.source)) for leaker in case.leakers}
+        named = {(copy.id, copy.document) for copy in verdict.recipients}
+        pages = [(found.document, found.page) for found in verdict.pages]
+        is_right = named == wanted and (not wanted or pages == [(str(case.source), case.page)])
+        if is_right:
+            leak.unlink()
+        weakest = min((copy.score for copy in verdict.recipients), default=0)
+        others = len(named - wanted)
+        return Outcome(case.row, leak.name, verdict.verdict, is_right, others, weakest, seconds)
+
+    def _leak(self, case: Case) -> Path:
+        name = f"{case.scene}.{len(case.leakers)}.{case.source.stem}.{case.page}"
+        is_lossless = case.scene in ("file", "screenshot")
+        leak = self.work / "leaks" / f"{name}.{'png' if is_lossless else 'jpg'}"
+        files = [self.work / "copies" / leaker / case.source.name for leaker in case.leakers]
+        if case.scene == "replay":
+            self.replay("leak", files[0] if files else case.source, leak, *case.pairs)
+            return leak
+        shown = [read_page(file, case.page) for file in files or [case.source]]
+        page = np.rint(np.mean(shown, axis=0)).astype(np.uint8)
+        if is_lossless or case.scene == "screenshot-jpeg":
+            image = page if case.scene == "file" else screenshot(page)
+            options = [] if is_lossless else [cv2.IMWRITE_JPEG_QUALITY, 75]
+            cv2.imwrite(str(leak), image[..., ::-1], options)
+        else:
+            camera = importlib.import_module("photograph")
+            seed = zlib.crc32(name.encode())
+            leak.write_bytes(camera.photograph(page, camera.SCENES[case.scene], seed))
+        return leak
+
+    def replay(self, *arguments: str | Path) -> None:
+        subprocess.run([sys.executable, self.tools / "replay.py", *arguments], check=True)
+
+
+def read_page(path: Path, number: int) -> Pixels:
+    with open_document(path, keep_text=False) as document:
+        return as_rgb(next(page for page in document.pages() if page.number == number).pixels)
+
+
+def page_cases(sources: Sequence[Path]) -> Iterator[Case]:
+    rng = np.random.default_rng(0)
+    for source in sources:
+        with open_document(source) as document:
+            count = document.page_count
+        for page in range(1, count + 1):
+            for scene in SCENES:
+                yield Case(f"`{scene}`", scene, source, page, (str(rng.choice(RECIPIENTS)),))
+            three = tuple(rng.choice(RECIPIENTS, 3, replace=False).tolist())
+            yield Case("Three copies averaged, as a file", "file", source, page, three)
+            yield Case("Three copies averaged, then `30cm`", "30cm", source, page, three)
+            for scene in ("30cm", "40cm"):
+                yield Case("Unmarked original, `30cm` and `40cm`", scene, source, page, ())
+
+
+def sheet_cases(bench: Bench, folder: Path) -> Iterator[Case]:
+    """Make one sheet for each real photo, from it and the next three."""
+    pairs = [str(path).removesuffix(".clean.jpg") for path in sorted(folder.glob("*.clean.jpg"))]
+    for first in range(len(pairs)):
+        four, sheet = tuple((pairs * 2)[first : first + 4]), bench.work / f"sheet{first:02}.png"
+        bench.replay("sheet", sheet, *four)
+        yield Case("`replay.py` sheets", "replay", sheet, 1, (RECIPIENTS[first % 20],), four)
+        yield Case("Unmarked `replay.py` sheets", "replay", sheet, 1, (), four)
+
+
+def report(outcomes: Sequence[Outcome]) -> None:
+    print("| Leak | Right | Others named | Lowest score | Median score |\n|---|---|---|---|---|")
+    for row in dict.fromkeys(outcome.row for outcome in outcomes):
+        mine = [outcome for outcome in outcomes if outcome.row == row]
+        scores = [outcome.weakest_score for outcome in mine if outcome.weakest_score]
+        spread = f"{min(scores):.1f} | {statistics.median(scores):.1f}" if scores else "- | -"
+        right, others = sum(o.is_right for o in mine), sum(o.others_named for o in mine)
+        print(f"| {row} | {right} of {len(mine)} | {others} | {spread} |")
+    seconds = statistics.median(outcome.seconds for outcome in outcomes)
+    print(f"\n{len(outcomes)} traces, with a median of {seconds:.1f} s on one core each.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("corpus", "tools", "work"):
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    args = parser.parse_args()
+    (args.work / "leaks").mkdir(parents=True)
+    sys.path.append(str(args.tools))
+    bench, home = Bench(args.tools, args.work), args.work / "home"
+
+    scans = sorted((args.corpus / "pages" / "test").iterdir())
+    sources = scans + [args.corpus / "formats" / name for name in BORN_DIGITAL]
+    cases = [*page_cases(sources), *sheet_cases(bench, args.corpus / "screen" / "test")]
+    everything = list(dict.fromkeys(case.source for case in cases))
+    result = screennet.mark(everything, to=RECIPIENTS, out=args.work / "copies", home=home)
+    if result.failures:
+        raise SystemExit(f"marking failed: {result.failures}")
+    measure_quality(sources, home)
+
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+    outcomes = []
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        for outcome in pool.imap(bench.run, cases):
+            outcomes.append(outcome)
+            with (args.work / "traces.jsonl").open("a") as log:
+                print(json.dumps(asdict(outcome)), file=log)
+    report(outcomes)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Made-up pages, and helpers that several test files share."""
+
+import io
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+import screennet
+from screennet.documents import open_document
+
+
+def text_page(seed, size=(850, 1100), paper=(255, 255, 255), ink=(20, 20, 20), letters=17):
+    """Return an RGB page filled with lines of random words."""
+    rng = np.random.default_rng(seed)
+    page = Image.new("RGB", size, paper)
+    draw, font = ImageDraw.Draw(page), ImageFont.load_default(letters)
+    margin = min(size) // 12
+    alphabet = list("aaabcddeeeefghiiklmnnooprrssttuwy       ")
+    for top in range(margin, size[1] - margin - letters, letters * 8 // 5):
+        line = "".join(rng.choice(alphabet, int((size[0] - 2 * margin) / letters * 2.1)))
+        draw.text((margin, top), line, ink, font)
+    return np.asarray(page)
+
+
+def scan(seed, size=(850, 1100), **options):
+    """Return a page on toned, grainy paper."""
+    page = text_page(seed, size, paper=(222, 208, 176), ink=(60, 45, 30), **options)
+    grain = np.random.default_rng(seed).standard_normal((*page.shape[:2], 1), np.float32) * 3
+    return np.clip(cv2.GaussianBlur(page + grain, (0, 0), 0.6), 0, 255).astype(np.uint8)
+
+
+def save(pixels, path, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def encoded(pixels, kind, **options):
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def read(path, number=1, **options):
+    with open_document(path, **options) as document:
+        return next(page.pixels for page in document.pages() if page.number == number)
+
+
+def files_in(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+
+
+def named(leak, **options):
+    [verdict] = screennet.trace(leak, **options)
+    assert verdict.error is None
+    return sorted(copy.id for copy in verdict.recipients)
+
+
+def copy_of(source, recipient="alice", **options):
+    """Mark one source into a folder beside it, and return the copy's path."""
+    out = source.parent / "out"
+    result = screennet.mark(source, to=recipient, out=out, **options)
+    assert result.failures == ()
+    return out / recipient / source.name

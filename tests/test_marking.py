@@ -1,0 +1,216 @@
+"""A marking run: what it refuses, what it leaves alone, and what a rerun does."""
+
+import os
+import shutil
+import sqlite3
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import cv2
+import numpy as np
+import pymupdf
+import pytest
+from PIL import Image
+
+import screennet
+from pages import copy_of, encoded, files_in, named, read, save, scan
+from screennet.camera import photograph
+from screennet.mark import job, pages
+from screennet.store import digest_file
+
+
+def test_copies_mirror_the_source_folder_and_sources_are_untouched(small, tmp_path):
+    nested = shutil.copy(small, save(read(small), small.parent / "1901" / "café menu.png"))
+    (small.parent / ".DS_Store").write_bytes(b"litter")
+    before = small.read_bytes(), small.stat().st_mtime_ns
+    result = screennet.mark(small.parent, to=["alice", "bob"], out=tmp_path / "out")
+    expected = [f"{r}/{n}" for r in ("alice", "bob") for n in ("1901/café menu.png", "letter.png")]
+    assert files_in(tmp_path / "out") == expected
+    assert sorted(copy.path for copy in result.copies) == [f"{tmp_path}/out/{n}" for n in expected]
+    assert {copy.source for copy in result.copies} == {str(small), str(nested)}
+    assert (small.read_bytes(), small.stat().st_mtime_ns) == before
+
+
+def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
+    folder = small.parent
+    (folder / "empty.png").touch()
+    (folder / "notes.docx").write_bytes(b"PK\3\4 not a scan")
+    (folder / "gone.png").symlink_to(folder / "nowhere")
+    (folder / "loop").symlink_to(folder)
+    os.mkfifo(folder / "pipe.png")
+    save(scan(2, (90, 400), letters=9), folder / "tiny.png")
+    save(np.tile(np.linspace(0, 255, 600).astype(np.uint8), (600, 1)), folder / "smooth.png")
+    result = screennet.mark([folder, folder / "absent.pdf"], to="alice", out=tmp_path / "out")
+    causes = {
+        "absent.pdf": "No such file",
+        "empty.png": "empty",
+        "gone.png": "No such file",
+        "loop": "link to a folder",
+        "notes.docx": "unsupported format",
+        "pipe.png": "not a regular file",
+        "smooth.png": "too little detail",
+        "tiny.png": "too small",
+    }
+    errors = {os.path.basename(failure.source): failure.error for failure in result.failures}
+    assert errors.keys() == causes.keys()
+    assert all(causes[name] in error and "\n" not in error for name, error in errors.items())
+    assert files_in(tmp_path / "out") == ["alice/letter.png"]
+
+
+def test_a_failure_on_a_later_page_leaves_no_copy_and_no_page_to_find(small, tmp_path):
+    first, second = Image.open(small), Image.fromarray(scan(2, (90, 400), letters=9))
+    first.save(tmp_path / "a.tif", save_all=True, append_images=[second])
+    result = screennet.mark(tmp_path / "a.tif", to="alice", out=tmp_path / "out")
+    assert result.failures[0].error.startswith("page 2 is too small")
+    assert files_in(tmp_path / "out") == []
+    assert screennet.trace(small)[0].verdict == "no-match"
+
+
+def test_a_file_name_that_is_not_utf8_is_marked(small, tmp_path):
+    small.rename(small.with_name(os.fsdecode(b"caf\xe9.png")))
+    result = screennet.mark(small.parent, to="alice", out=tmp_path / "out")
+    assert [os.path.basename(copy.source) for copy in result.copies] == ["caf\\xe9.png"]
+    assert named(tmp_path / "out") == ["alice"]
+
+
+def test_the_record_is_committed_before_a_byte_reaches_the_output(small, home, monkeypatch):
+    out, seen = small.parent / "out", []
+
+    def full_disk(whole, draft):
+        rows = sqlite3.connect(home / "ledger.sqlite").execute("SELECT sha256 FROM publications")
+        seen.append(rows.fetchall() == [(digest_file(whole),)] and files_in(out) == [])
+        draft.write_bytes(b"half a copy")
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "copyfile", full_disk)
+        result = screennet.mark(small, to="alice", out=out)
+    assert seen == [True]
+    assert "No space left" in result.failures[0].error
+    assert (result.copies, files_in(out)) == ((), [])
+    assert named(copy_of(small)) == ["alice"]
+
+
+def test_a_rerun_makes_only_what_is_missing_and_keeps_the_first_recipe(small):
+    alice, bob = copy_of(small, "alice"), copy_of(small, "bob")
+    stamp, content = alice.stat().st_mtime_ns, bob.read_bytes()
+    bob.unlink()
+    result = screennet.mark(small, to=["alice", "bob"], out=alice.parents[1], strength=2)
+    assert len(result.copies) == 2
+    assert (alice.stat().st_mtime_ns, bob.read_bytes()) == (stamp, content)
+    assert [warning.message for warning in result.warnings] == [
+        "bob's copy was first made at strength 1, and stays so"
+    ]
+
+
+def test_a_changed_source_replaces_its_copy_and_the_old_copy_still_traces(small, tmp_path):
+    old = shutil.copy(copy_of(small), tmp_path / "old.png")
+    page = scan(2, (420, 540), letters=12)
+    assert cv2.PSNR(read(copy_of(save(page, small))), page) > 44
+    assert named(old) == ["alice"]
+
+
+def test_a_source_that_changes_midway_is_not_published(small, tmp_path):
+    def tamper(_name, done, _total):
+        if done == 1:
+            save(scan(2, (420, 540)), small)
+
+    result = screennet.mark(small, to="alice", out=tmp_path / "out", progress=tamper)
+    assert "changed while" in result.failures[0].error
+    assert files_in(tmp_path / "out") == []
+
+
+def test_page_work_is_done_once_for_all_recipients(small, tmp_path, monkeypatch):
+    calls, prepare = [], pages.prepare
+    monkeypatch.setattr(pages, "prepare", lambda pixels: calls.append(1) or prepare(pixels))
+    assert len(screennet.mark(small, to=list("abcd"), out=tmp_path / "out").copies) == 4
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_two_sources_of_one_name_do_not_overwrite_each_other(small, tmp_path, together):
+    other = save(scan(2, (420, 540), letters=12), tmp_path / "elsewhere" / small.name)
+    if not together:
+        screennet.mark(small, to="alice", out=tmp_path / "out")
+    result = screennet.mark([small, other][not together :], to="alice", out=tmp_path / "out")
+    [failure] = result.failures
+    assert failure.source == str(other)
+    assert f"alice's copy of {small}" in failure.error
+    assert cv2.PSNR(read(tmp_path / "out" / "alice" / small.name), read(small)) > 44
+
+
+def test_a_file_that_is_not_ours_is_never_overwritten(small, tmp_path):
+    precious = save(scan(2, (200, 200)), tmp_path / "out" / "alice" / small.name)
+    content = precious.read_bytes()
+    result = screennet.mark(small, to="alice", out=tmp_path / "out")
+    assert "already holds a file" in result.failures[0].error
+    assert precious.read_bytes() == content
+
+
+def test_two_recipients_whose_folders_are_one_do_not_overwrite_each_other(small):
+    alice = copy_of(small, "alice")
+    (alice.parents[1] / "bob").symlink_to("alice")
+    result = screennet.mark(small, to="bob", out=alice.parents[1])
+    assert "already holds alice's copy" in result.failures[0].error
+    assert named(alice) == ["alice"]
+
+
+def test_an_output_folder_inside_a_source_is_refused(small, tmp_path):
+    folder = small.parent
+    (tmp_path / "link").symlink_to(folder)
+    for out in (folder, folder / "copies", tmp_path / "link" / "x", tmp_path / "y" / ".." / "in"):
+        with pytest.raises(screennet.UsageError, match="inside the source"):
+            screennet.mark(folder, to="alice", out=out)
+    with pytest.raises(screennet.UsageError, match="inside the source"):
+        screennet.mark(folder, to=folder.name, out=tmp_path)
+    assert files_in(folder) == [small.name]
+
+
+def test_an_output_folder_that_holds_the_key_is_refused(small, tmp_path):
+    with pytest.raises(screennet.UsageError, match="where the key"):
+        screennet.mark(small, to="alice", out=tmp_path / "out", home=tmp_path / "out" / "state")
+
+
+def on_a_pdf_page(page):
+    with pymupdf.open() as document:
+        document.new_page().insert_image((60, 90, 520, 700), stream=encoded(page, "PNG"))
+        return document.tobytes()
+
+
+RESAVED = {
+    "png": lambda page: encoded(page, "PNG", compress_level=9),
+    "jpg": lambda page: encoded(page, "JPEG", quality=60),
+    "grey.tif": lambda page: encoded(page[..., 1], "TIFF"),
+    "small.jpg": lambda page: encoded(cv2.resize(page, None, fx=0.6, fy=0.6), "JPEG"),
+    "cropped.png": lambda page: encoded(page[200:800, 100:], "PNG"),
+    "turned.png": lambda page: encoded(np.rot90(page), "PNG"),
+    "pdf": on_a_pdf_page,
+    "photo.jpg": photograph,
+}
+
+
+def test_our_own_copy_is_refused_however_it_was_saved(tmp_path):
+    source = save(scan(1), tmp_path / "in" / "deed.png")
+    copy, returned = copy_of(source, "alice"), tmp_path / "returned"
+    returned.mkdir()
+    shutil.copy(copy, returned / "same.png")
+    for name, resave in RESAVED.items():
+        (returned / f"again.{name}").write_bytes(resave(read(copy)))
+    result = screennet.mark(returned, to="bob", out=tmp_path / "second")
+    assert (result.copies, len(result.failures)) == ((), len(RESAVED) + 1)
+    assert all(f"issued to alice; mark its original, {source}" in f.error for f in result.failures)
+
+
+def test_a_resaved_original_is_not_taken_for_a_copy(small):
+    copy_of(small, "alice")
+    assert named(copy_of(save(read(small), small.with_suffix(".jpg")), "bob")) == ["bob"]
+
+
+def test_runs_that_start_together_share_one_key_and_one_copy(small, tmp_path, home):
+    with ProcessPoolExecutor(3, get_context("spawn")) as pool:
+        options = {"to": ["alice", "bob"], "out": tmp_path / "out", "home": home}
+        runs = [pool.submit(screennet.mark, small, **options) for _ in range(3)]
+    assert [(len(run.result().copies), run.result().failures) for run in runs] == [(2, ())] * 3
+    ledger = sqlite3.connect(home / "ledger.sqlite")
+    assert ledger.execute("SELECT count(*) FROM publications").fetchone() == (2,)
+    assert named(tmp_path / "out" / "bob") == ["bob"]

@@ -1,0 +1,165 @@
+import cv2
+import pymupdf
+import pytest
+
+import screennet
+from pages import copy_of, encoded, named, read, scan
+from screennet.documents import pdf_copy
+
+SCAN = scan(1, (600, 800), letters=14)
+WORDS = "Quarterly figures for the harbour office, with wages, tolls and salvage."
+
+
+def typed(pages=1):
+    document = pymupdf.open()
+    for number in range(pages):
+        page = document.new_page(width=300, height=400)
+        page.insert_textbox((30, 30, 270, 200), f"Page {number + 1}. {WORDS * 3}", fontsize=11)
+    return document
+
+
+def saved(document, folder, **options):
+    document.save(folder / "a.pdf", **options)
+    return folder / "a.pdf"
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_size_rotation_text_and_links_stay_in_place(tmp_path, rotation):
+    document = typed(2)
+    page = document[0]
+    address = "https://example.org/a"
+    page.insert_link(
+        {"kind": pymupdf.LINK_URI, "from": pymupdf.Rect(40, 40, 90, 60), "uri": address}
+    )
+    page.insert_link({"kind": pymupdf.LINK_GOTO, "from": pymupdf.Rect(40, 70, 90, 90), "page": 1})
+    page.set_cropbox((10, 20, 290, 350))
+    page.set_rotation(rotation)
+    document.set_toc([[1, "Wages", 2]])
+    source = saved(document, tmp_path)
+    copy = copy_of(source)
+
+    before, after = pymupdf.open(source), pymupdf.open(copy)
+    assert [(p.rect, p.rotation) for p in after] == [(p.rect, p.rotation) for p in before]
+    assert after.get_toc() == [[1, "Wages", 2]]
+    assert after[0].get_text().split() == before[0].get_text().split()
+    found, wanted = (pdf[0].search_for("salvage")[0] for pdf in (after, before))
+    assert tuple(found) == pytest.approx(tuple(wanted), abs=3)
+    for found, wanted in zip(after[0].get_links(), before[0].get_links(), strict=True):
+        assert tuple(found["from"]) == pytest.approx(tuple(wanted["from"]), abs=0.1)
+        assert (found.get("uri"), found.get("page")) == (wanted.get("uri"), wanted.get("page"))
+    assert cv2.PSNR(read(copy), read(source)) > 32
+
+
+def test_a_scan_keeps_its_resolution_and_type_gets_200_dpi(tmp_path):
+    document = typed()
+    page = document.new_page(width=144.1, height=191.9)
+    page.insert_image(page.rect, stream=encoded(SCAN, "JPEG"), keep_proportion=False)
+    copy = pymupdf.open(copy_of(saved(document, tmp_path)))
+    assert [[image[2:4] for image in p.get_images()] for p in copy] == [[(833, 1111)], [(600, 800)]]
+
+
+def test_nothing_unmarked_rides_along(tmp_path):
+    document, original = typed(), encoded(SCAN, "JPEG")
+    page = document.new_page(width=300, height=400)
+    page.insert_image(page.rect, stream=original)
+    page.add_text_annot((20, 20), "private remark")
+    document.xref_set_key(page.xref, "Thumb", f"{page.get_images()[0][0]} 0 R")
+    document.embfile_add("original.jpg", original)
+    result = screennet.mark(saved(document, tmp_path), to="alice", out=tmp_path / "out")
+    assert [warning.message for warning in result.warnings] == ["its copies have no attachments"]
+
+    path = tmp_path / "out" / "alice" / "a.pdf"
+    copy, content = pymupdf.open(path), path.read_bytes()
+    assert content.count(b"%%EOF") == 1
+    assert original[2000:2100] not in content
+    assert b"private remark" not in content
+    streams = {xref for xref in range(1, copy.xref_length()) if copy.xref_is_stream(xref)}
+    images = {image[0] for page in copy for image in page.get_images()}
+    contents = {xref for page in copy for xref in page.get_contents()}
+    assert len(images) == len(contents) == 2
+    assert all(b"begincmap" in copy.xref_stream(xref) for xref in streams - images - contents)
+    for page in copy:  # take the marked image away, and nothing is left to see
+        page.delete_image(page.get_images()[0][0])
+        assert page.get_pixmap().is_unicolor
+
+
+def test_text_can_be_dropped_even_from_a_copy_already_made(tmp_path):
+    source = saved(typed(), tmp_path)
+    assert "harbour" in pymupdf.open(copy_of(source))[0].get_text()
+    assert pymupdf.open(copy_of(source, keep_text=False))[0].get_text() == ""
+
+
+@pytest.mark.parametrize("cover", [(0, 0, 0), (1, 1, 1)])
+@pytest.mark.parametrize("render_mode", [0, 3])
+def test_covered_text_does_not_become_searchable(tmp_path, cover, render_mode):
+    document = typed()
+    page = document[0]
+    page.insert_text((30, 300), "Agent 4711 reported", render_mode=render_mode)
+    page.draw_rect(page.search_for("4711")[0], color=None, fill=cover)
+    page.insert_text((30, 340), "whitewash", color=(1, 1, 1))
+    page.insert_text((30, 390), "offcut")
+    page.set_cropbox((0, 0, 300, 360))
+    text = pymupdf.open(copy_of(saved(document, tmp_path)))[0].get_text()
+    assert text.split()[-2:] == ["Agent", "reported"]
+
+
+def test_any_script_stays_searchable(tmp_path):
+    document = typed()
+    many = "".join(map(chr, range(0x4E00, 0x4E00 + 300)))
+    document[0].insert_htmlbox((20, 200, 280, 390), f"Zoë (a\\b) Привет {many}")
+    text = "".join(pymupdf.open(copy_of(saved(document, tmp_path)))[0].get_text().split())
+    assert text.endswith(f"Zoë(a\\b)Привет{many}")
+
+
+def test_pages_stay_in_order_across_flushes_and_a_retry_gives_the_same_bytes(tmp_path, monkeypatch):
+    monkeypatch.setattr(pdf_copy, "PAGES_IN_MEMORY", 2)
+    source = saved(typed(3), tmp_path)
+    copy = copy_of(source)
+    assert all(cv2.PSNR(read(copy, number), read(source, number)) > 32 for number in (1, 2, 3))
+    first = copy.read_bytes()
+    copy.unlink()
+    assert copy_of(source).read_bytes() == first
+
+
+def test_a_protected_pdf_needs_its_password_and_stays_protected(tmp_path):
+    source = saved(typed(), tmp_path, encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="sesame")
+    for password, cause in ((None, "protected by a password"), ("guess", "password is wrong")):
+        result = screennet.mark(source, to="alice", out=tmp_path / "out", password=password)
+        assert cause in result.failures[0].error
+    copy = copy_of(source, password="sesame")
+    assert pymupdf.open(copy).needs_pass
+    assert named(copy, password="sesame") == ["alice"]
+
+
+def test_a_blank_page_is_a_warning(tmp_path):
+    document = typed()
+    document.new_page(width=300, height=400)
+    result = screennet.mark(saved(document, tmp_path), to="alice", out=tmp_path / "out")
+    assert [(warning.page, warning.message[:5]) for warning in result.warnings] == [(2, "blank")]
+    assert pymupdf.open(result.copies[0].path).page_count == 2
+
+
+def test_a_truncated_pdf_is_refused(tmp_path, capfd):
+    whole = typed(3).tobytes()
+    for share in range(1, 10):
+        (tmp_path / f"{share}.pdf").write_bytes(whole[: len(whole) * share // 10])
+    result = screennet.mark(list(tmp_path.iterdir()), to="alice", out=tmp_path / "out")
+    assert (result.copies, len(result.failures)) == ((), 9)
+    assert all("truncated" in failure.error for failure in result.failures)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_pdf_whose_scan_is_cut_short_is_refused(tmp_path):
+    document, jpeg = typed(), encoded(SCAN, "JPEG")
+    page = document.new_page(width=300, height=400)
+    page.insert_image(page.rect, stream=jpeg[: len(jpeg) // 2])
+    result = screennet.mark(saved(document, tmp_path), to="alice", out=tmp_path / "out")
+    assert result.failures[0].error.startswith("page 2 is damaged")
+    assert result.copies == ()
+
+
+def test_a_page_past_the_pixel_limit_is_refused(tmp_path):
+    document = pymupdf.open()
+    document.new_page(width=14_000, height=14_000)
+    result = screennet.mark(saved(document, tmp_path), to="alice", out=tmp_path / "out")
+    assert "over the limit of 250 megapixels" in result.failures[0].error

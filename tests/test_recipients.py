@@ -1,0 +1,79 @@
+from pathlib import PurePosixPath, PureWindowsPath
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import screennet
+from pages import files_in, named
+from screennet.mark.recipients import Recipient, parse_recipients, read_recipients
+
+
+def test_ids_that_look_like_paths_stay_inside_the_output_folder(small, tmp_path):
+    ids = ["..", "../up", str(tmp_path / "root"), "a/b", "a%2Fb", "a\\b", "NUL", "dot."]
+    result = screennet.mark(small, to=ids, out=tmp_path / "out")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
+    assert [name.count("/") for name in files_in(tmp_path / "out")] == [1] * len(ids)
+    assert named(result.copies[1].path) == ["../up"]
+
+
+@settings(derandomize=True, max_examples=500)
+@given(st.lists(st.text("aA./\\%2Ff:c", min_size=1, max_size=5), min_size=1, max_size=30))
+def test_each_recipient_has_one_folder_of_their_own(typed):
+    folders = [recipient.folder for recipient in parse_recipients(typed)]
+    assert len({folder.lower().rstrip(".") for folder in folders}) == len(folders)
+    for folder in folders:
+        assert PurePosixPath(folder).parts == PureWindowsPath(folder).parts == (folder,)
+        assert not folder.startswith(".")
+
+
+def test_spellings_of_one_id_are_one_recipient():
+    typed = ["Zoë Roy", " zoe\u0308  roy", "ZOË\u00a0ROY\u200b", "Weiß", "Weiss"]
+    assert [r.name for r in parse_recipients(typed)] == ["Zoë Roy", "Weiß", "Weiss"]
+
+
+@pytest.mark.parametrize("typed", ["", "  ", "a\0b", "a\x1b[2J", "x" * 201, "caf\udce9"])
+def test_an_unusable_id_is_refused(typed):
+    with pytest.raises(screennet.UsageError, match="recipient"):
+        Recipient.parse(typed)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "alice\nZoë\n",
+        "\ufeffalice\r\n\r\n  Zoë  ",
+        "alice\rZoë\r",
+        "Email\nalice\nZoë\n",
+        "recipient\nalice\nZoë\n",
+        'team,Recipient\n"law, east",alice\n,\nsales,Zoë\n',
+        "Readers in May;\nrecipient;team\nalice;law, east\nZoë;sales\n",
+        "recipient\tteam\nalice\tlaw\nZoë\t\n",
+        "alice,,\nZoë,,\n",
+    ],
+)
+def test_lists_as_people_save_them(tmp_path, text):
+    (tmp_path / "list.csv").write_bytes(text.encode())
+    assert read_recipients(tmp_path / "list.csv") == ["alice", "Zoë"]
+
+
+def test_a_quoted_id_keeps_its_comma(tmp_path):
+    (tmp_path / "list.csv").write_text('"Roy, Ann"\nbob\n')
+    assert read_recipients(tmp_path / "list.csv") == ["Roy, Ann", "bob"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"alice\nRoy, Ann\n", "line 2: more columns"),
+        (b"name,team\nalice,law\n", "line 1: more columns"),
+        (b"recipient,team\nalice,law\n,sales\n", "line 3: the recipient is missing"),
+        (b'"alice\nbob\n', "quote"),
+        ("Zoë\n".encode("cp1252"), "not UTF-8"),
+        ("alice\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_an_ambiguous_list_is_refused_with_its_cause(tmp_path, content, cause):
+    (tmp_path / "list.csv").write_bytes(content)
+    with pytest.raises(screennet.UsageError, match=cause):
+        read_recipients(tmp_path / "list.csv")

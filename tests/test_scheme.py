@@ -1,0 +1,76 @@
+"""Canvas geometry and words are a stored format: these values can never change."""
+
+import hashlib
+import hmac
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from screennet.key import Key
+from screennet.mark.canvas import Canvas, canvases_for
+from screennet.mark.words import words_for
+
+KEY = Key(bytes(range(32)))
+
+
+@pytest.mark.parametrize(
+    ("size", "grids"),
+    [
+        ((2480, 3508), [(3, 4)]),
+        ((1700, 2200), [(3, 4)]),
+        ((1920, 1080), [(5, 3)]),
+        ((1024, 1024), [(3, 3)]),
+        ((600, 3600), [(2, 9)]),
+        ((200, 240), [(2, 2)]),
+        ((120, 120), [(1, 1)]),
+        ((5000, 7000), [(3, 4), (9, 12)]),
+    ],
+)
+def test_canvases(size, grids):
+    assert canvases_for(*size) == tuple(Canvas(*grid) for grid in grids)
+
+
+@settings(derandomize=True)
+@given(st.integers(120, 20_000), st.integers(120, 20_000))
+def test_a_canvas_stretches_its_page_little_and_turns_with_it(width, height):
+    for canvas, turned in zip(
+        canvases_for(width, height), canvases_for(height, width), strict=True
+    ):
+        assert (canvas.columns, canvas.rows) == (turned.rows, turned.columns)
+        assert 0.5 <= (width / canvas.columns) / (height / canvas.rows) <= 2
+
+
+def test_joining_undoes_cutting():
+    canvas = Canvas(2, 3)
+    image = np.random.default_rng(0).integers(0, 256, (1200, 800, 3), np.uint8)
+    assert np.array_equal(canvas.cut(image)[1], image[:400, 400:])
+    assert np.array_equal(canvas.join(canvas.cut(image)[..., 0]), image[..., 0])
+
+
+def test_words_follow_their_documented_derivation():
+    message = (
+        b"\0\0\0\x09screennet\0\0\0\x011\0\0\0\x05paper\0\0\0\x03abc"
+        b"\0\0\0\x04zo\xc3\xab\0\0\0\x0212\0\0\0\x010"
+    )
+    stream = hashlib.shake_256(hmac.digest(KEY.secret, message, "sha256")).digest(26)
+    expected = [f"{int.from_bytes(stream[n : n + 13]):0104b}"[:100] for n in (0, 13)]
+    words = words_for(KEY, "abc", "zoë", 12, 0, 2)
+    assert ["".join(map(str, word)) for word in words] == expected
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        (Key(bytes(32)), "d", "r1", 1, 0),
+        (KEY, "e", "r1", 1, 0),
+        (KEY, "d", "r2", 1, 0),
+        (KEY, "d", "r1", 2, 0),
+        (KEY, "d", "r1", 1, 1),
+        (KEY, "dr", "1", 1, 0),
+    ],
+)
+def test_any_other_field_gives_unrelated_words(other):
+    agreement = np.mean(words_for(KEY, "d", "r1", 1, 0, 100) == words_for(*other, 100))
+    assert agreement == pytest.approx(0.5, abs=0.02)

@@ -1,0 +1,149 @@
+import cv2
+import numpy as np
+import pymupdf
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+import screennet
+from pages import copy_of, named, read, save, scan, text_page
+from screennet.camera import Shot, photograph, screenshot
+from screennet.trace import index
+from screennet.trace.moire import remove_moire
+
+
+@pytest.fixture
+def photo(tmp_path):
+    def take(page, **shot):
+        path = tmp_path / "photo.jpg"
+        path.write_bytes(photograph(page, Shot(**shot)))
+        return path
+
+    return take
+
+
+def pages_of(verdict):
+    return [(found.document.rsplit("/", 1)[-1], found.page) for found in verdict.pages]
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "shot"),
+    [
+        ("scan.jpg", 1, {}),
+        ("scan.jpg", 1, {"tilt": (42, 0, 0)}),
+        ("white.png", 1, {"distance": 650, "tilt": (2, 3, 0)}),
+        ("white.png", 1, {"distance": 1400, "tilt": (1, 2, 1), "lens_blur": 0.6}),
+        ("report.pdf", 2, {"tilt": (0, 0, 90), "distance": 1500}),
+    ],
+)
+def test_a_photo_names_its_copy_and_page(archive, photo, name, number, shot):
+    leak = photo(archive.page("bob", name, number), **shot)
+    [verdict] = screennet.trace(leak, home=archive.home)
+    assert verdict.verdict == "identified"
+    assert pages_of(verdict) == [(name, number)]
+    [copy] = verdict.recipients
+    assert (copy.id, copy.document) == ("bob", str(archive.source(name)))
+    assert 0 < copy.error_bound <= 1e-9
+
+
+def test_a_screenshot_names_its_copy(archive, tmp_path):
+    leak = save(screenshot(archive.page("carol", "report.pdf")), tmp_path / "window.png")
+    assert named(leak, home=archive.home) == ["carol"]
+
+
+def test_a_photo_of_the_original_finds_the_page_and_names_nobody(archive, photo):
+    [verdict] = screennet.trace(photo(read(archive.source("scan.jpg"))), home=archive.home)
+    assert (verdict.verdict, verdict.recipients) == ("inconclusive", ())
+    assert pages_of(verdict) == [("scan.jpg", 1)]
+
+
+def test_another_page_in_the_same_typeface_is_no_match(archive, photo):
+    [verdict] = screennet.trace(photo(text_page(99)), home=archive.home)
+    assert (verdict.verdict, verdict.pages, verdict.recipients) == ("no-match", (), ())
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (40000, 8), (600, 800)])
+def test_an_image_of_nothing_is_no_match(archive, tmp_path, shape):
+    leak = save(np.full(shape, 200, np.uint8), tmp_path / "nothing.png")
+    assert screennet.trace(leak, home=archive.home)[0].verdict == "no-match"
+
+
+def test_three_who_average_their_copies_are_all_named(archive, photo):
+    three = ["alice", "carol", "erin"]
+    average = np.mean([archive.page(recipient, "white.png") for recipient in three], axis=0)
+    assert named(photo(np.rint(average).astype(np.uint8)), home=archive.home) == three
+
+
+def test_a_pdf_spliced_from_two_copies_names_both(archive, tmp_path):
+    with pymupdf.open() as spliced:
+        for number, recipient in enumerate(["dave", "erin"]):
+            copy = pymupdf.open(archive.copy(recipient, "report.pdf"))
+            spliced.insert_pdf(copy, from_page=number, to_page=number)
+        spliced.save(tmp_path / "spliced.pdf")
+    [verdict] = screennet.trace(tmp_path / "spliced.pdf", home=archive.home)
+    assert sorted(copy.id for copy in verdict.recipients) == ["dave", "erin"]
+    assert sorted(pages_of(verdict)) == [("report.pdf", 1), ("report.pdf", 2)]
+
+
+def test_the_search_can_be_limited_to_one_document(archive, small):
+    leak, home = archive.copy("bob", "white.png"), archive.home
+    assert named(leak, document=archive.source("white.png"), home=home) == ["bob"]
+    assert named(leak, document=archive.source("scan.jpg"), home=home) == []
+    with pytest.raises(screennet.UsageError, match="was ever marked"):
+        screennet.trace(leak, document=small, home=home)
+
+
+def test_the_clustered_index_of_a_large_ledger_finds_the_page(archive, photo, monkeypatch):
+    monkeypatch.setattr(index, "EXHAUSTIVE_UP_TO", 0)
+    assert named(photo(archive.page("dave", "white.png")), home=archive.home) == ["dave"]
+
+
+def test_the_mark_decides_between_look_alike_pages(tmp_path, photo):
+    for number in range(4):
+        form = Image.fromarray(text_page(5))
+        font = ImageFont.load_default(17)
+        ImageDraw.Draw(form).text((600, 30), f"No. {number}", "black", font)
+        save(np.asarray(form), tmp_path / "forms" / f"form{number}.png")
+    twin = save(read(tmp_path / "forms" / "form2.png"), tmp_path / "forms" / "twin.tif")
+    screennet.mark(tmp_path / "forms", to=["alice", "bob"], out=tmp_path / "out")
+    for name in ("form2.png", twin.name):
+        [verdict] = screennet.trace(photo(read(tmp_path / "out" / "bob" / name)))
+        assert pages_of(verdict) == [(name, 1)]
+        assert [copy.id for copy in verdict.recipients] == ["bob"]
+
+
+def test_a_page_with_one_line_traces(tmp_path, photo):
+    page = Image.new("L", (1240, 1754), 255)
+    ImageDraw.Draw(page).text(
+        (150, 160), "The safe opens with 4711.", 0, ImageFont.load_default(24)
+    )
+    copy = copy_of(save(np.asarray(page), tmp_path / "line.png"))
+    assert named(photo(read(copy))) == ["alice"]
+
+
+def test_a_stamp_traces(tmp_path, photo):
+    copy = copy_of(save(scan(3, (200, 240), letters=11), tmp_path / "stamp.png"))
+    assert named(photo(read(copy))) == ["alice"]
+
+
+def test_a_receipt_traces_whole_and_scrolled(tmp_path, photo):
+    page = read(copy_of(save(text_page(4, (600, 3600), letters=26), tmp_path / "receipt.png")))
+    assert named(photo(page)) == ["alice"]
+    assert named(photo(page[1500:2100])) == ["alice"]
+
+
+def test_a_newspaper_traces_whole_and_zoomed_in(tmp_path, photo):
+    sheet = text_page(6, (5000, 7000), paper=(225,) * 3, letters=34)[..., 0]
+    page = read(copy_of(save(sheet, tmp_path / "newspaper.jpg", quality=85)))
+    assert named(photo(page)) == ["alice"]
+    assert named(photo(page[2600:3500, 1800:3300])) == ["alice"]
+
+
+def test_moire_is_removed_and_broadband_grain_is_kept():
+    reference = np.full((400, 400, 3), 200, np.uint8)
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 12, (400, 400)), (0, 0), 1.5)
+    y, x = np.mgrid[:400, :400]
+    fringes = 15 * np.cos(0.45 * x + 0.2 * y + 0.0001 * x * y)
+    seen = np.rint(reference + (grain + fringes)[..., None]).astype(np.uint8)
+    left = (remove_moire(seen, reference, np.ones((400, 400), np.uint8))[..., 0] - 200.0).ravel()
+    assert abs(left @ fringes.ravel()) / np.sum(fringes**2) < 0.1
+    assert left @ grain.ravel() / np.sum(grain**2) > 0.7
