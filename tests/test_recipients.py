@@ -49,6 +49,7 @@ def test_an_unusable_id_is_refused(typed):
         'team,Recipient\n"law, east",alice\n,\nsales,Zoë\n',
         "Readers in May;\nrecipient;team\nalice;law, east\nZoë;sales\n",
         "recipient\tteam\nalice\tlaw\nZoë\t\n",
+        "team,email\nlaw,alice\nteam,email\nsales,Zoë\n",
         "alice,,\nZoë,,\n",
     ],
 )
@@ -66,7 +67,9 @@ def test_a_quoted_id_keeps_its_comma(tmp_path):
     ("content", "cause"),
     [
         (b"alice\nRoy, Ann\n", "line 2: more columns"),
-        (b"name,team\nalice,law\n", "line 1: more columns"),
+        (b"reader,team\nalice,law\n", "line 1: more columns"),
+        (b"name,email\nAl,al@example.org\n", "line 1: head just one column"),
+        (b"Readers in May\nemail\nalice\n", "line 2: remove the lines above"),
         (b"recipient,team\nalice,law\n,sales\n", "line 3: the recipient is missing"),
         (b'"alice\nbob\n', "quote"),
         ("Zoë\n".encode("cp1252"), "not UTF-8"),

@@ -120,6 +120,11 @@ def test_a_page_with_one_line_traces(tmp_path, photo):
     assert named(photo(read(copy))) == ["alice"]
 
 
+def test_white_type_on_black_traces(tmp_path, photo):
+    slide = text_page(7, (1600, 1000), paper=(0, 0, 0), ink=(240, 240, 240), letters=30)
+    assert named(photo(read(copy_of(save(slide, tmp_path / "slide.png"))))) == ["alice"]
+
+
 def test_a_stamp_traces(tmp_path, photo):
     copy = copy_of(save(scan(3, (200, 240), letters=11), tmp_path / "stamp.png"))
     assert named(photo(read(copy))) == ["alice"]

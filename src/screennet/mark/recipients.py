@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from screennet.errors import UsageError
@@ -17,8 +18,11 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u20
 # What would steer a path or be refused on some system. Escaping "%" too keeps folders distinct.
 _UNSAFE = re.compile(r'[%/\\:*?"<>|]|^\.|\.$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.I)
 
-_HEADINGS = frozenset({"recipient", "recipients", "recipient id", "recipient_id"})
-_LONE_HEADINGS = _HEADINGS | {"id", "name", "email", "e-mail"}
+# The column of ids has a heading of the first kind or, failing that, of the second.
+_HEADINGS = (
+    frozenset({"recipient", "recipients", "recipient id", "recipient_id"}),
+    frozenset({"id", "name", "email", "e-mail"}),
+)
 
 
 @dataclass(frozen=True)
@@ -70,14 +74,23 @@ def read_recipients(path: Path) -> list[str]:
     except csv.Error as error:
         raise UsageError(f"{path} is not a list of recipients: {error}") from error
 
-    for rows in sorted(tables, key=lambda rows: -sum(len(cells) for _, cells in rows)):
-        for place, (_, cells) in enumerate(rows):
-            if columns := [n for n, cell in enumerate(cells) if cell.lower() in _HEADINGS]:
-                return _column(path, rows[place + 1 :], columns[0], len(cells))
-    rows = max(tables, key=lambda rows: sum(len(cells) for _, cells in rows))
-    if rows and rows[0][1][0].lower() in _LONE_HEADINGS and not any(rows[0][1][1:]):
-        rows = rows[1:]
-    return _column(path, rows, 0, 1)
+    tables.sort(key=lambda rows: -sum(len(cells) for _, cells in rows))
+    for headings, rows in product(_HEADINGS, tables):
+        for place, (line, cells) in enumerate(rows):
+            columns = [n for n, cell in enumerate(cells) if cell.lower() in headings]
+            if len(columns) > 1:
+                raise UsageError(f'{path}, line {line}: head just one column "recipient"')
+            # Above a table, a lone cell is a title. Above a single column, it could be an id.
+            if columns and any(_filled(above) >= _filled(cells) for _, above in rows[:place]):
+                raise UsageError(f"{path}, line {line}: remove the lines above this heading")
+            if columns:
+                body = [row for row in rows[place + 1 :] if row[1] != cells]
+                return _column(path, body, columns[0], len(cells))
+    return _column(path, tables[0], 0, 1)
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
 _Rows = list[tuple[int, list[str]]]
