@@ -10,7 +10,7 @@ from pages import read as read_page
 from screennet.camera import Shot, photograph
 from screennet.installation import open_installation
 from screennet.trace.index import PageIndex
-from screennet.trace.locate import locate, views_of
+from screennet.trace.locate import locate
 from screennet.trace.read import read
 from screennet.trace.rectify import Leak
 from screennet.trace.score import NAMING_BOUND, error_bound, score_copies
@@ -33,7 +33,7 @@ def readings(archive, installation, tmp_path_factory):
     found = {}
     for name, pixels in (("whole", photo), ("crop", photo[900:1500, 1300:1900])):
         leak = Leak(pixels)
-        [sighting] = locate(leak, views_of(leak), index, installation.store)
+        sighting = locate(leak, index, installation.store)[0]
         found[name] = list(read(leak, sighting, installation))
     return found
 

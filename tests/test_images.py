@@ -54,12 +54,12 @@ def test_a_turned_image_shows_the_same_way_up(tmp_path, name, orientation):
     assert after.info["icc_profile"] == SRGB
 
 
-def test_sixteen_bit_grey_stays_deep(tmp_path):
-    deep = PAGE[..., 1].astype(np.uint16) * 256 + 77
+def test_sixteen_bit_grey_hides_no_original_in_its_low_bits(tmp_path):
+    deep = PAGE[..., 1].astype(np.uint16) * 257
     copy = copy_of(save(deep, tmp_path / "a.png"))
     after = np.asarray(Image.open(copy))
     assert after.dtype == np.uint16
-    assert np.all(after % 256 == 77)
+    assert np.array_equal(after & 255, after >> 8)
     assert named(copy) == ["alice"]
 
 
@@ -106,7 +106,7 @@ def test_each_page_of_a_tiff_is_marked(tmp_path):
     (tmp_path / "a.tif").write_bytes(tiff_of(pages, dpi=(200, 200)))
     copy = copy_of(tmp_path / "a.tif")
     for number, page in enumerate(pages, 1):
-        assert 44 < cv2.PSNR(read(copy, number), page) < 50
+        assert 44 < cv2.PSNR(read(copy, number), page) < 52
     [verdict] = screennet.trace(copy)
     assert [found.page for found in verdict.pages] == [1, 2]
 
@@ -130,6 +130,17 @@ def test_a_truncated_image_is_refused_in_one_line(tmp_path, capfd, whole):
     result = screennet.mark(list(tmp_path.iterdir()), to="alice", out=tmp_path / "out")
     assert (result.copies, len(result.failures)) == ((), len(lengths))
     assert all("damaged" in failure.error for failure in result.failures)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_tiff_damaged_in_the_middle_is_refused_in_one_line(tmp_path, capfd):
+    buffer = io.BytesIO()
+    Image.fromarray(PAGE[..., 0] > 150).save(buffer, "TIFF", compression="group4")
+    content = bytearray(buffer.getvalue())
+    content[2000:2200] = b"\x02" * 200
+    (tmp_path / "a.tif").write_bytes(content)
+    [failure] = screennet.mark(tmp_path / "a.tif", to="alice", out=tmp_path / "out").failures
+    assert "damaged" in failure.error
     assert capfd.readouterr().err == ""
 
 

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import screennet
-from pages import copy_of, encoded, files_in, named, read, save, scan
+from pages import copy_of, encoded, files_in, named, read, save, scan, text_page
 from screennet.camera import photograph
 from screennet.mark import job, pages
 from screennet.store import digest_file
@@ -177,12 +177,21 @@ def on_a_pdf_page(page):
         return document.tobytes()
 
 
+def pasted(figure, page):
+    page = page.copy()
+    page[700 : 700 + figure.shape[0], 500 : 500 + figure.shape[1]] = figure
+    return page
+
+
 RESAVED = {
     "png": lambda page: encoded(page, "PNG", compress_level=9),
     "jpg": lambda page: encoded(page, "JPEG", quality=60),
     "grey.tif": lambda page: encoded(page[..., 1], "TIFF"),
     "small.jpg": lambda page: encoded(cv2.resize(page, None, fx=0.6, fy=0.6), "JPEG"),
     "cropped.png": lambda page: encoded(page[200:800, 100:], "PNG"),
+    "corner.png": lambda page: encoded(page[100:500, 80:400], "PNG"),
+    "squashed.png": lambda page: encoded(cv2.resize(page, None, fx=1, fy=0.6), "PNG"),
+    "figure.png": lambda page: encoded(pasted(page, text_page(9, (2000, 2600), letters=36)), "PNG"),
     "turned.png": lambda page: encoded(np.rot90(page), "PNG"),
     "pdf": on_a_pdf_page,
     "photo.jpg": photograph,
@@ -190,7 +199,7 @@ RESAVED = {
 
 
 def test_our_own_copy_is_refused_however_it_was_saved(tmp_path):
-    source = save(scan(1), tmp_path / "in" / "deed.png")
+    source = save(text_page(1), tmp_path / "in" / "deed.png")
     copy, returned = copy_of(source, "alice"), tmp_path / "returned"
     returned.mkdir()
     shutil.copy(copy, returned / "same.png")

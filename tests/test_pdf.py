@@ -1,4 +1,5 @@
 import cv2
+import numpy as np
 import pymupdf
 import pytest
 
@@ -66,7 +67,10 @@ def test_nothing_unmarked_rides_along(tmp_path):
     document.xref_set_key(page.xref, "Thumb", f"{page.get_images()[0][0]} 0 R")
     document.embfile_add("original.jpg", original)
     result = screennet.mark(saved(document, tmp_path), to="alice", out=tmp_path / "out")
-    assert [warning.message for warning in result.warnings] == ["its copies have no attachments"]
+    assert [warning.message for warning in result.warnings] == [
+        "its copies have no attachments",
+        "its copies have no pop-up comments",
+    ]
 
     path = tmp_path / "out" / "alice" / "a.pdf"
     copy, content = pymupdf.open(path), path.read_bytes()
@@ -94,13 +98,76 @@ def test_text_can_be_dropped_even_from_a_copy_already_made(tmp_path):
 def test_covered_text_does_not_become_searchable(tmp_path, cover, render_mode):
     document = typed()
     page = document[0]
+    if render_mode == 3:
+        page.insert_image(page.rect, stream=encoded(SCAN[:30, :22], "JPEG"), overlay=False)
     page.insert_text((30, 300), "Agent 4711 reported", render_mode=render_mode)
     page.draw_rect(page.search_for("4711")[0], color=None, fill=cover)
-    page.insert_text((30, 340), "whitewash", color=(1, 1, 1))
     page.insert_text((30, 390), "offcut")
     page.set_cropbox((0, 0, 300, 360))
     text = pymupdf.open(copy_of(saved(document, tmp_path)))[0].get_text()
     assert text.split()[-2:] == ["Agent", "reported"]
+
+
+def test_text_under_a_label_or_a_picture_and_its_link_are_left_out(tmp_path):
+    document = typed()
+    page = document[0]
+    lines = ["labelled SECRET", "retyped SECRET", "pictured SECRET", "struck out", "marked up"]
+    for row, line in enumerate(lines):
+        page.insert_text((30, 220 + 25 * row), line)
+    labelled, retyped, pictured = page.search_for("SECRET")
+    page.insert_link({"kind": pymupdf.LINK_URI, "from": labelled, "uri": "mailto:SECRET"})
+    page.draw_rect(labelled, fill=(0, 0, 0))
+    page.insert_text(labelled.bl - (0, 4), "withheld", color=(1, 1, 1))
+    page.draw_rect(retyped, color=None, fill=(1, 1, 1))
+    page.insert_text(retyped.bl - (0, 4), "public")
+    page.insert_image(pictured, stream=encoded(SCAN[60:90, 60:160], "PNG"), keep_proportion=False)
+    page.draw_rect((30, 291, 90, 292), color=None, fill=(0, 0, 0))
+    page.add_highlight_annot(page.search_for("marked up"))
+    page.insert_text((30, 360), "whitewash", color=(1, 1, 1))
+    page.insert_text((30, 380), "undrawn", render_mode=3)
+    [copy] = pymupdf.open(copy_of(saved(document, tmp_path)))
+    words = set(copy.get_text(clip=(0, 205, 300, 400)).split())
+    visible = "labelled withheld retyped public pictured struck out marked up"
+    assert (sorted(words), copy.get_links()) == (sorted(visible.split()), [])
+
+
+@pytest.mark.parametrize(("name", "value"), [("CropBox", "[-90 -70 612 792]"), ("UserUnit", "2")])
+def test_a_turned_page_with_odd_boxes_looks_the_same(tmp_path, name, value):
+    document = typed()
+    document[0].set_rotation(90)
+    document.xref_set_key(document[0].xref, name, value)
+    source = saved(document, tmp_path)
+    before, after = (pymupdf.open(path)[0] for path in (source, copy_of(source)))
+    assert after.get_text().split() == before.get_text().split()
+    before, after = (
+        cv2.GaussianBlur(np.asarray(page.get_pixmap().pil_image()), (0, 0), 2)
+        for page in (before, after)
+    )
+    assert cv2.PSNR(before, after) > 30
+
+
+def test_addresses_bookmark_places_and_page_labels_are_kept(tmp_path):
+    document, addresses = typed(2), ["https://example.org/Link/a(b", "www.example.org/x"]
+    for row, address in enumerate(addresses):
+        area = pymupdf.Rect(40, 40 + 30 * row, 90, 60 + 30 * row)
+        document[0].insert_link({"kind": pymupdf.LINK_URI, "from": area, "uri": "https://x"})
+        xref = document.page_annot_xrefs(0)[-1][0]
+        document.xref_set_key(xref, "A/URI", f"<{address.encode().hex()}>")
+    web = {"kind": pymupdf.LINK_URI, "uri": "https://example.org/"}
+    document.set_toc([[1, "Wages (a)", 2, 150], [2, "Web", -1, web]])
+    document.set_page_labels([{"startpage": 0, "style": "r", "firstpagenum": 4}])
+    source = saved(document, tmp_path)
+    before, after = pymupdf.open(source), pymupdf.open(copy_of(source))
+    links = after.page_annot_xrefs(0)
+    assert [after.xref_get_key(xref, "A/URI")[1] for xref, *_ in links] == addresses
+    assert [page.get_label() for page in after] == ["iv", "v"]
+    for found, wanted in zip(
+        after.get_toc(simple=False), before.get_toc(simple=False), strict=True
+    ):
+        assert found[:3] == wanted[:3]
+        assert [found[3].get(key) for key in ("to", "uri")] == [
+            wanted[3].get(k) for k in ("to", "uri")
+        ]
 
 
 def test_any_script_stays_searchable(tmp_path):
@@ -109,6 +176,14 @@ def test_any_script_stays_searchable(tmp_path):
     document[0].insert_htmlbox((20, 200, 280, 390), f"Zoë (a\\b) Привет {many}")
     text = "".join(pymupdf.open(copy_of(saved(document, tmp_path)))[0].get_text().split())
     assert text.endswith(f"Zoë(a\\b)Привет{many}")
+
+
+@pytest.mark.parametrize("name", ["cjk-vertical", "scan-ocr-small", "pdfa"])
+def test_real_text_layers_are_kept_whole(corpus, tmp_path, name):
+    source = corpus / "formats" / f"pdf-{name}.pdf"
+    [copy] = screennet.mark(source, to="alice", out=tmp_path).copies
+    before, after = (pymupdf.open(path)[0].get_text().split() for path in (source, copy.path))
+    assert "".join(after) == "".join(before)
 
 
 def test_pages_stay_in_order_across_flushes_and_a_retry_gives_the_same_bytes(tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ from screennet.mark.style import stylize
 )
 def test_a_copy_is_close_to_its_page(tmp_path, page, least_db):
     copy = read(copy_of(save(page, tmp_path / "page.png")))
-    assert 44 <= cv2.PSNR(copy, stylize(page)) < 50
+    assert 44 <= cv2.PSNR(copy, stylize(page)) < 52
     assert cv2.PSNR(copy, page) >= least_db
 
 
@@ -47,6 +47,14 @@ def test_the_tone_curve_spares_everything_below_white():
     assert np.array_equal(curve[:244], levels[:244])
     assert curve[255] == 251
     assert np.diff(curve).min() >= 0
+
+
+def test_only_a_black_page_has_its_black_raised():
+    page = np.zeros((100, 100), np.uint8)
+    page[:10] = 200
+    assert np.unique(stylize(page)).tolist() == [7, 200]
+    page[:40] = 200
+    assert np.array_equal(stylize(page), page)
 
 
 def test_strength_scales_the_mark(tmp_path):

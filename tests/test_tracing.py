@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 import screennet
 from pages import copy_of, named, read, save, scan, text_page
 from screennet.camera import Shot, photograph, screenshot
-from screennet.trace import index
+from screennet.trace import index, locate
 from screennet.trace.moire import remove_moire
 
 
@@ -97,7 +97,10 @@ def test_the_clustered_index_of_a_large_ledger_finds_the_page(archive, photo, mo
     assert named(photo(archive.page("dave", "white.png")), home=archive.home) == ["dave"]
 
 
-def test_the_mark_decides_between_look_alike_pages(tmp_path, photo):
+def test_the_mark_decides_between_more_look_alikes_than_are_shortlisted(
+    tmp_path, photo, monkeypatch
+):
+    monkeypatch.setattr(locate, "SHORTLIST", 1)
     for number in range(4):
         form = Image.fromarray(text_page(5))
         font = ImageFont.load_default(17)
@@ -105,7 +108,7 @@ def test_the_mark_decides_between_look_alike_pages(tmp_path, photo):
         save(np.asarray(form), tmp_path / "forms" / f"form{number}.png")
     twin = save(read(tmp_path / "forms" / "form2.png"), tmp_path / "forms" / "twin.tif")
     screennet.mark(tmp_path / "forms", to=["alice", "bob"], out=tmp_path / "out")
-    for name in ("form2.png", twin.name):
+    for name in ("form0.png", "form2.png", twin.name):
         [verdict] = screennet.trace(photo(read(tmp_path / "out" / "bob" / name)))
         assert pages_of(verdict) == [(name, 1)]
         assert [copy.id for copy in verdict.recipients] == ["bob"]
@@ -120,8 +123,20 @@ def test_a_page_with_one_line_traces(tmp_path, photo):
     assert named(photo(read(copy))) == ["alice"]
 
 
+def test_a_page_that_repeats_itself_traces(tmp_path, photo):
+    page = Image.new("L", (1000, 1400), 255)
+    draw = ImageDraw.Draw(page)
+    for row, column in np.ndindex(40, 7):
+        left, top = 80 + 120 * column, 100 + 30 * row
+        draw.rectangle((left, top, left + 120, top + 30), outline=0)
+        draw.text((left + 60, top + 6), "0.00", 0, ImageFont.load_default(16))
+    copy = copy_of(save(np.asarray(page), tmp_path / "budget.png"))
+    assert named(copy) == named(photo(read(copy))) == ["alice"]
+
+
 def test_white_type_on_black_traces(tmp_path, photo):
-    slide = text_page(7, (1600, 1000), paper=(0, 0, 0), ink=(240, 240, 240), letters=30)
+    slide = text_page(7, (1600, 1000), paper=(0, 0, 0), ink=(240, 240, 240), letters=40).copy()
+    slide[400:] = 0
     assert named(photo(read(copy_of(save(slide, tmp_path / "slide.png"))))) == ["alice"]
 
 

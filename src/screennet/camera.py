@@ -17,6 +17,7 @@ SENSOR = 3264, 2448
 FOCAL_PX = 2700
 GAMMA = 2.2
 DESKTOP_GREY = 70
+GLARE = 0.01
 FULL_WELL_ELECTRONS = 4000
 
 
@@ -49,16 +50,17 @@ def photograph(page: Pixels, shot: Shot = Shot()) -> bytes:
     """Return the JPEG that a phone would take of the page."""
     rng = np.random.default_rng(shot.seed)
     light = (screenshot(page).astype(np.float32) / 255) ** GAMMA
-    mosaic: Floats = np.empty(SENSOR[::-1], np.float32)
+    mosaic = np.empty(SENSOR[::-1], np.float32)
     for channel, sites in enumerate((((0, 0),), ((0, 1), (1, 0)), ((1, 1),))):
         seen = _through_lens(light[..., channel], channel, shot) * rng.uniform(0.52, 0.6)
         for row, column in sites:
             mosaic[row::2, column::2] = seen[row::2, column::2]
     x, y = (np.linspace(-1, 1, length, dtype=np.float32) for length in SENSOR)
-    mosaic = mosaic * (1 - 0.1 * x**2) * (1 - 0.08 * y[:, None] ** 2) + 0.01
-    mosaic += np.sqrt(mosaic / FULL_WELL_ELECTRONS) * rng.standard_normal(mosaic.shape, np.float32)
+    mosaic *= (1 - 0.1 * x**2) * (1 - 0.08 * y[:, None] ** 2)
+    mosaic += GLARE
+    noise = np.sqrt(mosaic / FULL_WELL_ELECTRONS) * rng.standard_normal(mosaic.shape, np.float32)
 
-    raw = cv2.convertScaleAbs(np.maximum(mosaic, 0) ** (1 / GAMMA), alpha=255)
+    raw = cv2.convertScaleAbs(np.maximum(mosaic + noise, 0) ** (1 / GAMMA), alpha=255)
     photo = cv2.GaussianBlur(cv2.cvtColor(raw, cv2.COLOR_BayerRGGB2BGR), (0, 0), 0.7)
     return cv2.imencode(".jpg", photo, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
 

@@ -21,6 +21,8 @@ class Page:
     pixels: Pixels
     pack: Callable[[Pixels, float], bytes]
     """Compress a marked version of `pixels`, given the size of the mark's cells in pixels."""
+    has_images: bool = True
+    """False for a PDF page of nothing but type and drawings."""
 
 
 @dataclass(frozen=True)

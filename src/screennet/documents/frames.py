@@ -35,17 +35,17 @@ class Frame:
         self.dpi = _dpi(image, turned=image.size != stored_size)
         self.losses: list[str] = []
         self._alpha: Image.Image | None = None
-        self._low_bits: Pixels | None = None
+        self._is_deep_grey = image.mode.startswith("I;16")
         if self.orientation != 1:
             image = image.transpose(_UPRIGHT[self.orientation])
         self.pixels = self._seen(image)
-        if is_deep and self._low_bits is None:
-            self.losses.append("16 bits a channel, but its copies have 8")
+        if is_deep:
+            self.losses.append("16 bits a channel, but its copies keep only the top 8")
 
     def with_pixels(self, marked: Pixels) -> Image.Image:
         """Return the frame in its stored form, showing `marked`."""
-        if self._low_bits is not None:
-            marked = marked.astype(np.uint16) << 8 | self._low_bits
+        if self._is_deep_grey:  # the source's low bits must go: they can repeat the unmarked page
+            marked = marked.astype(np.uint16) * 257
         image = Image.fromarray(marked)
         if self._alpha:
             image = self._unflatten(marked, self._alpha)
@@ -54,10 +54,8 @@ class Frame:
         return image
 
     def _seen(self, image: Image.Image) -> Pixels:
-        if image.mode.startswith("I;16"):
-            deep = np.asarray(image).astype(np.uint16)
-            self._low_bits = (deep & 255).astype(np.uint8)
-            return (deep >> 8).astype(np.uint8)
+        if self._is_deep_grey:
+            return np.asarray(np.asarray(image) >> 8, np.uint8)
         if image.mode in ("I", "F", "LAB"):
             raise DocumentError(f"unsupported pixel format {image.mode}: save it as RGB or grey")
         if image.mode == "CMYK":

@@ -11,6 +11,7 @@ from typing import Any
 from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from screennet.arrays import Pixels
+from screennet.documents import libtiff
 from screennet.documents.base import Note, Page, check_page_count, check_size, reading
 from screennet.documents.frames import Frame
 from screennet.documents.jpeg import sparing_the_mark
@@ -123,6 +124,6 @@ def _open(path: Path) -> Image.Image:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Read a file. Pillow's warnings are about metadata: lost pixels or pages raise."""
-    with reading(), warnings.catch_warnings():
+    with reading(), libtiff.checked(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield

@@ -55,13 +55,21 @@ class PdfDocument:
             with reading():
                 pymupdf.TOOLS.reset_mupdf_warnings()
                 page = self._source[number - 1]
-                pixels = _render(page, number)
+                # PyMuPDF's rotation matrices are wrong for odd boxes and units, so work unturned.
+                rotation = page.rotation
+                page.set_rotation(0)
+                page = self._source.reload_page(page)
+                flat = _render(page, number)
                 for line in pymupdf.TOOLS.mupdf_warnings().splitlines():
                     if _CONTENT_LOST.search(line):
                         raise DocumentError(f"page {number} is damaged: {line}")
-                self._skeleton.add(page, pixels)
+                self._skeleton.add(page, flat, rotation)
+                self.notes += [Note(number, f"its copies have no {x}") for x in _not_drawn(page)]
+                has_images = any("image" in kind for kind, _ in page.get_bboxlog())
                 pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
-            yield Page(number, pixels, _pack)
+            yield Page(
+                number, np.ascontiguousarray(np.rot90(flat, -rotation // 90)), _pack, has_images
+            )
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         self._skeleton.fill(packed, copy)
@@ -83,6 +91,14 @@ def _left_out(source: pymupdf.Document) -> Iterator[str]:
         yield "form fields or signatures to interact with, only their appearance"
 
 
+def _not_drawn(page: pymupdf.Page) -> Iterator[str]:
+    kinds = {annotation.type[0] for annotation in page.annots()}
+    if pymupdf.PDF_ANNOT_FILE_ATTACHMENT in kinds:
+        yield "attachments"
+    if any(a.info["content"] and a.type[0] != pymupdf.PDF_ANNOT_FREE_TEXT for a in page.annots()):
+        yield "pop-up comments"
+
+
 def _render(page: pymupdf.Page, number: int) -> Pixels:
     across, down = _pixels_per_point(page)
     width, height = max(1, round(page.rect.width * across)), max(1, round(page.rect.height * down))
@@ -96,11 +112,11 @@ def _render(page: pymupdf.Page, number: int) -> Pixels:
 
 def _pixels_per_point(page: pymupdf.Page) -> tuple[float, float]:
     """Return the resolution of the page's scan, or the default for a page that is not one."""
-    default, bounds = DEFAULT_DPI / 72, page.rect * page.derotation_matrix
+    default, bounds = DEFAULT_DPI / 72, page.rect
     scans = []
     for image in page.get_image_info():
         share = abs(bounds & image["bbox"]) / abs(bounds)
-        a, b, c, d, _, _ = pymupdf.Matrix(image["transform"]) * page.rotation_matrix
+        a, b, c, d, _, _ = image["transform"]
         if share > 0.02:
             scales = image["width"] / math.hypot(a, b), image["height"] / math.hypot(c, d)
             scans.append((share, scales if abs(a) > abs(b) else scales[::-1]))

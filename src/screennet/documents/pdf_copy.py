@@ -5,15 +5,22 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pymupdf
 
 from screennet.arrays import Pixels
 from screennet.documents.base import reading
+from screennet.documents.pdf_letters import sort_letters
+from screennet.documents.pdf_navigation import copy_navigation
+from screennet.documents.pdf_objects import add_object
 from screennet.documents.pdf_text import TextLayer
 
 # Page images are flushed to a working file this many at a time, which keeps memory flat.
 PAGES_IN_MEMORY = 16
 KEPT_METADATA = ("title", "author", "subject", "keywords", "creationDate")
+
+# Turns an upright image back within the unit square, against the page's clockwise rotation.
+_TURNS = {0: "1 0 0 1 0 0", 90: "0 1 -1 0 1 0", 180: "-1 0 0 -1 1 1", 270: "0 -1 1 0 0 1"}
 
 
 class Skeleton:
@@ -25,29 +32,33 @@ class Skeleton:
         self._copy = pymupdf.open()
         self._text = TextLayer(self._copy) if keep_text else None
         self._images: list[int] = []
+        self._hidden: list[list[pymupdf.Rect]] = []
 
-    def add(self, original: pymupdf.Page, pixels: Pixels) -> None:
-        """Add a page of the same size and rotation, with a place for an image like `pixels`."""
-        copy, shown = self._copy, original.rect
-        flat = shown * original.derotation_matrix
-        page = copy.new_page(width=flat.width, height=flat.height)
-        to_pdf = pymupdf.Matrix(1, 0, 0, -1, 0, flat.height)
-        upright = pymupdf.Matrix(shown.width, 0, 0, -shown.height, 0, shown.height)
-        place = " ".join(f"{term:.4f}" for term in upright * original.derotation_matrix * to_pdf)
+    def add(self, original: pymupdf.Page, pixels: Pixels, rotation: int) -> None:
+        """Add a page like `original`, which is unturned and renders as `pixels`.
 
-        image, contents = copy.get_new_xref(), copy.get_new_xref()
-        copy.update_object(
-            image,
-            f"<</Type/XObject/Subtype/Image/Width {pixels.shape[1]}/Height {pixels.shape[0]}"
+        Its image will be stored upright, as the page shows after `rotation`.
+        """
+        copy, (width, height) = self._copy, original.rect.br
+        page = copy.new_page(width=width, height=height)
+        rows, columns = np.rot90(pixels, rotation // 90).shape[:2]
+        image = add_object(
+            copy,
+            f"<</Type/XObject/Subtype/Image/Width {columns}/Height {rows}"
             f"/BitsPerComponent 8/ColorSpace/Device{'Gray' if pixels.ndim == 2 else 'RGB'}>>",
         )
-        text, fonts = self._text.write(original, pixels, to_pdf) if self._text else ("", "")
-        copy.update_object(contents, "<<>>")
-        copy.update_stream(contents, f"q {place} cm /Page Do Q\n{text}".encode())
+        links = original.get_links()
+        shown, hidden = sort_letters(original, pixels) if self._text or links else ([], [])
+        text, fonts = self._text.write(shown, height) if self._text else ("", "")
+        place = f"{width:.4f} 0 0 {height:.4f} 0 0 cm {_TURNS[rotation]} cm"
+        page.set_contents(add_object(copy, "<<>>", f"q {place} /Page Do Q\n{text}"))
         copy.xref_set_key(page.xref, "Resources", f"<</XObject<</Page {image} 0 R>>{fonts}>>")
-        page.set_contents(contents)
-        page.set_rotation(original.rotation)
+        page.set_rotation(rotation)
         self._images.append(image)
+        # A link on hidden text would give that text away.
+        self._hidden.append(
+            [box for box in hidden if any(box.intersects(x["from"]) for x in links)]
+        )
 
     def fill(self, jpegs: Sequence[Path], path: Path) -> None:
         """Write a copy with these page images."""
@@ -84,23 +95,5 @@ class Skeleton:
             if self._text:
                 self._text.finish()
             copy.set_metadata({name: source.metadata[name] for name in KEPT_METADATA})
-            copy.set_toc([[level, title, max(page, -1)] for level, title, page in source.get_toc()])
-            for original, page in zip(source, copy, strict=True):
-                _copy_links(original, page)
+            copy_navigation(source, copy, self._hidden)
             return bytes(copy.tobytes(no_new_id=True))
-
-
-def _copy_links(original: pymupdf.Page, page: pymupdf.Page) -> None:
-    """Copy links to the web and to other pages. Those that launch or open files are left out."""
-    for link in original.get_links():
-        link["from"] *= original.derotation_matrix
-        if link["kind"] == pymupdf.LINK_NAMED and isinstance(link.get("page"), int):
-            target = page.parent[link["page"]]
-            spot = pymupdf.Point(link.get("to", (0, target.rect.height)))
-            link |= {"kind": pymupdf.LINK_GOTO, "to": spot * target.transformation_matrix}
-        if link["kind"] == pymupdf.LINK_URI:
-            # `insert_link` pastes the address into PDF syntax unescaped.
-            link["uri"] = link["uri"].replace("\\", "\\\\").replace("(", r"\(").replace(")", r"\)")
-            page.insert_link(link)
-        elif link["kind"] == pymupdf.LINK_GOTO and 0 <= link["page"] < page.parent.page_count:
-            page.insert_link(link)

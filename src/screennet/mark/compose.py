@@ -12,9 +12,9 @@ from screennet.engines import Engine
 from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
 from screennet.mark.style import stylize
 
-# The mark's RMS in grey levels at strength 1. On blank paper 48 dB reads as faint grain at most.
+# The mark's RMS in grey levels at strength 1. On blank paper 50 dB is barely seen as grain.
 # Ink and texture hide more: 44.8 dB, which rounding to whole levels takes to 44.6.
-PAPER_RMS = 1.0
+PAPER_RMS = 0.8
 TEXTURE_RMS = 1.46
 # Mean local contrast, in levels, at which texture earns half of its extra depth.
 HALF_TEXTURE = 3.0

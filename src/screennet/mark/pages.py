@@ -43,7 +43,7 @@ def mark_pages(
         if warning := check_findable(page, features[0]):
             marked.notes.append(Note(page.number, warning))
         if not is_screened:
-            own_copies.refuse_by_mark(page, features)
+            own_copies.refuse_by_mark(page)
         references = tuple(
             save_reference(installation.store, layer, found)
             for layer, found in zip(styled.layers, features, strict=True)

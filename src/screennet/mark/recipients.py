@@ -21,7 +21,11 @@ _UNSAFE = re.compile(r'[%/\\:*?"<>|]|^\.|\.$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\
 # The column of ids has a heading of the first kind or, failing that, of the second.
 _HEADINGS = (
     frozenset({"recipient", "recipients", "recipient id", "recipient_id"}),
-    frozenset({"id", "name", "email", "e-mail"}),
+    frozenset(
+        word + plural
+        for word in ("id", "name", "username", "email", "e-mail", "email address", "e-mail address")
+        for plural in ("", "s", "es")
+    ),
 )
 
 

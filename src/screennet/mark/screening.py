@@ -1,6 +1,5 @@
 """Which sources must not be marked: our own copies, and pages that could never be traced."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NoReturn
 
@@ -44,12 +43,13 @@ class OwnCopies:
         for publication in self._installation.ledger.publications_of(content):
             self._refuse("is", publication.copy)
 
-    def refuse_by_mark(self, page: Page, features: Sequence[Features]) -> None:
+    def refuse_by_mark(self, page: Page) -> None:
+        """Search as tracing does, so that no page whose mark could be traced is accepted."""
+        if not page.has_images:  # a copy's pages are images
+            return
         installation = self._installation
         leak = Leak(page.pixels)
-        sightings = locate(
-            leak, features, self._index, installation.store, by_outline=features[0].are_sparse
-        )
+        sightings = locate(leak, self._index, installation.store)
         readings = [found for sighting in sightings for found in read(leak, sighting, installation)]
         for score in score_copies(readings, installation.ledger.issued, installation.key):
             if score.error_bound <= REFUSAL_BOUND:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import faiss
 import numpy as np
 
+from screennet.arrays import Pixels
 from screennet.ledger import PageRecord, Reference
 from screennet.references import load_features
 from screennet.store import Store
@@ -19,8 +20,11 @@ VOTE_DECAY_BITS = 3.0
 # Up to this many features, about 130 pages, comparing with all is as quick as clustering them.
 EXHAUSTIVE_UP_TO = 200_000
 CLUSTERS_PROBED = 12
-# Each sparse page on a shortlist is aligned four ways, so only close contenders are listed.
-SPARSE_RIVAL_VOTES = 0.3
+
+# Pages are twins when this much of their features lie in the same cells of a grid this fine.
+# Unrelated full pages share about a quarter.
+TWIN_OVERLAP = 0.7
+LAYOUT_CELLS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +51,23 @@ class PageIndex:
         self._search = _searcher(self._entries, sum(counts))
         # A page with many features collects more votes by chance.
         self._luck = np.sqrt(np.array(counts) + 100)
-        self._sparse = np.array([entry.features.are_sparse for entry in self._entries], bool)
-        self.has_sparse_pages = bool(self._sparse.any())
+        self._layouts = np.array([_layout(entry.features) for entry in self._entries])
 
-    def shortlist(self, features: Features, count: int, *, sparse: bool = False) -> list[Entry]:
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def twins(self, entry: Entry) -> list[Entry]:
+        """Return the other references that are this one with small changes, like merged letters."""
+        layout = _layout(entry.features)
+        both = np.bitwise_count(self._layouts & layout).sum(axis=1)
+        either = np.bitwise_count(self._layouts | layout).sum(axis=1)
+        alike = (self._entries[n] for n in np.flatnonzero(both > TWIN_OVERLAP * either))
+        return [e for e in alike if e is not entry and e.reference.canvas == entry.reference.canvas]
+
+    def shortlist(self, features: Features, count: int, *, share: float = 0) -> list[Entry]:
         """Return the references that most of `features` resemble, the likeliest first.
 
-        With `sparse`, return only sparse ones.
+        Those with less than `share` of the first one's votes are left out.
         """
         if not len(features) or not len(self._owners):
             return []
@@ -66,9 +80,14 @@ class PageIndex:
         votes = (
             np.bincount(owners, (shares**2 * certainty).ravel(), len(self._entries)) / self._luck
         )
-        if sparse:
-            votes *= self._sparse & (votes >= SPARSE_RIVAL_VOTES * votes.max())
-        return [self._entries[best] for best in np.argsort(-votes)[:count] if votes[best] > 0]
+        least = share * votes.max()
+        return [self._entries[best] for best in np.argsort(-votes)[:count] if votes[best] > least]
+
+
+def _layout(features: Features) -> Pixels:
+    """Return a bit for each cell of the page: whether a feature lies in it."""
+    counts, _ = np.histogramdd(features.points, LAYOUT_CELLS, [(0, 1), (0, 1)])
+    return np.packbits(counts > 0)
 
 
 def _searcher(entries: Sequence[Entry], total: int) -> faiss.IndexBinary:

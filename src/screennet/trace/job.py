@@ -10,7 +10,7 @@ from screennet.installation import Installation
 from screennet.ledger import PageRecord
 from screennet.progress import Progress
 from screennet.trace.index import PageIndex
-from screennet.trace.locate import FOUND, RIVAL_CORRELATION, locate, views_of
+from screennet.trace.locate import FOUND, RIVAL_CORRELATION, locate
 from screennet.trace.read import Reading, read
 from screennet.trace.rectify import Leak
 from screennet.trace.score import NAMING_BOUND, score_copies
@@ -50,7 +50,7 @@ class Tracer:
         with open_document(path, password=password, keep_text=False) as document:
             for image in document.pages():
                 leak = Leak(image.pixels)
-                sightings = locate(leak, views_of(leak), self._index, self._installation.store)
+                sightings = locate(leak, self._index, self._installation.store)
                 for sighting in sightings:
                     readings += read(leak, sighting, self._installation)
                     fit = sighting.alignment.correlation

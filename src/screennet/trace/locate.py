@@ -1,6 +1,6 @@
 """Finding which pages a leak shows, and where. No copy's words play any part."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +16,18 @@ from screennet.trace.match import match
 from screennet.trace.outline import outlines, turns_of
 from screennet.trace.rectify import Leak, Warp
 
-# The leak's area in pixels, and how much it is widened. Smaller views hide the panel's grid, a
-# larger one finds a distant page, and stretched ones undo a steep angle.
-VIEWS = ((1.3e6, 1.0), (0.3e6, 1.0), (0.7e6, 1.5), (0.7e6, 1 / 1.5), (4e6, 1.0))
+# The leak's area in pixels, and how much it is widened. Smaller views hide the panel's grid and
+# suit a crop, a larger one finds a distant page, and stretched ones undo a steep angle.
+VIEWS = ((1.3e6, 1.0), (0.3e6, 1.0), (0.09e6, 1.0), (0.6e6, 1.5), (0.6e6, 1 / 1.5), (3e6, 1.0))
 VIEW_FEATURES = 4000
 SHORTLIST = 24
 # A page with under this share of the best page's inliers shares only a typeface or a letterhead.
 RIVAL_INLIERS = 0.3
+# With fewer inliers than this, a table or a ruled page can fit well one row out of place.
+FIRM_INLIERS = 60
+# Each page on an outline's shortlist is aligned four ways, so only close contenders are listed.
+OUTLINE_SHORTLIST = 8
+OUTLINE_RIVAL_VOTES = 0.3
 
 # Correlations: at which no other view is needed, at which the page counts as found even with no
 # mark, and at which the mark is still worth reading.
@@ -37,55 +42,58 @@ RIVAL_CORRELATION = 0.15
 class Sighting:
     pages: tuple[PageRecord, ...]
     """The pages that share the reference seen, such as one scan in two documents."""
+    twins: tuple[PageRecord, ...]
+    """The pages that differ from them too little to tell by sight."""
     alignment: Alignment
 
 
-def views_of(leak: Leak) -> Iterator[Features]:
-    for area, widening in VIEWS:
-        area = min(area, 3 * leak.width * leak.height)
-        yield describe(leak.grey, area, widening * leak.width / leak.height, VIEW_FEATURES)
-
-
-def locate(
-    leak: Leak,
-    views: Iterable[Features],
-    index: PageIndex,
-    store: Store,
-    *,
-    by_outline: bool = True,
-) -> list[Sighting]:
+def locate(leak: Leak, index: PageIndex, store: Store) -> list[Sighting]:
     """Return the pages that fit the leak, the best first.
 
-    A page can come twice, placed by its ink and by its outline. The readings then add up.
+    A page can come twice, placed by its ink and by its outline.
     """
+    if not len(index):
+        return []
     by_ink: dict[Entry, Alignment] = {}
-    for view in views:
-        for entry, fit in _fits_by_ink(leak, view, index, store):
+    is_firm = False
+    for view in _views(leak):
+        for entry, fit, inliers in _fits_by_ink(leak, view, index, store):
             by_ink[entry] = max(fit, by_ink.get(entry, fit), key=lambda fit: fit.correlation)
+            if fit.correlation >= FOUND and inliers >= FIRM_INLIERS:
+                is_firm |= not entry.features.are_sparse
         if any(fit.correlation >= CERTAIN for fit in by_ink.values()):
             break
-    fits = list(by_ink.items())
-    is_placed = any(fit.correlation >= FOUND and not e.features.are_sparse for e, fit in fits)
-    if by_outline and index.has_sparse_pages and not is_placed:
-        fits += _fits_by_outline(leak, index, store)
+    fits = [*by_ink.items(), *(() if is_firm else _fits_by_outline(leak, index, store))]
     fits.sort(key=lambda pair: -pair[1].correlation)
     least = max([WORTH_READING] + [fit.correlation - RIVAL_CORRELATION for _, fit in fits])
-    return [Sighting(entry.pages, fit) for entry, fit in fits if fit.correlation >= least]
+    return [
+        Sighting(entry.pages, tuple(p for twin in index.twins(entry) for p in twin.pages), fit)
+        for entry, fit in fits
+        if fit.correlation >= least
+    ]
+
+
+def _views(leak: Leak) -> Iterator[Features]:
+    most = 3 * leak.width * leak.height  # enlarging any further shows nothing new
+    for area, widening in dict.fromkeys((min(area, most), widening) for area, widening in VIEWS):
+        yield describe(leak.grey, area, widening * leak.width / leak.height, VIEW_FEATURES)
 
 
 def _fits_by_ink(
     leak: Leak, view: Features, index: PageIndex, store: Store
-) -> Iterator[tuple[Entry, Alignment]]:
+) -> Iterator[tuple[Entry, Alignment, int]]:
     entries = index.shortlist(view, SHORTLIST)
     matches = [(entry, *found) for entry in entries if (found := match(entry.features, view))]
-    most_inliers = 0
+    most_inliers, settled = 0, set()
     for entry, homography, inliers in sorted(matches, key=lambda found: -found[2]):
-        if inliers < RIVAL_INLIERS * most_inliers:
-            return
+        if entry in settled or inliers < RIVAL_INLIERS * most_inliers:
+            continue
         if fit := align(leak, load_image(store, entry.reference), homography):
-            yield entry, fit
+            yield entry, fit, inliers
             if fit.correlation >= FOUND:
                 most_inliers = max(most_inliers, inliers)
+            if fit.correlation >= CERTAIN:
+                settled.update(index.twins(entry))
 
 
 def _fits_by_outline(
@@ -102,8 +110,13 @@ def _fits_by_outline(
         size = max(16, round(width * scale)), max(16, round(height * scale))
         flat, _ = leak.rectify(Warp(turns[0]), size, colour=False)
         view = describe(flat, area, width / height, VIEW_FEATURES)
-        for entry in index.shortlist(view, SHORTLIST, sparse=True):
+        settled = set()
+        for entry in index.shortlist(view, OUTLINE_SHORTLIST, share=OUTLINE_RIVAL_VOTES):
+            if entry in settled:
+                continue
             image = load_image(store, entry.reference)
-            fits = filter(None, (align(leak, image, turn, trusted=True) for turn in turns))
-            if fit := max(fits, key=lambda fit: fit.correlation, default=None):
+            # Every turn that fits is kept: a ruled page looks the same upside down.
+            for fit in filter(None, (align(leak, image, turn, trusted=True) for turn in turns)):
                 yield entry, fit
+                if fit.correlation >= CERTAIN:
+                    settled.update(index.twins(entry))

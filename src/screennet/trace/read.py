@@ -48,21 +48,28 @@ class _Tiles:
 
 
 def read(leak: Leak, sighting: Sighting, installation: Installation) -> Iterator[Reading]:
-    """Decode each canvas of the sighted pages, with every release that marked a copy of them."""
-    tiles: dict[Reference, _Tiles | None] = {}
-    decoded: dict[tuple[Reference, str], Floats] = {}
-    for page in sighting.pages:
-        releases = {copy.recipe.release for copy in installation.ledger.issued(page.document)}
-        for layer, reference in enumerate(page.references):
-            if reference not in tiles:
-                tiles[reference] = _cut(leak, sighting.alignment.warp, reference, installation)
-            if (cut := tiles[reference]) is None:
+    """Decode each canvas of the sighted page, with every release that marked a copy of it.
+
+    The same soft bits stand for its twins, so that the mark decides between any number of them.
+    """
+    pages = sighting.pages + sighting.twins
+    releases = {
+        document: sorted({copy.recipe.release for copy in installation.ledger.issued(document)})
+        for document in {page.document for page in pages}
+    }
+    for layer, reference in enumerate(pages[0].references):
+        tiles = _cut(leak, sighting.alignment.warp, reference, installation)
+        if tiles is None:
+            continue
+        decoded: dict[str, Floats] = {}
+        for page in pages:
+            if reference.canvas not in (own.canvas for own in page.references[layer : layer + 1]):
                 continue
-            for release in sorted(releases):
-                if (reference, release) not in decoded:
-                    decoded[reference, release] = _decode(cut, installation.engine(release))
+            for release in releases[page.document]:
+                if release not in decoded:
+                    decoded[release] = _decode(tiles, installation.engine(release))
                 place = Place(page.document, release, page.number, layer, reference.canvas.tiles)
-                yield Reading(place, decoded[reference, release])
+                yield Reading(place, decoded[release])
 
 
 def _cut(leak: Leak, warp: Warp, reference: Reference, installation: Installation) -> _Tiles | None:

@@ -21,6 +21,9 @@ from screennet.mark.words import words_for
 from screennet.trace.read import Place, Reading
 
 NAMING_BOUND = 1e-9
+# This score only lists a page among a copy's. Whether the copy is named rests on the bound alone.
+STANDS_OUT = 5.0
+_TINY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -42,42 +45,51 @@ def score_copies(
 ) -> list[Score]:
     """Score every issued copy of the documents read, the highest first.
 
-    A copy is scored on each page alone, which finds one page spliced among another copy's, and on
-    all its pages together, which finds a mark too faint on any one.
+    A copy is scored on each reading alone, which finds one page spliced among another copy's, and
+    on all readings together, which finds a mark too faint in any one.
     """
-    # Two readings of one place have the same words, so they are added before anything is scored.
-    summed: dict[tuple[str, str], dict[Place, Floats]] = defaultdict(dict)
+    grouped: dict[tuple[str, str], dict[Place, list[Floats]]] = defaultdict(dict)
     for reading in readings:
-        places = summed[reading.place.document, reading.place.release]
-        places[reading.place] = places.get(reading.place, 0) + reading.soft_bits
+        place = reading.place
+        grouped[place.document, place.release].setdefault(place, []).append(reading.soft_bits)
 
     found, tests = [], 0
-    for (document, release), places in summed.items():
-        for copy in issued(document):
-            if copy.recipe.release == release:
-                by_page, together = _scores(copy, places, key)
-                found.append((copy, by_page, together))
-                tests += len(by_page) + (len(by_page) > 1)
+    for (document, release), places in grouped.items():
+        evidence = _Evidence(places)
+        copies = [copy for copy in issued(document) if copy.recipe.release == release]
+        found += [(copy, *evidence.scores(copy, key)) for copy in copies]
+        tests += len(copies) * evidence.tests
 
     scores = []
     for copy, by_page, together in found:
-        best_page = max(by_page.values())
-        z = max(best_page, together)
-        # Only says where the mark is; whether the copy is named rests on the bound alone.
-        pages = tuple(sorted(n for n, alone in by_page.items() if alone >= min(best_page, 4.5)))
+        best = max(by_page.values())
+        pages = tuple(sorted(n for n, z in by_page.items() if z >= min(best, STANDS_OUT)))
+        z = max(best, together)
         scores.append(Score(copy, z, error_bound(z, tests), pages))
     return sorted(scores, key=lambda score: -score.z)
 
 
-def _scores(copy: Copy, places: dict[Place, Floats], key: Key) -> tuple[dict[int, float], float]:
-    """Return a copy's score on each page, and on all of them."""
-    sums: dict[int, Floats] = defaultdict(lambda: np.zeros(2))
-    for place, soft_bits in places.items():
-        words = words_for(key, copy.document, copy.recipient, place.page, place.layer, place.tiles)
-        sums[place.page] += np.vdot(2.0 * words - 1, soft_bits), np.vdot(soft_bits, soft_bits)
-    by_page = {page: _ratio(*pair) for page, pair in sums.items()}
-    return by_page, _ratio(*np.sum(list(sums.values()), axis=0))
+class _Evidence:
+    """All that was read of one document."""
 
+    def __init__(self, places: dict[Place, list[Floats]]) -> None:
+        self._bits = {place: np.reshape(bits, (len(bits), -1)) for place, bits in places.items()}
+        self._norms = {p: np.linalg.norm(bits, axis=1) + _TINY for p, bits in self._bits.items()}
+        # Readings of one place have the same words, so they add bit by bit, under a single norm.
+        energy = sum(np.sum(bits.sum(axis=0) ** 2) for bits in self._bits.values())
+        self._norm = math.sqrt(energy) + _TINY
+        count = sum(map(len, places.values()))
+        self.tests = count + (count > 1)
 
-def _ratio(agreement: float, energy: float) -> float:
-    return float(agreement / math.sqrt(energy)) if energy > 0 else 0.0
+    def scores(self, copy: Copy, key: Key) -> tuple[dict[int, float], float]:
+        """Return a copy's best score on each page, and its score on everything."""
+        by_page: dict[int, float] = {}
+        total = 0.0
+        for place, bits in self._bits.items():
+            page = place.page
+            words = words_for(key, copy.document, copy.recipient, page, place.layer, place.tiles)
+            agreement = bits @ (2.0 * words.ravel() - 1)
+            best = float(np.max(agreement / self._norms[place]))
+            by_page[page] = max(best, by_page.get(page, best))
+            total += float(agreement.sum())
+        return by_page, total / self._norm
