@@ -32,11 +32,12 @@ from screennet.mark.canvas import as_rgb
 
 RECIPIENTS = [f"reader{number:02}" for number in range(20)]
 BORN_DIGITAL = ("pdf-born-digital.pdf", "pdf-google-docs.pdf")
+BEYOND_THE_TARGETS = ("screenshot-jpeg", "tenth", "100cm", "overexposed", "scanner-app")
 SCENES = (
     *("20cm", "30cm", "40cm", "50cm"),
     *("angle30-up", "angle30-down", "angle45-up", "angle45-down", "angle45-side"),
-    *("chat", "grey", "zoomed", "quarter", "screenshot", "screenshot-jpeg"),
-    *("tenth", "100cm", "overexposed", "scanner-app"),
+    *("chat", "grey", "zoomed", "quarter", "screenshot"),
+    *BEYOND_THE_TARGETS,
 )
 
 
@@ -161,6 +162,7 @@ def main() -> None:
     scans = sorted((args.corpus / "pages" / "test").iterdir())
     sources = scans + [args.corpus / "formats" / name for name in BORN_DIGITAL]
     cases = [*page_cases(sources), *sheet_cases(bench, args.corpus / "screen" / "test")]
+    cases.sort(key=lambda case: case.scene in BEYOND_THE_TARGETS)
     everything = list(dict.fromkeys(case.source for case in cases))
     result = screennet.mark(everything, to=RECIPIENTS, out=args.work / "copies", home=home)
     if result.failures:

@@ -134,6 +134,13 @@ def test_a_page_that_repeats_itself_traces(tmp_path, photo):
     assert named(copy) == named(photo(read(copy))) == ["alice"]
 
 
+@pytest.mark.parametrize("top", [330, 930])
+def test_a_view_of_one_of_several_equal_paragraphs_traces(tmp_path, photo, top):
+    page = np.tile(text_page(8, (1100, 300)), (5, 1, 1))
+    copy = read(copy_of(save(page, tmp_path / "clauses.png")))
+    assert named(photo(copy[top : top + 450, 200:900])) == ["alice"]
+
+
 def test_white_type_on_black_traces(tmp_path, photo):
     slide = text_page(7, (1600, 1000), paper=(0, 0, 0), ink=(240, 240, 240), letters=40).copy()
     slide[400:] = 0

@@ -70,10 +70,10 @@ def _through_lens(light: Floats, channel: int, shot: Shot) -> Floats:
     aperture = np.zeros((3, 3), np.float32)
     aperture[:, channel] = 3.6, 3.6, 1.8  # one stripe in three, dimmer over its transistor
     panel = (light[:, None, :, None] * aperture[:, None]).reshape(3 * MONITOR[1], 3 * MONITOR[0])
-    panel = cv2.GaussianBlur(panel, (0, 0), 3 * shot.lens_blur * shot.distance / FOCAL_PX)
+    blurred = cv2.GaussianBlur(panel, (0, 0), 3 * shot.lens_blur * shot.distance / FOCAL_PX)
 
     rotation = cv2.Rodrigues(np.radians(np.array(shot.tilt, float)))[0]
     centred = np.array([[1 / 3, 0, -MONITOR[0] / 2], [0, 1 / 3, -MONITOR[1] / 2], [0, 0, 1]])
     pose = np.column_stack([rotation[:, 0], rotation[:, 1], (0, 0, shot.distance)])
     lens = np.array([[FOCAL_PX, 0, SENSOR[0] / 2], [0, FOCAL_PX, SENSOR[1] / 2], [0, 0, 1]])
-    return cv2.warpPerspective(panel, lens @ pose @ centred, SENSOR, borderValue=0.02)
+    return cv2.warpPerspective(blurred, lens @ pose @ centred, SENSOR, borderValue=0.02)

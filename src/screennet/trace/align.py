@@ -49,15 +49,15 @@ def align(
     for factor, steps in PASSES:
         size = width // factor, height // factor
         seen, in_view = leak.rectify(warp, size, colour=False)
-        wanted = _edges(resize(grey, size))
-        terms, correlation = _fit(wanted, _edges(seen), in_view, steps, np.tile(stiffness, 2))
+        wanted = edges(resize(grey, size))
+        terms, correlation = _fit(wanted, edges(seen), in_view, steps, np.tile(stiffness, 2))
         if correlation < HOPELESS_CORRELATION:
             return None
         warp = Warp(homography, warp.bend + terms / size)
     return Alignment(warp, correlation)
 
 
-def _edges(grey: Pixels) -> Floats:
+def edges(grey: Pixels) -> Floats:
     """Band-pass and even out contrast, which removes the camera's lighting and tone."""
     image = grey.astype(np.float32)
     band = cv2.GaussianBlur(image, (0, 0), 0.9) - cv2.GaussianBlur(image, (0, 0), 3.5)

@@ -2,7 +2,7 @@
 
 import io
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import cv2
 import numpy as np
@@ -28,6 +28,8 @@ SPARSE_SPREAD = 0.15
 
 @dataclass(frozen=True)
 class Features:
+    size: Floats
+    """The width and height of the image described."""
     points: Floats
     """(n, 2): x and y as shares of the image's width and height."""
     shapes: Floats
@@ -45,14 +47,14 @@ class Features:
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        for array in (self.points, self.shapes, self.signatures):
+        for array in (self.size, self.points, self.shapes, self.signatures):
             np.save(buffer, array)
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Features":
         buffer = io.BytesIO(content)
-        return cls(np.load(buffer), np.load(buffer), np.load(buffer))
+        return cls(*(np.load(buffer) for _ in fields(cls)))
 
 
 def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features:
@@ -71,6 +73,7 @@ def describe(image: Pixels, area: float, aspect: float, limit: int) -> Features:
     chosen = _spread_evenly(table[:, :2], table[:, 4])[:limit]
     x, y, sizes, angles, _ = table[chosen].T
     return Features(
+        np.array(size, np.float32),
         np.column_stack([(x + 0.5) / size[0], (y + 0.5) / size[1]]),
         np.column_stack([np.log2(sizes), angles / 360]),
         _signatures(descriptors[chosen]) if found else np.empty((0, SIGNATURE_BITS // 8), np.uint8),

@@ -1,10 +1,12 @@
 """Finding which pages a leak shows, and where. No copy's words play any part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
+from screennet.arrays import Floats
 from screennet.ledger import PageRecord
 from screennet.mark.canvas import MOST_ELONGATION, TILES_PER_PAGE
 from screennet.references import load_image
@@ -12,18 +14,22 @@ from screennet.store import Store
 from screennet.trace.align import Alignment, align
 from screennet.trace.features import PIXELS_PER_TILE, Features, describe
 from screennet.trace.index import Entry, PageIndex
-from screennet.trace.match import match
+from screennet.trace.match import Match, match
 from screennet.trace.outline import outlines, turns_of
 from screennet.trace.rectify import Leak, Warp
+from screennet.trace.repeats import Repeats
 
 # The leak's area in pixels, and how much it is widened. Smaller views hide the panel's grid and
 # suit a crop, a larger one finds a distant page, and stretched ones undo a steep angle.
 VIEWS = ((1.3e6, 1.0), (0.3e6, 1.0), (0.09e6, 1.0), (0.6e6, 1.5), (0.6e6, 1 / 1.5), (3e6, 1.0))
 VIEW_FEATURES = 4000
 SHORTLIST = 24
+# Only the first few are searched for repeated content.
+REPEATS_SHORTLIST = 5
+MOST_REPEATS = 48
 # A page with under this share of the best page's inliers shares only a typeface or a letterhead.
 RIVAL_INLIERS = 0.3
-# With fewer inliers than this, a table or a ruled page can fit well one row out of place.
+# With fewer unique inliers than this, a table or a ruled page can fit well one row out of place.
 FIRM_INLIERS = 60
 # Each page on an outline's shortlist is aligned four ways, so only close contenders are listed.
 OUTLINE_SHORTLIST = 8
@@ -38,6 +44,9 @@ WORTH_READING = 0.3
 RIVAL_CORRELATION = 0.15
 
 
+_Fit = tuple[Entry, Alignment]
+
+
 @dataclass(frozen=True)
 class Sighting:
     pages: tuple[PageRecord, ...]
@@ -50,20 +59,23 @@ class Sighting:
 def locate(leak: Leak, index: PageIndex, store: Store) -> list[Sighting]:
     """Return the pages that fit the leak, the best first.
 
-    A page can come twice, placed by its ink and by its outline.
+    A page can come more than once: placed by its ink and by its outline, or at each of the places
+    where it repeats what the leak shows.
     """
     if not len(index):
         return []
-    by_ink: dict[Entry, Alignment] = {}
+    fits: list[_Fit] = []
     is_firm = False
     for view in _views(leak):
-        for entry, fit, inliers in _fits_by_ink(leak, view, index, store):
-            by_ink[entry] = max(fit, by_ink.get(entry, fit), key=lambda fit: fit.correlation)
-            if fit.correlation >= FOUND and inliers >= FIRM_INLIERS:
+        for entry, fit, found in _fits_by_ink(leak, view, index, store, fits):
+            fits.append((entry, fit))
+            if fit.correlation >= FOUND and found.unique_inliers >= FIRM_INLIERS:
                 is_firm |= not entry.features.are_sparse
-        if any(fit.correlation >= CERTAIN for fit in by_ink.values()):
+        if any(fit.correlation >= CERTAIN for _, fit in fits):
             break
-    fits = [*by_ink.items(), *(() if is_firm else _fits_by_outline(leak, index, store))]
+    fits += _fits_by_sliding(leak, fits, index.shortlist(view, REPEATS_SHORTLIST), store)
+    if not is_firm:
+        fits += _fits_by_outline(leak, index, store)
     fits.sort(key=lambda pair: -pair[1].correlation)
     least = max([WORTH_READING] + [fit.correlation - RIVAL_CORRELATION for _, fit in fits])
     return [
@@ -80,25 +92,64 @@ def _views(leak: Leak) -> Iterator[Features]:
 
 
 def _fits_by_ink(
-    leak: Leak, view: Features, index: PageIndex, store: Store
-) -> Iterator[tuple[Entry, Alignment, int]]:
-    entries = index.shortlist(view, SHORTLIST)
-    matches = [(entry, *found) for entry in entries if (found := match(entry.features, view))]
+    leak: Leak, view: Features, index: PageIndex, store: Store, known: Sequence[_Fit]
+) -> Iterator[tuple[Entry, Alignment, Match]]:
+    matches = [
+        (entry, found)
+        for rank, entry in enumerate(index.shortlist(view, SHORTLIST))
+        for found in match(entry.features, view, repeats=rank < REPEATS_SHORTLIST)
+    ]
     most_inliers, settled = 0, set()
-    for entry, homography, inliers in sorted(matches, key=lambda found: -found[2]):
-        if entry in settled or inliers < RIVAL_INLIERS * most_inliers:
+    for entry, found in sorted(matches, key=lambda pair: -pair[1].inliers):
+        if entry in settled or found.inliers < RIVAL_INLIERS * most_inliers:
             continue
-        if fit := align(leak, load_image(store, entry.reference), homography):
-            yield entry, fit, inliers
+        if _is_known(entry, found.homography, known):
+            most_inliers = max(most_inliers, found.inliers)
+        elif fit := align(leak, load_image(store, entry.reference), found.homography):
+            yield entry, fit, found
             if fit.correlation >= FOUND:
-                most_inliers = max(most_inliers, inliers)
+                most_inliers = max(most_inliers, found.inliers)
             if fit.correlation >= CERTAIN:
                 settled.update(index.twins(entry))
 
 
-def _fits_by_outline(
-    leak: Leak, index: PageIndex, store: Store
-) -> Iterator[tuple[Entry, Alignment]]:
+def _fits_by_sliding(
+    leak: Leak, known: Sequence[_Fit], shortlist: Sequence[Entry], store: Store
+) -> list[_Fit]:
+    """Return the other places, on any likely page, that show the same as the best fit."""
+    found = [pair for pair in known if pair[1].correlation >= FOUND]
+    if not found:
+        return []
+    best, fit = max(found, key=lambda pair: pair[1].correlation)
+    repeats = Repeats(leak, fit.warp, load_image(store, best.reference))
+    if not repeats.are_possible:
+        return []
+    images = {
+        entry: load_image(store, entry.reference)
+        for entry in dict.fromkeys([*(entry for entry, _ in found), *shortlist])
+        if entry.reference.canvas == best.reference.canvas
+    }
+    places = [(entry, *place) for entry, image in images.items() for place in repeats.on(image)]
+    fits = []
+    for entry, _, homography in sorted(places, key=lambda place: -place[1])[:MOST_REPEATS]:
+        if not _is_known(entry, homography, known) and (
+            new := align(leak, images[entry], homography)
+        ):
+            fits.append((entry, new))
+    return fits
+
+
+def _is_known(entry: Entry, homography: Floats, known: Sequence[_Fit]) -> bool:
+    """Say whether a good fit already puts the middle of the leak at that point of the page."""
+
+    def middle(matrix: Floats) -> Floats:
+        return cv2.perspectiveTransform(np.array([[[0.5, 0.5]]]), np.linalg.pinv(matrix))
+
+    others = (fit.warp.homography for e, fit in known if e is entry and fit.correlation >= FOUND)
+    return any(np.allclose(middle(homography), middle(other), atol=0.005) for other in others)
+
+
+def _fits_by_outline(leak: Leak, index: PageIndex, store: Store) -> Iterator[_Fit]:
     for corners in outlines(leak.grey):
         turns = turns_of(corners)
         sides = (corners - np.roll(corners, -1, axis=0)) * (leak.width, leak.height)
