@@ -43,7 +43,7 @@ class Match:
 def match(page: Features, leak: Features, *, repeats: bool) -> list[Match]:
     """Return where the leak may lie on the page.
 
-    With `repeats`, also use the features that occur many times, as those of a repeated paragraph do.
+    With `repeats`, also use features that occur many times, as those of a repeated paragraph do.
     """
     if min(len(page), len(leak)) < NEIGHBOURS:
         return []
