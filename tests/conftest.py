@@ -57,6 +57,8 @@ def archive(tmp_path_factory):
     archive = Archive(tmp_path_factory.mktemp("archive"))
     save(scan(1), archive.source("scan.jpg"), quality=85)
     save(text_page(2), archive.source("white.png"))
+    archive.home.mkdir()
+    (archive.home / "key").write_text(bytes(range(32)).hex())  # so that scores are repeatable
     write_sample(archive.source("report.pdf"))
     result = screennet.mark(
         archive.root / "sources",

@@ -53,11 +53,10 @@ def test_innocent_scores_stay_within_the_bound(readings, installation, leak):
     z = np.array([score.z for score in innocents])
     assert z.std() == pytest.approx(1, abs=0.02)
     assert z.mean() == pytest.approx(0, abs=0.02)
-    # Up to the threshold at which the bound allows one innocent in 100,000. The key is random, so
-    # each count may pass its allowance by the three that keep a chance failure under 1 in 10,000.
+    # Up to the threshold at which the bound allows one innocent in 100,000.
     for threshold in np.linspace(0.25, math.sqrt(2 * math.log(INNOCENTS)), 100):
         allowed = INNOCENTS * error_bound(threshold, tests=1)
-        assert np.count_nonzero(z >= threshold) <= max(allowed, 3), threshold
+        assert np.count_nonzero(z >= threshold) <= round(allowed, 6), threshold
 
 
 def test_the_bound_counts_every_copy_scored(readings, installation):

@@ -12,6 +12,7 @@ from screennet.engines import Engine
 from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
 from screennet.mark.style import stylize
 
+# A retry must give the same copy, so these depths belong to the style that the ledger records.
 # The mark's RMS in grey levels at strength 1. On blank paper 50 dB is barely seen as grain.
 # Ink and texture hide more: 44.8 dB, which rounding to whole levels takes to 44.6.
 PAPER_RMS = 0.8

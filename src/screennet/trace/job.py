@@ -10,11 +10,14 @@ from screennet.installation import Installation
 from screennet.ledger import PageRecord
 from screennet.progress import Progress
 from screennet.trace.index import PageIndex
-from screennet.trace.locate import FOUND, RIVAL_CORRELATION, locate
+from screennet.trace.locate import FOUND, Sighting, locate
 from screennet.trace.read import Reading, read
 from screennet.trace.rectify import Leak
 from screennet.trace.score import NAMING_BOUND, score_copies
 from screennet.trace.verdict import FoundPage, NamedCopy, Verdict
+
+# Fits this close differ by no more than the camera's noise.
+TIED_CORRELATION = 0.03
 
 
 def trace_leaks(
@@ -53,11 +56,7 @@ class Tracer:
                 sightings = locate(leak, self._index, self._installation.store)
                 for sighting in sightings:
                     readings += read(leak, sighting, self._installation)
-                    fit = sighting.alignment.correlation
-                    if fit >= max(
-                        FOUND, sightings[0].alignment.correlation - RIVAL_CORRELATION / 5
-                    ):
-                        found += [(page.document, page.number) for page in sighting.pages]
+                found += [(page.document, page.number) for page in _likeliest(sightings)]
         return self._verdict(printable(path), readings, found)
 
     def _verdict(self, leak: str, readings: list[Reading], found: list[tuple[str, int]]) -> Verdict:
@@ -75,6 +74,12 @@ class Tracer:
                 for s in named
             ),
         )
+
+
+def _likeliest(sightings: Sequence[Sighting]) -> list[PageRecord]:
+    """Return the pages to report if no mark decides between them."""
+    least = max([FOUND] + [found.alignment.correlation - TIED_CORRELATION for found in sightings])
+    return [page for s in sightings if s.alignment.correlation >= least for page in s.pages]
 
 
 def _pages_to_search(installation: Installation, document: Path | None) -> list[PageRecord]:

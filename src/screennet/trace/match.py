@@ -118,9 +118,8 @@ class _Pairs:
 
     def _agree(self, some: Floats, others: Floats) -> Floats:
         octaves, turns = (values[some] - values[others] for values in (self._octaves, self._turns))
-        return np.logical_and(
-            np.abs(octaves) < OCTAVE_SLACK, np.abs((turns + 0.5) % 1 - 0.5) < TURN_SLACK
-        ).astype(bool)
+        same_scale: Floats = np.abs(octaves) < OCTAVE_SLACK
+        return np.where(np.abs((turns + 0.5) % 1 - 0.5) < TURN_SLACK, same_scale, False)
 
     def _places(self, chosen: Floats) -> int:
         """Count points of the page. SIFT repeats a point for each of its directions."""

@@ -32,7 +32,7 @@ class Repeats:
         """Yield the likeness and the homography of each place."""
         width, height = self._size
         padded = np.pad(self._edges_of(reference), ((height, height), (width, width)))
-        likeness = cv2.matchTemplate(padded, self._seen, cv2.TM_CCORR) / self._found
+        likeness: Floats = cv2.matchTemplate(padded, self._seen, cv2.TM_CCORR) / self._found
         is_peak = likeness == cv2.dilate(likeness, np.ones((7, 7), np.uint8))
         for row, column in np.argwhere(is_peak & (likeness >= LIKENESS)):
             shift = np.array([[1, 0, 1 - column / width], [0, 1, 1 - row / height], [0, 0, 1]])
