@@ -24,7 +24,7 @@ from screennet.trace.repeats import Repeats
 VIEWS = ((1.3e6, 1.0), (0.3e6, 1.0), (0.09e6, 1.0), (0.6e6, 1.5), (0.6e6, 1 / 1.5), (3e6, 1.0))
 VIEW_FEATURES = 4000
 SHORTLIST = 24
-# Only the first few are searched for repeated content.
+# Only the first few are also matched by their repeated features, which is slow.
 REPEATS_SHORTLIST = 5
 MOST_REPEATS = 48
 # A page with under this share of the best page's inliers shares only a typeface or a letterhead.
@@ -73,7 +73,7 @@ def locate(leak: Leak, index: PageIndex, store: Store) -> list[Sighting]:
                 is_firm |= not entry.features.are_sparse
         if any(fit.correlation >= CERTAIN for _, fit in fits):
             break
-    fits += _fits_by_sliding(leak, fits, index.shortlist(view, REPEATS_SHORTLIST), store)
+    fits += _fits_by_sliding(leak, fits, index.shortlist(view, SHORTLIST), store)
     if not is_firm:
         fits += _fits_by_outline(leak, index, store)
     fits.sort(key=lambda pair: -pair[1].correlation)
