@@ -67,13 +67,14 @@ def locate(leak: Leak, index: PageIndex, store: Store) -> list[Sighting]:
     fits: list[_Fit] = []
     is_firm = False
     for view in _views(leak):
-        for entry, fit, found in _fits_by_ink(leak, view, index, store, fits):
+        shortlist = index.shortlist(view, SHORTLIST)
+        for entry, fit, found in _fits_by_ink(leak, view, shortlist, index, store, fits):
             fits.append((entry, fit))
             if fit.correlation >= FOUND and found.unique_inliers >= FIRM_INLIERS:
                 is_firm |= not entry.features.are_sparse
         if any(fit.correlation >= CERTAIN for _, fit in fits):
             break
-    fits += _fits_by_sliding(leak, fits, index.shortlist(view, SHORTLIST), store)
+    fits += _fits_by_sliding(leak, fits, shortlist, store)
     if not is_firm:
         fits += _fits_by_outline(leak, index, store)
     fits.sort(key=lambda pair: -pair[1].correlation)
@@ -92,11 +93,16 @@ def _views(leak: Leak) -> Iterator[Features]:
 
 
 def _fits_by_ink(
-    leak: Leak, view: Features, index: PageIndex, store: Store, known: Sequence[_Fit]
+    leak: Leak,
+    view: Features,
+    shortlist: Sequence[Entry],
+    index: PageIndex,
+    store: Store,
+    known: Sequence[_Fit],
 ) -> Iterator[tuple[Entry, Alignment, Match]]:
     matches = [
         (entry, found)
-        for rank, entry in enumerate(index.shortlist(view, SHORTLIST))
+        for rank, entry in enumerate(shortlist)
         for found in match(entry.features, view, repeats=rank < REPEATS_SHORTLIST)
     ]
     most_inliers, settled = 0, set()
