@@ -3,8 +3,9 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 # TensorFlow has no build for later Pythons.
 SYNC := $(UV) sync --locked --inexact --python '>=3.11,<3.14'
+CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 
-.PHONY: install develop demo test lint
+.PHONY: install develop services demo pipeline test lint
 
 install: $(UV)
 	$(SYNC) --no-dev
@@ -12,11 +13,17 @@ install: $(UV)
 develop: $(UV)
 	$(SYNC) --all-extras
 
+# MinIO, PostgreSQL and Compose, from conda-forge.
+services: .tools/services/bin/minio
+
 demo: install
 	.venv/bin/screennet demo --out demo
 
+pipeline: develop $(if $(CONDA),services)
+	.venv/bin/python -m stack .stack
+
 test: develop
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist loadscope
 
 lint: develop
 	.venv/bin/ruff check .
@@ -26,3 +33,8 @@ lint: develop
 $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/python -m pip install --quiet 'uv>=0.14,<0.15'
+
+.tools/services/bin/minio: | $(UV)
+	$(or $(CONDA),$(error This needs micromamba, mamba or conda)) create --yes --quiet \
+		--prefix $(CURDIR)/.tools/services --override-channels --channel conda-forge \
+		minio-server 'postgresql=18' docker-compose

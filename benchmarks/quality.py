@@ -8,23 +8,24 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from screennet.digests import digest_file
 from screennet.documents import open_document
-from screennet.installation import open_installation
+from screennet.installation import Access, open_installation
 from screennet.mark.compose import prepare
 from screennet.mark.pages import mark_page
 from screennet.mark.style import WHITE_MEDIAN
-from screennet.store import digest_file
+from screennet.settings import Settings
 
 
 def measure_quality(sources: Sequence[Path], home: Path) -> None:
     """Print the PSNR of every issued copy of every page, made again from its ledger record."""
     rows: dict[str, list[float]] = defaultdict(list)
-    with open_installation(home, create=False) as installation:
+    with open_installation(Settings.of(home), Access.EXISTING) as installation:
         for source in sources:
             copies = installation.ledger.issued(digest_file(source))
             with open_document(source, keep_text=False) as document:
                 for page in document.pages():
-                    styled = prepare(page.pixels)
+                    styled = prepare(page.pixels, installation.engines[copies[0].recipe.release])
                     kind = (
                         "white pages" if np.median(page.pixels) >= WHITE_MEDIAN else "other scans"
                     )

@@ -1,27 +1,74 @@
-"""Mark every document in a folder for each recipient.
+"""Give each recipient a marked copy of each document under a prefix.
 
-Copies go to `<out>/<recipient>/<path below the source>`. A rerun makes only those that are missing.
+Copies go to `<out>/<recipient>/<path below the source>`. A run does only what is new or changed.
+The task `manifest` returns the location of the list of what was done.
 """
 
-from airflow.sdk import DAG, Param
+from datetime import UTC, datetime, timedelta
 
-from screennet_ops.operators import MarkOperator
+from airflow.sdk import DAG, Asset, Param
+
+from screennet.bulk.request import REDO, Request
+from screennet_ops import config
+from screennet_ops.operators import (
+    AnnounceOperator,
+    CheckOperator,
+    ManifestOperator,
+    MarkOperator,
+    PlanOperator,
+)
+
+TEXT = ["string", "null"]
+
+PARAMS = {
+    "source": Param(config.option("source"), "The documents: s3://BUCKET/PREFIX.", type=TEXT),
+    "out": Param(config.option("out"), "Where the copies go: s3://BUCKET/PREFIX.", type=TEXT),
+    "recipients": Param(
+        None,
+        "Ids, one a line. Each gets every document.",
+        type=["array", "null"],
+        items={"type": "string"},
+    ),
+    "recipients_file": Param(
+        config.option("recipients_file"),
+        "Or else a CSV file with a recipient column, and perhaps a document column.",
+        type=TEXT,
+    ),
+    "dry_run": Param(Request.dry_run, "Only report what would be issued.", type="boolean"),
+    "redo": Param(
+        Request.redo,
+        "Also try the documents that failed before, or look at every copy again.",
+        enum=list(REDO),
+    ),
+    "keep_text": Param(Request.keep_text, "Keep a PDF's searchable text.", type="boolean"),
+    "strength": Param(Request.strength, "The mark's depth, from 0.75 to 3.", type="number"),
+    "max_copies": Param(
+        int(config.option("max_copies") or Request.max_copies),
+        "The most copies in one run. The rest wait for the next.",
+        type="integer",
+        minimum=1,
+    ),
+    "batch_copies": Param(Request.batch_copies, "Copies for each task.", type="integer", minimum=1),
+}
 
 with DAG(
     "screennet_watermark",
     doc_md=__doc__,
-    schedule=None,
     tags={"screennet"},
-    params={
-        "source": Param(type="string", minLength=1, description="A folder or file on the worker."),
-        "recipients": Param(type="array", minItems=1, items={"type": "string"}),
-        "out": Param(type="string", minLength=1, description="The folder for the copies."),
-    },
+    params=PARAMS,
+    schedule=config.option("schedule"),
+    start_date=datetime(2026, 1, 1, tzinfo=UTC),
+    catchup=False,
+    max_active_runs=2,  # so that an urgent run need not wait for a backlog
+    dagrun_timeout=timedelta(hours=24),  # as long as the model server keeps a replaced release
+    default_args={"retries": 5},
 ) as dag:
     # Not templates: those would turn an id such as 007 or 1e3 into a number.
-    MarkOperator(
-        task_id="mark",
-        sources=dag.param("source"),
-        recipients=dag.param("recipients"),
-        out=dag.param("out"),
+    plan = PlanOperator(task_id="plan", request={name: dag.param(name) for name in PARAMS})
+    mark = MarkOperator.partial(task_id="mark", pool=config.pool()).expand(batch=plan.output)
+    manifest = ManifestOperator(task_id="manifest", batches=plan.output, trigger_rule="all_done")
+    mark >> manifest
+    AnnounceOperator(
+        task_id="announce", summary=manifest.output, outlets=[Asset("screennet_copies")]
     )
+    CheckOperator(task_id="check", summary=manifest.output)

@@ -1,3 +1,5 @@
+import os
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -6,8 +8,20 @@ import pytest
 import screennet
 from pages import read, save, scan, text_page
 from screennet.sample import write_sample
+from servers import Buckets, Moto, has, started
+from stack.services import Minio, Postgres
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+
+# No test may reach the user's own installation, AWS account or Airflow.
+for name in list(os.environ):
+    if name.startswith(("SCREENNET_", "AWS_", "AIRFLOW")) and "_TEST_" not in name:
+        del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -15,8 +29,6 @@ def home(tmp_path_factory, monkeypatch):
     """Give each test an installation of its own."""
     path = tmp_path_factory.mktemp("data") / "home"
     monkeypatch.setenv("SCREENNET_HOME", str(path))
-    for name in ("SCREENNET_RELEASE", "SCREENNET_PASSWORD"):
-        monkeypatch.delenv(name, raising=False)
     return path
 
 
@@ -68,3 +80,44 @@ def archive(tmp_path_factory):
     )
     assert (len(result.copies), result.failures, result.warnings) == (15, (), ())
     return archive
+
+
+@pytest.fixture(scope="session")
+def moto():
+    with started(Moto) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3_server(request):
+    if not has("minio"):
+        yield request.getfixturevalue("moto")
+        return
+    with started(Minio, secrets.token_hex(8)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not has("initdb"):
+        pytest.skip("PostgreSQL is not installed")
+    with started(Postgres, secrets.token_hex(8)) as server:
+        yield server
+
+
+@pytest.fixture
+def ledger_url(request, tmp_path):
+    if not has("initdb"):
+        return f"sqlite:///{tmp_path}/ledger"
+    return request.getfixturevalue("postgres").database(f"ledger_{secrets.token_hex(4)}")
+
+
+@pytest.fixture
+def s3(request, ledger_url, monkeypatch):
+    """New buckets, and the settings of an installation that is shared through S3 and a ledger."""
+    server = request.getfixturevalue(getattr(request, "param", "s3_server"))
+    buckets = Buckets(server)
+    shared = {"LEDGER": ledger_url, "STORE": buckets.store.url, "KEY": secrets.token_hex(32)}
+    for name, value in (server.env | {f"SCREENNET_{k}": v for k, v in shared.items()}).items():
+        monkeypatch.setenv(name, value)
+    return buckets

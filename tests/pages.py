@@ -4,6 +4,7 @@ import io
 
 import cv2
 import numpy as np
+import pymupdf
 from PIL import Image, ImageDraw, ImageFont
 
 import screennet
@@ -63,3 +64,20 @@ def copy_of(source, recipient="alice", **options):
     result = screennet.mark(source, to=recipient, out=out, **options)
     assert result.failures == ()
     return out / recipient / source.name
+
+
+def letter(seed):
+    """Return a PNG file that is quick to mark."""
+    return encoded(scan(seed, (420, 540), letters=12), "PNG")
+
+
+def memo(seed):
+    """Return a born-digital PDF. Having no image, it is not searched for a mark when it is new."""
+    rng = np.random.default_rng(seed)
+    with pymupdf.open() as document:
+        page = document.new_page(width=220, height=280)
+        for top in range(30, 260, 12):
+            page.insert_text(
+                (20, top), "".join(rng.choice(list("abdeghkmnorstuwy   "), 40)), fontsize=8
+            )
+        return document.tobytes(no_new_id=True)

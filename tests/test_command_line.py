@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from pages import files_in, save, scan
+from screennet.digests import digest_file
 
 COMMAND = [sys.executable, "-m", "screennet"]
 
@@ -23,8 +24,13 @@ def test_mark_reports_copies_and_failures(small, tmp_path):
     assert done.returncode == 1
     assert json.loads(done.stdout) == {
         "copies": [
-            {"source": str(small), "recipient": name, "path": str(out / name / small.name)}
-            for name in ("alice", "bob")
+            {
+                "source": str(small),
+                "recipient": name,
+                "path": str(path),
+                "sha256": digest_file(path),
+            }
+            for name, path in ((name, out / name / small.name) for name in ("alice", "bob"))
         ],
         "failures": [
             {"source": str(bad), "error": "damaged or truncated: image file is truncated"}

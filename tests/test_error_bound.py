@@ -8,7 +8,8 @@ import pytest
 
 from pages import read as read_page
 from screennet.camera import Shot, photograph
-from screennet.installation import open_installation
+from screennet.installation import Access, open_installation
+from screennet.settings import Settings
 from screennet.trace.index import PageIndex
 from screennet.trace.locate import locate
 from screennet.trace.read import read
@@ -20,7 +21,7 @@ INNOCENTS = 100_000
 
 @pytest.fixture(scope="module")
 def installation(archive):
-    with open_installation(archive.home, create=False) as opened:
+    with open_installation(Settings.of(archive.home), Access.EXISTING) as opened:
         yield opened
 
 
@@ -41,7 +42,7 @@ def readings(archive, installation, tmp_path_factory):
 def scores_with_innocents(readings, installation, count):
     [bob] = [c for c in installation.ledger.issued(readings[0].place.document) if c.name == "bob"]
     crowd = [replace(bob, recipient=f"innocent {number}") for number in range(count)]
-    first, *rest = score_copies(readings, lambda _: [bob, *crowd], installation.key)
+    first, *rest = score_copies(readings, lambda _: [bob, *crowd], installation.keys)
     assert first.copy == bob
     return first, rest
 

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 
 import screennet
 from pages import copy_of, named
-from screennet.ledger import Ledger
+from screennet.ledger.database import SqliteDatabase
 from screennet.ledger.schema import metadata
 from screennet.releases import SHIPPED, Release, seal
 
@@ -73,7 +73,7 @@ def test_a_damaged_reference_is_an_error_not_a_miss(small, home):
 
 
 def test_the_migrations_build_the_schema(tmp_path):
-    Ledger(tmp_path / "ledger").close()
+    SqliteDatabase(tmp_path / "ledger").migrate()
     with sa.create_engine(f"sqlite:///{tmp_path}/ledger").connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
@@ -106,7 +106,7 @@ def test_a_damaged_release_is_refused(tmp_path):
 
 
 def test_the_shipped_release_is_under_15_mb():
-    assert sum(map(len, Release.open(SHIPPED).files.values())) < 15_000_000
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
 
 
 @pytest.mark.parametrize("version", ["format-1"])

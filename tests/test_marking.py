@@ -15,8 +15,9 @@ from PIL import Image
 import screennet
 from pages import copy_of, encoded, files_in, named, read, save, scan, text_page
 from screennet.camera import photograph
-from screennet.mark import job, pages
-from screennet.store import digest_file
+from screennet.digests import digest_file
+from screennet.mark import pages
+from screennet.storage import local
 
 
 def test_copies_mirror_the_source_folder_and_sources_are_untouched(small, tmp_path):
@@ -83,7 +84,7 @@ def test_the_record_is_committed_before_a_byte_reaches_the_output(small, home, m
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "copyfile", full_disk)
+        patch.setattr(local, "copyfile", full_disk)
         result = screennet.mark(small, to="alice", out=out)
     assert seen == [True]
     assert "No space left" in result.failures[0].error
@@ -122,7 +123,7 @@ def test_a_source_that_changes_midway_is_not_published(small, tmp_path):
 
 def test_page_work_is_done_once_for_all_recipients(small, tmp_path, monkeypatch):
     calls, prepare = [], pages.prepare
-    monkeypatch.setattr(pages, "prepare", lambda pixels: calls.append(1) or prepare(pixels))
+    monkeypatch.setattr(pages, "prepare", lambda *given: calls.append(1) or prepare(*given))
     assert len(screennet.mark(small, to=list("abcd"), out=tmp_path / "out").copies) == 4
     assert len(calls) == 1
 

@@ -6,7 +6,13 @@ from hypothesis import strategies as st
 
 import screennet
 from pages import files_in, named
-from screennet.mark.recipients import Recipient, parse_recipients, read_recipients
+from screennet.mark.recipient_lists import read_recipients
+from screennet.mark.recipients import Recipient, parse_recipients
+from screennet.storage import LocalLocation
+
+
+def ids_in(path):
+    return [grant.recipient for grant in read_recipients(LocalLocation(path))]
 
 
 def test_ids_that_look_like_paths_stay_inside_the_output_folder(small, tmp_path):
@@ -55,12 +61,12 @@ def test_an_unusable_id_is_refused(typed):
 )
 def test_lists_as_people_save_them(tmp_path, text):
     (tmp_path / "list.csv").write_bytes(text.encode())
-    assert read_recipients(tmp_path / "list.csv") == ["alice", "Zoë"]
+    assert ids_in(tmp_path / "list.csv") == ["alice", "Zoë"]
 
 
 def test_a_quoted_id_keeps_its_comma(tmp_path):
     (tmp_path / "list.csv").write_text('"Roy, Ann"\nbob\n')
-    assert read_recipients(tmp_path / "list.csv") == ["Roy, Ann", "bob"]
+    assert ids_in(tmp_path / "list.csv") == ["Roy, Ann", "bob"]
 
 
 @pytest.mark.parametrize(
@@ -79,4 +85,4 @@ def test_a_quoted_id_keeps_its_comma(tmp_path):
 def test_an_ambiguous_list_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "list.csv").write_bytes(content)
     with pytest.raises(screennet.UsageError, match=cause):
-        read_recipients(tmp_path / "list.csv")
+        ids_in(tmp_path / "list.csv")

@@ -7,7 +7,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # `mark` and `trace` also name subpackages. `api` imports both first, so these bindings stand.
 from screennet.api import mark, trace
-from screennet.errors import InstallationError, ScreenNetError, UsageError
+from screennet.errors import InstallationError, ScreenNetError, ServiceError, UsageError
 from screennet.mark.result import MarkResult
 from screennet.trace.verdict import Verdict
 
@@ -15,6 +15,7 @@ __all__ = [
     "InstallationError",
     "MarkResult",
     "ScreenNetError",
+    "ServiceError",
     "UsageError",
     "Verdict",
     "mark",

@@ -1,4 +1,4 @@
-"""The two calls that the command line, the Airflow operator and Python programs share.
+"""The two calls that the command line and Python programs share.
 
 Each imports its machinery when called, so that importing the package is quick and training needs
 none of it.
@@ -6,18 +6,13 @@ none of it.
 
 import os
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
-from pathlib import Path
+from dataclasses import replace
 
-from screennet.errors import UsageError
-from screennet.mark.result import MarkResult
+from screennet.mark.result import MarkResult, MarkWarning
 from screennet.progress import Progress, silent
 from screennet.trace.verdict import Verdict
 
 Location = str | os.PathLike[str]
-
-# Weaker marks stop surviving photos; stronger ones are plain to see.
-LEAST_STRENGTH, MOST_STRENGTH = 0.75, 3.0
 
 
 def mark(
@@ -34,34 +29,37 @@ def mark(
 ) -> MarkResult:
     """Write a copy of each source for each recipient, to `out/<recipient>/<path below source>`.
 
-    Recipients are the ids in `to` and those in the file `recipients`. A document that cannot be
-    marked is listed in the result's `failures`; a run that cannot start raises `ScreenNetError`.
+    Locations are paths or `s3://` URLs. Recipients are the ids in `to` and those in the file
+    `recipients`. `home` names a whole installation, in place of the environment's. A document that
+    cannot be marked is listed in `failures`; a run that cannot start raises `ScreenNetError`.
     """
-    from screennet.documents.sources import find_sources
-    from screennet.installation import open_installation
-    from screennet.mark.destination import check_destination
+    from screennet.installation import Access, open_installation
+    from screennet.mark.audience import Audience, Grant
+    from screennet.mark.compose import check_strength
+    from screennet.mark.destination import check_destination, make_destination
     from screennet.mark.job import Marker, Order
-    from screennet.mark.recipients import parse_recipients, read_recipients
-    from screennet.mark.words import BITS
-    from screennet.releases import Release
+    from screennet.mark.recipient_lists import read_recipients
+    from screennet.promotions import release_for_marking
     from screennet.settings import Settings
+    from screennet.storage import Storage, find_sources
+    from screennet.threads import small_matrices
 
-    if not LEAST_STRENGTH <= strength <= MOST_STRENGTH:
-        raise UsageError(f"the strength must be from {LEAST_STRENGTH} to {MOST_STRENGTH}")
-    typed = [to] if isinstance(to, str) else list(to)
-    everyone = parse_recipients(typed + (read_recipients(_path(recipients)) if recipients else []))
-    settings, paths, out = Settings(), _paths(sources), _path(out)
-    home = _path(home or settings.home)
-    found = find_sources(paths)
-    release = Release.open(_path(settings.release))
-    if release.bits != BITS:
-        raise UsageError(f"{settings.release} has words of {release.bits} bits; marks need {BITS}")
-    check_destination(out, paths, everyone, home)
+    check_strength(strength)
+    settings, storage = Settings.of(home), Storage()
+    listing = storage.at(recipients) if recipients else None
+    grants = [Grant(typed) for typed in ([to] if isinstance(to, str) else to)]
+    audience = Audience(grants + (read_recipients(listing) if listing else []))
+    folders, destination = [storage.at(source) for source in _several(sources)], storage.at(out)
+    found = [source for source in find_sources(folders) if source.location != listing]
+    check_destination(destination, folders, audience.recipients, settings.private(storage))
+    make_destination(destination)
 
-    with open_installation(home, create=True) as installation, _small_matrices():
-        release.keep(installation.store)
-        order = Order(everyone, out, release.id, strength, password, keep_text)
-        return Marker(installation, order).mark_all(found, progress)
+    with open_installation(settings, Access.CREATE, storage) as installation, small_matrices():
+        release, so_far = release_for_marking(installation), installation.ledger.last_publication()
+        order = Order(destination, release.id, strength, password, keep_text, so_far)
+        result = Marker(installation, order).mark_all(found, audience, progress)
+    unmatched = [MarkWarning(listing.name, None, text) for text in audience.unmatched() if listing]
+    return replace(result, warnings=(*result.warnings, *unmatched))
 
 
 def trace(
@@ -77,33 +75,18 @@ def trace(
     `document` limits the search to one source. A leak that cannot be read has the verdict `error`;
     a missing ledger or a wrong key raises `ScreenNetError`.
     """
-    from screennet.installation import open_installation
+    from screennet.installation import Access, open_installation
     from screennet.settings import Settings
+    from screennet.storage import Storage
+    from screennet.threads import small_matrices
     from screennet.trace.job import trace_leaks
 
-    paths, only = _paths(leaks), _path(document) if document else None
-    home = _path(home or Settings().home)
-    with open_installation(home, create=False) as installation, _small_matrices():
-        return trace_leaks(paths, installation, only, password, progress)
+    settings, storage = Settings.of(home), Storage()
+    locations = [storage.at(leak) for leak in _several(leaks)]
+    only = storage.at(document) if document else None
+    with open_installation(settings, Access.EXISTING, storage) as installation, small_matrices():
+        return trace_leaks(locations, installation, only, password, progress)
 
 
-def _small_matrices() -> AbstractContextManager[object]:
-    """Keep BLAS and OpenMP to one thread. Theirs spin, which costs 10x when a core is busy."""
-    from threadpoolctl import threadpool_limits
-
-    limit: AbstractContextManager[object] = threadpool_limits(1)
-    return limit
-
-
-def _path(location: Location) -> Path:
-    text = os.fspath(location)
-    if not text:
-        raise UsageError("a path is empty")
-    if text.startswith("s3:/"):
-        raise UsageError(f"{text}: only local files and folders are supported")
-    return Path(os.path.expanduser(text))
-
-
-def _paths(locations: Location | Iterable[Location]) -> list[Path]:
-    several = [locations] if isinstance(locations, str | os.PathLike) else locations
-    return [_path(location) for location in several]
+def _several(locations: Location | Iterable[Location]) -> Iterable[Location]:
+    return [locations] if isinstance(locations, str | os.PathLike) else locations

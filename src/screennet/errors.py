@@ -13,13 +13,21 @@ class InstallationError(ScreenNetError):
     """The key, the ledger, a reference or a release is missing or damaged."""
 
 
+class ServiceError(ScreenNetError):
+    """S3, the ledger's database or the model server failed. No document is to blame."""
+
+
 class DocumentError(ScreenNetError):
     """One document or leak cannot be used. The others carry on."""
 
 
+class SourceChangedError(DocumentError):
+    """A file was replaced or deleted after it was listed."""
+
+
 def cause_of(error: Exception) -> str:
     """Word any error as one line, for a job that reports it and goes on to the next file."""
-    text = " ".join(str(error).split())
+    text = " ".join(str(error).replace("\0", " ").split())
     return (
         text if isinstance(error, ScreenNetError | OSError) else f"{type(error).__name__}: {text}"
     )

@@ -1,81 +1,161 @@
-"""An installation: the key, the ledger and the store, which only work together."""
+"""An installation: the keys, the ledger and the store, which only work together."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from enum import Enum, auto
 
-from filelock import BaseFileLock, FileLock
-
-from screennet.engines import Engine
-from screennet.engines.embedded import EmbeddedEngine
-from screennet.errors import InstallationError
-from screennet.key import Key
+from screennet.digests import digest
+from screennet.engines.choice import Engines
+from screennet.engines.endpoint import Endpoint
+from screennet.errors import InstallationError, UsageError
+from screennet.key import Key, Keyring, create_key, parse_keys, read_keys
 from screennet.ledger import Ledger
-from screennet.releases import Release
+from screennet.ledger.database import Database, SqliteDatabase, connect
+from screennet.settings import Settings
+from screennet.storage import LocalLocation, Storage
 from screennet.store import Store
 
 KEY_FILE = "key"
 LEDGER_FILE = "ledger.sqlite"
-STORE_FOLDER = "store"
+
+
+class Access(Enum):
+    EXISTING = auto()
+    """Nothing is made: no ledger and no key."""
+    CREATE = auto()
+    """The installation is made if there is none."""
+    UPGRADE = auto()
+    """Also, a shared ledger is migrated, and a key that was added is taken into use."""
 
 
 @dataclass(frozen=True)
-class Installation:
-    key: Key
+class Records:
+    """An installation without its keys, which the model server's side never gets."""
+
     ledger: Ledger
     store: Store
-    lock: BaseFileLock
-    """Held by one process at a time."""
-    _engines: dict[str, Engine] = field(default_factory=dict)
 
-    def engine(self, release_id: str) -> Engine:
-        if release_id not in self._engines:
-            self._engines[release_id] = EmbeddedEngine(Release.load(self.store, release_id))
-        return self._engines[release_id]
+
+@dataclass(frozen=True)
+class Installation(Records):
+    keys: Keyring
+    engines: Engines
+    storage: Storage
+    settings: Settings
 
 
 @contextmanager
-def open_installation(home: Path, *, create: bool) -> Iterator[Installation]:
-    """Open the installation in `home`. With `create`, make it on first use."""
-    ledger_path, store = home / LEDGER_FILE, Store(home / STORE_FOLDER)
-    if not create and not ledger_path.exists() and not store.root.exists():
-        raise InstallationError(
-            f"there is no ledger in {home}: set SCREENNET_HOME to the folder used for marking"
-        )
-    with ExitStack() as stack:
-        lock = FileLock(home / "lock")
+def open_installation(
+    settings: Settings,
+    access: Access,
+    storage: Storage | None = None,
+    endpoint: Endpoint | None = None,
+) -> Iterator[Installation]:
+    storage, endpoint = storage or Storage(), endpoint or settings.endpoint
+    with open_records(settings, access, storage) as records:
+        keys = _keys_of(records, settings, access)
+        with closing(Engines(records.store, endpoint)) as engines:
+            yield Installation(records.ledger, records.store, keys, engines, storage, settings)
+
+
+@contextmanager
+def open_records(settings: Settings, access: Access, storage: Storage) -> Iterator[Records]:
+    database = (
+        connect(settings.ledger.get_secret_value())
+        if settings.ledger
+        else SqliteDatabase(settings.home / LEDGER_FILE)
+    )
+    with closing(database):
+        if database.is_shared and not settings.store:
+            raise UsageError("a shared ledger needs a shared store: set SCREENNET_STORE")
+        store = Store(settings.store_in(storage))
+        records = Records(Ledger(database), store)
         try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with lock:
-                if not store.root.exists():
-                    ledger_path.touch(mode=0o600)
-                elif not ledger_path.exists() or not ledger_path.stat().st_size:
-                    raise InstallationError(
-                        f"the ledger {ledger_path} is missing or empty; restore it from a backup"
-                    )
-                ledger = stack.enter_context(closing(Ledger(ledger_path)))
-                key = _key_of(ledger, home / KEY_FILE)
-                store.root.mkdir(mode=0o700, exist_ok=True)
+            if not database.is_up_to_date():
+                _bring_up_to_date(database, store, access)
+            if access is not Access.EXISTING and isinstance(store.root, LocalLocation):
+                store.root.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _check_store(records, settings, access)
         except OSError as error:
-            raise InstallationError(f"{home} cannot be used: {error.strerror}") from error
-        yield Installation(key, ledger, store, lock)
+            raise InstallationError(f"{error.filename} cannot be used: {error.strerror}") from error
+        yield records
 
 
-def _key_of(ledger: Ledger, path: Path) -> Key:
-    """Return the ledger's own key. Only a ledger that never had one gets a new one."""
-    known = ledger.key_ids()
-    if known and not path.exists():
+def _bring_up_to_date(database: Database, store: Store, access: Access) -> None:
+    # The store is looked at first: whoever is making the installation fills it after the ledger.
+    has_files = not store.root.is_empty()
+    if database.revision() is None:
+        if has_files:
+            raise InstallationError(
+                f"the ledger {database.name} is missing or empty, yet the store {store.root.name} "
+                "has files; restore the ledger from a backup, or check its address"
+            )
+        if access is Access.EXISTING:
+            raise InstallationError(
+                f"there is no ledger in {database.name}: use the SCREENNET_HOME or "
+                "SCREENNET_LEDGER that was used for marking, or make one with `screennet init`"
+            )
+    elif database.is_shared and access is not Access.UPGRADE and not database.is_up_to_date():
+        raise InstallationError(
+            f"the ledger {database.name} is from an earlier version; back it up, then migrate it "
+            "with `screennet init`"
+        )
+    with database.lock("installation"):
+        database.migrate()
+
+
+def _check_store(records: Records, settings: Settings, access: Access) -> None:
+    """A reference that went to another store would leave its copies untraceable."""
+    for key_id in records.ledger.key_ids()[:1]:
+        if not (settings.ledger or settings.store):  # they share a folder
+            if access is not Access.EXISTING:
+                records.store.put(_label(key_id))
+        elif not records.store.has(digest(_label(key_id))):
+            raise InstallationError(
+                f"{records.store.root.name} is not the store of the ledger {records.ledger.name}"
+            )
+
+
+def _label(first_key_id: str) -> bytes:
+    return f"ScreenNet store for the key {first_key_id}\n".encode()
+
+
+def _keys_of(records: Records, settings: Settings, access: Access) -> Keyring:
+    """Return the ledger's own keys. Only a ledger that never had one gets a new one."""
+    ledger, path = records.ledger, settings.home / KEY_FILE
+    if not ledger.key_ids():
+        if access is Access.EXISTING:
+            raise InstallationError(
+                f"the ledger {ledger.name} has no key yet: `screennet init` gives it one"
+            )
+        with ledger.lock("installation"):
+            if not ledger.key_ids():
+                if not settings.key and not path.exists():
+                    create_key(path)
+                first = _given_keys(settings)[0]
+                records.store.put(_label(first.id))
+                ledger.add_key(first.id)
+    given = {key.id: key for key in _given_keys(settings)}
+    for key_id in ledger.key_ids():
+        if key_id not in given:
+            raise InstallationError(
+                f"the key {'given' if settings.key else path} is not this ledger's key (its id is "
+                f"{' and '.join(given)}, not {key_id}); restore the right one from a backup"
+            )
+    if access is Access.UPGRADE:
+        for key_id in given:
+            ledger.add_key(key_id)
+    return Keyring([given[key_id] for key_id in ledger.key_ids() if key_id in given])
+
+
+def _given_keys(settings: Settings) -> list[Key]:
+    path = settings.home / KEY_FILE
+    if settings.key:
+        return parse_keys(settings.key.get_secret_value(), "given")
+    if not path.exists():
         raise InstallationError(
             f"the key {path} is missing, and the ledger's copies cannot be traced without it; "
-            "restore it from a backup"
+            "restore it from a backup, or set SCREENNET_KEY"
         )
-    key = Key.read(path) if path.exists() else Key.create(path)
-    if not known:
-        ledger.add_key(key.id)
-    elif key.id not in known:
-        raise InstallationError(
-            f"the key {path} is not this ledger's key (its id is {key.id}, not {known[0]}); "
-            "restore the right one from a backup"
-        )
-    return key
+    return read_keys(path)

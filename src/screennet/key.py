@@ -1,12 +1,13 @@
-"""The installation's secret key."""
+"""The installation's secret keys."""
 
 import hmac
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from screennet.durable import draft_of
-from screennet.errors import InstallationError
+from screennet.errors import InstallationError, ServiceError
 
 KEY_BYTES = 32
 
@@ -20,24 +21,46 @@ class Key:
         """A public fingerprint, by which the ledger knows its key."""
         return hmac.digest(self.secret, b"screennet key id", "sha256")[:8].hex()
 
-    @classmethod
-    def read(cls, path: Path) -> "Key":
-        try:
-            secret = bytes.fromhex(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InstallationError(f"the key {path} cannot be read: {error.strerror}") from error
-        except ValueError:  # its text would quote the file
-            secret = b""
-        if len(secret) != KEY_BYTES:
-            raise InstallationError(
-                f"the key {path} is damaged: it must be {2 * KEY_BYTES} hexadecimal digits"
-            )
-        return cls(secret)
 
-    @classmethod
-    def create(cls, path: Path) -> "Key":
-        key = cls(secrets.token_bytes(KEY_BYTES))
-        with draft_of(path) as draft:
-            draft.touch(mode=0o600)
-            draft.write_text(key.secret.hex() + "\n")
-        return key
+@dataclass(frozen=True)
+class Keyring:
+    """Every key that the ledger knows, the oldest first."""
+
+    keys: Sequence[Key]
+
+    @property
+    def current(self) -> Key:
+        return self.keys[-1]
+
+    def __getitem__(self, key_id: str) -> Key:
+        for key in self.keys:
+            if key.id == key_id:
+                return key
+        raise ServiceError(f"the ledger gained the key {key_id} during this run; run again")
+
+
+def parse_keys(text: str, origin: str) -> list[Key]:
+    """Read keys that are separated by spaces or line breaks."""
+    try:
+        keys = [Key(bytes.fromhex(word)) for word in text.split()]
+    except ValueError:  # its text could quote the key
+        keys = []
+    if not keys or any(len(key.secret) != KEY_BYTES for key in keys):
+        raise InstallationError(
+            f"the key {origin} is damaged: it must be {2 * KEY_BYTES} hexadecimal digits"
+        )
+    return keys
+
+
+def read_keys(path: Path) -> list[Key]:
+    try:
+        return parse_keys(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    except OSError as error:
+        raise InstallationError(f"the key {path} cannot be read: {error.strerror}") from error
+
+
+def create_key(path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with draft_of(path) as draft:
+        draft.touch(mode=0o600)
+        draft.write_text(secrets.token_hex(KEY_BYTES) + "\n")

@@ -1,14 +1,17 @@
 """A release: one trained set of networks, named by the hash of its manifest."""
 
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from screennet.digests import digest
 from screennet.errors import InstallationError
-from screennet.store import Store, digest
+from screennet.store import Store
 
 SHIPPED = Path(__file__).parent / "models" / "release"
 MANIFEST = "release.json"
+SAVED_MODEL = "saved_model.zip"
 FORMAT = 1
 
 
@@ -16,7 +19,8 @@ FORMAT = 1
 class Release:
     id: str
     bits: int
-    files: dict[str, bytes]
+    hashes: Mapping[str, str]
+    _get: Callable[[str], bytes]
 
     @classmethod
     def open(cls, folder: Path) -> "Release":
@@ -30,26 +34,43 @@ class Release:
         for name, content in files.items():
             if digest(content) != hashes[name]:
                 raise InstallationError(f"{folder / name} does not match {MANIFEST}")
-        return cls(digest(manifest), bits, files | {MANIFEST: manifest})
+        by_hash = {hashes[name]: files[name] for name in files} | {digest(manifest): manifest}
+        return cls(digest(manifest), bits, hashes, by_hash.__getitem__)
 
     @classmethod
     def load(cls, store: Store, release_id: str) -> "Release":
-        """Read a release that `keep` stored."""
-        manifest = store.get(release_id)
-        bits, hashes = _parse(manifest)
-        files = {name: store.get(address) for name, address in hashes.items()}
-        return cls(release_id, bits, files | {MANIFEST: manifest})
+        """Find a release that `keep` stored. Its files are fetched as they are needed."""
+        return cls(release_id, *_parse(store.get(release_id)), store.get)
+
+    @property
+    def fingerprint(self) -> int:
+        return fingerprint_of(self.hashes)
+
+    def file(self, name: str) -> bytes:
+        return self._get(self.hashes[name])
 
     def keep(self, store: Store) -> None:
         """Copy the release into an installation, where it outlives this version of the package."""
-        for content in self.files.values():
-            store.put(content)
+        for address in (*self.hashes.values(), self.id):
+            store.put(self._get(address))
+
+
+def fingerprint_of(hashes: Mapping[str, str]) -> int:
+    """Return the number that a release's SavedModel puts in each reply, to say what answered.
+
+    It cannot be the release's id, which depends on the SavedModel.
+    """
+    others = sorted(address for name, address in hashes.items() if name != SAVED_MODEL)
+    return int(digest("".join(others).encode())[:15], 16)
+
+
+def hashes_in(folder: Path) -> dict[str, str]:
+    return {path.name: digest(path.read_bytes()) for path in sorted(folder.iterdir())}
 
 
 def seal(folder: Path, bits: int) -> None:
     """Write the manifest that makes a folder's files a release."""
-    files = {path.name: digest(path.read_bytes()) for path in sorted(folder.iterdir())}
-    manifest = {"format": FORMAT, "bits": bits, "files": files}
+    manifest = {"format": FORMAT, "bits": bits, "files": hashes_in(folder)}
     (folder / MANIFEST).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
 
 

@@ -1,19 +1,73 @@
-"""Settings that come from the environment."""
+"""Settings that come from the environment. docs/installation.md lists them."""
 
+import os
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_data_path
-from pydantic import Field
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from screennet.releases import SHIPPED
+from screennet.engines.endpoint import DEFAULT_TIMEOUT, MODEL, Endpoint
+from screennet.errors import UsageError
+from screennet.storage import LocalLocation, Location, Storage
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SCREENNET_", env_ignore_empty=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("screennet", appauthor=False))
-    """The folder of the key, the ledger and the store."""
+    """The folder of whichever of the ledger, the store and the key is not set below."""
+    ledger: SecretStr | None = None
+    store: str | None = None
+    key: SecretStr | None = None
+    release: Path | None = None
+    """A release to mark new copies with, in place of the installation's current one."""
 
-    release: Path = SHIPPED
-    """The release that marks new copies."""
+    serving: str | None = None
+    serving_model: str = MODEL
+    serving_tls: bool | None = None
+    serving_ca: Path | None = None
+    serving_cert: Path | None = None
+    serving_key: Path | None = None
+    serving_timeout: float = DEFAULT_TIMEOUT
+
+    @classmethod
+    def read(cls, **given: Any) -> "Settings":
+        """Read the environment. What is given, unless it is None, takes its place."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:  # its text would quote the values
+            first = error.errors()[0]
+            raise UsageError(f"SCREENNET_{str(first['loc'][0]).upper()}: {first['msg']}") from None
+
+    @classmethod
+    def of(cls, home: str | os.PathLike[str] | None) -> "Settings":
+        """Describe the installation that is all in `home`, or else the environment's."""
+        settings = cls.read(home=home)
+        return settings.model_copy(
+            update={"ledger": None, "store": None, "key": None} if home else {}
+        )
+
+    @field_validator("home", "release", "serving_ca", "serving_cert", "serving_key")
+    @classmethod
+    def _expand(cls, path: Path | None) -> Path | None:
+        if path and str(path).lower().startswith("s3:/"):
+            raise ValueError("must be on this machine")
+        return path and path.expanduser()
+
+    @property
+    def endpoint(self) -> Endpoint | None:
+        if not self.serving:
+            return None
+        files = self.serving_ca, self.serving_cert, self.serving_key
+        return Endpoint(
+            self.serving, self.serving_model, self.serving_tls, *files, self.serving_timeout
+        )
+
+    def store_in(self, storage: Storage) -> Location:
+        return storage.at(self.store or self.home / "store")
+
+    def private(self, storage: Storage) -> list[Location]:
+        """Return the places that recipients must never be given."""
+        return [LocalLocation(self.home), self.store_in(storage)]

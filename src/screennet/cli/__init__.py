@@ -1,10 +1,11 @@
 """The `screennet` command."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
-from screennet.cli import copies, demo, models
+from screennet.cli import copies, demo, installation, models, serve
 from screennet.cli.output import complain
 from screennet.errors import ScreenNetError
 
@@ -15,8 +16,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (copies.mark, copies.trace, demo.demo, models.train, models.export):
+COMMANDS: list[Callable[..., None]] = [
+    copies.mark,
+    copies.trace,
+    demo.demo,
+    installation.init,
+    serve.serve,
+    models.train,
+    models.export,
+]
+for command in COMMANDS:
     app.command()(command)
+app.add_typer(installation.release, name="release")
 
 
 def main() -> None:

@@ -16,11 +16,12 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 def mark(
-    sources: Annotated[list[str], Argument(help="Files or folders: PDF, PNG, JPEG, TIFF, WebP.")],
+    sources: Annotated[list[str], Argument(help="Files, folders or s3:// prefixes.")],
     out: Annotated[str, Option(metavar="DEST", help="Copies go to DEST/<recipient>/.")],
     to: Annotated[list[str] | None, Option(metavar="ID", help="A recipient. Repeat it.")] = None,
     recipients: Annotated[
-        str | None, Option(metavar="FILE", help="One id a line, or a CSV with a recipient column.")
+        str | None,
+        Option(metavar="FILE", help="One id a line, or a CSV that may pair ids and documents."),
     ] = None,
     password: Password = None,
     keep_text: Annotated[

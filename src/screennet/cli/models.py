@@ -1,15 +1,12 @@
 """`screennet train` and `screennet export`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from screennet.cli.output import say
-from screennet.errors import UsageError
+from screennet.cli.output import needing_extra, say
 
 
 def train(
@@ -24,7 +21,7 @@ def train(
     mixed_precision: Annotated[bool, Option(help="Convolve in bfloat16, for GPUs.")] = False,
 ) -> None:
     """Train the encoder and the decoders, on TensorFlow or on JAX as KERAS_BACKEND says."""
-    with _needing_the_extra():
+    with needing_extra("train"):
         from screennet.training import fit
         from screennet.training.preset import load_preset
 
@@ -38,16 +35,8 @@ def export(
     run: Annotated[Path, Argument(help="A folder that `screennet train` wrote.")],
     out: Annotated[Path, Option(metavar="RELEASE", help="A new folder.")],
 ) -> None:
-    """Make a release of a run's weights. Set SCREENNET_RELEASE to mark with it."""
-    with _needing_the_extra():
+    """Make a release of a run's weights. `screennet release promote` puts it to use."""
+    with needing_extra("train"):
         from screennet.training import export as exporting
 
     say(f"Release {exporting.export(run, out).id[:12]} is in {out}")
-
-
-@contextmanager
-def _needing_the_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise UsageError(f"{error.name} is missing: install ScreenNet's `train` extra") from error

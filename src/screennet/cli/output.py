@@ -10,6 +10,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column
 
+from screennet.errors import UsageError
 from screennet.mark.result import MarkResult
 from screennet.progress import Progress
 from screennet.trace.verdict import Verdict
@@ -45,6 +46,14 @@ def progress_bar(verb: str) -> Iterator[Progress]:
         yield lambda working_on, done, total: display.update(
             task, description=_one_line(working_on)[-40:], completed=done, total=total
         )
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(f"{error.name} is missing: install ScreenNet's `{extra}` extra") from error
 
 
 def _one_line(text: str) -> str:

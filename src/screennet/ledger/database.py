@@ -1,25 +1,37 @@
-"""Connecting to the ledger's database and bringing its tables up to date."""
+"""The ledger's database, SQLite or PostgreSQL: its transactions, locks and migrations."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from filelock import FileLock
 
-from screennet.errors import InstallationError
+from screennet.digests import digest
+from screennet.errors import InstallationError, ServiceError, UsageError, cause_of
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 60
+CONNECT_SECONDS = 10
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        url = sa.URL.create("sqlite", database=str(path))
-        self._engine = sa.create_engine(url, connect_args={"timeout": BUSY_SECONDS})
+class Database(ABC):
+    name: str
+    """Without the password."""
+    is_shared: bool
+    _engine: sa.Engine
+
+    @abstractmethod
+    def lock(self, subject: str) -> AbstractContextManager[object]:
+        """Wait to be the only process at work on `subject`. A process that dies lets go."""
+
+    @abstractmethod
+    def _begin_writing(self, connection: sa.Connection) -> None: ...
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -27,30 +39,113 @@ class Database:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
-            raise InstallationError(f"the ledger {self._path} failed: {error.orig}") from error
+            kind = ServiceError if self.is_shared else InstallationError
+            cause = cause_of(kind(error.orig))
+            raise kind(f"the ledger {self.name} failed: {cause}") from None
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """Run one transaction as the only writer, so that what it reads stays true."""
         with self.reading() as connection:
-            connection.exec_driver_sql("PRAGMA foreign_keys = ON")
-            # The commit is the journal's deletion, and only EXTRA waits for that to reach the disk.
-            connection.exec_driver_sql("PRAGMA synchronous = EXTRA")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._begin_writing(connection)
             yield connection
             connection.commit()
 
-    def migrate(self) -> None:
+    def revision(self) -> str | None:
+        """Return the last migration that ran, or None for a database with no ledger in it."""
+        with self.reading() as connection:
+            return MigrationContext.configure(connection).get_current_revision()
+
+    def is_up_to_date(self) -> bool:
+        known = [script.revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
+        revision = self.revision()
+        if revision and revision not in known:
+            raise InstallationError(
+                f"the ledger {self.name} needs a newer ScreenNet, or the database is another "
+                f"program's: its revision is {revision}"
+            )
+        return revision == known[0]
+
+    def migrate(self, revision: str = "head") -> None:
         config = Config()
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.writing() as connection:
             config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise InstallationError(
-                    f"the ledger {self._path} needs a newer ScreenNet: {error}"
-                ) from error
+            command.upgrade(config, revision)
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+class SqliteDatabase(Database):
+    is_shared = False
+
+    def __init__(self, path: Path) -> None:
+        self.name, self._path = str(path), path
+        url = sa.URL.create("sqlite", database=str(path))
+        self._engine = sa.create_engine(url, connect_args={"timeout": BUSY_SECONDS})
+
+    def lock(self, subject: str) -> AbstractContextManager[object]:
+        """Subjects share 256 files, so a process must hold just one lock at a time."""
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileLock(self._path.with_name("locks") / digest(subject.encode())[:2])
+
+    def revision(self) -> str | None:
+        return super().revision() if self._path.exists() else None
+
+    def migrate(self, revision: str = "head") -> None:
+        self._path.touch(mode=0o600)
+        super().migrate(revision)
+
+    def _begin_writing(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+        # The commit is the journal's deletion, and only EXTRA waits for that to reach the disk.
+        connection.exec_driver_sql("PRAGMA synchronous = EXTRA")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+class PostgresDatabase(Database):
+    is_shared = True
+
+    def __init__(self, url: sa.URL) -> None:
+        self.name = url.set(drivername="postgresql", query={}).render_as_string()
+        url = url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS), **url.query})
+        self._engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            isolation_level="READ COMMITTED",  # a writer must see what was committed as it waited
+            pool_pre_ping=True,
+            connect_args={"prepare_threshold": None},  # so that PgBouncer can pool transactions
+        )
+
+    @contextmanager
+    def lock(self, subject: str) -> Iterator[None]:
+        with self.reading() as connection:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            # The default would keep the lock of a machine that vanished for two hours.
+            connection.exec_driver_sql("SET LOCAL tcp_keepalives_idle = 60")
+            _hold(connection, f"lock {subject}")
+            yield
+
+    def _begin_writing(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
+        _hold(connection, "writer")
+
+
+def connect(url: str) -> Database:
+    try:
+        parsed = sa.make_url(url.strip())
+    except (sa.exc.ArgumentError, ValueError):  # their text would quote the password
+        parsed = sa.URL.create("unknown")
+    if parsed.get_backend_name() in ("postgresql", "postgres") and "@" not in (parsed.host or ""):
+        return PostgresDatabase(parsed)
+    if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return SqliteDatabase(Path(str(parsed.database)))
+    raise UsageError(
+        "the ledger's URL must be postgresql://USER:PASSWORD@HOST/DATABASE, with the password "
+        "percent-encoded, or sqlite:///PATH"
+    )
+
+
+def _hold(connection: sa.Connection, name: str) -> None:
+    number = sa.cast(int(digest(name.encode())[:15], 16), sa.BigInteger)
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))

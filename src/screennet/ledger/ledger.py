@@ -1,34 +1,62 @@
 """The ledger's reads and writes. Rows are only ever added."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, fields
 from datetime import UTC, datetime
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from screennet.ledger.database import Database
-from screennet.ledger.records import Copy, PageRecord, Publication, Recipe, Reference
-from screennet.ledger.schema import copies, documents, keys, page_references, publications
+from screennet.ledger.records import Copy, PageRecord, Promotion, Publication, Recipe, Reference
+from screennet.ledger.route import Route
+from screennet.ledger.schema import (
+    copies,
+    documents,
+    keys,
+    page_references,
+    promotions,
+    publications,
+)
 from screennet.mark.canvas import Canvas
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
-        self._database = Database(path)
-        self._database.migrate()
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.name = database.name
+        self.is_shared = database.is_shared
 
-    def close(self) -> None:
-        self._database.close()
+    def lock(self, subject: str) -> AbstractContextManager[object]:
+        return self._database.lock(subject)
+
+    def route(self, route_id: str) -> Route:
+        return Route(self._database, route_id)
 
     def key_ids(self) -> list[str]:
-        return [row.id for row in self._select(sa.select(keys))]
+        """Return the keys' ids, the oldest first."""
+        return [row.id for row in self._select(sa.select(keys).order_by(keys.c.created_at))]
 
     def add_key(self, key_id: str) -> None:
         with self._database.writing() as connection:
-            connection.execute(keys.insert(), {"id": key_id, "created_at": _now()})
+            if not connection.execute(sa.select(keys).filter_by(id=key_id)).first():
+                connection.execute(keys.insert(), {"id": key_id, "created_at": _now()})
+
+    def promotions(self) -> list[Promotion]:
+        rows = self._select(sa.select(promotions).order_by(promotions.c.version))
+        return [_promotion(row) for row in rows]
+
+    def promote(self, release: str, *, is_shipped: bool) -> Promotion:
+        with self._database.writing() as connection:
+            latest = sa.select(promotions).order_by(promotions.c.version.desc()).limit(1)
+            last = connection.execute(latest).first()
+            if last and last.release == release:
+                return _promotion(last)
+            promotion = Promotion(last.version + 1 if last else 1, release, is_shipped, _now())
+            connection.execute(promotions.insert(), asdict(promotion))
+            return promotion
 
     def reserve(
         self, document: str, recipients: Mapping[str, str], recipe: Recipe
@@ -76,13 +104,25 @@ class Ledger:
                 connection.execute(page_references.insert(), rows)
 
     def add_publication(self, publication: Publication) -> None:
+        """Record a file. A retry that makes the same file again adds nothing."""
         row = asdict(publication)
-        row |= {"copy_id": row.pop("copy")["id"], "created_at": _now()}
+        row["copy_id"] = row.pop("copy")["id"]
         with self._database.writing() as connection:
-            connection.execute(publications.insert(), row)
+            if not connection.execute(sa.select(publications).filter_by(**row)).first():
+                connection.execute(publications.insert(), row | {"created_at": _now()})
 
-    def pages(self) -> list[PageRecord]:
-        rows = self._select(sa.select(page_references).order_by(*page_references.primary_key))
+    def last_publication(self) -> int:
+        """Return a number that stands for every file published so far."""
+        return self._select(sa.select(sa.func.max(publications.c.id)))[0][0] or 0
+
+    def pages(self, published_by: int | None = None) -> list[PageRecord]:
+        """Return all pages, or those of documents that had a copy by that `last_publication`."""
+        query = sa.select(page_references).order_by(*page_references.primary_key)
+        if published_by is not None:
+            issued = sa.select(copies.c.document).join(publications)
+            issued = issued.where(publications.c.id <= published_by)
+            query = query.where(page_references.c.document.in_(issued))
+        rows = self._select(query)
         groups = groupby(rows, lambda row: (row.document, row.page, row.rendition))
         return [_page(list(layers)) for _, layers in groups]
 
@@ -121,6 +161,11 @@ class Ledger:
 
 def _now() -> datetime:
     return datetime.now(UTC)
+
+
+def _promotion(row: Any) -> Promotion:
+    when = row.created_at.replace(tzinfo=row.created_at.tzinfo or UTC)  # SQLite drops the zone
+    return Promotion(row.version, row.release, row.is_shipped, when)
 
 
 def _copy(row: Any) -> Copy:

@@ -1,6 +1,7 @@
 """The values that go into the ledger and come out of it."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from screennet.mark.canvas import Canvas
 
@@ -57,3 +58,13 @@ class Publication:
     path: str
     sha256: str
     keeps_text: bool
+
+
+@dataclass(frozen=True)
+class Promotion:
+    """A release became the one that marks new copies."""
+
+    version: int
+    release: str
+    is_shipped: bool
+    created_at: datetime

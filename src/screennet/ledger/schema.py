@@ -67,3 +67,38 @@ publications = sa.Table(
     sa.Column("keeps_text", sa.Boolean, nullable=False),
     sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
 )
+
+# The last row is the current release. `version` is its number on the model server.
+promotions = sa.Table(
+    "promotions",
+    metadata,
+    sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("release", _Hash, nullable=False),
+    sa.Column("is_shipped", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+)
+
+# These two are what bulk runs remember, so as to plan without reading a source. They are not
+# evidence, and their rows are replaced. `route` and `source` are hashes of locations.
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("route", sa.String(32), primary_key=True),
+    sa.Column("source", sa.String(32), primary_key=True),
+    sa.Column("recipient", sa.Text, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("run", sa.Text, nullable=False),
+    sa.Column("sha256", _Hash, nullable=False),
+)
+
+attempts = sa.Table(
+    "attempts",
+    metadata,
+    sa.Column("route", sa.String(32), primary_key=True),
+    sa.Column("source", sa.String(32), primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("run", sa.Text, nullable=False),
+    sa.Column("deaths", sa.Integer, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("warnings", sa.JSON, nullable=False),
+)

@@ -9,6 +9,7 @@ import numpy as np
 
 from screennet.arrays import Bits, Floats, Pixels
 from screennet.engines import Engine
+from screennet.errors import UsageError
 from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
 from screennet.mark.style import stylize
 
@@ -19,6 +20,9 @@ PAPER_RMS = 0.8
 TEXTURE_RMS = 1.46
 # Mean local contrast, in levels, at which texture earns half of its extra depth.
 HALF_TEXTURE = 3.0
+
+# Weaker marks stop surviving photos; stronger ones are plain to see.
+LEAST_STRENGTH, MOST_STRENGTH = 0.75, 3.0
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,13 @@ class StyledPage:
         return min(self.size[0] / finest.columns, self.size[1] / finest.rows) / CELLS
 
 
-def prepare(pixels: Pixels) -> StyledPage:
-    styled = stylize(pixels)
+def check_strength(strength: float) -> None:
+    if not LEAST_STRENGTH <= strength <= MOST_STRENGTH:
+        raise UsageError(f"the strength must be from {LEAST_STRENGTH} to {MOST_STRENGTH}")
+
+
+def prepare(pixels: Pixels, engine: Engine) -> StyledPage:
+    styled = stylize(pixels, engine)
     canvases = canvases_for(styled.shape[1], styled.shape[0])
     layers = []
     for canvas in canvases:

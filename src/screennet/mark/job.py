@@ -1,19 +1,18 @@
 """Marking documents: reserve each copy, mark page by page, record, then publish."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from shutil import copyfile
 
+from screennet.digests import digest_file
 from screennet.documents import Document, open_document
-from screennet.documents.sources import Source, printable
-from screennet.durable import draft_of
-from screennet.errors import DocumentError, cause_of
+from screennet.errors import ServiceError, SourceChangedError, UsageError, cause_of
 from screennet.installation import Installation
 from screennet.ledger import Copy, Publication, Recipe
-from screennet.mark.destination import is_published
+from screennet.mark.audience import Audience
+from screennet.mark.destination import holds_copy
 from screennet.mark.pages import mark_pages
 from screennet.mark.recipients import Recipient
 from screennet.mark.result import Failure, IssuedCopy, MarkResult, MarkWarning
@@ -21,33 +20,39 @@ from screennet.mark.screening import OwnCopies
 from screennet.mark.style import STYLE
 from screennet.mark.words import SCHEME
 from screennet.progress import Progress
-from screennet.store import digest_file
-
-_Event = IssuedCopy | Failure | MarkWarning
+from screennet.storage import Location, Occupant, Source, printable
 
 
 @dataclass(frozen=True)
 class Order:
     """What to make of each source."""
 
-    recipients: Sequence[Recipient]
-    out: Path
+    out: Location
     release: str
     strength: float
     password: str | None
     keep_text: bool
+    published_by: int
+    """The ledger's `last_publication`, read after the sources were listed."""
+
+    def target(self, source: Source, recipient: Recipient) -> Location:
+        return self.out / recipient.folder / source.relative
 
 
 class Marker:
     def __init__(self, installation: Installation, order: Order) -> None:
+        installation.engines.pin(order.release)
         self._installation = installation
         self._ledger = installation.ledger
         self._order = order
-        self._own_copies = OwnCopies(installation)
+        self._own_copies = OwnCopies(installation, order.published_by)
 
-    def mark_all(self, sources: Sequence[Source], progress: Progress) -> MarkResult:
+    def mark_all(
+        self, sources: Sequence[Source], audience: Audience, progress: Progress
+    ) -> MarkResult:
         """Mark each source. One that fails leaves no partial copy, and does not stop the others."""
-        events: list[_Event] = []
+        events: list[IssuedCopy | Failure | MarkWarning] = []
+        sources = [source for source in sources if audience.of(source)]
         for done, source in enumerate(sources):
 
             def advance(share: float, name: str = source.name, done: int = done) -> None:
@@ -55,8 +60,14 @@ class Marker:
 
             advance(0)
             try:
-                for event in self._mark(source, advance):
-                    events.append(event)  # noqa: PERF402 - copies made before a failure count
+                with self.turn_at(source):
+                    for event in self.mark(source, audience.of(source), advance):
+                        events.append(event)  # noqa: PERF402 - copies made before a failure count
+            except (ServiceError, UsageError) as error:  # each later one would wait and fail too
+                events.append(Failure(source.name, cause_of(error)))
+                stopped = f"not tried, because the run stopped at {source.name}"
+                events += [Failure(later.name, stopped) for later in sources[done + 1 :]]
+                break
             except OSError as error:
                 events.append(Failure(source.name, f"its copies cannot be written: {error}"))
             except Exception as error:
@@ -68,74 +79,90 @@ class Marker:
             tuple(event for event in events if isinstance(event, MarkWarning)),
         )
 
-    def _mark(self, source: Source, advance: Callable[[float], None]) -> Iterator[_Event]:
-        order, content = self._order, source.content()
-        self._own_copies.refuse_by_hash(content)
-        published = {r: self._is_published(source, content, r) for r in order.recipients}
-        yield from (self._issued(source, r) for r in order.recipients if published[r])
-        due = [recipient for recipient in order.recipients if not published[recipient]]
-        if not due:
-            return
+    def turn_at(self, source: Source) -> AbstractContextManager[object]:
+        """Wait until no other run is making copies that could have the same paths."""
+        return self._ledger.lock(printable(source.relative).casefold())
 
+    def mark(
+        self, source: Source, recipients: Sequence[Recipient], advance: Callable[[float], None]
+    ) -> Iterator[IssuedCopy | MarkWarning]:
+        """Yield each copy once it is in place. Call this within `turn_at`."""
+        with source.fetch() as path:
+            content = digest_file(path)
+            self._own_copies.refuse_by_hash(content)
+            due = []
+            for recipient in recipients:
+                there = self._order.target(source, recipient).occupant()
+                if sha256 := self._copy_in(there, source, content, recipient):
+                    yield self._issued(source, recipient, sha256)
+                else:
+                    due.append(recipient)
+            if due:
+                yield from self._make(source, path, content, due, advance)
+
+    def _make(
+        self,
+        source: Source,
+        path: Path,
+        content: str,
+        recipients: Sequence[Recipient],
+        advance: Callable[[float], None],
+    ) -> Iterator[IssuedCopy | MarkWarning]:
+        order, installation = self._order, self._installation
         with (
-            open_document(
-                source.path, password=order.password, keep_text=order.keep_text
-            ) as opened,
+            open_document(path, password=order.password, keep_text=order.keep_text) as opened,
             tempfile.TemporaryDirectory(prefix="screennet-") as scratch,
         ):
-            copies = self._reserve(source, content, opened, due)
+            copies = self._reserve(content, opened, recipients)
+            styler = installation.engines[order.release]
             marked = mark_pages(
-                opened, copies, self._installation, self._own_copies, Path(scratch), advance
+                opened, copies, installation, styler, self._own_copies, Path(scratch), advance
             )
-            if source.content() != content:
-                raise DocumentError("changed while it was being marked")
+            if not path.exists() or digest_file(path) != content:
+                raise SourceChangedError("changed while it was being marked")
             self._ledger.add_pages(marked.records)
             yield from (MarkWarning(source.name, note.page, note.message) for note in marked.notes)
-            for recipient, copy in zip(due, copies, strict=True):
+            for recipient, copy in zip(recipients, copies, strict=True):
                 whole = Path(scratch) / "copy"
                 opened.assemble(marked.packed[copy], whole)
-                self._publish(whole, source, recipient, copy)
+                yield self._publish(whole, source, recipient, copy)
                 whole.unlink()
-                yield self._issued(source, recipient)
                 if (kept := copy.recipe.strength) != order.strength:
                     note = f"{copy.name}'s copy was first made at strength {kept:g}, and stays so"
                     yield MarkWarning(source.name, None, note)
 
     def _reserve(
-        self, source: Source, content: str, document: Document, recipients: Sequence[Recipient]
+        self, content: str, document: Document, recipients: Sequence[Recipient]
     ) -> list[Copy]:
-        order, key = self._order, self._installation.key
+        order, key = self._order, self._installation.keys.current
         recipe = Recipe(order.release, key.id, STYLE, order.strength, document.renderer, SCHEME)
         names = {recipient.id: recipient.name for recipient in recipients}
         copies = self._ledger.reserve(content, names, recipe)
         return [copies[recipient.id] for recipient in recipients]
 
-    def _publish(self, whole: Path, source: Source, recipient: Recipient, copy: Copy) -> None:
-        target = self._target(source, recipient)
-        publication = Publication(
-            copy,
-            _absolute(source.path),
-            _absolute(target),
-            digest_file(whole),
-            self._order.keep_text,
-        )
-        with self._installation.lock:  # another run may be publishing to the same path
-            if not self._is_published(source, copy.document, recipient):
-                self._ledger.add_publication(publication)
-                with draft_of(target) as draft:
-                    copyfile(whole, draft)
+    def _publish(self, whole: Path, source: Source, recipient: Recipient, copy: Copy) -> IssuedCopy:
+        target = self._order.target(source, recipient)
+        there = target.occupant()  # marking took a while, and others can write here too
+        if sha256 := self._copy_in(there, source, copy.document, recipient):
+            return self._issued(source, recipient, sha256)
+        sha256, keeps_text = digest_file(whole), self._order.keep_text
+        origin, path = printable(source.location.address), printable(target.address)
+        self._ledger.add_publication(Publication(copy, origin, path, sha256, keeps_text))
+        target.publish(whole, sha256, replacing=there)
+        return self._issued(source, recipient, sha256)
 
-    def _is_published(self, source: Source, content: str, recipient: Recipient) -> bool:
-        target, origin = self._target(source, recipient), _absolute(source.path)
-        keeps_text = self._order.keep_text
-        return is_published(target, origin, content, recipient.id, keeps_text, self._ledger)
+    def _copy_in(
+        self, there: Occupant | None, source: Source, content: str, recipient: Recipient
+    ) -> str | None:
+        """Return the hash of what is there, if that is the copy wanted."""
+        order, origin = self._order, printable(source.location.address)
+        target = order.target(source, recipient)
+        if there and holds_copy(
+            target, there, origin, content, recipient.id, order.keep_text, self._ledger
+        ):
+            return there.sha256
+        return None
 
-    def _target(self, source: Source, recipient: Recipient) -> Path:
-        return self._order.out / recipient.folder / source.relative
-
-    def _issued(self, source: Source, recipient: Recipient) -> IssuedCopy:
-        return IssuedCopy(source.name, recipient.name, printable(self._target(source, recipient)))
-
-
-def _absolute(path: Path) -> str:
-    return printable(Path(os.path.abspath(path)))
+    def _issued(self, source: Source, recipient: Recipient, sha256: str) -> IssuedCopy:
+        target = self._order.target(source, recipient)
+        return IssuedCopy(source.name, recipient.name, target.name, sha256)

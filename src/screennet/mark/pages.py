@@ -7,6 +7,7 @@ from pathlib import Path
 from screennet.arrays import Pixels
 from screennet.documents import Document
 from screennet.documents.base import Note
+from screennet.engines import Engine
 from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord
 from screennet.mark.compose import StyledPage, compose, prepare
@@ -28,6 +29,7 @@ def mark_pages(
     document: Document,
     copies: Sequence[Copy],
     installation: Installation,
+    styler: Engine,
     own_copies: OwnCopies,
     scratch: Path,
     advance: Callable[[float], None],
@@ -37,7 +39,7 @@ def mark_pages(
     marked = MarkedPages([], {copy: [] for copy in copies}, [])
     for page in document.pages():
         check_shape(page)
-        styled = prepare(page.pixels)
+        styled = prepare(page.pixels, styler)
         width, height = styled.size
         features = [describe_reference(x.image, x.canvas, width / height) for x in styled.layers]
         if warning := check_findable(page, features[0]):
@@ -62,10 +64,10 @@ def mark_pages(
 
 def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Pixels:
     """Return one page of one copy, before it is compressed."""
+    recipe = copy.recipe
+    key = installation.keys[recipe.key_id]
     words = [
-        words_for(
-            installation.key, copy.document, copy.recipient, number, index, layer.canvas.tiles
-        )
+        words_for(key, copy.document, copy.recipient, number, index, layer.canvas.tiles)
         for index, layer in enumerate(styled.layers)
     ]
-    return compose(styled, words, installation.engine(copy.recipe.release), copy.recipe.strength)
+    return compose(styled, words, installation.engines[recipe.release], recipe.strength)

@@ -8,6 +8,7 @@ class IssuedCopy:
     source: str
     recipient: str
     path: str
+    sha256: str
 
 
 @dataclass(frozen=True)

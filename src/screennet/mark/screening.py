@@ -32,12 +32,15 @@ INK_CONTRAST = 24
 class OwnCopies:
     """Recognises this installation's copies. A copy marked again would name both recipients."""
 
-    def __init__(self, installation: Installation) -> None:
+    def __init__(self, installation: Installation, published_by: int) -> None:
+        """`published_by` dates from after the sources were listed: no later copy is among them."""
         self._installation = installation
+        self._published_by = published_by
 
     @cached_property
     def _index(self) -> PageIndex:
-        return PageIndex(self._installation.ledger.pages(), self._installation.store)
+        pages = self._installation.ledger.pages(self._published_by)
+        return PageIndex(pages, self._installation.store)
 
     def refuse_by_hash(self, content: str) -> None:
         for publication in self._installation.ledger.publications_of(content):
@@ -51,7 +54,7 @@ class OwnCopies:
         leak = Leak(page.pixels)
         sightings = locate(leak, self._index, installation.store)
         readings = [found for sighting in sightings for found in read(leak, sighting, installation)]
-        for score in score_copies(readings, installation.ledger.issued, installation.key):
+        for score in score_copies(readings, installation.ledger.issued, installation.keys):
             if score.error_bound <= REFUSAL_BOUND:
                 self._refuse(f"page {page.number} carries the mark of", score.copy)
 

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
-from screennet.arrays import Pixels
+from screennet.arrays import Floats, Pixels
+from screennet.engines import Engine
+from screennet.mark.canvas import TILE
 
 STYLE = "tone-curve"
 
@@ -22,17 +24,33 @@ BLACK_PAGE_SHARE = 0.75
 BLACK_KNEE = 24
 
 
-def stylize(page: Pixels) -> Pixels:
-    """Return the page with its brightest levels lowered and, if it is black, its darkest raised."""
-    levels = np.arange(256)
-    counts = np.bincount(page[::3, ::3].ravel(), minlength=256)
-    share = counts / counts.sum()
-    is_white = share[WHITE_MEDIAN:].sum() > 0.5
-    ramp = (np.maximum(levels - KNEE, 0) / (255 - KNEE)) ** 2
-    for headroom in range(HEADROOM, 0, -1):
-        drop = np.rint(headroom * ramp)
-        if is_white or share @ drop**2 <= TONED_PAGE_BUDGET:
-            break
-    if share[:BLACK_LIFT].sum() > BLACK_PAGE_SHARE:
-        drop -= np.rint(BLACK_LIFT * np.maximum(1 - levels / BLACK_KNEE, 0) ** 2)
-    return cv2.LUT(page, (levels - drop).astype(np.uint8))
+LEVELS = np.arange(256)
+DROPS = np.rint(
+    np.arange(HEADROOM, 0, -1)[:, None] * (np.maximum(LEVELS - KNEE, 0) / (255 - KNEE)) ** 2
+)
+"""How far each level is lowered: a row for each amount of headroom, from the most to the least."""
+LIFT = np.rint(BLACK_LIFT * np.maximum(1 - LEVELS / BLACK_KNEE, 0) ** 2)
+
+
+def stylize(page: Pixels, engine: Engine | None = None) -> Pixels:
+    """Return the page with its brightest levels lowered and, if it is black, its darkest raised.
+
+    The style maps level to level. So an engine styles one tile that holds every level, and the page
+    takes the result at its own resolution.
+    """
+    histogram = np.bincount(page[::3, ::3].ravel(), minlength=256).astype(np.float32)
+    if engine is None:
+        return cv2.LUT(page, tone_curve(histogram))
+    ramp = np.resize(LEVELS.astype(np.uint8), (1, TILE, TILE, 3))
+    return cv2.LUT(page, engine.stylize(ramp, histogram[None]).ravel()[:256])
+
+
+def tone_curve(histogram: Floats) -> Pixels:
+    """Return the level that each level becomes, on a page with this count of each."""
+    counts = histogram.astype(np.float64)
+    total = counts.sum()
+    is_white = counts[WHITE_MEDIAN:].sum() > total / 2
+    too_deep = DROPS[:-1] ** 2 @ counts > TONED_PAGE_BUDGET * total
+    is_black = counts[:BLACK_LIFT].sum() > BLACK_PAGE_SHARE * total
+    curve: Floats = LEVELS - DROPS[0 if is_white else too_deep.sum()] + is_black * LIFT
+    return curve.astype(np.uint8)

@@ -14,6 +14,7 @@ from screennet.nets.filters import (
     mix_channels,
     sample,
     shrink,
+    shrink_tiles,
     smooth,
     unit_grid,
 )
@@ -93,7 +94,7 @@ class Decoder(keras.Layer):
 
 
 def _centred_ycc(tiles: Tensor) -> Tensor:
-    return mix_channels(shrink(tiles, TILE // SIDE) - 128, RGB_TO_YCC)
+    return mix_channels(shrink_tiles(tiles, TILE // SIDE) - 128, RGB_TO_YCC)
 
 
 def _unexplained(detail: Tensor, ink: Tensor, edges: Tensor) -> Tensor:

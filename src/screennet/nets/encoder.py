@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from screennet.mark.canvas import CELLS, TILE
-from screennet.nets.filters import RGB_TO_YCC, Tensor, compress, mix_channels, shrink, smooth
+from screennet.nets.filters import RGB_TO_YCC, Tensor, compress, mix_channels, shrink_tiles, smooth
 from screennet.nets.message import MessagePlane
 from screennet.nets.unet import unet
 
@@ -32,7 +32,7 @@ class Encoder(keras.Layer):
 
     def call(self, tiles: Tensor, words: Tensor) -> Tensor:
         """Take (batch, 400, 400, 3) tiles from 0 to 255, and (batch, bits) words."""
-        luma = mix_channels(shrink(tiles, TILE // CELLS), RGB_TO_YCC[:, :1])
+        luma = mix_channels(shrink_tiles(tiles, TILE // CELLS), RGB_TO_YCC[:, :1])
         detail = compress((luma - smooth(luma, BLOTCH_SIGMA)) / 4) / 2
         pattern = self.message.spread(words)
         seen = ops.concatenate([pattern, detail, luma / 128 - 1], axis=-1)

@@ -22,6 +22,12 @@ def shrink(images: Tensor, factor: int) -> Tensor:
     return ops.average_pool(images, factor, factor)
 
 
+def shrink_tiles(tiles: Tensor, factor: int) -> Tensor:
+    """Do as `shrink` does to RGB tiles. Pooling three channels took half of TensorFlow's time."""
+    kernel = np.tile(np.eye(3, dtype=np.float32), (factor, factor, 1, 1)) / factor**2
+    return ops.conv(tiles, kernel, strides=factor)
+
+
 def enlarge(images: Tensor, factor: int) -> Tensor:
     """Repeat each pixel over a square block."""
     _, height, width, channels = images.shape

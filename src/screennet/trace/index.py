@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import faiss
@@ -13,6 +14,9 @@ from screennet.ledger import PageRecord, Reference
 from screennet.references import load_features
 from screennet.store import Store
 from screennet.trace.features import SIGNATURE_BITS, Features
+
+# Fewer than the 10 connections that an S3 client keeps.
+FETCHED_AT_ONCE = 8
 
 NEIGHBOURS = 24
 # A neighbour this many bits further away than another gets 1/e of its vote.
@@ -42,10 +46,12 @@ class PageIndex:
         for page in pages:
             for reference in page.references:
                 sharing[reference].append(page)
-        self._entries = [
-            Entry(reference, load_features(store, reference), tuple(owners))
-            for reference, owners in sharing.items()
-        ]
+        with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
+            features = pool.map(lambda reference: load_features(store, reference), sharing)
+            self._entries = [
+                Entry(reference, found, tuple(owners))
+                for (reference, owners), found in zip(sharing.items(), features, strict=True)
+            ]
         counts = [len(entry.features) for entry in self._entries]
         self._owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         self._search = _searcher(self._entries, sum(counts))

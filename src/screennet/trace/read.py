@@ -67,7 +67,7 @@ def read(leak: Leak, sighting: Sighting, installation: Installation) -> Iterator
                 continue
             for release in releases[page.document]:
                 if release not in decoded:
-                    decoded[release] = _decode(tiles, installation.engine(release))
+                    decoded[release] = _decode(tiles, installation.engines[release])
                 place = Place(page.document, release, page.number, layer, reference.canvas.tiles)
                 yield Reading(place, decoded[release])
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from screennet.arrays import Floats
-from screennet.key import Key
+from screennet.key import Key, Keyring
 from screennet.ledger import Copy
 from screennet.mark.words import words_for
 from screennet.trace.read import Place, Reading
@@ -41,7 +41,7 @@ def error_bound(z: float, tests: int) -> float:
 
 
 def score_copies(
-    readings: Iterable[Reading], issued: Callable[[str], Sequence[Copy]], key: Key
+    readings: Iterable[Reading], issued: Callable[[str], Sequence[Copy]], keys: Keyring
 ) -> list[Score]:
     """Score every issued copy of the documents read, the highest first.
 
@@ -57,7 +57,7 @@ def score_copies(
     for (document, release), places in grouped.items():
         evidence = _Evidence(places)
         copies = [copy for copy in issued(document) if copy.recipe.release == release]
-        found += [(copy, *evidence.scores(copy, key)) for copy in copies]
+        found += [(copy, *evidence.scores(copy, keys[copy.recipe.key_id])) for copy in copies]
         tests += len(copies) * evidence.tests
 
     scores = []

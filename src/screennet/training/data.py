@@ -12,10 +12,10 @@ import numpy as np
 
 from screennet.arrays import Floats, Pixels
 from screennet.documents import open_document
-from screennet.documents.sources import Source, find_sources
 from screennet.errors import DocumentError, UsageError
 from screennet.mark.canvas import TILE, as_grey, as_rgb, canvases_for, resize
 from screennet.mark.style import stylize
+from screennet.storage import LocalLocation, Source, find_sources
 from screennet.training.preset import Preset
 from screennet.training.white_pages import white_page
 
@@ -28,7 +28,7 @@ MOST_SCANS = 600
 
 def load_canvases(paths: Sequence[Path], preset: Preset) -> list[Pixels]:
     """Return styled canvases: several variants of each page, and generated white pages."""
-    sources = find_sources(paths)
+    sources = find_sources([LocalLocation(path) for path in paths])
     random.Random(preset.seed).shuffle(sources)
     pages = list(islice((page for source in sources for page in _canvases(source)), MOST_SCANS))
     scans = min(len(pages) * preset.variants, MOST_SCANS)
@@ -43,8 +43,7 @@ def load_canvases(paths: Sequence[Path], preset: Preset) -> list[Pixels]:
 
 def _canvases(source: Source) -> Iterator[Pixels]:
     try:
-        source.check()
-        with open_document(source.path, keep_text=False) as document:
+        with source.fetch() as path, open_document(path, keep_text=False) as document:
             for page in document.pages():
                 yield canvases_for(*page.pixels.shape[1::-1])[0].draw(page.pixels)
     except DocumentError as error:

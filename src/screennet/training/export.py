@@ -1,4 +1,4 @@
-"""Turn a training run into a release. Needs Keras on TensorFlow."""
+"""Turn a training run into a release, for both engines. Needs Keras on TensorFlow."""
 
 import json
 import shutil
@@ -16,9 +16,10 @@ from screennet.errors import UsageError
 from screennet.mark.canvas import TILE
 from screennet.nets.filters import Tensor
 from screennet.nets.networks import Networks
-from screennet.releases import Release, seal
+from screennet.releases import SAVED_MODEL, Release, fingerprint_of, hashes_in, seal
 from screennet.training.fit import PRESET_FILE, WEIGHTS_FILE
 from screennet.training.preset import Preset
+from screennet.training.saved_model import Function, write_saved_model
 
 OPSET = 17
 
@@ -55,6 +56,13 @@ def export(run: Path, out: Path) -> Release:
         _write_onnx(decode_blind, [tiles], draft / "blind_decoder.onnx")
         for name in (WEIGHTS_FILE, PRESET_FILE):
             shutil.copyfile(run / name, draft / name)
+        functions: dict[str, Function] = {
+            "encode": encode,
+            "decode": decode,
+            "decode_blind": decode_blind,
+        }
+        fingerprint = fingerprint_of(hashes_in(draft))
+        write_saved_model(networks, functions, preset.bits, fingerprint, draft / SAVED_MODEL)
         seal(draft, preset.bits)
         draft.rename(out)
     return Release.open(out)

@@ -1,0 +1,102 @@
+"""Opening the installation from Airflow's connections and secrets.
+
+The library is imported only when a task runs, so that DAG files parse quickly.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from airflow.providers.common.compat.sdk import AirflowFailException, AirflowNotFoundException
+from airflow.sdk import BaseHook, BaseOperator, Context, Variable
+
+from screennet.engines.endpoint import Endpoint
+from screennet.errors import InstallationError, UsageError
+from screennet_ops.hooks import TensorFlowServingHook
+
+if TYPE_CHECKING:
+    from screennet.installation import Installation
+
+STORE_VARIABLE = "screennet_store"
+# Airflow hides a variable in its logs and pages when the name has "secret" or "password" in it.
+KEY_VARIABLE = "screennet_secret_key"
+PASSWORD_VARIABLE = "screennet_pdf_password"
+
+
+class ScreenNetOperator(BaseOperator):
+    ui_color = "#dcebf7"
+
+    def __init__(
+        self,
+        *,
+        ledger_conn_id: str = "screennet_ledger",
+        aws_conn_id: str = "screennet_s3",
+        serving_conn_id: str = TensorFlowServingHook.default_conn_name,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.ledger_conn_id = ledger_conn_id
+        self.aws_conn_id = aws_conn_id
+        self.serving_conn_id = serving_conn_id
+
+    @contextmanager
+    def installation(self) -> Iterator["Installation"]:
+        """Open it, and never make it: a key or ledger made by a worker would go with it."""
+        from screennet.installation import Access, open_installation
+        from screennet.settings import Settings
+        from screennet.storage import Storage
+
+        try:
+            store, key = _variable(STORE_VARIABLE), _variable(KEY_VARIABLE)
+            settings = Settings.read(ledger=self._ledger_url(), store=store, key=key)
+            storage, endpoint = Storage(self._s3), self._endpoint()
+            with open_installation(settings, Access.EXISTING, storage, endpoint) as installation:
+                yield installation
+        except (UsageError, InstallationError) as error:  # a retry would meet the same
+            raise AirflowFailException(str(error)) from None
+
+    def _ledger_url(self) -> str:
+        from sqlalchemy import URL
+
+        try:
+            conn = BaseHook.get_connection(self.ledger_conn_id)
+        except AirflowNotFoundException:
+            raise UsageError(f"Airflow has no connection {self.ledger_conn_id}") from None
+        if conn.conn_type == "sqlite":
+            return f"sqlite:///{conn.host}"
+        tls = {k: str(v) for k, v in conn.extra_dejson.items() if k.startswith("ssl")}
+        parts = conn.login, conn.password, conn.host, conn.port, conn.schema
+        return URL.create("postgresql", *parts, tls).render_as_string(hide_password=False)
+
+    def _s3(self) -> Any:
+        from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
+        return AwsBaseHook(self.aws_conn_id, client_type="s3").get_conn()
+
+    def _endpoint(self) -> Endpoint | None:
+        try:
+            return TensorFlowServingHook(self.serving_conn_id).endpoint()
+        except AirflowNotFoundException:
+            self.log.warning("There is no connection %s to a model server", self.serving_conn_id)
+            return None
+
+
+def run_name(context: Context) -> str:
+    return f"{context['dag'].dag_id}/{context['run_id']}"
+
+
+def pdf_password() -> str | None:
+    password: str | None = Variable.get(PASSWORD_VARIABLE, default=None)
+    return password
+
+
+def require_plan(batches: object) -> None:
+    """The last step runs even after a failure, but has nothing to sum up without a plan."""
+    if batches is None:
+        raise AirflowFailException("the run was not planned; see the first task's log")
+
+
+def _variable(name: str) -> str:
+    if not (value := Variable.get(name, default=None)):
+        raise UsageError(f"Airflow has no variable {name}")
+    return str(value).strip()

@@ -1,0 +1,91 @@
+"""The steps of a marking run. Only names, locations and counts pass through XCom."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from airflow.providers.common.compat.sdk import AirflowFailException, AirflowSkipException
+from airflow.sdk import BaseOperator, Context
+
+from screennet.bulk.request import Request
+from screennet_ops.config import most_batches
+from screennet_ops.operators.base import ScreenNetOperator, pdf_password, require_plan, run_name
+
+
+class PlanOperator(ScreenNetOperator):
+    """Work out which copies are due, and return the batches. `request` has `Request`'s fields."""
+
+    template_fields: Sequence[str] = ("request",)
+
+    def __init__(self, *, request: dict[str, Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.request = request
+
+    def execute(self, context: Context) -> list[str]:
+        from screennet.bulk.plan import plan_marking
+
+        with self.installation() as installation:
+            request = Request(**self.request)
+            plan = plan_marking(installation, run_name(context), request, most_batches())
+        for warning in plan.warnings:
+            self.log.warning("%s", warning)
+        self.log.info("%d documents listed; %d batches", plan.documents, len(plan.batches))
+        return [] if plan.dry_run else plan.batches
+
+
+class MarkOperator(ScreenNetOperator):
+    """Mark, record and publish one batch. Returns the number of copies."""
+
+    def __init__(self, *, batch: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.batch = batch
+
+    def execute(self, context: Context) -> int:
+        from screennet.bulk.batch import mark_batch
+
+        with self.installation() as installation:
+            return mark_batch(installation, run_name(context), self.batch, pdf_password())
+
+
+class ManifestOperator(ScreenNetOperator):
+    """Write the run's manifest. Returns its location and its counts."""
+
+    template_fields: Sequence[str] = ("batches",)
+
+    def __init__(self, *, batches: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.batches = batches
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from screennet.bulk.manifest import write_manifest
+
+        require_plan(self.batches)
+        with self.installation() as installation:
+            return asdict(write_manifest(installation, run_name(context)))
+
+
+class _SummaryOperator(BaseOperator):
+    template_fields: Sequence[str] = ("summary",)
+
+    def __init__(self, *, summary: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.summary = summary
+
+
+class AnnounceOperator(_SummaryOperator):
+    """Emit the outlets, with the summary as their extra, if the run delivered any copy."""
+
+    def execute(self, context: Context) -> None:
+        if not self.summary["copies"]:
+            raise AirflowSkipException("no copy was delivered")
+        for asset in self.outlets:
+            context["outlet_events"][asset].extra = self.summary
+
+
+class CheckOperator(_SummaryOperator):
+    """Fail the run if it was the first to meet a bad document, or if a batch did not finish."""
+
+    def execute(self, context: Context) -> None:
+        if self.summary["failures"] or self.summary["unfinished"]:
+            text = "failed documents: {failures}; unfinished copies: {unfinished}; see {manifest}"
+            raise AirflowFailException(text.format_map(self.summary))

@@ -1,0 +1,63 @@
+"""The steps of a tracing run. No recipient's name reaches XCom or the logs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from airflow.providers.common.compat.sdk import AirflowFailException
+from airflow.sdk import Context
+
+from screennet_ops.config import most_batches
+from screennet_ops.operators.base import ScreenNetOperator, pdf_password, require_plan, run_name
+
+
+class ListLeaksOperator(ScreenNetOperator):
+    """List the leaks, and return the batches."""
+
+    template_fields: Sequence[str] = ("leaks", "out")
+
+    def __init__(self, *, leaks: Any, out: Any = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.leaks = leaks
+        self.out = out
+
+    def execute(self, context: Context) -> list[str]:
+        from screennet.bulk.tracing import plan_tracing
+
+        with self.installation() as installation:
+            return plan_tracing(
+                installation, run_name(context), self.leaks, self.out, most_batches()
+            )
+
+
+class TraceOperator(ScreenNetOperator):
+    """Trace one batch. Returns the number of leaks."""
+
+    def __init__(self, *, batch: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.batch = batch
+
+    def execute(self, context: Context) -> int:
+        from screennet.bulk.tracing import trace_batch
+
+        with self.installation() as installation:
+            return trace_batch(installation, run_name(context), self.batch, pdf_password())
+
+
+class VerdictsOperator(ScreenNetOperator):
+    """Store the verdicts in one file, and return its location. Any `error` fails the task."""
+
+    template_fields: Sequence[str] = ("batches",)
+
+    def __init__(self, *, batches: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.batches = batches
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from screennet.bulk.tracing import store_verdicts
+
+        require_plan(self.batches)
+        with self.installation() as installation:
+            stored = store_verdicts(installation, run_name(context))
+        if errors := stored.counts["error"]:
+            raise AirflowFailException(f"leaks not traced: {errors}; see {stored.verdicts}")
+        return {"verdicts": stored.verdicts, **stored.counts}

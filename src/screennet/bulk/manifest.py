@@ -1,0 +1,87 @@
+"""Summing up a marking run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from screennet.bulk.plan import Job, Plan
+from screennet.bulk.runs import Run
+from screennet.installation import Installation
+from screennet.ledger.route import Route
+from screennet.mark.job import Order
+
+MANIFEST = "manifest.json"
+LISTS = ("copies", "planned", "failures", "known_failures", "unfinished", "warnings")
+
+_Entry = tuple[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A manifest's location, and the length of each of its lists."""
+
+    manifest: str
+    out: str
+    backlog: int
+    known_failures: int
+    copies: int
+    planned: int
+    failures: int
+    unfinished: int
+    warnings: int
+
+
+def write_manifest(installation: Installation, run_name: str) -> Summary:
+    """The ledger says what was done, so the copies of a batch that broke off are listed too."""
+    run, storage = Run(installation.store, run_name), installation.storage
+    plan = Plan.of(run)
+    route, order = installation.ledger.route(plan.route), plan.order(storage)
+    lists: dict[str, list[dict[str, Any]]] = {name: [] for name in LISTS}
+    lists["warnings"] += ({"source": None, "page": None, "message": x} for x in plan.warnings)
+    for batch in plan.batches:
+        is_finished = run.result(batch) is not None
+        for fields in run.batch(batch):
+            job = Job.from_json(fields, storage)
+            entries = (
+                _intended(job, order)
+                if plan.dry_run
+                else _done(job, order, route, run.name, is_finished)
+            )
+            for name, entry in entries:
+                lists[name].append({"source": job.source.name} | entry)
+    for failure in plan.known_failures:  # a run that is planned again finds its own among them
+        lists["failures" if failure["run"] == run.name else "known_failures"].append(failure)
+    about = {
+        name: getattr(plan, name)
+        for name in ("source", "out", "release", "dry_run", "documents", "backlog")
+    }
+    location = run.write(MANIFEST, {"run": run.name, **about, **lists})
+    counts = {name: len(entries) for name, entries in lists.items()}
+    return Summary(location.address, plan.out, plan.backlog, **counts)
+
+
+def _intended(job: Job, order: Order) -> Iterator[_Entry]:
+    if job.source.problem:
+        yield "warnings", {"page": None, "message": f"would fail: {job.source.problem}"}
+        return
+    for recipient in job.recipients:
+        path = order.target(job.source, recipient).name
+        yield "planned", {"recipient": recipient.name, "path": path}
+
+
+def _done(job: Job, order: Order, route: Route, run: str, is_finished: bool) -> Iterator[_Entry]:
+    last, made = route.history(job.id)
+    error = last.error if last and last.version == job.state else None
+    if last and error:
+        yield "failures" if last.run == run else "known_failures", {"error": error, "run": last.run}
+    if last and last.run == run:
+        for page, message in last.warnings:
+            yield "warnings", {"page": page, "message": message}
+    for recipient in job.recipients:
+        delivery = made.get(recipient.id)
+        entry = {"recipient": recipient.name, "path": order.target(job.source, recipient).name}
+        if delivery is None or delivery.version != job.source.version:
+            if not is_finished and not error:
+                yield "unfinished", entry
+        elif delivery.run == run:
+            yield "copies", entry | {"sha256": delivery.sha256}

@@ -1,0 +1,73 @@
+"""Tracing the leaks under a prefix, in batches."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, get_args
+
+from screennet.bulk.batch import is_documents_fault
+from screennet.bulk.runs import PLAN, Run, source_as_json, source_from_json, split
+from screennet.errors import UsageError, cause_of
+from screennet.installation import Installation
+from screennet.mark.destination import make_destination
+from screennet.storage import find_sources
+from screennet.threads import small_matrices
+from screennet.trace.job import Tracer
+from screennet.trace.verdict import Outcome, Verdict
+
+# Each batch builds the page index, which takes longer than a few traces.
+BATCH_LEAKS = 50
+
+
+@dataclass(frozen=True)
+class Stored:
+    verdicts: str
+    counts: dict[str, int]
+
+
+def plan_tracing(
+    installation: Installation, run_name: str, leaks: str, out: str | None, most_batches: int
+) -> list[str]:
+    storage, run = installation.storage, Run(installation.store, run_name)
+    folder, file = storage.at(leaks), run.folder / "verdicts.jsonl"
+    found = find_sources([folder])
+    if out:
+        file = storage.at(out) / f"{run.slug}.jsonl"
+        if file.is_within(folder):
+            raise UsageError(f"{out} is inside {leaks}, so a later run would trace its verdicts")
+        make_destination(storage.at(out))
+    parts = split([1] * len(found), BATCH_LEAKS, most_batches)
+    batches = run.write_batches([source_as_json(leak) for leak in found[part]] for part in parts)
+    run.write(PLAN, {"verdicts": file.address, "batches": batches})
+    return batches
+
+
+def trace_batch(installation: Installation, run_name: str, batch: str, password: str | None) -> int:
+    """Return the number of leaks. One that cannot be read gets the verdict `error`."""
+    run, verdicts = Run(installation.store, run_name), []
+    with small_matrices():
+        tracer = Tracer(installation, installation.ledger.pages())
+        for fields in run.batch(batch):
+            leak = source_from_json(fields, installation.storage)
+            try:
+                verdicts.append(tracer.trace(leak, password))
+            except Exception as error:
+                if not is_documents_fault(error):
+                    raise
+                verdicts.append(Verdict(leak.name, "error", error=cause_of(error)))
+    run.finish(batch, [asdict(verdict) for verdict in verdicts])
+    return len(verdicts)
+
+
+def store_verdicts(installation: Installation, run_name: str) -> Stored:
+    """Write a line for each leak, as `screennet trace --json` prints it."""
+    run, storage = Run(installation.store, run_name), installation.storage
+    plan = run.read(PLAN)
+    verdicts: list[dict[str, Any]] = []
+    for batch in plan["batches"]:
+        verdicts += run.result(batch) or [
+            asdict(Verdict(source_from_json(leak, storage).name, "error", error="its batch failed"))
+            for leak in run.batch(batch)
+        ]
+    storage.at(plan["verdicts"]).write("".join(json.dumps(v) + "\n" for v in verdicts).encode())
+    outcomes = [verdict["verdict"] for verdict in verdicts]
+    return Stored(plan["verdicts"], {name: outcomes.count(name) for name in get_args(Outcome)})

@@ -1,0 +1,83 @@
+"""`screennet serve`."""
+
+import logging
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from screennet.cli.output import complain, needing_extra, say
+from screennet.engines.endpoint import DEFAULT_PORT
+from screennet.errors import ScreenNetError, UsageError
+
+POLL_SECONDS = 1
+
+File = Path | None
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = DEFAULT_PORT,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    models: Annotated[
+        File, Option(metavar="FOLDER", help="Numbered SavedModels, in place of the installation's.")
+    ] = None,
+    max_batch_size: Annotated[int, Option(min=1, help="The most tiles in a request.")] = 32,
+    queue: Annotated[int, Option(min=1, help="The most requests running or waiting.")] = 64,
+    tensor_content: Annotated[bool, Option(help="Reply in bytes, not repeated fields.")] = False,
+    cert: Annotated[File, Option(metavar="PEM", help="The certificate, for TLS.")] = None,
+    key: Annotated[File, Option(metavar="PEM", help="The certificate's key.")] = None,
+    client_ca: Annotated[File, Option(metavar="PEM", help="Admit only clients it signed.")] = None,
+) -> None:
+    """Stand in for TensorFlow Serving, on the CPU. New versions are loaded as they appear."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    with needing_extra("serving"):
+        from screennet.serving.server import Options, serving
+        from screennet.serving.sessions import Versions
+
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
+    options = Options(host, port, max_batch_size, queue, tensor_content, cert, key, client_ca)
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    with _folder_of_versions(models) as (folder, refresh):
+        versions = Versions(folder, complain)
+        refresh()
+        versions.poll()
+        if not versions.available:
+            raise UsageError(f"{folder} has no numbered SavedModel that loads")
+        with serving(versions, options) as address:
+            say(f"Serving on {address}")
+            while not stopping.wait(POLL_SECONDS):
+                try:
+                    refresh()
+                    versions.poll()
+                except (ScreenNetError, OSError) as error:  # what is loaded is still served
+                    complain(f"warning: {error}")
+
+
+@contextmanager
+def _folder_of_versions(given: Path | None) -> Iterator[tuple[Path, Callable[[], object]]]:
+    """Yield the folder to serve, and a call that brings it up to date."""
+    from screennet.promotions import open_releases, served_releases
+    from screennet.releases import Release
+    from screennet.serving.versions import sync
+    from screennet.settings import Settings
+
+    if given:
+        yield given, lambda: None
+        return
+    settings = Settings.read()
+    with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
+        folder = Path(scratch)
+        if settings.release:
+            sync(folder, {1: Release.open(settings.release)})
+            yield folder, lambda: None
+        else:
+            with open_releases(settings) as records:
+                yield folder, lambda: sync(folder, served_releases(records))

@@ -1,0 +1,54 @@
+"""Which engine runs each release."""
+
+from typing import TYPE_CHECKING
+
+from screennet.engines import Engine
+from screennet.engines.endpoint import Endpoint
+from screennet.errors import ServiceError
+from screennet.releases import Release
+from screennet.store import Store
+
+if TYPE_CHECKING:
+    from screennet.engines.client import Client
+
+
+class Engines:
+    """The model server, if there is one, runs the releases it holds. Older ones run embedded."""
+
+    def __init__(self, store: Store, endpoint: Endpoint | None) -> None:
+        self._store = store
+        self._endpoint = endpoint
+        self._client: Client | None = None
+        self._chosen: dict[str, Engine] = {}
+
+    def __getitem__(self, release_id: str) -> Engine:
+        if release_id not in self._chosen:
+            from screennet.engines.embedded import EmbeddedEngine
+
+            release = Release.load(self._store, release_id)
+            self._chosen[release_id] = self._served(release) or EmbeddedEngine(release)
+        return self._chosen[release_id]
+
+    def pin(self, release_id: str) -> None:
+        """Insist that the server holds this release, since new copies are most of the load."""
+        if self._endpoint:
+            engine = self._served(Release.load(self._store, release_id))
+            if engine is None:
+                raise ServiceError(
+                    f"the model server {self._endpoint.address} does not hold release "
+                    f"{release_id[:12]}; `screennet release sync` puts promoted releases there"
+                )
+            self._chosen[release_id] = engine
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def _served(self, release: Release) -> Engine | None:
+        if not self._endpoint:
+            return None
+        from screennet.engines.client import Client
+        from screennet.engines.serving import ServingEngine
+
+        self._client = self._client or Client(self._endpoint)
+        return ServingEngine.find(self._client, release)

@@ -1,0 +1,42 @@
+"""Where a model server is, and how to reach it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from screennet.errors import UsageError
+
+MODEL = "screennet"
+DEFAULT_PORT = 8500
+DEFAULT_TIMEOUT = 60.0
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: str
+    """As `host:port`."""
+    model: str = MODEL
+    tls: bool | None = None
+    """By default, on unless the host is this machine: requests hold unmarked pages."""
+    ca: Path | None = None
+    cert: Path | None = None
+    key: Path | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    """Seconds for one request, its retries included."""
+
+    def __post_init__(self) -> None:
+        host, _, port = self.address.rpartition(":")
+        if not host or "/" in host or not port.isdecimal():
+            raise UsageError(f"the model server's address must be host:port, not {self.address!r}")
+        if bool(self.cert) != bool(self.key):
+            raise UsageError("mutual TLS needs both the client's certificate and its key")
+        if self.tls is False and (self.ca or self.cert):
+            raise UsageError("TLS to the model server is turned off, yet certificates are given")
+        if not self.timeout > 0:
+            raise UsageError("the model server's timeout must be over 0 seconds")
+
+    @property
+    def uses_tls(self) -> bool:
+        if self.tls is not None:
+            return self.tls
+        is_local = self.address.rpartition(":")[0].lower() in ("localhost", "127.0.0.1", "[::1]")
+        return bool(self.ca or self.cert or not is_local)

@@ -1,0 +1,86 @@
+"""What bulk runs remember about one source location and one output location."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from screennet.digests import digest
+from screennet.ledger.database import Database
+from screennet.ledger.schema import attempts, deliveries
+
+ROWS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A recipient's copy of one version of a source is in place."""
+
+    recipient: str
+    version: str
+    run: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How the latest work on a source went."""
+
+    version: str
+    run: str
+    deaths: int = 0
+    """Counted when work starts and taken back when it ends, so only a worker's death leaves one."""
+    error: str | None = None
+    warnings: Sequence[tuple[int | None, str]] = ()
+
+
+def short_hash(*parts: str) -> str:
+    return digest("\0".join(parts).encode(errors="surrogateescape"))[:32]
+
+
+class Route:
+    """Each `source` here is the `short_hash` of a source's address."""
+
+    def __init__(self, database: Database, route_id: str) -> None:
+        self._database = database
+        self.id = route_id
+
+    def all_delivered(self) -> Iterator[tuple[str, str, str]]:
+        """Stream each delivery's source, recipient and version."""
+        columns = deliveries.c
+        query = sa.select(columns.source, columns.recipient, columns.version)
+        with self._database.reading() as connection:
+            streaming = connection.execution_options(yield_per=ROWS_AT_ONCE)
+            yield from streaming.execute(query.where(columns.route == self.id))
+
+    def all_failed(self) -> dict[str, Attempt]:
+        query = sa.select(attempts).filter_by(route=self.id).where(attempts.c.error.is_not(None))
+        with self._database.reading() as connection:
+            rows = connection.execute(query)
+            return {row.source: Attempt(row.version, row.run, 0, row.error) for row in rows}
+
+    def history(self, source: str) -> tuple[Attempt | None, dict[str, Delivery]]:
+        """Return a source's latest attempt, and its deliveries by recipient."""
+        which = {"route": self.id, "source": source}
+        with self._database.reading() as connection:
+            last = connection.execute(sa.select(attempts).filter_by(**which)).first()
+            rows = connection.execute(sa.select(deliveries).filter_by(**which)).all()
+        made = {r.recipient: Delivery(r.recipient, r.version, r.run, r.sha256) for r in rows}
+        if last is None:
+            return None, made
+        return Attempt(last.version, last.run, last.deaths, last.error, last.warnings), made
+
+    def record(self, source: str, fact: Attempt | Delivery) -> None:
+        table = attempts if isinstance(fact, Attempt) else deliveries
+        row = asdict(fact) | {"route": self.id, "source": source}
+        with self._database.writing() as connection:
+            connection.execute(table.delete().where(*(c == row[c.name] for c in table.primary_key)))
+            connection.execute(table.insert(), row)
+
+    def forget(self, *, also_deliveries: bool) -> None:
+        """Forget the failures, so that those sources are tried again."""
+        with self._database.writing() as connection:
+            failed = attempts.delete().filter_by(route=self.id).where(attempts.c.error.is_not(None))
+            connection.execute(failed)
+            if also_deliveries:
+                connection.execute(deliveries.delete().filter_by(route=self.id))

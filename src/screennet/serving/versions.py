@@ -1,0 +1,44 @@
+"""The folder of numbered SavedModels that TensorFlow Serving watches."""
+
+import io
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from screennet.errors import UsageError
+from screennet.releases import SAVED_MODEL, Release
+
+RELEASE_FILE = "assets.extra/release"
+WARM_UP_FILE = "assets.extra/tf_serving_warmup_requests"
+
+
+def numbered(folder: Path) -> dict[int, Path]:
+    return {int(path.name): path for path in folder.iterdir() if path.name.isdecimal()}
+
+
+def sync(folder: Path, releases: Mapping[int, Release]) -> list[str]:
+    """Make `folder` hold just these versions, and describe what changed.
+
+    The server takes any numbered folder as complete, so each one comes and goes by a rename.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    present = numbered(folder)
+    for version, path in present.items():
+        held = (path / RELEASE_FILE).read_text() if (path / RELEASE_FILE).exists() else None
+        if held is None or (version in releases and held != releases[version].id):
+            raise UsageError(f"{path} is not from this installation; use an empty folder")
+    changes = []
+    for version in sorted(releases.keys() - present.keys()):
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+            draft = Path(scratch) / "draft"
+            zipfile.ZipFile(io.BytesIO(releases[version].file(SAVED_MODEL))).extractall(draft)
+            (draft / RELEASE_FILE).write_text(releases[version].id)
+            draft.rename(folder / str(version))
+        changes.append(f"added version {version}, release {releases[version].id[:12]}")
+    for version in sorted(present.keys() - releases.keys()):
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+            shutil.move(present[version], scratch)
+        changes.append(f"removed version {version}")
+    return changes

@@ -1,0 +1,66 @@
+"""Files and folders, on a disk or in S3."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from screennet.errors import ServiceError, UsageError
+from screennet.storage.base import Location, Occupant, Source, printable
+from screennet.storage.local import LocalLocation
+
+__all__ = [
+    "LocalLocation",
+    "Location",
+    "Occupant",
+    "Source",
+    "Storage",
+    "find_sources",
+    "printable",
+]
+
+
+def _default_s3() -> Any:
+    import boto3
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError
+
+    config = Config(connect_timeout=10, retries={"mode": "standard", "max_attempts": 4})
+    try:
+        return boto3.session.Session().client("s3", config=config)
+    except (BotoCoreError, ValueError) as error:
+        raise ServiceError(f"the AWS settings cannot be used: {error}") from error
+
+
+class Storage:
+    """Turns what users type into locations. `connect` makes the S3 client when one is needed."""
+
+    def __init__(self, connect: Callable[[], Any] = _default_s3) -> None:
+        self._connect = connect
+
+    @cached_property
+    def _s3(self) -> Any:
+        return self._connect()
+
+    def at(self, typed: str | os.PathLike[str]) -> Location:
+        text = os.fspath(typed)
+        if not text:
+            raise UsageError("a path is empty")
+        if found := re.fullmatch(r"s3://([^/]+)/?(.*?)/?", text, re.IGNORECASE | re.DOTALL):
+            from screennet.storage.s3 import S3Location
+
+            return S3Location(self._s3, found[1], found[2])
+        if re.match(r"s3:/|\w\w+://", text, re.IGNORECASE):
+            raise UsageError(f"{text}: give a file, a folder or s3://BUCKET/PREFIX")
+        return LocalLocation(Path(os.path.expanduser(text)))
+
+
+def find_sources(locations: Sequence[Location]) -> list[Source]:
+    """List files, and the files below folders, in a stable order."""
+    sources = [source for location in locations for source in location.files()]
+    if not sources:
+        names = ", ".join(location.name for location in locations)
+        raise UsageError(f"no files in {names or 'an empty list'}")
+    return list(dict.fromkeys(sources))

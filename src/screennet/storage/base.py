@@ -1,0 +1,84 @@
+"""What a file or folder offers, whether it is on a disk or in S3."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from screennet.errors import DocumentError
+
+# What file managers leave in folders, beside names that start with a dot.
+LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"})
+
+
+@dataclass(frozen=True)
+class Occupant:
+    """What a location holds now."""
+
+    sha256: str | None
+    """None for something that is not a file."""
+    etag: str = ""
+
+
+class Location(Protocol):
+    @property
+    def name(self) -> str:
+        """As the user gave it, fit to print."""
+
+    @property
+    def address(self) -> str:
+        """The absolute path or URL."""
+
+    def __truediv__(self, relative: str) -> "Location": ...
+
+    def is_within(self, outer: "Location") -> bool: ...
+
+    def is_empty(self) -> bool: ...
+
+    def files(self) -> Iterator["Source"]:
+        """List this file, or the files below this folder, in a stable order."""
+
+    def fetch(self, version: str) -> AbstractContextManager[Path]:
+        """Give a local path to the file, if it still has the version that was listed."""
+
+    def read(self) -> bytes:
+        """Return a small file's content. A missing one raises `FileNotFoundError`."""
+
+    def write(self, content: bytes) -> None: ...
+
+    def make_folder(self) -> None: ...
+
+    def occupant(self) -> Occupant | None: ...
+
+    def publish(self, file: Path, sha256: str, replacing: Occupant | None) -> None:
+        """Make the file appear here whole and durable, or not at all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    location: Location
+    relative: str
+    """The path below the folder that was given, or the name of a file that was given itself."""
+    version: str = ""
+    """Changes whenever the file does, and is known without reading it."""
+    problem: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.location.name
+
+    def fetch(self) -> AbstractContextManager[Path]:
+        if self.problem:
+            raise DocumentError(self.problem)
+        return self.location.fetch(self.version)
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in LITTER
+
+
+def printable(path: str | Path) -> str:
+    """Return a path as text that can be stored and printed, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace").replace("\0", "\\x00")

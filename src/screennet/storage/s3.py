@@ -1,0 +1,211 @@
+"""Objects and prefixes in S3."""
+
+import base64
+import errno
+import hashlib
+import mimetypes
+import shutil
+import tempfile
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+
+from screennet.digests import digest
+from screennet.errors import DocumentError, ServiceError, SourceChangedError, UsageError, cause_of
+from screennet.storage.base import Location, Occupant, Source, is_litter, printable
+
+MOST_KEY_BYTES = 1024
+MOST_PUT_BYTES = 5 * 10**9
+COLD_CLASSES = frozenset({"GLACIER", "DEEP_ARCHIVE"})
+COLD = "is in cold storage; restore it first"
+
+_MISSING = frozenset({"404", "NoSuchKey"})
+_OVERTAKEN = frozenset({"412", "PreconditionFailed"})
+
+
+class _RefusedError(ServiceError):
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(frozen=True, slots=True)
+class S3Location:
+    client: Any = field(compare=False, repr=False)
+    bucket: str
+    key: str
+
+    @property
+    def name(self) -> str:
+        return printable(self.address)
+
+    @property
+    def address(self) -> str:
+        return f"s3://{self.bucket}/{self.key}" if self.key else f"s3://{self.bucket}"
+
+    @property
+    def _prefix(self) -> str:
+        return f"{self.key}/" if self.key else ""
+
+    def __truediv__(self, relative: str) -> "S3Location":
+        return S3Location(self.client, self.bucket, self._prefix + printable(relative))
+
+    def is_within(self, outer: Location) -> bool:
+        return f"{self.address}/".startswith(f"{outer.address}/")
+
+    def is_empty(self) -> bool:
+        return all(found["Key"] == self._prefix for found in self._first(self._prefix, 2))
+
+    def files(self) -> Iterator[Source]:
+        """`scans` is the folder `scans/` or else that one object. It never means `scans-old/`."""
+        sources, keys, empty = [], [], set()
+        for found in self._listing(self._prefix):
+            keys.append(found["Key"])
+            if source := self._source(found, found["Key"][len(self._prefix) :]):
+                sources.append((found["Key"], source))
+                empty |= set() if found["Size"] else {found["Key"]}
+        keys.sort()
+        # Some tools mark a folder with an empty object of the same name.
+        yield from (s for key, s in sources if not (key in empty and _has(keys, f"{key}/")))
+        if self.key and not keys:
+            for found in self._first(self.key, 1):
+                if found["Key"] == self.key:
+                    name = self.key.rpartition("/")[2]
+                    yield from filter(None, [self._source(found, name)])
+
+    @contextmanager
+    def fetch(self, version: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
+            path = Path(scratch) / ("source.pdf" if self.key.lower().endswith(".pdf") else "source")
+            try:
+                with self._body(IfMatch=version.split()[0]) as body, path.open("wb") as file:
+                    shutil.copyfileobj(body, file)
+            except _RefusedError as error:
+                if error.code in _MISSING | _OVERTAKEN:
+                    raise SourceChangedError("changed or was removed after it was listed") from None
+                if error.code == "InvalidObjectState":
+                    raise DocumentError(COLD) from None
+                if error.code == "AccessDenied":
+                    raise DocumentError("cannot be read: access is denied") from None
+                raise
+            yield path
+
+    def read(self) -> bytes:
+        try:
+            with self._body() as body:
+                return bytes(body.read())
+        except _RefusedError as error:
+            if error.code in _MISSING:
+                raise FileNotFoundError(errno.ENOENT, "No such object", self.name) from None
+            raise
+
+    def write(self, content: bytes) -> None:
+        self._put(content, digest(content))
+
+    def make_folder(self) -> None:
+        """S3 has no folders, so only see that the bucket is there."""
+        self._first(self._prefix, 1)
+
+    def occupant(self) -> Occupant | None:
+        if len(self.key.encode()) > MOST_KEY_BYTES:
+            raise DocumentError(f"its copy's key would be over {MOST_KEY_BYTES} bytes long")
+        try:
+            with self._asking():
+                head = self.client.head_object(Bucket=self.bucket, Key=self.key)
+        except _RefusedError as error:
+            if error.code in _MISSING:
+                return None
+            raise
+        if sha256 := {k.lower(): v for k, v in head["Metadata"].items()}.get("sha256"):
+            return Occupant(sha256, head["ETag"])
+        if head.get("StorageClass") in COLD_CLASSES:
+            return Occupant(None, head["ETag"])
+        with self._body(IfMatch=head["ETag"]) as body:  # some other tool wrote it
+            hashed = hashlib.sha256()
+            for chunk in body.iter_chunks(2**20):
+                hashed.update(chunk)
+        return Occupant(hashed.hexdigest(), head["ETag"])
+
+    def publish(self, file: Path, sha256: str, replacing: Occupant | None) -> None:
+        if file.stat().st_size > MOST_PUT_BYTES:
+            raise DocumentError("its copy is over 5 GB, the limit for S3; split it")
+        condition = {"IfMatch": replacing.etag} if replacing else {"IfNoneMatch": "*"}
+        try:
+            with file.open("rb") as body:
+                self._put(body, sha256, **condition)
+        except _RefusedError as error:
+            # A request whose reply was lost is sent again, and meets its own object.
+            there = self.occupant() if error.code in _OVERTAKEN else None
+            if there is None or there.sha256 != sha256:
+                raise
+
+    def _put(self, body: object, sha256: str, **condition: str) -> None:
+        with self._asking():
+            self.client.put_object(
+                Bucket=self.bucket,
+                Key=self.key,
+                Body=body,
+                ContentType=mimetypes.guess_type(self.key)[0] or "application/octet-stream",
+                ChecksumSHA256=base64.b64encode(bytes.fromhex(sha256)).decode(),
+                Metadata={"sha256": sha256},
+                **condition,
+            )
+
+    def _source(self, found: dict[str, Any], relative: str) -> Source | None:
+        steps = [step for step in relative.split("/") if step]
+        if not steps or relative.endswith(("/", "_$folder$")):
+            return None
+        problem = None
+        if {".", ".."} & set(steps):
+            problem = 'has "." or ".." in its key, which could steer its copy; rename it'
+        elif any(map(is_litter, steps)):
+            return None
+        is_restored = "RestoreExpiryDate" in found.get("RestoreStatus", ())
+        if found.get("StorageClass") in COLD_CLASSES and not is_restored:
+            problem = COLD
+        version = f"{found['ETag']} {found['Size']} {found['LastModified'].timestamp():.3f}"
+        return Source(replace(self, key=found["Key"]), "/".join(steps), version, problem)
+
+    def _listing(self, prefix: str, **options: Any) -> Iterator[dict[str, Any]]:
+        with self._asking():
+            for page in self.client.get_paginator("list_objects_v2").paginate(
+                Bucket=self.bucket,
+                Prefix=prefix,
+                OptionalObjectAttributes=["RestoreStatus"],
+                **options,
+            ):
+                yield from page.get("Contents", ())
+
+    def _first(self, prefix: str, count: int) -> list[dict[str, Any]]:
+        return list(self._listing(prefix, PaginationConfig={"MaxItems": count, "PageSize": count}))
+
+    @contextmanager
+    def _body(self, **condition: str) -> Iterator[Any]:
+        with self._asking():
+            reply = self.client.get_object(Bucket=self.bucket, Key=self.key, **condition)
+            with closing(reply["Body"]) as body:
+                yield body
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except ParamValidationError as error:
+            raise UsageError(f"{self.name} is not a valid S3 location") from error
+        except ClientError as error:
+            code, text = (error.response["Error"].get(name, "") for name in ("Code", "Message"))
+            if code == "NoSuchBucket":
+                raise UsageError(f"{self.name}: there is no bucket {self.bucket}") from error
+            raise _RefusedError(f"S3 refused {self.name}: {code}: {text}", code) from error
+        except BotoCoreError as error:
+            raise ServiceError(f"S3 failed on {self.name}: {cause_of(error)}") from error
+
+
+def _has(keys: Sequence[str], prefix: str) -> bool:
+    place = bisect_left(keys, prefix)
+    return place < len(keys) and keys[place].startswith(prefix)

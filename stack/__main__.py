@@ -1,0 +1,63 @@
+"""Run the pipeline on this machine until interrupted: `python -m stack FOLDER`."""
+
+import argparse
+import contextlib
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+
+from screennet.sample import write_sample
+from stack.airflow import ADMIN
+from stack.pipeline import Pipeline, running
+from stack.processes import StackError, free_port, is_listening
+
+USUAL_PORTS = {"airflow": 8080, "minio": 9000, "serve": 8500, "postgres": 5433}
+DEFAULTS = {
+    "AIRFLOW__SCREENNET__SOURCE": "s3://documents",
+    "AIRFLOW__SCREENNET__OUT": "s3://copies",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds all data, and is kept between runs")
+    folder = parser.parse_args().folder.resolve()
+    ports = {name: free_port() if is_listening(at) else at for name, at in USUAL_PORTS.items()}
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    print("Starting PostgreSQL, MinIO, the model server and Airflow...", flush=True)
+    with contextlib.suppress(KeyboardInterrupt), running(folder, ports, DEFAULTS) as pipeline:
+        _welcome(pipeline, folder)
+        while True:
+            time.sleep(1)
+            for process in (
+                pipeline.postgres,
+                pipeline.s3,
+                pipeline.server,
+                *pipeline.airflow.processes,
+            ):
+                process.check()
+
+
+def _welcome(pipeline: Pipeline, folder: Path) -> None:
+    if not (sample := folder / "sample.pdf").exists():
+        write_sample(sample)
+        pipeline.s3.client().upload_file(str(sample), "documents", sample.name)
+    (settings := folder / "env").touch(mode=0o600)
+    settings.write_text("".join(f"export {k}={shlex.quote(v)}\n" for k, v in pipeline.env.items()))
+    print(
+        f"Airflow: {pipeline.airflow.url}  (user {ADMIN}, password {pipeline.secrets['admin']})\n"
+        "Trigger screennet_watermark with some recipients: s3://documents holds a sample.\n"
+        f"For `screennet` and `aws` on the same data: source {shlex.quote(str(settings))}\n"
+        "Ctrl-C stops everything.",
+        flush=True,
+    )
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except StackError as error:
+        sys.exit(f"error: {error}")

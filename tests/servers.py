@@ -1,0 +1,96 @@
+"""Real servers for the tests, and buckets on them."""
+
+import os
+import secrets
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from stack.processes import HOST, find, free_port, need
+from stack.services import S3Server
+
+
+def has(program):
+    """Under SCREENNET_TEST_SERVICES, as in CI, a missing program is an error and not a skip."""
+    return bool(need(program) if os.environ.get("SCREENNET_TEST_SERVICES") else find(program))
+
+
+class Moto(S3Server):
+    """Stands in for MinIO, and has the cold storage that MinIO lacks."""
+
+    def __init__(self, folder):
+        port, self.password = free_port(), secrets.token_hex(8)
+        command = [sys.executable, "-m", "moto.server", "-H", HOST, "-p", str(port)]
+        super().__init__(command, folder / "moto.log", port=port)
+
+
+@contextmanager
+def open_folder():
+    """Unlike pytest's own folders, PostgreSQL's user can enter this one."""
+    with tempfile.TemporaryDirectory(prefix="screennet-test-") as folder:
+        os.chmod(folder, 0o711)
+        yield Path(folder)
+
+
+@contextmanager
+def started(kind, *arguments):
+    with open_folder() as folder:
+        server = kind(folder, *arguments)
+        try:
+            server.start()
+            server.wait()
+            yield server
+        finally:
+            server.stop()
+
+
+def query(url, sql):
+    engine = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    try:
+        with engine.begin() as connection:
+            result = connection.execute(sa.text(sql))
+            return [tuple(row) for row in result] if result.returns_rows else None
+    finally:
+        engine.dispose()
+
+
+class Bucket:
+    """Versioned, so that a test sees every write."""
+
+    def __init__(self, server, role):
+        self.client, self.name = server.client(), f"{role}-{secrets.token_hex(4)}"
+        self.url = f"s3://{self.name}"
+        self.client.create_bucket(Bucket=self.name)
+        versioned = {"Status": "Enabled"}
+        self.client.put_bucket_versioning(Bucket=self.name, VersioningConfiguration=versioned)
+
+    def put(self, key, content, **options):
+        self.client.put_object(Bucket=self.name, Key=key, Body=content, **options)
+        return f"{self.url}/{key}"
+
+    def get(self, key):
+        return self.client.get_object(Bucket=self.name, Key=key)["Body"].read()
+
+    def delete(self, key):
+        self.client.delete_object(Bucket=self.name, Key=key)
+
+    def names(self):
+        return self._keys("list_objects_v2", "Contents")
+
+    def writes(self):
+        return self._keys("list_object_versions", "Versions")
+
+    def _keys(self, call, field):
+        pages = self.client.get_paginator(call).paginate(Bucket=self.name)
+        return sorted(found["Key"] for page in pages for found in page.get(field, ()))
+
+
+class Buckets:
+    def __init__(self, server):
+        self.server = server
+        self.docs, self.out, self.store = (
+            Bucket(server, role) for role in ("docs", "out", "store")
+        )

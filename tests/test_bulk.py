@@ -1,0 +1,344 @@
+"""The steps of a bulk run, on a real S3 server and ledger. test_pipeline.py adds Airflow."""
+
+import itertools
+import json
+import os
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import screennet
+from pages import encoded, letter, memo, named, read
+from releases import another_release
+from screennet.bulk.batch import MOST_DEATHS, mark_batch
+from screennet.bulk.manifest import write_manifest
+from screennet.bulk.plan import plan_marking
+from screennet.bulk.request import Request
+from screennet.bulk.runs import Run, split
+from screennet.bulk.tracing import plan_tracing, store_verdicts, trace_batch
+from screennet.cli.installation import init, promote
+from screennet.digests import digest
+from screennet.errors import ServiceError, UsageError
+from screennet.installation import Access, open_installation
+from screennet.mark import job
+from screennet.settings import Settings
+from screennet.storage import Storage
+from screennet.storage.s3 import S3Location
+from servers import query
+
+
+def step(function, *arguments):
+    """Each step opens the installation afresh, as a task does."""
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        return function(installation, *arguments)
+
+
+class Runs:
+    def __init__(self, s3):
+        self._s3, self._numbers = s3, itertools.count(1)
+        init()
+
+    def plan(self, recipients=("ann", "bo"), **options):
+        name, usual = (
+            f"run {next(self._numbers)}",
+            {"source": self._s3.docs.url, "out": self._s3.out.url},
+        )
+        request = Request(**usual | options, recipients=recipients)
+        return name, step(plan_marking, name, request, 1024)
+
+    def finish(self, name, plan):
+        for batch in [] if plan.dry_run else plan.batches:
+            step(mark_batch, name, batch, None)
+        return self.manifest(name)
+
+    def manifest(self, name):
+        return json.loads(Storage().at(step(write_manifest, name).manifest).read())
+
+    def __call__(self, *recipients, **options):
+        return self.finish(*self.plan(*recipients, **options))
+
+    def keys(self, entries):
+        return sorted(entry["path"].removeprefix(f"{self._s3.out.url}/") for entry in entries)
+
+
+@pytest.fixture
+def run(s3):
+    return Runs(s3)
+
+
+@pytest.fixture
+def no_downloads(monkeypatch):
+    return lambda: monkeypatch.delattr(S3Location, "fetch")
+
+
+def errors(entries):
+    return {entry["source"].rpartition("/")[2]: entry["error"] for entry in entries}
+
+
+def test_later_runs_do_only_what_is_new_or_changed(s3, run, no_downloads):
+    source = s3.docs.put("a é.pdf", memo(1))
+    s3.docs.put("b/c.pdf", memo(2))
+    first = run()
+    assert (
+        run.keys(first["copies"])
+        == s3.out.writes()
+        == ["ann/a é.pdf", "ann/b/c.pdf", "bo/a é.pdf", "bo/b/c.pdf"]
+    )
+    assert first["copies"][0] == {
+        "source": source,
+        "recipient": "ann",
+        "path": f"{s3.out.url}/ann/a é.pdf",
+        "sha256": digest(s3.out.get("ann/a é.pdf")),
+    }
+    assert run.keys(run(["ANN", "bo", "cy"])["copies"]) == ["cy/a é.pdf", "cy/b/c.pdf"]
+    s3.docs.put("d.pdf", memo(3))
+    s3.docs.put("b/c.pdf", memo(4))
+    assert run.keys(run(["ann"])["copies"]) == ["ann/b/c.pdf", "ann/d.pdf"]
+    assert len(s3.out.writes()) == 8
+    no_downloads()
+    assert run.plan(["ann"])[1].batches == []
+
+
+def test_a_new_release_or_key_republishes_nothing_and_a_run_keeps_its_release(
+    s3, run, ledger_url, tmp_path, monkeypatch
+):
+    s3.docs.put("a.pdf", memo(1))
+    name, plan = run.plan()
+    new = another_release(tmp_path / "new").id
+    promote(str(tmp_path / "new"))
+    run.finish(name, plan)
+    monkeypatch.setenv("SCREENNET_KEY", f"{os.environ['SCREENNET_KEY']} {secrets.token_hex(32)}")
+    init()
+    assert run.plan()[1].batches == []
+    run(["ann", "bo", "cy"], redo="everything")
+    assert s3.out.writes() == ["ann/a.pdf", "bo/a.pdf", "cy/a.pdf"]
+    recipes = query(ledger_url, "SELECT release, key_id FROM copies ORDER BY id")
+    assert [release for release, _ in recipes] == [plan.release, plan.release, new]
+    assert recipes[1][1] != recipes[2][1]
+
+
+def test_a_dry_run_lists_the_pairs_of_a_csv_and_changes_nothing(s3, run, ledger_url, no_downloads):
+    for key in ("a.pdf", "legal/b.pdf", "legal/c.pdf"):
+        s3.docs.put(key, b"never opened")
+    listing = s3.docs.put("list.csv", b"recipient;prefix\r\nann;*\r\nbo;legal/\r\ncy;typo\r\n")
+    no_downloads()
+    manifest = run(None, recipients_file=listing, dry_run=True)
+    expected = [
+        "ann/a.pdf",
+        "ann/legal/b.pdf",
+        "ann/legal/c.pdf",
+        "bo/legal/b.pdf",
+        "bo/legal/c.pdf",
+    ]
+    assert (run.keys(manifest["planned"]), manifest["copies"], s3.out.writes()) == (
+        expected,
+        [],
+        [],
+    )
+    assert [warning["message"] for warning in manifest["warnings"]] == [
+        "no document matches 'typo'"
+    ]
+    for table in ("copies", "deliveries", "attempts"):
+        assert query(ledger_url, f"SELECT * FROM {table}") == []
+
+
+def test_a_backlog_drains_in_capped_runs(s3, run):
+    for n in range(4):
+        s3.docs.put(f"{n}.pdf", memo(n))
+    manifests = [run(max_copies=3, batch_copies=2) for _ in range(4)]
+    assert [(len(m["copies"]), m["backlog"]) for m in manifests] == [(3, 5), (3, 2), (2, 0), (0, 0)]
+    assert len(s3.out.writes()) == len(s3.out.names()) == 8
+
+
+def test_a_bad_document_fails_one_run_and_is_then_only_listed_until_it_changes(s3, run):
+    s3.docs.put("a.pdf", b"%PDF-1.7 and no more")
+    s3.docs.put("b.pdf", memo(1))
+    first, second = run(), run()
+    assert run.keys(first["copies"]) == ["ann/b.pdf", "bo/b.pdf"]
+    assert "damaged" in errors(first["failures"])["a.pdf"]
+    assert (first["known_failures"], first["unfinished"]) == ([], [])
+    assert (second["failures"], second["known_failures"]) == ([], first["failures"])
+    assert run(redo="failed", dry_run=True)["planned"]
+    assert run()["failures"] == []
+    assert errors(run(redo="failed")["failures"]).keys() == {"a.pdf"}
+    s3.docs.put("a.pdf", memo(2))
+    mended = run()
+    assert (len(mended["copies"]), mended["failures"], mended["known_failures"]) == (2, [], [])
+
+
+@pytest.mark.parametrize("s3", ["moto"], indirect=True)
+def test_a_document_in_cold_storage_waits_until_it_is_restored(s3, run):
+    s3.docs.put("cold.pdf", memo(1), StorageClass="GLACIER")
+    s3.docs.put("warm.pdf", memo(2))
+    assert "cold storage" in errors(run(["ann"])["failures"])["cold.pdf"]
+    assert errors(run(["ann"])["known_failures"]).keys() == {"cold.pdf"}
+    assert s3.out.writes() == ["ann/warm.pdf"]
+
+    s3.docs.client.restore_object(Bucket=s3.docs.name, Key="cold.pdf", RestoreRequest={"Days": 1})
+    storage = Storage()
+
+    def as_amazon_lists_it(parsed, **_):  # moto leaves this out
+        for found in parsed.get("Contents", ()):
+            found["RestoreStatus"] = {"IsRestoreInProgress": False, "RestoreExpiryDate": 1}
+
+    storage.at(s3.docs.url).client.meta.events.register(
+        "after-call.s3.ListObjectsV2", as_amazon_lists_it
+    )
+    request = Request(source=s3.docs.url, out=s3.out.url, recipients=["ann"])
+    with open_installation(Settings.read(), Access.EXISTING, storage) as installation:
+        plan = plan_marking(installation, "thawed", request, 1024)
+    assert run.keys(run.finish("thawed", plan)["copies"]) == ["ann/cold.pdf"]
+
+
+def test_only_redoing_everything_restores_a_deleted_copy(s3, run):
+    s3.docs.put("a.pdf", memo(1))
+    run()
+    s3.out.delete("bo/a.pdf")
+    assert run()["copies"] == []
+    run(redo="everything")
+    assert (s3.out.names(), s3.out.writes()) == (
+        ["ann/a.pdf", "bo/a.pdf"],
+        ["ann/a.pdf", "bo/a.pdf", "bo/a.pdf"],
+    )
+
+
+def test_a_source_that_changes_after_the_plan_waits_for_the_next_run(s3, run):
+    for key in ("changed.pdf", "removed.pdf"):
+        s3.docs.put(key, memo(1))
+    planned = run.plan(["ann"])
+    s3.docs.put("changed.pdf", memo(2))
+    s3.docs.delete("removed.pdf")
+    manifest = run.finish(*planned)
+    assert (manifest["copies"], manifest["failures"], manifest["unfinished"]) == ([], [], [])
+    assert len(manifest["warnings"]) == 2
+    assert run.keys(run(["ann"])["copies"]) == ["ann/changed.pdf"]
+
+
+def test_an_outage_blames_no_document_and_a_retry_adds_no_second_record(
+    s3, run, ledger_url, monkeypatch
+):
+    s3.docs.put("a.png", letter(1))
+    (name, plan), publish = run.plan(), S3Location.publish
+
+    def failing(location, *arguments, **options):
+        if location.key.startswith("bo/"):
+            raise ServiceError("S3 is down")
+        publish(location, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(S3Location, "publish", failing)
+        for _ in range(MOST_DEATHS + 1):
+            with pytest.raises(ServiceError):
+                run.finish(name, plan)
+    broken = run.manifest(name)
+    assert (run.keys(broken["copies"]), run.keys(broken["unfinished"])) == (
+        ["ann/a.png"],
+        ["bo/a.png"],
+    )
+    assert broken["failures"] == []
+    assert (
+        run.keys(run.finish(name, plan)["copies"]) == s3.out.writes() == ["ann/a.png", "bo/a.png"]
+    )
+    assert query(ledger_url, "SELECT count(*) FROM publications") == [(2,)]
+
+
+def test_a_document_that_kills_its_workers_is_given_up(s3, run, monkeypatch):
+    s3.docs.put("a.pdf", memo(1))
+    s3.docs.put("b.pdf", memo(2))
+    (name, plan), mark = run.plan(["ann"]), job.Marker.mark
+
+    def deadly(marker, source, *arguments):
+        if source.relative == "a.pdf":
+            raise SystemExit
+        return mark(marker, source, *arguments)
+
+    monkeypatch.setattr(job.Marker, "mark", deadly)
+    for _ in range(MOST_DEATHS):
+        with pytest.raises(SystemExit):
+            run.finish(name, plan)
+    manifest = run.finish(name, plan)
+    assert "workers died" in errors(manifest["failures"])["a.pdf"]
+    assert run.keys(manifest["copies"]) == ["ann/b.pdf"]
+
+
+def test_of_two_runs_at_once_just_one_claims_each_copy_and_failure(s3, run):
+    s3.docs.put("bad.pdf", b"%PDF-1.7 and no more")
+    s3.docs.put("good.pdf", memo(1))
+    plans = [run.plan(), run.plan()]
+    first, second = (run.finish(*plan) for plan in plans)
+    assert [len(first[name]) for name in ("copies", "failures", "known_failures")] == [2, 1, 0]
+    assert [len(second[name]) for name in ("copies", "failures", "known_failures")] == [0, 0, 1]
+
+
+def test_a_copy_that_comes_back_is_refused(s3, run, tmp_path):
+    s3.docs.put("a.png", letter(1))
+    run(["ann"])
+    (tmp_path / "copy").write_bytes(s3.out.get("ann/a.png"))
+    s3.docs.put("returned.jpg", encoded(read(tmp_path / "copy"), "JPEG", quality=80))
+    assert "issued to ann" in errors(run(["ann"])["failures"])["returned.jpg"]
+
+
+def test_5000_objects_plan_within_the_map_limit(s3, run, no_downloads):
+    keys = [f"in/box {n % 7}/é {n}.png" for n in range(5000)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda key: s3.docs.put(key, b"x"), keys))
+    no_downloads()
+    name, plan = run.plan(["ann"], source=f"{s3.docs.url}/in", batch_copies=1)
+    assert 512 < len(plan.batches) <= 1024
+    jobs = step(
+        lambda x: [one for batch in plan.batches for one in Run(x.store, name).batch(batch)]
+    )
+    assert sorted(f"in/{one['relative']}" for one in jobs) == sorted(keys)
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.lists(st.integers(1, 50), max_size=60), st.integers(1, 40), st.integers(1, 9))
+def test_batches_hold_each_item_once_and_never_pass_the_limit(weights, size, most):
+    parts = split(weights, size, most)
+    assert len(parts) <= most
+    assert [weight for part in parts for weight in weights[part]] == weights
+
+
+def test_folders_on_a_disk_work_too(s3, run, small, tmp_path):
+    places = {"source": str(small.parent), "out": str(tmp_path / "out")}
+    assert len(run(**places)["copies"]) == 2
+    assert run(**places)["copies"] == []
+    assert named(tmp_path / "out" / "bo") == ["bo"]
+    with pytest.raises(UsageError, match="absent cannot be read"):
+        run(source=str(tmp_path / "absent"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"recipients": None}, "no recipients"),
+        ({"recipients_file": "list.csv"}, "either"),
+        ({"recipients": None, "recipients_file": "{docs}/absent.csv"}, "absent.csv cannot be read"),
+        ({"out": "{docs}/copies"}, "inside the source"),
+        ({"out": ""}, "give both"),
+    ],
+)
+def test_a_wrong_request_is_refused(s3, run, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        run.plan(**{name: x and x.format(docs=s3.docs.url) for name, x in options.items()})
+
+
+def test_every_leak_gets_a_stored_verdict(s3, run):
+    s3.docs.put("in/a.png", letter(1))
+    run(source=f"{s3.docs.url}/in")
+    leaks = {"1.png": s3.out.get("bo/a.png"), "2.png": letter(1), "3.jpg": b"not a photo"}
+    for name, content in leaks.items():
+        s3.docs.put(f"leaks/{name}", content)
+    [batch] = step(plan_tracing, "tracing", f"{s3.docs.url}/leaks", f"{s3.docs.url}/verdicts", 1024)
+    assert step(store_verdicts, "tracing").counts["error"] == 3  # as when the batch has failed
+    step(trace_batch, "tracing", batch, None)
+    stored = step(store_verdicts, "tracing")
+    assert stored.verdicts.startswith(f"{s3.docs.url}/verdicts/")
+    verdicts = [json.loads(line) for line in Storage().at(stored.verdicts).read().splitlines()]
+    assert [verdict["verdict"] for verdict in verdicts] == ["identified", "inconclusive", "error"]
+    assert [copy["id"] for copy in verdicts[0]["recipients"]] == ["bo"]
+    with pytest.raises(screennet.UsageError, match="would trace its verdicts"):
+        step(plan_tracing, "tracing", s3.docs.url, f"{s3.docs.url}/verdicts", 1024)

@@ -1,0 +1,179 @@
+"""The DAGs under a real scheduler and API server, triggered over REST.
+
+MinIO holds the files, PostgreSQL the ledger, and `screennet serve` runs the networks.
+"""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+from conftest import CORPUS
+from pages import letter, memo, read
+from screennet.camera import photograph
+from screennet.digests import digest
+from servers import Bucket, has, open_folder, query
+from stack.airflow import POOL
+from stack.pipeline import running
+from stack.processes import wait_for
+
+WATERMARK = "screennet_watermark"
+RECIPIENTS = ["007", "{{ 1 + 1 }}", "Zoë Roy", "dave", "erin"]
+IMPATIENT = {
+    "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "10",
+    "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "25",
+    "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT_DETECTION_INTERVAL": "2",
+}
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    if not (has("minio") and has("initdb")):
+        pytest.skip("MinIO and PostgreSQL are needed; `make services` installs them")
+    with open_folder() as folder, running(folder, airflow_env=IMPATIENT) as started:
+        yield started
+
+
+@pytest.fixture
+def docs(pipeline):
+    return Bucket(pipeline.s3, "docs")
+
+
+@pytest.fixture
+def out(pipeline):
+    return Bucket(pipeline.s3, "out")
+
+
+def fetch(pipeline, url):
+    bucket, _, key = url.removeprefix("s3://").partition("/")
+    return pipeline.s3.client().get_object(Bucket=bucket, Key=key)["Body"].read()
+
+
+def outcome(pipeline, run):
+    """Wait for a run, and return its state, its manifest, and its events."""
+    state = pipeline.airflow.finish(run)
+    manifest = json.loads(fetch(pipeline, pipeline.airflow.returned(run, "manifest")["manifest"]))
+    events = pipeline.airflow.call("GET", "assets/events")["asset_events"]
+    return state, manifest, [e for e in events if manifest["run"].endswith(e["source_run_id"])]
+
+
+def assert_whole_and_recorded_once(pipeline, out, expected):
+    assert out.writes() == sorted(expected)
+    rows = query(pipeline.env["SCREENNET_LEDGER"], "SELECT path, sha256 FROM publications")
+    recorded = sorted(row for row in rows if row[0].startswith(f"{out.url}/"))
+    assert recorded == [(f"{out.url}/{key}", digest(out.get(key))) for key in sorted(expected)]
+
+
+def test_30_documents_reach_5_recipients_and_a_photo_traces(pipeline, docs, out, tmp_path):
+    scans = [*sorted(CORPUS.glob("pages/test/*")), *sorted(CORPUS.glob("pages/train/*"))][:30]
+    files = {p.name: p.read_bytes() for p in scans} or {f"{n}.png": letter(n) for n in range(30)}
+    keys = [f"boîte {n % 3}/{name}" for n, name in enumerate(files)]
+    for key, content in zip(keys, files.values(), strict=True):
+        docs.put(f"in/{key}", content)
+    docs.put("in/boîte 0/", b"")
+    airflow, params = pipeline.airflow, {"source": f"{docs.url}/in", "out": out.url}
+
+    run = airflow.trigger(WATERMARK, **params, recipients=RECIPIENTS, batch_copies=75)
+    state, manifest, [event] = outcome(pipeline, run)
+    assert (state, len(manifest["copies"]), event["extra"]["copies"]) == ("success", 150, 150)
+    assert [task["pool"] for task in airflow.tasks(run) if task["task_id"] == "mark"] == [POOL] * 2
+    assert_whole_and_recorded_once(pipeline, out, [f"{r}/{k}" for r in RECIPIENTS for k in keys])
+
+    (tmp_path / "copy").write_bytes(out.get(f"Zoë Roy/{keys[7]}"))
+    leak = docs.put("leaks/photo.jpg", photograph(read(tmp_path / "copy")))
+    run = airflow.trigger("screennet_trace", leaks=f"{docs.url}/leaks")
+    assert airflow.finish(run) == "success"
+    verdict = json.loads(fetch(pipeline, airflow.returned(run, "verdicts")["verdicts"]))
+    found = [(copy["id"], copy["document"]) for copy in verdict["recipients"]]
+    assert (verdict["leak"], found) == (leak, [("Zoë Roy", f"{docs.url}/in/{keys[7]}")])
+
+
+def test_a_bad_document_fails_just_the_first_run(pipeline, docs, out):
+    docs.put("bad.pdf", b"%PDF-1.7 and no more")
+    docs.put("good.pdf", memo(100))
+    listing = docs.put("list.csv", b"recipient,document\nann,*\nbo,bad.pdf\n")
+    params = {"source": docs.url, "out": out.url, "recipients_file": listing}
+    state, first, events = outcome(pipeline, pipeline.airflow.trigger(WATERMARK, **params))
+    assert (state, len(first["failures"]), len(events)) == ("failed", 1, 1)
+    state, second, events = outcome(pipeline, pipeline.airflow.trigger(WATERMARK, **params))
+    assert (state, second["known_failures"], events) == ("success", first["failures"], [])
+    assert out.writes() == ["ann/good.pdf"]
+
+
+def test_a_wrong_request_fails_at_once(pipeline, docs):
+    run = pipeline.airflow.trigger(WATERMARK, source=docs.url, out=docs.url, recipients=["a"])
+    assert pipeline.airflow.finish(run) == "failed"
+    assert max(task["try_number"] for task in pipeline.airflow.tasks(run)) == 1
+
+
+def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, out):
+    airflow, names = pipeline.airflow, [f"{n:02}.pdf" for n in range(30)]
+    for seed, name in enumerate(names):
+        docs.put(name, memo(seed))
+    airflow.call("PATCH", f"pools/{POOL}", {"pool": POOL, "slots": 4, "include_deferred": False})
+    params = {"source": docs.url, "out": out.url, "recipients": RECIPIENTS, "batch_copies": 75}
+    runs = [airflow.trigger(WATERMARK, **params) for _ in range(2)]
+
+    def batches(state):
+        tasks = [task for run in runs for task in airflow.tasks(run)]
+        return [task for task in tasks if task["task_id"] == "mark" and task["state"] == state]
+
+    def wait_for_progress():
+        before = len(out.names())
+        wait_for("more copies", lambda: len(out.names()) > before + 2, every=0.1)
+
+    def stop_until_a_task_fails(server, cause):
+        server.kill()
+        logs = airflow.home / "logs"
+        try:
+            wait_for(cause, lambda: any(cause in log.read_text() for log in logs.rglob("*.log")))
+        finally:
+            server.start()
+            server.wait()
+
+    wait_for("both runs", lambda: len(batches("running")) == 4)
+    wait_for_progress()
+    ours = {child.pid: child for child in psutil.Process(airflow.scheduler.pid).children(True)}
+    task = ours[batches("running")[0]["pid"]]
+    for pid in (task.ppid(), task.pid):  # the worker, which can then report nothing, and its task
+        os.kill(ours[pid].pid, signal.SIGKILL)
+    wait_for_progress()
+    stop_until_a_task_fails(pipeline.server, "failed: UNAVAILABLE")
+    wait_for_progress()
+    assert len(out.names()) < 150
+    stop_until_a_task_fails(pipeline.s3, "S3 failed on")
+
+    results = [outcome(pipeline, run) for run in runs]
+    expected = [f"{recipient}/{name}" for recipient in RECIPIENTS for name in names]
+    assert [state for state, _, _ in results] == ["success"] * 2
+    claimed = sorted(copy["path"] for _, manifest, _ in results for copy in manifest["copies"])
+    assert claimed == sorted(f"{out.url}/{key}" for key in expected)
+    state, again, events = outcome(pipeline, airflow.trigger(WATERMARK, **params))
+    assert (state, again["copies"], events) == ("success", [], [])
+    assert_whole_and_recorded_once(pipeline, out, expected)
+
+
+def test_the_connection_tests_itself_and_its_type_is_registered(pipeline):
+    body = {"connection_id": "probe", "conn_type": "tensorflow_serving", "host": "127.0.0.1"}
+    answer = pipeline.airflow.call(
+        "POST", "connections/test", body | {"port": pipeline.server.port}
+    )
+    assert answer == {"status": True, "message": "Version 1 answered."}
+
+
+def test_no_secret_reaches_a_log_or_xcom(pipeline, docs, out):
+    run = pipeline.airflow.trigger(
+        WATERMARK, source=docs.url, out=out.url, recipients=["a"], dry_run=True
+    )
+    assert pipeline.airflow.finish(run) == "success"
+    folder = Path(pipeline.airflow.home).parent
+    logs = "".join(log.read_text(errors="replace") for log in folder.rglob("*.log"))
+    xcom = str(query(pipeline.postgres.url("airflow"), "SELECT value FROM xcom"))
+    assert "documents listed" in logs
+    assert "manifest.json" in xcom
+    key = pipeline.airflow.env["AIRFLOW_VAR_SCREENNET_SECRET_KEY"]
+    for secret in (key, pipeline.postgres.password, pipeline.s3.password):
+        assert secret not in logs + xcom

@@ -1,0 +1,138 @@
+"""The provider and the DAG files, in an Airflow that runs one DAG in one process."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from pages import files_in, memo
+from stack.processes import ROOT, find, free_port
+
+PARSE = """
+import json, runpy, sys
+from airflow.sdk import DAG
+used = []
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and used.append(event))
+before = set(sys.modules)
+dags = [runpy.run_path(path)["dag"] for path in sys.argv[1:]]
+heavy = {"tensorflow", "keras", "onnxruntime", "cv2", "faiss", "boto3", "psycopg"}
+used += sorted(heavy & (set(sys.modules) - before))
+print(json.dumps({"used": used, "schedule": dags[0].schedule, "source": dags[0].params["source"]}))
+"""
+RUN = """
+import json, runpy, sys
+run = runpy.run_path(sys.argv[1])["dag"].test(run_conf=json.loads(sys.argv[2]))
+print("STATE", str(run.state), sys.modules["screennet_ops"].__file__)
+"""
+HOOK = """
+import json, sys
+from screennet_ops.hooks import TensorFlowServingHook
+print(json.dumps([TensorFlowServingHook(name).test_connection() for name in sys.argv[1:]]))
+"""
+WATERMARK, TRACE = (ROOT / "dags" / f"screennet_{name}.py" for name in ("watermark", "trace"))
+# Each version's other packages are taken as they were just after its release.
+OTHER_VERSIONS = {"3.1.0": "2025-09-27", "3.2.0": "2026-04-10"}
+
+
+class Airflow:
+    def __init__(self, home, python=sys.executable):
+        self.python = python
+        self.env = {
+            "AIRFLOW_HOME": str(home),
+            "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "dags"),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+        }
+
+    def __call__(self, *arguments, **env):
+        command = [self.python, *arguments]
+        done = subprocess.run(
+            command, env=os.environ | self.env | env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def mark_one(self, folder, **env):
+        """Make an installation on SQLite and a folder, and run the DAG on it."""
+        (folder / "in").mkdir(exist_ok=True)
+        (folder / "in" / "a.pdf").write_bytes(memo(1))
+        self("-m", "screennet", "init", SCREENNET_HOME=str(folder / "home"))
+        ledger = {"conn_type": "sqlite", "host": str(folder / "home" / "ledger.sqlite")}
+        wiring = {
+            "AIRFLOW_CONN_SCREENNET_LEDGER": json.dumps(ledger),
+            "AIRFLOW_VAR_SCREENNET_STORE": str(folder / "home" / "store"),
+            "AIRFLOW_VAR_SCREENNET_SECRET_KEY": (folder / "home" / "key").read_text(),
+        }
+        conf = {"source": str(folder / "in"), "out": str(folder / "out"), "recipients": ["007"]}
+        return self("-c", RUN, WATERMARK, json.dumps(conf), **wiring | env)
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory):
+    airflow = Airflow(tmp_path_factory.mktemp("airflow"))
+    airflow("-m", "airflow", "db", "migrate")
+    return airflow
+
+
+def test_the_dags_parse_with_no_heavy_import_or_network_and_take_their_schedule(airflow):
+    config = {"AIRFLOW__SCREENNET__SCHEDULE": "0 2 * * *", "AIRFLOW__SCREENNET__SOURCE": "s3://a/b"}
+    found = json.loads(airflow("-c", PARSE, WATERMARK, TRACE, **config).splitlines()[-1])
+    assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b"}
+
+
+def test_it_works_as_a_plugins_folder(airflow, tmp_path):
+    plugins = shutil.copytree(ROOT / "plugins", tmp_path / "plugins")
+    # What is installed would be found first, so put the folder ahead of it.
+    env = {"AIRFLOW__CORE__PLUGINS_FOLDER": str(plugins), "PYTHONPATH": str(plugins)}
+    assert f"STATE success {plugins}" in airflow.mark_one(tmp_path, **env)
+    assert files_in(tmp_path / "out") == ["007/a.pdf"]
+    loaded = (
+        "import sys; from airflow import plugins_manager as p;"
+        "print(p.get_import_errors(), [m for m in sys.modules if m in ('hooks', 'config', 'base')])"
+    )
+    assert airflow("-c", loaded, **env).splitlines()[-1] == "{} []"
+
+
+def test_a_worker_without_the_key_fails_and_makes_none(airflow, tmp_path, home):
+    log = airflow.mark_one(tmp_path, AIRFLOW_VAR_SCREENNET_SECRET_KEY="")
+    assert "STATE failed" in log
+    assert "Airflow has no variable screennet_secret_key" in log
+    assert not home.exists()
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_connection_test_names_what_is_wrong(airflow):
+    at = f"tensorflow-serving://127.0.0.1:{free_port()}"
+    causes = {
+        "down": (f"{at}?tls=false&timeout=2", "without TLS, failed"),
+        "typo": (f"{at}?tsl=true", "has the extra 'tsl'"),
+        "word": (f"{at}?tls=perhaps", "tls: Input should be a valid boolean"),
+        "file": (f"{at}?ca=absent.pem", "absent.pem cannot be read"),
+    }
+    env = {f"AIRFLOW_CONN_{name.upper()}": uri for name, (uri, _) in causes.items()}
+    answers = json.loads(airflow("-c", HOOK, *causes, **env).splitlines()[-1])
+    for (is_well, message), (_, cause) in zip(answers, causes.values(), strict=True):
+        assert not is_well
+        assert cause in message
+
+
+@pytest.mark.parametrize("version", OTHER_VERSIONS)
+def test_it_installs_into_an_existing_airflow(version, tmp_path):
+    if version not in os.environ.get("SCREENNET_TEST_AIRFLOW", "").split():
+        pytest.skip(f"it downloads Airflow; SCREENNET_TEST_AIRFLOW={version} runs it")
+    uv, venv = find("uv") or ROOT / ".tools/bin/uv", tmp_path / "venv"
+    install = [uv, "pip", "install", "--quiet", "--python", venv]
+    for command in (
+        [uv, "venv", "--quiet", "--python", sys.executable, venv],
+        [*install, "--exclude-newer", OTHER_VERSIONS[version], f"apache-airflow=={version}"],
+        [*install, f"{ROOT}[airflow]", f"apache-airflow=={version}"],
+    ):
+        subprocess.run(command, check=True, cwd=tmp_path)
+    airflow = Airflow(tmp_path / "airflow", venv / "bin" / "python")
+    airflow("-m", "airflow", "db", "migrate")
+    assert "screennet_ops.hooks" in airflow("-m", "airflow", "providers", "hooks", "-o", "plain")
+    assert f"STATE success {venv}" in airflow.mark_one(tmp_path)
+    assert files_in(tmp_path / "out") == ["007/a.pdf"]
+    assert not list(venv.glob("lib/*/site-packages/tensorflow"))

@@ -1,0 +1,337 @@
+"""The engine for TensorFlow Serving, and the stand-in's own behaviour."""
+
+import json
+import re
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+import trustme
+from google.protobuf import text_format
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
+from tensorflow_serving.apis import get_model_status_pb2, predict_pb2, prediction_log_pb2
+from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
+
+import screennet
+from pages import copy_of, files_in, letter, named, scan
+from releases import another_release
+from screennet.engines import client, wire
+from screennet.engines.client import Client
+from screennet.engines.embedded import EmbeddedEngine
+from screennet.engines.endpoint import MODEL, Endpoint
+from screennet.engines.serving import ServingEngine
+from screennet.errors import ServiceError, UsageError
+from screennet.mark.canvas import Canvas
+from screennet.releases import SHIPPED, Release
+from screennet.serving.server import Options, serving
+from screennet.serving.services import Prediction
+from screennet.serving.sessions import Version, Versions
+from screennet.serving.versions import WARM_UP_FILE, sync
+from stack.processes import free_port
+
+RELEASE = Release.open(SHIPPED)
+TILES = Canvas(3, 4).cut(Canvas(3, 4).draw(scan(1)))
+WORDS = np.random.default_rng(0).integers(0, 2, (12, 100), np.uint8)
+EXPECTED = EmbeddedEngine(RELEASE).encode(TILES, WORDS)
+SERVING = Path(__file__).parents[1] / "serving"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    sync(path := tmp_path_factory.mktemp("models"), {1: RELEASE})
+    return path
+
+
+@pytest.fixture(scope="module")
+def versions(folder):
+    loaded = Versions(folder, print)
+    loaded.poll()
+    return loaded
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    policy = client._OPTIONS["grpc.service_config"].replace('"0.5s"', '"0.02s"')
+    monkeypatch.setitem(client._OPTIONS, "grpc.service_config", policy)
+
+
+def encode(endpoint, count=2):
+    with closing(Client(endpoint)) as connection:
+        changes = ServingEngine(connection, 1, RELEASE).encode(TILES[:count], WORDS[:count])
+    np.testing.assert_allclose(changes, EXPECTED[:count], atol=1e-3)
+
+
+def spy_on_predict(monkeypatch, before=lambda calls, context: None):
+    calls, predict = [], Prediction.Predict
+
+    def spy(self, request, context):
+        calls.append(request.inputs["tiles"].tensor_shape.dim[0].size)
+        before(calls, context)
+        return predict(self, request, context)
+
+    monkeypatch.setattr(Prediction, "Predict", spy)
+    return calls
+
+
+@pytest.mark.parametrize("tensor_content", [False, True])
+def test_both_reply_encodings_are_read(versions, tensor_content):
+    histograms = np.ones((1, 256), np.float32)
+    with serving(versions, Options(tensor_content=tensor_content)) as address:
+        encode(Endpoint(address))
+        engine = ServingEngine.find(Client(Endpoint(address)), RELEASE)
+        styled = engine.stylize(TILES[:1], histograms)
+    assert np.array_equal(styled, EmbeddedEngine(RELEASE).stylize(TILES[:1], histograms))
+
+
+def test_batches_shrink_to_the_servers_limit(versions, monkeypatch):
+    calls = spy_on_predict(monkeypatch)
+    with serving(versions, Options(max_batch_size=5)) as address:
+        encode(Endpoint(address), 12)
+    assert calls == [12, 6, 3, 3, 3, 3]
+
+
+@pytest.mark.parametrize("busy_for", [4, 99])
+def test_a_large_request_is_retried_but_not_for_ever(versions, monkeypatch, busy_for):
+    def refuse(calls, context):
+        if len(calls) <= busy_for:
+            context.abort(client.grpc.StatusCode.UNAVAILABLE, "the queue is full")
+
+    calls = spy_on_predict(monkeypatch, refuse)
+    with serving(versions, Options()) as address:
+        if busy_for == 4:
+            encode(Endpoint(address), 12)
+        else:
+            with pytest.raises(ServiceError, match="UNAVAILABLE: the queue is full"):
+                encode(Endpoint(address), 12)
+    assert calls == [12] * 5
+
+
+def test_a_stalled_server_meets_the_deadline_and_its_full_queue_is_unavailable(
+    versions, monkeypatch
+):
+    entered, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(Version, "run", lambda *_: (entered.set(), released.wait()))
+    with serving(versions, Options(queue=1)) as address:
+        try:
+            with pytest.raises(ServiceError, match="DEADLINE_EXCEEDED"):
+                encode(Endpoint(address, timeout=3))
+            assert entered.is_set()
+            with pytest.raises(ServiceError, match="UNAVAILABLE: the queue is full"):
+                encode(Endpoint(address))
+        finally:
+            released.set()
+
+
+def test_an_answer_that_is_not_a_number_is_never_used(versions, monkeypatch):
+    run = Version.run
+    broken = {"changes": np.full((2, 100, 100), np.nan, np.float32)}
+    monkeypatch.setattr(Version, "run", lambda *given: run(*given) | broken)
+    with (
+        serving(versions, Options()) as address,
+        pytest.raises(ServiceError, match="invalid numbers"),
+    ):
+        encode(Endpoint(address))
+
+
+def test_tls_and_mutual_tls(versions, tmp_path):
+    ours, other = trustme.CA(), trustme.CA()
+
+    def write(name, pem):
+        pem.write_to_path(path := tmp_path / name)
+        return path
+
+    def pair(name, issued):
+        files = write(f"{name}.crt", issued.cert_chain_pems[0]), write(name, issued.private_key_pem)
+        return dict(zip(("cert", "key"), files, strict=True))
+
+    ca, other_ca = write("ca", ours.cert_pem), write("other-ca", other.cert_pem)
+    options = Options(**pair("server", ours.issue_cert("127.0.0.1")))
+    worker = pair("worker", ours.issue_cert("worker.example"))
+    stranger = pair("stranger", other.issue_cert("worker.example"))
+    for client_ca, good, bad in (
+        (None, {"ca": ca}, [{}, {"ca": other_ca}, {"tls": True}]),
+        (ca, {"ca": ca, **worker}, [{"ca": ca}, {"ca": ca, **stranger}]),
+    ):
+        with serving(versions, replace(options, client_ca=client_ca)) as address:
+            encode(Endpoint(address, **good))
+            for settings in bad:
+                with pytest.raises(ServiceError, match="UNAVAILABLE"):
+                    encode(Endpoint(address, **settings))
+
+
+def test_pages_leave_the_machine_only_over_tls_unless_that_is_turned_off():
+    assert Endpoint("models.example:8500").uses_tls
+    assert not Endpoint("models.example:8500", tls=False).uses_tls
+    assert not Endpoint("localhost:8500").uses_tls
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"": "localhost"}, "must be host:port"),
+        ({"": "http://localhost:8500"}, "must be host:port"),
+        ({"_TIMEOUT": "soon"}, "SCREENNET_SERVING_TIMEOUT"),
+        ({"_CERT": "cert.pem"}, "needs both"),
+        ({"_CA": "absent.pem"}, "absent.pem cannot be read"),
+        ({}, "without TLS, failed: UNAVAILABLE"),
+    ],
+)
+def test_a_server_that_cannot_be_used_stops_the_run_at_its_start(
+    small, monkeypatch, settings, cause
+):
+    for name, value in ({"": f"127.0.0.1:{free_port()}"} | settings).items():
+        monkeypatch.setenv(f"SCREENNET_SERVING{name}", value)
+    with pytest.raises(screennet.ScreenNetError, match=cause):
+        copy_of(small)
+
+
+def test_a_server_that_fails_midway_stops_the_run_and_keeps_what_is_done(
+    versions, tmp_path, monkeypatch
+):
+    for n in range(3):
+        (tmp_path / f"{n}.png").write_bytes(letter(n))
+
+    def fail_later(_, context):
+        if files_in(tmp_path / "out"):
+            context.abort(client.grpc.StatusCode.INTERNAL, "out of memory")
+
+    spy_on_predict(monkeypatch, fail_later)
+    with serving(versions, Options()) as address:
+        monkeypatch.setenv("SCREENNET_SERVING", address)
+        result = screennet.mark(sorted(tmp_path.glob("*.png")), to="a", out=tmp_path / "out")
+    assert (len(result.copies), files_in(tmp_path / "out")) == (1, ["a/0.png"])
+    assert "out of memory" in result.failures[0].error
+    assert "not tried" in result.failures[1].error
+
+
+def test_a_release_that_the_server_lacks_traces_embedded_but_marks_nothing(
+    versions, small, tmp_path, monkeypatch
+):
+    another_release(tmp_path / "old")
+    monkeypatch.setenv("SCREENNET_RELEASE", str(tmp_path / "old"))
+    old = copy_of(small, "alice")
+    with serving(versions, Options()) as address:
+        monkeypatch.setenv("SCREENNET_SERVING", address)
+        with pytest.raises(ServiceError, match="does not hold release"):
+            copy_of(small, "bob")
+        assert named(old) == ["alice"]
+
+
+def test_an_engine_keeps_its_release_while_versions_come_and_go(tmp_path):
+    folder, new = tmp_path / "models", another_release(tmp_path / "new")
+    sync(folder, {1: RELEASE})
+    versions, done = Versions(folder, print), threading.Event()
+    versions.poll()
+    with serving(versions, Options()) as address, ThreadPoolExecutor() as pool:
+        connection = Client(Endpoint(address))
+        pinned = ServingEngine.find(connection, RELEASE)
+        assert ServingEngine.find(connection, new) is None
+
+        def keep_asking():
+            answers = [pinned.encode(TILES[:1], WORDS[:1])]
+            while not done.is_set():
+                answers.append(pinned.encode(TILES[:1], WORDS[:1]))
+            return answers
+
+        asking = pool.submit(keep_asking)
+        try:
+            sync(folder, {1: RELEASE, 2: new})
+            (folder / "3").mkdir()  # a broken one
+            versions.poll()
+            assert connection.versions() == [2, 1]
+            assert connection.fingerprint(2) == new.fingerprint
+        finally:
+            done.set()
+        assert np.abs(np.concatenate(asking.result()) - EXPECTED[0]).max() < 1e-3
+
+        shutil.rmtree(folder / "1")
+        versions.poll()
+        with pytest.raises(ServiceError, match="NOT_FOUND"):
+            pinned.encode(TILES[:1], WORDS[:1])
+        versions.available = {1: versions.available[2]}
+        with pytest.raises(ServiceError, match="is no longer release"):
+            pinned.encode(TILES[:1], WORDS[:1])
+
+
+def test_a_port_that_is_taken_is_an_error(versions):
+    with serving(versions, Options()) as address:
+        taken = Options(port=int(address.split(":")[1]))
+        with pytest.raises(UsageError, match="port is taken"), serving(versions, taken):
+            pass
+
+
+def test_a_huge_tensor_declared_in_a_few_bytes_is_refused_unread(versions):
+    request = predict_pb2.PredictRequest(
+        model_spec={"name": MODEL, "signature_name": "decode_blind"}
+    )
+    request.inputs["tiles"].CopyFrom(tf.make_tensor_proto(1, tf.uint8, (10**7, 400, 400, 3)))
+    with serving(versions, Options()) as address, pytest.raises(ServiceError, match="1 to 32 long"):
+        Client(Endpoint(address))._call(wire.PREDICT, request)
+
+
+@pytest.mark.parametrize(
+    ("signature", "inputs"),
+    [
+        ("encode", {"tiles": TILES[:2], "words": WORDS[:1]}),
+        ("encode", {"tiles": np.zeros((1, 402, 400, 3), np.uint8), "words": WORDS[:1]}),
+        ("decode", {"tiles": TILES[:1], "references": TILES[:1, :, :200]}),
+        ("stylize", {"tiles": TILES[:1, :9], "histograms": np.ones((1, 256), np.float32)}),
+    ],
+)
+def test_the_graph_itself_checks_shapes(versions, signature, inputs):
+    """`Session.run` checks them in Python, which TensorFlow Serving does not go through."""
+    version = versions.available[1]
+    known = version.signatures[signature]
+    feeds = [known.inputs[name].name for name in inputs]
+    options = CallableOptions(feed=feeds, fetch=[tensor.name for tensor in known.outputs.values()])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="has the wrong shape"):
+        version.session._make_callable_from_options(options)(*inputs.values())
+
+
+def test_the_configuration_parses_and_every_allowed_batch_is_warmed_up(folder, versions):
+    models = text_format.Parse((SERVING / "models.config").read_text(), ModelServerConfig())
+    [model] = models.model_config_list.config
+    assert (model.name, model.model_version_policy.WhichOneof("policy_choice")) == (MODEL, "all")
+    batching = (SERVING / "batching.config").read_text()  # its message is not among the stubs
+    sizes = json.loads(re.search(r"allowed_batch_sizes: (.*)", batching)[1])
+    assert sizes == sorted(sizes)
+    assert f"max_batch_size {{ value: {sizes[-1]} }}" in batching
+    assert sizes[-1] == Options.max_batch_size
+    warmed = []
+    for record in tf.data.TFRecordDataset(str(folder / "1" / WARM_UP_FILE)).as_numpy_iterator():
+        request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+        [size] = {tensor.tensor_shape.dim[0].size for tensor in request.inputs.values()}
+        warmed.append((request.model_spec.signature_name, size))
+    names = ["watermark", "stylize", "encode", "decode", "decode_blind"]
+    assert warmed == [(name, size) for name in names for size in sizes]
+
+
+@pytest.mark.parametrize(
+    ("ours", "published"),
+    [
+        (wire.PredictRequest, predict_pb2.PredictRequest),
+        (wire.PredictResponse, predict_pb2.PredictResponse),
+        (wire.StatusRequest, get_model_status_pb2.GetModelStatusRequest),
+        (wire.StatusResponse, get_model_status_pb2.GetModelStatusResponse),
+    ],
+)
+def test_the_engines_messages_are_parts_of_the_published_ones(ours, published):
+    def compare(part, whole):
+        for field in part.fields:
+            theirs = whole.fields_by_name[field.name]
+            kind = field.TYPE_INT32 if theirs.enum_type else theirs.type
+            assert (field.number, field.type, field.is_repeated) == (
+                theirs.number,
+                kind,
+                theirs.is_repeated,
+            )
+            if field.message_type:
+                compare(field.message_type, theirs.message_type)
+
+    compare(ours.DESCRIPTOR, published.DESCRIPTOR)
