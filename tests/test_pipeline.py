@@ -6,7 +6,7 @@ MinIO holds the files, PostgreSQL the ledger, and `screennet serve` runs the net
 import json
 import os
 import signal
-from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 import pytest
@@ -16,12 +16,19 @@ from pages import letter, memo, read
 from screennet.camera import photograph
 from screennet.digests import digest
 from servers import Bucket, has, open_folder, query
-from stack.airflow import POOL
+from stack.airflow import DAGS, POOL
 from stack.pipeline import running
 from stack.processes import wait_for
 
 WATERMARK = "screennet_watermark"
 RECIPIENTS = ["007", "{{ 1 + 1 }}", "Zoë Roy", "dave", "erin"]
+SCHEDULED = {
+    "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "True",
+    "AIRFLOW__SCREENNET__SCHEDULE": "@once",
+    "AIRFLOW__SCREENNET__SOURCE": "s3://documents/scheduled",
+    "AIRFLOW__SCREENNET__OUT": "s3://copies",
+    "AIRFLOW__SCREENNET__RECIPIENTS_FILE": "s3://documents/readers.csv",
+}
 IMPATIENT = {
     "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "10",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "25",
@@ -33,7 +40,11 @@ IMPATIENT = {
 def pipeline():
     if not (has("minio") and has("initdb")):
         pytest.skip("MinIO and PostgreSQL are needed; `make services` installs them")
-    with open_folder() as folder, running(folder, airflow_env=IMPATIENT) as started:
+    with open_folder() as folder, running(folder, airflow_env=SCHEDULED | IMPATIENT) as started:
+        for key, content in {"scheduled/a.pdf": memo(200), "readers.csv": b"ann\nbo\n"}.items():
+            started.s3.client().put_object(Bucket="documents", Key=key, Body=content)
+        for dag in DAGS:
+            started.airflow.call("PATCH", f"dags/{dag}", {"is_paused": False})
         yield started
 
 
@@ -67,6 +78,20 @@ def assert_whole_and_recorded_once(pipeline, out, expected):
     assert recorded == [(f"{out.url}/{key}", digest(out.get(key))) for key in sorted(expected)]
 
 
+def trigger(pipeline, **params):
+    return pipeline.airflow.trigger(WATERMARK, **{"recipients_file": None} | params)
+
+
+def test_a_scheduled_run_takes_its_params_from_the_configuration(pipeline):
+    runs = f"dags/{WATERMARK}/dagRuns"
+    [run] = wait_for(
+        "a run", lambda: pipeline.airflow.call("GET", f"{runs}?run_type=scheduled")["dag_runs"]
+    )
+    state, manifest, _ = outcome(pipeline, f"{runs}/{quote(run['dag_run_id'])}")
+    paths = [copy["path"] for copy in manifest["copies"]]
+    assert (state, paths) == ("success", ["s3://copies/ann/a.pdf", "s3://copies/bo/a.pdf"])
+
+
 def test_30_documents_reach_5_recipients_and_a_photo_traces(pipeline, docs, out, tmp_path):
     scans = [*sorted(CORPUS.glob("pages/test/*")), *sorted(CORPUS.glob("pages/train/*"))][:30]
     files = {p.name: p.read_bytes() for p in scans} or {f"{n}.png": letter(n) for n in range(30)}
@@ -76,7 +101,7 @@ def test_30_documents_reach_5_recipients_and_a_photo_traces(pipeline, docs, out,
     docs.put("in/boîte 0/", b"")
     airflow, params = pipeline.airflow, {"source": f"{docs.url}/in", "out": out.url}
 
-    run = airflow.trigger(WATERMARK, **params, recipients=RECIPIENTS, batch_copies=75)
+    run = trigger(pipeline, **params, recipients=RECIPIENTS, batch_copies=75)
     state, manifest, [event] = outcome(pipeline, run)
     assert (state, len(manifest["copies"]), event["extra"]["copies"]) == ("success", 150, 150)
     assert [task["pool"] for task in airflow.tasks(run) if task["task_id"] == "mark"] == [POOL] * 2
@@ -96,15 +121,15 @@ def test_a_bad_document_fails_just_the_first_run(pipeline, docs, out):
     docs.put("good.pdf", memo(100))
     listing = docs.put("list.csv", b"recipient,document\nann,*\nbo,bad.pdf\n")
     params = {"source": docs.url, "out": out.url, "recipients_file": listing}
-    state, first, events = outcome(pipeline, pipeline.airflow.trigger(WATERMARK, **params))
+    state, first, events = outcome(pipeline, trigger(pipeline, **params))
     assert (state, len(first["failures"]), len(events)) == ("failed", 1, 1)
-    state, second, events = outcome(pipeline, pipeline.airflow.trigger(WATERMARK, **params))
+    state, second, events = outcome(pipeline, trigger(pipeline, **params))
     assert (state, second["known_failures"], events) == ("success", first["failures"], [])
     assert out.writes() == ["ann/good.pdf"]
 
 
 def test_a_wrong_request_fails_at_once(pipeline, docs):
-    run = pipeline.airflow.trigger(WATERMARK, source=docs.url, out=docs.url, recipients=["a"])
+    run = trigger(pipeline, source=docs.url, out=docs.url, recipients=["a"])
     assert pipeline.airflow.finish(run) == "failed"
     assert max(task["try_number"] for task in pipeline.airflow.tasks(run)) == 1
 
@@ -115,7 +140,7 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
         docs.put(name, memo(seed))
     airflow.call("PATCH", f"pools/{POOL}", {"pool": POOL, "slots": 4, "include_deferred": False})
     params = {"source": docs.url, "out": out.url, "recipients": RECIPIENTS, "batch_copies": 75}
-    runs = [airflow.trigger(WATERMARK, **params) for _ in range(2)]
+    runs = [trigger(pipeline, **params) for _ in range(2)]
 
     def batches(state):
         tasks = [task for run in runs for task in airflow.tasks(run)]
@@ -151,7 +176,7 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
     assert [state for state, _, _ in results] == ["success"] * 2
     claimed = sorted(copy["path"] for _, manifest, _ in results for copy in manifest["copies"])
     assert claimed == sorted(f"{out.url}/{key}" for key in expected)
-    state, again, events = outcome(pipeline, airflow.trigger(WATERMARK, **params))
+    state, again, events = outcome(pipeline, trigger(pipeline, **params))
     assert (state, again["copies"], events) == ("success", [], [])
     assert_whole_and_recorded_once(pipeline, out, expected)
 
@@ -165,11 +190,9 @@ def test_the_connection_tests_itself_and_its_type_is_registered(pipeline):
 
 
 def test_no_secret_reaches_a_log_or_xcom(pipeline, docs, out):
-    run = pipeline.airflow.trigger(
-        WATERMARK, source=docs.url, out=out.url, recipients=["a"], dry_run=True
-    )
+    run = trigger(pipeline, source=docs.url, out=out.url, recipients=["a"], dry_run=True)
     assert pipeline.airflow.finish(run) == "success"
-    folder = Path(pipeline.airflow.home).parent
+    folder = pipeline.airflow.home.parent
     logs = "".join(log.read_text(errors="replace") for log in folder.rglob("*.log"))
     xcom = str(query(pipeline.postgres.url("airflow"), "SELECT value FROM xcom"))
     assert "documents listed" in logs

@@ -15,7 +15,8 @@ PARSE = """
 import json, runpy, sys
 from airflow.sdk import DAG
 used = []
-sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and used.append(event))
+network = ("socket.connect", "socket.getaddrinfo")
+sys.addaudithook(lambda event, _: event in network and used.append(event))
 before = set(sys.modules)
 dags = [runpy.run_path(path)["dag"] for path in sys.argv[1:]]
 heavy = {"tensorflow", "keras", "onnxruntime", "cv2", "faiss", "boto3", "psycopg"}
@@ -34,7 +35,7 @@ print(json.dumps([TensorFlowServingHook(name).test_connection() for name in sys.
 """
 WATERMARK, TRACE = (ROOT / "dags" / f"screennet_{name}.py" for name in ("watermark", "trace"))
 # Each version's other packages are taken as they were just after its release.
-OTHER_VERSIONS = {"3.1.0": "2025-09-27", "3.2.0": "2026-04-10"}
+OTHER_VERSIONS = {"3.1.0": "2025-09-27", "3.2.0": "2026-04-10", "3.3.0": "2026-07-09"}
 
 
 class Airflow:
@@ -56,7 +57,7 @@ class Airflow:
 
     def mark_one(self, folder, **env):
         """Make an installation on SQLite and a folder, and run the DAG on it."""
-        (folder / "in").mkdir(exist_ok=True)
+        (folder / "in").mkdir(parents=True)
         (folder / "in" / "a.pdf").write_bytes(memo(1))
         self("-m", "screennet", "init", SCREENNET_HOME=str(folder / "home"))
         ledger = {"conn_type": "sqlite", "host": str(folder / "home" / "ledger.sqlite")}
@@ -82,17 +83,13 @@ def test_the_dags_parse_with_no_heavy_import_or_network_and_take_their_schedule(
     assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b"}
 
 
-def test_it_works_as_a_plugins_folder(airflow, tmp_path):
-    plugins = shutil.copytree(ROOT / "plugins", tmp_path / "plugins")
-    # What is installed would be found first, so put the folder ahead of it.
-    env = {"AIRFLOW__CORE__PLUGINS_FOLDER": str(plugins), "PYTHONPATH": str(plugins)}
-    assert f"STATE success {plugins}" in airflow.mark_one(tmp_path, **env)
-    assert files_in(tmp_path / "out") == ["007/a.pdf"]
-    loaded = (
+def test_a_plugins_folder_does_not_run_the_packages_files_as_modules(airflow):
+    program = (
         "import sys; from airflow import plugins_manager as p;"
         "print(p.get_import_errors(), [m for m in sys.modules if m in ('hooks', 'config', 'base')])"
     )
-    assert airflow("-c", loaded, **env).splitlines()[-1] == "{} []"
+    found = airflow("-c", program, AIRFLOW__CORE__PLUGINS_FOLDER=str(ROOT / "plugins"))
+    assert found.splitlines()[-1] == "{} []"
 
 
 def test_a_worker_without_the_key_fails_and_makes_none(airflow, tmp_path, home):
@@ -119,7 +116,7 @@ def test_the_connection_test_names_what_is_wrong(airflow):
 
 
 @pytest.mark.parametrize("version", OTHER_VERSIONS)
-def test_it_installs_into_an_existing_airflow(version, tmp_path):
+def test_an_existing_airflow_takes_it_as_a_provider_or_a_plugins_folder(version, tmp_path):
     if version not in os.environ.get("SCREENNET_TEST_AIRFLOW", "").split():
         pytest.skip(f"it downloads Airflow; SCREENNET_TEST_AIRFLOW={version} runs it")
     uv, venv = find("uv") or ROOT / ".tools/bin/uv", tmp_path / "venv"
@@ -132,7 +129,15 @@ def test_it_installs_into_an_existing_airflow(version, tmp_path):
         subprocess.run(command, check=True, cwd=tmp_path)
     airflow = Airflow(tmp_path / "airflow", venv / "bin" / "python")
     airflow("-m", "airflow", "db", "migrate")
+    airflow("-m", "airflow", "dags", "reserialize")
     assert "screennet_ops.hooks" in airflow("-m", "airflow", "providers", "hooks", "-o", "plain")
     assert f"STATE success {venv}" in airflow.mark_one(tmp_path)
     assert files_in(tmp_path / "out") == ["007/a.pdf"]
-    assert not list(venv.glob("lib/*/site-packages/tensorflow"))
+    [packages] = venv.glob("lib/*/site-packages")
+    assert not (packages / "tensorflow").exists()
+
+    shutil.rmtree(packages / "screennet_ops")
+    next(packages.glob("screennet-*/entry_points.txt")).unlink()
+    plugins = {"AIRFLOW__CORE__PLUGINS_FOLDER": str(ROOT / "plugins")}
+    assert f"STATE success {ROOT}/plugins" in airflow.mark_one(tmp_path / "again", **plugins)
+    assert files_in(tmp_path / "again" / "out") == ["007/a.pdf"]

@@ -1,0 +1,8 @@
+# The `screennet` command.
+FROM python:3.11-slim
+
+RUN --mount=target=/source pip install --no-cache-dir /source \
+    && useradd --create-home screennet \
+    && install --directory --owner screennet /models
+USER screennet
+ENTRYPOINT ["screennet"]
