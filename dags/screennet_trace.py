@@ -24,5 +24,5 @@ with DAG(
     default_args={"retries": 5},
 ) as dag:
     leaks = ListLeaksOperator(task_id="leaks", leaks=dag.param("leaks"), out=dag.param("out"))
-    trace = TraceOperator.partial(task_id="trace", pool=config.pool()).expand(batch=leaks.output)
+    trace = TraceOperator.partial(task_id="trace", **config.batch_task()).expand(batch=leaks.output)
     trace >> VerdictsOperator(task_id="verdicts", batches=leaks.output, trigger_rule="all_done")

@@ -4,11 +4,11 @@ Copies go to `<out>/<recipient>/<path below the source>`. A run does only what i
 The task `manifest` returns the location of the list of what was done.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from airflow.sdk import DAG, Asset, Param
 
-from screennet.bulk.request import REDO, Request
+from screennet.bulk.request import LONGEST_RUN, REDO, Request
 from screennet_ops import config
 from screennet_ops.operators import (
     AnnounceOperator,
@@ -40,8 +40,14 @@ PARAMS = {
         "Also try the documents that failed before, or look at every copy again.",
         enum=list(REDO),
     ),
-    "keep_text": Param(Request.keep_text, "Keep a PDF's searchable text.", type="boolean"),
-    "strength": Param(Request.strength, "The mark's depth, from 0.75 to 3.", type="number"),
+    "keep_text": Param(
+        config.flag("keep_text", Request.keep_text), "Keep a PDF's searchable text.", type="boolean"
+    ),
+    "strength": Param(
+        float(config.option("strength") or Request.strength),
+        "The mark's depth, from 0.75 to 3.",
+        type="number",
+    ),
     "max_copies": Param(
         int(config.option("max_copies") or Request.max_copies),
         "The most copies in one run. The rest wait for the next.",
@@ -59,13 +65,13 @@ with DAG(
     schedule=config.option("schedule"),
     start_date=datetime(2026, 1, 1, tzinfo=UTC),
     catchup=False,
-    max_active_runs=2,  # so that an urgent run need not wait for a backlog
-    dagrun_timeout=timedelta(hours=24),  # as long as the model server keeps a replaced release
+    max_active_runs=2,
+    dagrun_timeout=LONGEST_RUN,
     default_args={"retries": 5},
 ) as dag:
     # Not templates: those would turn an id such as 007 or 1e3 into a number.
     plan = PlanOperator(task_id="plan", request={name: dag.param(name) for name in PARAMS})
-    mark = MarkOperator.partial(task_id="mark", pool=config.pool()).expand(batch=plan.output)
+    mark = MarkOperator.partial(task_id="mark", **config.batch_task()).expand(batch=plan.output)
     manifest = ManifestOperator(task_id="manifest", batches=plan.output, trigger_rule="all_done")
     mark >> manifest
     AnnounceOperator(

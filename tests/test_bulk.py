@@ -3,9 +3,11 @@
 import itertools
 import json
 import os
+import re
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
+import boto3
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,7 +29,8 @@ from screennet.mark import job
 from screennet.settings import Settings
 from screennet.storage import Storage
 from screennet.storage.s3 import S3Location
-from servers import query
+from servers import has, query
+from stack.processes import ROOT
 
 
 def step(function, *arguments):
@@ -198,11 +201,91 @@ def test_only_redoing_everything_restores_a_deleted_copy(s3, run):
     run()
     s3.out.delete("bo/a.pdf")
     assert run()["copies"] == []
+    run(["ann"], redo="everything")
+    assert run.plan()[1].batches == []
     run(redo="everything")
     assert (s3.out.names(), s3.out.writes()) == (
         ["ann/a.pdf", "bo/a.pdf"],
         ["ann/a.pdf", "bo/a.pdf", "bo/a.pdf"],
     )
+
+
+def test_text_that_one_run_dropped_stays_dropped(s3, run):
+    s3.docs.put("a.pdf", memo(1))
+    run(["ann"], keep_text=False)
+    assert run.plan(["ann"])[1].batches == []
+
+
+def test_a_run_that_is_planned_again_keeps_its_first_manifest(s3, run):
+    s3.docs.put("a.pdf", memo(1))
+    name, plan = run.plan(["ann"])
+    run.finish(name, plan)
+    first = step(write_manifest, name).manifest
+    request = Request(source=s3.docs.url, out=s3.out.url, recipients=["ann"])
+    assert run.finish(name, step(plan_marking, name, request, 1024))["copies"] == []
+    assert len(json.loads(Storage().at(first).read())["copies"]) == 1
+
+
+def test_one_recipients_occupied_path_holds_up_nobody_else(s3, run):
+    s3.docs.put("a.pdf", memo(1))
+    s3.out.put("ann/a.pdf", b"her own notes")
+    first, second = run(), run(["ann", "bo", "cy"])
+    assert (run.keys(first["copies"]), run.keys(second["copies"])) == (["bo/a.pdf"], ["cy/a.pdf"])
+    assert "already holds" in errors(first["failures"])["a.pdf"]
+    assert (second["failures"], second["known_failures"]) == ([], first["failures"])
+    s3.out.delete("ann/a.pdf")
+    assert run.keys(run(redo="failed")["copies"]) == ["ann/a.pdf"]
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OSError(28, "No space left on device")])
+def test_a_worker_too_small_for_one_document_blames_none_and_does_the_rest(
+    s3, run, monkeypatch, error
+):
+    s3.docs.put("a.pdf", memo(1))
+    s3.docs.put("b.pdf", memo(2))
+    (name, plan), mark = run.plan(["ann"]), job.Marker.mark
+
+    def too_large(marker, source, *arguments):
+        if source.relative == "a.pdf":
+            raise error
+        return mark(marker, source, *arguments)
+
+    monkeypatch.setattr(job.Marker, "mark", too_large)
+    with pytest.raises(type(error)):
+        run.finish(name, plan)
+    manifest = run.manifest(name)
+    found = [run.keys(manifest[kind]) for kind in ("copies", "unfinished", "failures")]
+    assert found == [["ann/b.pdf"], ["ann/a.pdf"], []]
+
+
+def test_the_documented_iam_policy_is_enough_and_tracing_only_reads(
+    postgres, s3, run, ledger_url, monkeypatch
+):
+    if not has("minio"):
+        pytest.skip("moto enforces no policy")
+    policy = re.search(r"```json(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)[1]
+    for name, bucket in (("documents", s3.docs), ("copies", s3.out), ("screennet-store", s3.store)):
+        policy = policy.replace(f":::{name}", f":::{bucket.name}")
+    sts = boto3.session.Session().client("sts")
+
+    def assume(policy):
+        role = {"RoleArn": "arn:minio:iam:::role/worker", "RoleSessionName": "worker"}
+        given = sts.assume_role(**role, Policy=json.dumps(json.loads(policy)))["Credentials"]
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", given["AccessKeyId"])
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", given["SecretAccessKey"])
+        monkeypatch.setenv("AWS_SESSION_TOKEN", given["SessionToken"])
+
+    assume(policy)
+    for seed in (1, 2):
+        s3.docs.put("a.pdf", memo(seed))
+        assert len(run(["ann"])["copies"]) == 1
+    assume(policy.replace(', "s3:PutObject"', ""))
+    with pytest.raises(ServiceError, match="AccessDenied"):
+        run(["bo"])
+    monkeypatch.setenv(
+        "SCREENNET_LEDGER", f"{ledger_url}?options=-cdefault_transaction_read_only%3Don"
+    )
+    assert named(f"{s3.out.url}/ann") == ["ann"]
 
 
 def test_a_source_that_changes_after_the_plan_waits_for_the_next_run(s3, run):
@@ -264,7 +347,7 @@ def test_a_document_that_kills_its_workers_is_given_up(s3, run, monkeypatch):
     assert run.keys(manifest["copies"]) == ["ann/b.pdf"]
 
 
-def test_of_two_runs_at_once_just_one_claims_each_copy_and_failure(s3, run):
+def test_of_two_runs_with_the_same_plan_just_one_claims_each_copy_and_failure(s3, run):
     s3.docs.put("bad.pdf", b"%PDF-1.7 and no more")
     s3.docs.put("good.pdf", memo(1))
     plans = [run.plan(), run.plan()]

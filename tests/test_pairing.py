@@ -8,24 +8,31 @@ from screennet.mark.audience import Audience, Grant
 from screennet.mark.recipient_lists import read_recipients
 from screennet.storage import LocalLocation, Source, Storage
 
-NAMES = ["a.pdf", "legal/b.pdf", "legal/old/c.pdf", "legal-2/d.pdf", "cafe\u0301/e.pdf"]
+NAMES = [
+    "a.pdf",
+    "legal/b.pdf",
+    "legal/old/c.pdf",
+    "legal-2/d.pdf",
+    "cafe\u0301/e.pdf",
+    "legal\\f.pdf",
+]
 
 
 @pytest.mark.parametrize(
     ("documents", "allowed"),
     [
-        ("*", "abcde"),
+        ("*", "abcdef"),
         ("a.pdf", "a"),
         ("legal", "bc"),
         ("legal/", "bc"),
         ("./legal/old", "c"),
         ("legal\\old\\", "c"),
         ("legal/*", "bc"),
-        ("legal*", "bcd"),
+        ("legal*", "bcdf"),
         ("caf\u00e9", "e"),
         ("s3://docs/in/legal/", "bc"),
         ("s3://docs/in/legal-*", "d"),
-        ("s3://docs", "abcde"),
+        ("s3://docs", "abcdef"),
         ("s3://doc", ""),
         ("s*", ""),
         ("/", ""),
@@ -61,6 +68,7 @@ def test_each_recipient_gets_only_their_documents(tmp_path):
     [
         "recipient,document\nann,legal/\nbo,a b.pdf\n",
         "\ufeffWho sees what;\r\nPrefix ;Recipient\r\n legal/;ann\r\n;\r\na b.pdf;bo\r\n",
+        "recipient,E-mail Address,Job title,Notes,spare,file\nann,a,b,c,,legal/\nbo,,,,,a b.pdf\n",
         "email,team,prefix,document\nann,law,legal/,\nbo,,,a b.pdf\n",
     ],
 )
@@ -81,6 +89,10 @@ def test_pairings_as_people_save_them(tmp_path, text):
         ("recipient,doc_id\nann,legal\n", "if the column 'doc_id'"),
         ("recipient,pièces\nann,legal/\n", "if the column 'pièces'"),
         ("recipient,\nann,b.pdf\n", "if the column ''"),
+        ("recipient,prefx\nann,legal/2024\n", "if the column 'prefx'"),
+        ("recipient,name\nann,b.pdf\n", "if the column 'name'"),
+        ("recipient,document,exclude\nann,*,hr\n", "if the column 'exclude'"),
+        ("recipient,document,allowed\nann,legal,no\n", "if the column 'allowed'"),
         ("ann,legal/\n", "line 1: more columns"),
     ],
 )

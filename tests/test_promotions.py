@@ -54,7 +54,7 @@ def test_the_server_gets_the_current_previous_and_in_use_releases_and_no_key(
     run("release", "sync", folder)
     assert held(folder) == ids
     assert all(os.stat(path).st_mode & 0o004 for path in folder.rglob("*"))  # for its own user
-    monkeypatch.setattr(promotions, "IN_USE_FOR", timedelta(0))
+    monkeypatch.setattr(promotions, "LONGEST_RUN", timedelta(0))
     assert run("release", "sync", folder) == "removed version 1\n"
     assert held(folder) == {"2": ids["2"], "3": ids["3"]}
     assert not (home / "key").exists()

@@ -21,7 +21,8 @@ before = set(sys.modules)
 dags = [runpy.run_path(path)["dag"] for path in sys.argv[1:]]
 heavy = {"tensorflow", "keras", "onnxruntime", "cv2", "faiss", "boto3", "psycopg"}
 used += sorted(heavy & (set(sys.modules) - before))
-print(json.dumps({"used": used, "schedule": dags[0].schedule, "source": dags[0].params["source"]}))
+params = {name: dags[0].params[name] for name in ("source", "keep_text")}
+print(json.dumps({"used": used, "schedule": dags[0].schedule, **params}))
 """
 RUN = """
 import json, runpy, sys
@@ -79,8 +80,9 @@ def airflow(tmp_path_factory):
 
 def test_the_dags_parse_with_no_heavy_import_or_network_and_take_their_schedule(airflow):
     config = {"AIRFLOW__SCREENNET__SCHEDULE": "0 2 * * *", "AIRFLOW__SCREENNET__SOURCE": "s3://a/b"}
+    config["AIRFLOW__SCREENNET__KEEP_TEXT"] = "false"
     found = json.loads(airflow("-c", PARSE, WATERMARK, TRACE, **config).splitlines()[-1])
-    assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b"}
+    assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b", "keep_text": False}
 
 
 def test_a_plugins_folder_does_not_run_the_packages_files_as_modules(airflow):

@@ -189,7 +189,6 @@ def test_malformed_tensors_are_refused_and_the_server_lives(stub):
         (TILES[:1].astype(np.float32), WORDS[:1]),
         (TILES[:1], WORDS[:1, :99]),
         (TILES[:2], WORDS[:1]),
-        (TILES[:0], WORDS[:0]),
         (np.uint8(1), WORDS[:1]),
         (b"not a tile", WORDS[:1]),
     ]

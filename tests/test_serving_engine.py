@@ -1,7 +1,5 @@
 """The engine for TensorFlow Serving, and the stand-in's own behaviour."""
 
-import json
-import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -96,11 +94,13 @@ def test_batches_shrink_to_the_servers_limit(versions, monkeypatch):
     assert calls == [12, 6, 3, 3, 3, 3]
 
 
-@pytest.mark.parametrize("busy_for", [4, 99])
-def test_a_large_request_is_retried_but_not_for_ever(versions, monkeypatch, busy_for):
+@pytest.mark.parametrize(
+    ("code", "busy_for"), [("UNAVAILABLE", 4), ("FAILED_PRECONDITION", 4), ("UNAVAILABLE", 99)]
+)
+def test_a_large_request_is_retried_but_not_for_ever(versions, monkeypatch, code, busy_for):
     def refuse(calls, context):
         if len(calls) <= busy_for:
-            context.abort(client.grpc.StatusCode.UNAVAILABLE, "the queue is full")
+            context.abort(client.grpc.StatusCode[code], "the queue is full")
 
     calls = spy_on_predict(monkeypatch, refuse)
     with serving(versions, Options()) as address:
@@ -294,22 +294,29 @@ def test_the_graph_itself_checks_shapes(versions, signature, inputs):
         version.session._make_callable_from_options(options)(*inputs.values())
 
 
-def test_the_configuration_parses_and_every_allowed_batch_is_warmed_up(folder, versions):
+def test_no_tiles_give_no_answers_and_no_crash(versions):
+    """The stand-in refuses such a request, but TensorFlow Serving hands it to the graph."""
+    empty = {"tiles": TILES[:0], "references": TILES[:0], "words": WORDS[:0]}
+    empty["histograms"] = np.zeros((0, 256), np.float32)
+    version = versions.available[1]
+    for name in ("watermark", "stylize", "encode", "decode", "decode_blind"):
+        outputs = version.run(name, {key: empty[key] for key in version.signatures[name].inputs})
+        assert [len(values) for values in outputs.values()] == [0, 0]
+
+
+def test_the_configuration_parses_and_every_signature_is_warmed_up(folder, versions):
     models = text_format.Parse((SERVING / "models.config").read_text(), ModelServerConfig())
     [model] = models.model_config_list.config
     assert (model.name, model.model_version_policy.WhichOneof("policy_choice")) == (MODEL, "all")
     batching = (SERVING / "batching.config").read_text()  # its message is not among the stubs
-    sizes = json.loads(re.search(r"allowed_batch_sizes: (.*)", batching)[1])
-    assert sizes == sorted(sizes)
-    assert f"max_batch_size {{ value: {sizes[-1]} }}" in batching
-    assert sizes[-1] == Options.max_batch_size
+    assert f"\nmax_batch_size {{ value: {Options.max_batch_size} }}" in batching
     warmed = []
     for record in tf.data.TFRecordDataset(str(folder / "1" / WARM_UP_FILE)).as_numpy_iterator():
         request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
         [size] = {tensor.tensor_shape.dim[0].size for tensor in request.inputs.values()}
         warmed.append((request.model_spec.signature_name, size))
     names = ["watermark", "stylize", "encode", "decode", "decode_blind"]
-    assert warmed == [(name, size) for name in names for size in sizes]
+    assert warmed == [(name, size) for name in names for size in (1, 4, 12, Options.max_batch_size)]
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,24 @@
 
 from typing import Any
 
-_OPTIONS = {
-    "schedule": "When screennet_watermark runs, as a cron expression. Unset, it runs by trigger.",
-    "source": "The default of the param `source`, which scheduled runs use.",
-    "out": "The default of the param `out`.",
-    "recipients_file": "The default of the param `recipients_file`.",
-    "max_copies": "The default of the param `max_copies`.",
-    "pool": "The pool of the tasks that call the model server. Unset, it is default_pool.",
+# Each option's description and default.
+OPTIONS = {
+    "schedule": ("When screennet_watermark runs, in cron's form. Unset, it runs by trigger.", ""),
+    "pool": ("The pool of the tasks that call the model server.", "default_pool"),
+    "task_hours": ("How long one batch may take before it is stopped and tried again.", "6"),
+    **{
+        name: (f"The default of the param `{name}`, which scheduled runs use.", "")
+        for name in ("source", "out", "recipients_file", "keep_text", "strength", "max_copies")
+    },
 }
 
 
 def get_provider_info() -> dict[str, Any]:
-    option = {"type": "string", "version_added": None, "example": None, "default": ""}
+    common = {"type": "string", "version_added": None, "example": None}
+    options = {
+        name: common | {"description": text, "default": default}
+        for name, (text, default) in OPTIONS.items()
+    }
     return {
         "package-name": "screennet",
         "name": "ScreenNet",
@@ -25,10 +31,5 @@ def get_provider_info() -> dict[str, Any]:
                 "hook-name": "TensorFlow Serving",
             }
         ],
-        "config": {
-            "screennet": {
-                "description": "ScreenNet's DAGs.",
-                "options": {k: option | {"description": text} for k, text in _OPTIONS.items()},
-            }
-        },
+        "config": {"screennet": {"description": "ScreenNet's DAGs.", "options": options}},
     }

@@ -1,14 +1,25 @@
 """The `[screennet]` section of Airflow's configuration, which DAG files can read as they parse."""
 
+from datetime import timedelta
+from typing import Any
+
 from airflow.providers.common.compat.sdk import conf
+
+from screennet_ops import OPTIONS
 
 
 def option(name: str) -> str | None:
-    return conf.get("screennet", name, fallback="") or None
+    return conf.get("screennet", name, fallback="") or OPTIONS[name][1] or None
 
 
-def pool() -> str:
-    return option("pool") or "default_pool"
+def flag(name: str, default: bool) -> bool:
+    return bool(conf.getboolean("screennet", name)) if option(name) else default
+
+
+def batch_task() -> dict[str, Any]:
+    """Return the arguments of a task that works through a batch."""
+    hours = float(str(option("task_hours")))
+    return {"pool": option("pool"), "execution_timeout": timedelta(hours=hours)}
 
 
 def most_batches() -> int:

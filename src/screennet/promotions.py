@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
+from screennet.bulk.request import LONGEST_RUN
 from screennet.errors import UsageError
 from screennet.installation import Access, Installation, Records, open_records
 from screennet.ledger import Promotion
@@ -13,9 +14,6 @@ from screennet.mark.words import BITS
 from screennet.releases import SAVED_MODEL, SHIPPED, Release
 from screennet.settings import Settings
 from screennet.storage import Storage
-
-# A run keeps the release that it started with, and the DAG stops a run that takes this long.
-IN_USE_FOR = timedelta(hours=24)
 
 
 @contextmanager
@@ -65,7 +63,7 @@ def promote(records: Records, release: str) -> Promotion:
 def served_releases(records: Records) -> dict[int, Release]:
     """Return by version the current release, the previous one, and any that a run may be using."""
     history = records.ledger.promotions()
-    recently = datetime.now(UTC) - IN_USE_FOR
+    recently = datetime.now(UTC) - LONGEST_RUN
     in_use = [old for old, new in pairwise(history) if new.created_at > recently]
     return {p.version: Release.load(records.store, p.release) for p in in_use + history[-2:]}
 

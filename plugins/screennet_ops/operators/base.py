@@ -11,7 +11,7 @@ from airflow.providers.common.compat.sdk import AirflowFailException, AirflowNot
 from airflow.sdk import BaseHook, BaseOperator, Context, Variable
 
 from screennet.engines.endpoint import Endpoint
-from screennet.errors import InstallationError, UsageError
+from screennet.errors import InstallationError, ScreenNetError, ServiceError, UsageError
 from screennet_ops.hooks import TensorFlowServingHook
 
 if TYPE_CHECKING:
@@ -25,6 +25,9 @@ PASSWORD_VARIABLE = "screennet_pdf_password"
 
 class ScreenNetOperator(BaseOperator):
     ui_color = "#dcebf7"
+    is_first_step = False
+    """Airflow reports a secrets backend that is down as "not found". Once the first step has found
+    everything, that is what it means, and a retry can help."""
 
     def __init__(
         self,
@@ -47,7 +50,7 @@ class ScreenNetOperator(BaseOperator):
         from screennet.storage import Storage
 
         try:
-            store, key = _variable(STORE_VARIABLE), _variable(KEY_VARIABLE)
+            store, key = self._variable(STORE_VARIABLE), self._variable(KEY_VARIABLE)
             settings = Settings.read(ledger=self._ledger_url(), store=store, key=key)
             storage, endpoint = Storage(self._s3), self._endpoint()
             with open_installation(settings, Access.EXISTING, storage, endpoint) as installation:
@@ -55,13 +58,24 @@ class ScreenNetOperator(BaseOperator):
         except (UsageError, InstallationError) as error:  # a retry would meet the same
             raise AirflowFailException(str(error)) from None
 
+    def _missing(self, what: str) -> ScreenNetError:
+        return (UsageError if self.is_first_step else ServiceError)(f"Airflow has no {what}")
+
+    def _variable(self, name: str) -> str:
+        if not (value := Variable.get(name, default=None)):
+            raise self._missing(f"variable {name}")
+        return str(value).strip()
+
+    def _connection(self, conn_id: str) -> Any:
+        try:
+            return BaseHook.get_connection(conn_id)
+        except AirflowNotFoundException:
+            raise self._missing(f"connection {conn_id}") from None
+
     def _ledger_url(self) -> str:
         from sqlalchemy import URL
 
-        try:
-            conn = BaseHook.get_connection(self.ledger_conn_id)
-        except AirflowNotFoundException:
-            raise UsageError(f"Airflow has no connection {self.ledger_conn_id}") from None
+        conn = self._connection(self.ledger_conn_id)
         if conn.conn_type == "sqlite":
             return f"sqlite:///{conn.host}"
         tls = {k: str(v) for k, v in conn.extra_dejson.items() if k.startswith("ssl")}
@@ -71,6 +85,7 @@ class ScreenNetOperator(BaseOperator):
     def _s3(self) -> Any:
         from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
+        self._connection(self.aws_conn_id)  # without it, the hook would take any identity it finds
         return AwsBaseHook(self.aws_conn_id, client_type="s3").get_conn()
 
     def _endpoint(self) -> Endpoint | None:
@@ -94,9 +109,3 @@ def require_plan(batches: object) -> None:
     """The last step runs even after a failure, but has nothing to sum up without a plan."""
     if batches is None:
         raise AirflowFailException("the run was not planned; see the first task's log")
-
-
-def _variable(name: str) -> str:
-    if not (value := Variable.get(name, default=None)):
-        raise UsageError(f"Airflow has no variable {name}")
-    return str(value).strip()

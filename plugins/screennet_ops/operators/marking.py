@@ -16,6 +16,7 @@ class PlanOperator(ScreenNetOperator):
     """Work out which copies are due, and return the batches. `request` has `Request`'s fields."""
 
     template_fields: Sequence[str] = ("request",)
+    is_first_step = True
 
     def __init__(self, *, request: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -14,6 +14,7 @@ class ListLeaksOperator(ScreenNetOperator):
     """List the leaks, and return the batches."""
 
     template_fields: Sequence[str] = ("leaks", "out")
+    is_first_step = True
 
     def __init__(self, *, leaks: Any, out: Any = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)

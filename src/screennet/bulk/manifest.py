@@ -7,10 +7,9 @@ from typing import Any
 from screennet.bulk.plan import Job, Plan
 from screennet.bulk.runs import Run
 from screennet.installation import Installation
-from screennet.ledger.route import Route
+from screennet.ledger.route import Attempt, Route
 from screennet.mark.job import Order
 
-MANIFEST = "manifest.json"
 LISTS = ("copies", "planned", "failures", "known_failures", "unfinished", "warnings")
 
 _Entry = tuple[str, dict[str, Any]]
@@ -55,7 +54,7 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
         name: getattr(plan, name)
         for name in ("source", "out", "release", "dry_run", "documents", "backlog")
     }
-    location = run.write(MANIFEST, {"run": run.name, **about, **lists})
+    location = run.write(f"{plan.id}/manifest.json", {"run": run.name, **about, **lists})
     counts = {name: len(entries) for name, entries in lists.items()}
     return Summary(location.address, plan.out, plan.backlog, **counts)
 
@@ -70,18 +69,23 @@ def _intended(job: Job, order: Order) -> Iterator[_Entry]:
 
 
 def _done(job: Job, order: Order, route: Route, run: str, is_finished: bool) -> Iterator[_Entry]:
-    last, made = route.history(job.id)
-    error = last.error if last and last.version == job.state else None
-    if last and error:
-        yield "failures" if last.run == run else "known_failures", {"error": error, "run": last.run}
+    last, done = route.attempt(job.id(), job.state), route.deliveries(job.id(), job.source.version)
+    if last and last.error:
+        yield _failure(last, run)
     if last and last.run == run:
         for page, message in last.warnings:
             yield "warnings", {"page": page, "message": message}
     for recipient in job.recipients:
-        delivery = made.get(recipient.id)
         entry = {"recipient": recipient.name, "path": order.target(job.source, recipient).name}
-        if delivery is None or delivery.version != job.source.version:
-            if not is_finished and not error:
-                yield "unfinished", entry
-        elif delivery.run == run:
-            yield "copies", entry | {"sha256": delivery.sha256}
+        if delivery := done.get(recipient.id):
+            if delivery.run == run:
+                yield "copies", entry | {"sha256": delivery.sha256}
+        elif blocked := route.attempt(job.id(recipient), job.state):
+            yield _failure(blocked, run)
+        elif not is_finished and not (last and last.error):
+            yield "unfinished", entry
+
+
+def _failure(attempt: Attempt, run: str) -> _Entry:
+    kind = "failures" if attempt.run == run else "known_failures"
+    return kind, {"error": attempt.error, "run": attempt.run}

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from screennet.bulk.request import Request
-from screennet.bulk.runs import PLAN, Run, source_as_json, source_from_json, split
+from screennet.bulk.runs import PLAN, Run, new_plan_id, source_as_json, source_from_json, split
 from screennet.errors import UsageError
 from screennet.installation import Installation
-from screennet.ledger.route import Route, short_hash
+from screennet.ledger.route import Attempt, Route, short_hash
 from screennet.mark.audience import Audience, Grant
 from screennet.mark.compose import check_strength
 from screennet.mark.destination import check_destination, make_destination
@@ -26,9 +26,9 @@ class Job:
     source: Source
     recipients: Sequence[Recipient]
 
-    @property
-    def id(self) -> str:
-        return short_hash(self.source.location.address)
+    def id(self, recipient: Recipient | None = None) -> str:
+        """The ledger's name for the source, or for one recipient's copy that failed by itself."""
+        return short_hash(self.source.location.address, *([recipient.id] if recipient else []))
 
     @property
     def state(self) -> str:
@@ -46,6 +46,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Plan:
+    id: str
+    """New each time, so that a run which is cleared and planned again keeps its earlier files."""
     source: str
     out: str
     route: str
@@ -74,12 +76,8 @@ class Plan:
 def plan_marking(
     installation: Installation, run_name: str, request: Request, most_batches: int
 ) -> Plan:
-    storage, ledger, run = (
-        installation.storage,
-        installation.ledger,
-        Run(installation.store, run_name),
-    )
     check_strength(request.strength)
+    storage, ledger = installation.storage, installation.ledger
     folder, out = storage.at(request.source), storage.at(request.out)
     listing = storage.at(request.recipients_file) if request.recipients_file else None
     grants = read_recipients(listing) if listing else map(Grant, request.recipients or ())
@@ -89,40 +87,61 @@ def plan_marking(
     _check_listed(folder, sources)
     published_by = ledger.last_publication()
 
-    route = ledger.route(short_hash(folder.address, out.address, str(request.keep_text)))
+    route, redo_all = (
+        ledger.route(short_hash(folder.address, out.address)),
+        request.redo == "everything",
+    )
     if not request.dry_run:
         make_destination(out)
         if request.redo != "nothing":
-            route.forget(also_deliveries=request.redo == "everything")
+            route.forget([recipient.id for recipient in audience.recipients if redo_all])
     failed = route.all_failed() if request.redo == "nothing" else {}
-    jobs, known_failures, room, backlog = [], [], request.max_copies, 0
-    for job in _due(sources, audience, None if request.redo == "everything" else route):
-        if (last := failed.get(job.id)) and last.version == job.state:
-            failure = {"source": job.source.name, "error": str(last.error), "run": last.run}
-            known_failures.append(failure)
-            continue
-        now = job.recipients[:room]
+    jobs: list[Job] = []
+    known_failures, room, backlog = [], request.max_copies, 0
+    for job in _due(sources, audience, None if redo_all else route):
+        recipients, failures = _set_aside(job, failed)
+        known_failures += failures
+        now = recipients[:room]
         jobs += [Job(job.source, now)] if now else []
-        room, backlog = room - len(now), backlog + len(job.recipients) - len(now)
+        room, backlog = room - len(now), backlog + len(recipients) - len(now)
 
+    run, plan_id = Run(installation.store, run_name), new_plan_id()
     parts = split([len(job.recipients) for job in jobs], request.batch_copies, most_batches)
     plan = Plan(
-        folder.address,
-        out.address,
-        route.id,
-        release_for_marking(installation).id,
-        request.strength,
-        request.keep_text,
-        published_by,
-        request.dry_run,
-        run.write_batches([job.as_json() for job in jobs[part]] for part in parts),
-        len(sources),
-        backlog,
-        known_failures,
-        audience.unmatched() + ([] if sources else [f"there are no files in {folder.name}"]),
+        id=plan_id,
+        source=folder.address,
+        out=out.address,
+        route=route.id,
+        release=release_for_marking(installation).id,
+        strength=request.strength,
+        keep_text=request.keep_text,
+        published_by=published_by,
+        dry_run=request.dry_run,
+        batches=run.write_batches(plan_id, ([j.as_json() for j in jobs[part]] for part in parts)),
+        documents=len(sources),
+        backlog=backlog,
+        known_failures=known_failures,
+        warnings=audience.unmatched() + ([] if sources else [f"no files in {folder.name}"]),
     )
     run.write(PLAN, asdict(plan))
     return plan
+
+
+def _set_aside(
+    job: Job, failed: Mapping[str, Attempt]
+) -> tuple[list[Recipient], list[dict[str, str]]]:
+    """Return the recipients whose copies are worth trying, and why the others' are not."""
+
+    def failure(recipient: Recipient | None) -> dict[str, str] | None:
+        last = failed.get(job.id(recipient)) if failed else None
+        if last is None or last.version != job.state:
+            return None
+        return {"source": job.source.name, "error": str(last.error), "run": last.run}
+
+    if whole := failure(None):
+        return [], [whole]
+    each = {recipient: failure(recipient) for recipient in job.recipients}
+    return [r for r, found in each.items() if not found], list(filter(None, each.values()))
 
 
 def _check_listed(folder: Location, sources: Sequence[Source]) -> None:
@@ -134,7 +153,7 @@ def _check_listed(folder: Location, sources: Sequence[Source]) -> None:
 def _due(sources: Sequence[Source], audience: Audience, route: Route | None) -> Iterator[Job]:
     """Hold one bit for each delivery, since there can be tens of millions."""
     bits = {recipient.id: 1 << n for n, recipient in enumerate(audience.recipients)}
-    wanted = {job.id: job for job in (Job(source, audience.of(source)) for source in sources)}
+    wanted = {job.id(): job for job in (Job(source, audience.of(source)) for source in sources)}
     done = dict.fromkeys(wanted, 0)
     for source, recipient, version in route.all_delivered() if route else ():
         if source in wanted and wanted[source].source.version == version:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from screennet.errors import UsageError
 
 REDO = ("nothing", "failed", "everything")
+LONGEST_RUN = timedelta(hours=24)
+"""The DAG stops a run after this long, and the model server keeps a replaced release as long."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,11 +27,10 @@ class Run:
     def read(self, name: str) -> Any:
         return json.loads((self.folder / name).read())
 
-    def write_batches(self, batches: Iterable[object]) -> list[str]:
-        """Return their names. Those are new each time, so a run planned again starts afresh."""
-        folder, names = secrets.token_hex(4), []
+    def write_batches(self, plan_id: str, batches: Iterable[object]) -> list[str]:
+        names = []
         for number, batch in enumerate(batches, 1):
-            names.append(f"{folder}/{number}")
+            names.append(f"{plan_id}/{number}")
             self.write(f"{names[-1]}.json", batch)
         return names
 
@@ -46,6 +45,10 @@ class Run:
             return self.read(f"{batch}.done.json")
         except FileNotFoundError:
             return None
+
+
+def new_plan_id() -> str:
+    return secrets.token_hex(4)
 
 
 def split(weights: Sequence[int], size: int, most: int) -> list[slice]:

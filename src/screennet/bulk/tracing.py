@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, get_args
 
 from screennet.bulk.batch import is_documents_fault
-from screennet.bulk.runs import PLAN, Run, source_as_json, source_from_json, split
+from screennet.bulk.runs import PLAN, Run, new_plan_id, source_as_json, source_from_json, split
 from screennet.errors import UsageError, cause_of
 from screennet.installation import Installation
 from screennet.mark.destination import make_destination
@@ -36,7 +36,9 @@ def plan_tracing(
             raise UsageError(f"{out} is inside {leaks}, so a later run would trace its verdicts")
         make_destination(storage.at(out))
     parts = split([1] * len(found), BATCH_LEAKS, most_batches)
-    batches = run.write_batches([source_as_json(leak) for leak in found[part]] for part in parts)
+    batches = run.write_batches(
+        new_plan_id(), ([source_as_json(leak) for leak in found[part]] for part in parts)
+    )
     run.write(PLAN, {"verdicts": file.address, "batches": batches})
     return batches
 

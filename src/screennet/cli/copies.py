@@ -53,7 +53,7 @@ def mark(
     if json:
         say_json(result)
     else:
-        count, failed = len(result.copies), len(result.failures)
+        count, failed = len(result.copies), len({failure.source for failure in result.failures})
         summary = f"{count} {'copy' if count == 1 else 'copies'} in {out}"
         say(summary + (f"; {failed} document{'s' * (failed > 1)} failed" if failed else ""))
     raise typer.Exit(1 if result.failures else 0)

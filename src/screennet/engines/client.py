@@ -23,7 +23,8 @@ RETRY_POLICY = {
     "initialBackoff": "0.5s",
     "maxBackoff": "4s",
     "backoffMultiplier": 2,
-    "retryableStatusCodes": ["UNAVAILABLE"],
+    # The second is what all of a batch gets when another client's request in it is malformed.
+    "retryableStatusCodes": ["UNAVAILABLE", "FAILED_PRECONDITION"],
 }
 _OPTIONS = {
     "grpc.service_config": json.dumps(

@@ -39,7 +39,7 @@ def short_hash(*parts: str) -> str:
 
 
 class Route:
-    """Each `source` here is the `short_hash` of a source's address."""
+    """Each `source` here is the `id` of a job."""
 
     def __init__(self, database: Database, route_id: str) -> None:
         self._database = database
@@ -59,16 +59,19 @@ class Route:
             rows = connection.execute(query)
             return {row.source: Attempt(row.version, row.run, 0, row.error) for row in rows}
 
-    def history(self, source: str) -> tuple[Attempt | None, dict[str, Delivery]]:
-        """Return a source's latest attempt, and its deliveries by recipient."""
-        which = {"route": self.id, "source": source}
+    def attempt(self, source: str, version: str) -> Attempt | None:
+        """Return the latest attempt, if it was at this version."""
+        query = sa.select(attempts).filter_by(route=self.id, source=source, version=version)
         with self._database.reading() as connection:
-            last = connection.execute(sa.select(attempts).filter_by(**which)).first()
-            rows = connection.execute(sa.select(deliveries).filter_by(**which)).all()
-        made = {r.recipient: Delivery(r.recipient, r.version, r.run, r.sha256) for r in rows}
-        if last is None:
-            return None, made
-        return Attempt(last.version, last.run, last.deaths, last.error, last.warnings), made
+            row = connection.execute(query).first()
+        return Attempt(version, row.run, row.deaths, row.error, row.warnings) if row else None
+
+    def deliveries(self, source: str, version: str) -> dict[str, Delivery]:
+        """Return the deliveries of this version, by recipient."""
+        query = sa.select(deliveries).filter_by(route=self.id, source=source, version=version)
+        with self._database.reading() as connection:
+            rows = connection.execute(query)
+            return {r.recipient: Delivery(r.recipient, version, r.run, r.sha256) for r in rows}
 
     def record(self, source: str, fact: Attempt | Delivery) -> None:
         table = attempts if isinstance(fact, Attempt) else deliveries
@@ -77,10 +80,11 @@ class Route:
             connection.execute(table.delete().where(*(c == row[c.name] for c in table.primary_key)))
             connection.execute(table.insert(), row)
 
-    def forget(self, *, also_deliveries: bool) -> None:
-        """Forget the failures, so that those sources are tried again."""
+    def forget(self, recipients: Sequence[str]) -> None:
+        """Forget every failure, and what these recipients were given, so that it is due again."""
         with self._database.writing() as connection:
             failed = attempts.delete().filter_by(route=self.id).where(attempts.c.error.is_not(None))
             connection.execute(failed)
-            if also_deliveries:
-                connection.execute(deliveries.delete().filter_by(route=self.id))
+            for start in range(0, len(recipients), ROWS_AT_ONCE):
+                theirs = deliveries.c.recipient.in_(recipients[start : start + ROWS_AT_ONCE])
+                connection.execute(deliveries.delete().filter_by(route=self.id).where(theirs))

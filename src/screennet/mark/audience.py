@@ -1,5 +1,6 @@
 """Who gets a copy of which document."""
 
+import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,7 +26,8 @@ class Audience:
         self._allowed: dict[str, set[int]] = defaultdict(set)
         self._unused: dict[str, str] = {}
         for grant in grants:
-            pattern = _normal(grant.documents).removeprefix("./").removesuffix("/")
+            typed = grant.documents.replace("\\", "/")
+            pattern = _normal(typed).removeprefix("./").removesuffix("/")
             self._allowed[pattern].add(place[Recipient.parse(grant.recipient).id])
             self._unused[pattern] = grant.documents
         self._unused.pop(EVERYTHING, None)
@@ -47,7 +49,8 @@ class Audience:
 
     def _patterns_for(self, source: Source) -> Iterator[str]:
         """Yield all that could match, so that the cost does not grow with the list."""
-        relative, address = _normal(source.relative), _normal(source.location.address)
+        relative = _normal(source.relative)
+        address = _normal(source.location.address.replace(os.sep, "/"))
         # A pattern such as `s*` must not match the start of every `s3://` address.
         for path, shortest in ((relative, 0), (address, address.index("/") + 1)):
             yield from (path[:end] + "*" for end in self._stems if shortest <= end <= len(path))
@@ -57,5 +60,5 @@ class Audience:
 
 
 def _normal(path: str) -> str:
-    """macOS writes accents apart from their letters, and Windows users type backslashes."""
-    return unicodedata.normalize("NFC", path).replace("\\", "/")
+    """macOS writes accents apart from their letters."""
+    return unicodedata.normalize("NFC", path)

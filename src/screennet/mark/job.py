@@ -8,7 +8,7 @@ from pathlib import Path
 
 from screennet.digests import digest_file
 from screennet.documents import Document, open_document
-from screennet.errors import ServiceError, SourceChangedError, UsageError, cause_of
+from screennet.errors import DocumentError, ServiceError, SourceChangedError, UsageError, cause_of
 from screennet.installation import Installation
 from screennet.ledger import Copy, Publication, Recipe
 from screennet.mark.audience import Audience
@@ -39,13 +39,21 @@ class Order:
         return self.out / recipient.folder / source.relative
 
 
+@dataclass(frozen=True)
+class Blocked:
+    """One recipient's path holds what must not be replaced. The others still get their copies."""
+
+    recipient: Recipient
+    error: str
+
+
 class Marker:
     def __init__(self, installation: Installation, order: Order) -> None:
         installation.engines.pin(order.release)
         self._installation = installation
         self._ledger = installation.ledger
         self._order = order
-        self._own_copies = OwnCopies(installation, order.published_by)
+        self.own_copies = OwnCopies(installation, order.published_by)
 
     def mark_all(
         self, sources: Sequence[Source], audience: Audience, progress: Progress
@@ -62,7 +70,10 @@ class Marker:
             try:
                 with self.turn_at(source):
                     for event in self.mark(source, audience.of(source), advance):
-                        events.append(event)  # noqa: PERF402 - copies made before a failure count
+                        if isinstance(event, Blocked):
+                            events.append(Failure(source.name, event.error))
+                        else:
+                            events.append(event)
             except (ServiceError, UsageError) as error:  # each later one would wait and fail too
                 events.append(Failure(source.name, cause_of(error)))
                 stopped = f"not tried, because the run stopped at {source.name}"
@@ -85,15 +96,20 @@ class Marker:
 
     def mark(
         self, source: Source, recipients: Sequence[Recipient], advance: Callable[[float], None]
-    ) -> Iterator[IssuedCopy | MarkWarning]:
+    ) -> Iterator[IssuedCopy | MarkWarning | Blocked]:
         """Yield each copy once it is in place. Call this within `turn_at`."""
         with source.fetch() as path:
             content = digest_file(path)
-            self._own_copies.refuse_by_hash(content)
+            self.own_copies.refuse_by_hash(content)
             due = []
             for recipient in recipients:
-                there = self._order.target(source, recipient).occupant()
-                if sha256 := self._copy_in(there, source, content, recipient):
+                try:
+                    there = self._order.target(source, recipient).occupant()
+                    sha256 = self._copy_in(there, source, content, recipient)
+                except DocumentError as error:
+                    yield Blocked(recipient, str(error))
+                    continue
+                if sha256:
                     yield self._issued(source, recipient, sha256)
                 else:
                     due.append(recipient)
@@ -116,7 +132,7 @@ class Marker:
             copies = self._reserve(content, opened, recipients)
             styler = installation.engines[order.release]
             marked = mark_pages(
-                opened, copies, installation, styler, self._own_copies, Path(scratch), advance
+                opened, copies, installation, styler, self.own_copies, Path(scratch), advance
             )
             if not path.exists() or digest_file(path) != content:
                 raise SourceChangedError("changed while it was being marked")

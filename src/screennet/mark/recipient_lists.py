@@ -19,10 +19,13 @@ _HEADINGS = (
     ),
 )
 _PAIRING = re.compile(r"(document|prefix|path|folder|file|source)(s|es)?", re.IGNORECASE)
-# To ignore a column that was meant to pair would give everyone everything, so these are refused.
-_MAY_PAIR = re.compile(
-    r"(?<![a-z])(do[ck]s?(?![a-z])|do[ck]u|prefix|path|folder|file|source|dir(s|ector[yi])"
-    r"|access|allow|may\W?see|scope|collection)",
+# To ignore a column that was meant to restrict would give someone too much. So the only ones that
+# are ignored have a heading made of these words, which describe a person.
+_ABOUT_A_PERSON = re.compile(
+    r"((first|last|given|family|full|sur|user|display|name|e?mail|e|id|no|number|employee|staff"
+    r"|team|group|unit|division|department|dept|organi[sz]ation|org|company|institution|affiliation"
+    r"|role|job|title|position|phone|telephone|tel|mobile|address|office|city|country|language"
+    r"|date|added|note|comment|remark)s?[\W_]*)+",
     re.IGNORECASE,
 )
 _LIKE_A_PATH = re.compile(r"s3://.*|.*([/\\*]|\.(pdf|png|jpe?g|tiff?|webp))", re.IGNORECASE)
@@ -72,12 +75,16 @@ def _rows(text: str, delimiter: str) -> _Rows:
 def _pairing_columns(where: str, headings: list[str], ids: int, body: _Rows) -> list[int]:
     pairing = [n for n, heading in enumerate(headings) if _PAIRING.fullmatch(heading)]
     for n, heading in enumerate(headings):
-        cells = (cell for _, row in body for cell in row[n : n + 1])
-        may_pair = _MAY_PAIR.search(heading) or any(map(_LIKE_A_PATH.fullmatch, cells))
-        if may_pair and n != ids and not pairing:
+        cells = [cell for _, row in body for cell in row[n : n + 1] if cell]
+        if n in (ids, *pairing) or not cells:
+            continue
+        has_paths = (
+            not pairing and heading.lower() != "note" and any(map(_LIKE_A_PATH.fullmatch, cells))
+        )
+        if has_paths or not _ABOUT_A_PERSON.fullmatch(heading[:40]):
             raise UsageError(
-                f"{where}: if the column {heading!r} says who gets which documents, head it "
-                '"document"; if not, remove it'
+                f"{where}: if the column {heading!r} says who gets which documents, put that in "
+                'one column headed "document"; if not, remove it or head it "note"'
             )
     return pairing
 

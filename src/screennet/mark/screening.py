@@ -38,7 +38,7 @@ class OwnCopies:
         self._published_by = published_by
 
     @cached_property
-    def _index(self) -> PageIndex:
+    def index(self) -> PageIndex:
         pages = self._installation.ledger.pages(self._published_by)
         return PageIndex(pages, self._installation.store)
 
@@ -52,7 +52,7 @@ class OwnCopies:
             return
         installation = self._installation
         leak = Leak(page.pixels)
-        sightings = locate(leak, self._index, installation.store)
+        sightings = locate(leak, self.index, installation.store)
         readings = [found for sighting in sightings for found in read(leak, sighting, installation)]
         for score in score_copies(readings, installation.ledger.issued, installation.keys):
             if score.error_bound <= REFUSAL_BOUND:

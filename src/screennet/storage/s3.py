@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+from urllib3.exceptions import HTTPError
 
 from screennet.digests import digest
 from screennet.errors import DocumentError, ServiceError, SourceChangedError, UsageError, cause_of
@@ -26,6 +27,11 @@ COLD = "is in cold storage; restore it first"
 
 _MISSING = frozenset({"404", "NoSuchKey"})
 _OVERTAKEN = frozenset({"412", "PreconditionFailed"})
+# An object's own permissions or encryption key can give these.
+_UNREADABLE = frozenset(
+    {"AccessDenied", "InvalidRequest"}
+    | {f"KMS.{name}Exception" for name in ("Disabled", "KMSInvalidState", "NotFound")}
+)
 
 
 class _RefusedError(ServiceError):
@@ -68,7 +74,8 @@ class S3Location:
             keys.append(found["Key"])
             if source := self._source(found, found["Key"][len(self._prefix) :]):
                 sources.append((found["Key"], source))
-                empty |= set() if found["Size"] else {found["Key"]}
+            if not found["Size"]:
+                empty.add(found["Key"])
         keys.sort()
         # Some tools mark a folder with an empty object of the same name.
         yield from (s for key, s in sources if not (key in empty and _has(keys, f"{key}/")))
@@ -88,10 +95,10 @@ class S3Location:
             except _RefusedError as error:
                 if error.code in _MISSING | _OVERTAKEN:
                     raise SourceChangedError("changed or was removed after it was listed") from None
-                if error.code == "InvalidObjectState":
-                    raise DocumentError(COLD) from None
-                if error.code == "AccessDenied":
-                    raise DocumentError("cannot be read: access is denied") from None
+                if error.code == "InvalidObjectState":  # its listing will not show a restore
+                    raise DocumentError(f"{COLD}, and then redo the failed documents") from None
+                if error.code in _UNREADABLE:
+                    raise DocumentError(f"cannot be read: {error}") from None
                 raise
             yield path
 
@@ -202,7 +209,7 @@ class S3Location:
             if code == "NoSuchBucket":
                 raise UsageError(f"{self.name}: there is no bucket {self.bucket}") from error
             raise _RefusedError(f"S3 refused {self.name}: {code}: {text}", code) from error
-        except BotoCoreError as error:
+        except (BotoCoreError, HTTPError) as error:  # botocore lets a body's TLS errors through
             raise ServiceError(f"S3 failed on {self.name}: {cause_of(error)}") from error
 
 

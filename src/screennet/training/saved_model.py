@@ -19,7 +19,8 @@ from screennet.serving.versions import WARM_UP_FILE
 
 Function = Callable[..., dict[str, Tensor]]
 
-# A GPU tunes its kernels anew for each batch size, so these are serving/batching.config's sizes.
+# A GPU tunes its kernels anew for each batch size. These run from one tile, through an ordinary
+# page, to serving/batching.config's limit.
 WARM_UP_BATCHES = (1, 4, 12, 32)
 
 
