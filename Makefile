@@ -22,6 +22,11 @@ demo: install
 pipeline: develop $(if $(CONDA),services)
 	.venv/bin/python -m stack .stack
 
+# Two test processes fill two cores. Further threads would only spin, and freed memory is soon reused.
+test: export OMP_NUM_THREADS = 1
+test: export OPENCV_FOR_THREADS_NUM = 1
+test: export MALLOC_MMAP_MAX_ = 0
+test: export MALLOC_TRIM_THRESHOLD_ = 1000000000
 test: develop
 	.venv/bin/pytest --numprocesses 2 --dist loadscope
 

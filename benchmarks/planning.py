@@ -91,7 +91,7 @@ def main() -> None:
             server.start()
         s3.make_buckets("copies", "store")
         names = [f"reader {number}" for number in range(options.recipients)]
-        plan(postgres.database("ledger"), s3.client(), options.objects, names)
+        plan(postgres.database("ledger"), s3.client, options.objects, names)
 
 
 def plan(ledger: str, client: Any, objects: int, recipients: list[str]) -> None:

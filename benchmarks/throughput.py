@@ -36,7 +36,7 @@ def main() -> None:
     corpus = parser.parse_args().corpus.resolve()
     scans = sorted(corpus.glob("pages/*/*"))[:PAGES]
     with tempfile.TemporaryDirectory() as scratch, running(Path(scratch)) as pipeline:
-        client = pipeline.s3.client()
+        client = pipeline.s3.client
         for scan in scans:
             client.upload_file(str(scan), "documents", scan.name)
         seconds = {"DAG, S3, gRPC": through_the_dag(pipeline)}

@@ -44,7 +44,7 @@ def main() -> None:
 def _welcome(pipeline: Pipeline, folder: Path) -> None:
     if not (sample := folder / "sample.pdf").exists():
         write_sample(sample)
-        pipeline.s3.client().upload_file(str(sample), "documents", sample.name)
+        pipeline.s3.client.upload_file(str(sample), "documents", sample.name)
     (settings := folder / "env").touch(mode=0o600)
     settings.write_text("".join(f"export {k}={shlex.quote(v)}\n" for k, v in pipeline.env.items()))
     print(

@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -81,19 +82,20 @@ class S3Server(Process):
             "AWS_EC2_METADATA_DISABLED": "true",
         }
 
+    @cached_property
     def client(self) -> Any:
         session = boto3.session.Session(USER, self.password, region_name="us-east-1")
         config = Config(retries={"mode": "standard", "max_attempts": 8})
         return session.client("s3", endpoint_url=self.url, config=config)
 
     def make_buckets(self, *names: str) -> None:
-        client = self.client()
+        client = self.client
         for name in set(names) - {bucket["Name"] for bucket in client.list_buckets()["Buckets"]}:
             client.create_bucket(Bucket=name)
 
     def start(self) -> None:
         super().start()
-        self.wait(lambda: self.client().list_buckets())
+        self.wait(lambda: self.client.list_buckets())
 
 
 class Minio(S3Server):

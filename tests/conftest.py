@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 from dataclasses import dataclass
@@ -22,6 +23,10 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection walks through all of TensorFlow
 
 
 @pytest.fixture(autouse=True)

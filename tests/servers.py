@@ -61,7 +61,7 @@ class Bucket:
     """Versioned, so that a test sees every write."""
 
     def __init__(self, server, role):
-        self.client, self.name = server.client(), f"{role}-{secrets.token_hex(4)}"
+        self.client, self.name = server.client, f"{role}-{secrets.token_hex(4)}"
         self.url = f"s3://{self.name}"
         self.client.create_bucket(Bucket=self.name)
         versioned = {"Status": "Enabled"}

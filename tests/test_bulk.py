@@ -1,5 +1,6 @@
 """The steps of a bulk run, on a real S3 server and ledger. test_pipeline.py adds Airflow."""
 
+import functools
 import itertools
 import json
 import os
@@ -33,9 +34,18 @@ from servers import has, query
 from stack.processes import ROOT
 
 
+@functools.cache
+def storage_for(*_credentials):
+    return Storage()  # a new S3 client takes longer than most steps
+
+
+def storage():
+    return storage_for(os.environ["AWS_ENDPOINT_URL"], os.environ["AWS_ACCESS_KEY_ID"])
+
+
 def step(function, *arguments):
     """Each step opens the installation afresh, as a task does."""
-    with open_installation(Settings.read(), Access.EXISTING) as installation:
+    with open_installation(Settings.read(), Access.EXISTING, storage()) as installation:
         return function(installation, *arguments)
 
 
@@ -58,7 +68,7 @@ class Runs:
         return self.manifest(name)
 
     def manifest(self, name):
-        return json.loads(Storage().at(step(write_manifest, name).manifest).read())
+        return json.loads(storage().at(step(write_manifest, name).manifest).read())
 
     def __call__(self, *recipients, **options):
         return self.finish(*self.plan(*recipients, **options))
@@ -181,17 +191,17 @@ def test_a_document_in_cold_storage_waits_until_it_is_restored(s3, run):
     assert s3.out.writes() == ["ann/warm.pdf"]
 
     s3.docs.client.restore_object(Bucket=s3.docs.name, Key="cold.pdf", RestoreRequest={"Days": 1})
-    storage = Storage()
+    amazon = Storage()
 
     def as_amazon_lists_it(parsed, **_):  # moto leaves this out
         for found in parsed.get("Contents", ()):
             found["RestoreStatus"] = {"IsRestoreInProgress": False, "RestoreExpiryDate": 1}
 
-    storage.at(s3.docs.url).client.meta.events.register(
+    amazon.at(s3.docs.url).client.meta.events.register(
         "after-call.s3.ListObjectsV2", as_amazon_lists_it
     )
     request = Request(source=s3.docs.url, out=s3.out.url, recipients=["ann"])
-    with open_installation(Settings.read(), Access.EXISTING, storage) as installation:
+    with open_installation(Settings.read(), Access.EXISTING, amazon) as installation:
         plan = plan_marking(installation, "thawed", request, 1024)
     assert run.keys(run.finish("thawed", plan)["copies"]) == ["ann/cold.pdf"]
 
@@ -223,7 +233,7 @@ def test_a_run_that_is_planned_again_keeps_its_first_manifest(s3, run):
     first = step(write_manifest, name).manifest
     request = Request(source=s3.docs.url, out=s3.out.url, recipients=["ann"])
     assert run.finish(name, step(plan_marking, name, request, 1024))["copies"] == []
-    assert len(json.loads(Storage().at(first).read())["copies"]) == 1
+    assert len(json.loads(storage().at(first).read())["copies"]) == 1
 
 
 def test_one_recipients_occupied_path_holds_up_nobody_else(s3, run):
@@ -420,7 +430,7 @@ def test_every_leak_gets_a_stored_verdict(s3, run):
     step(trace_batch, "tracing", batch, None)
     stored = step(store_verdicts, "tracing")
     assert stored.verdicts.startswith(f"{s3.docs.url}/verdicts/")
-    verdicts = [json.loads(line) for line in Storage().at(stored.verdicts).read().splitlines()]
+    verdicts = [json.loads(line) for line in storage().at(stored.verdicts).read().splitlines()]
     assert [verdict["verdict"] for verdict in verdicts] == ["identified", "inconclusive", "error"]
     assert [copy["id"] for copy in verdicts[0]["recipients"]] == ["bo"]
     with pytest.raises(screennet.UsageError, match="would trace its verdicts"):

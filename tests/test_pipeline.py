@@ -29,7 +29,8 @@ SCHEDULED = {
     "AIRFLOW__SCREENNET__OUT": "s3://copies",
     "AIRFLOW__SCREENNET__RECIPIENTS_FILE": "s3://documents/readers.csv",
 }
-IMPATIENT = {
+TIMINGS = {
+    "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "900",
     "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "10",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "25",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT_DETECTION_INTERVAL": "2",
@@ -40,9 +41,8 @@ IMPATIENT = {
 def pipeline():
     if not (has("minio") and has("initdb")):
         pytest.skip("MinIO and PostgreSQL are needed; `make services` installs them")
-    with open_folder() as folder, running(folder, airflow_env=SCHEDULED | IMPATIENT) as started:
-        for key, content in {"scheduled/a.pdf": memo(200), "readers.csv": b"ann\nbo\n"}.items():
-            started.s3.client().put_object(Bucket="documents", Key=key, Body=content)
+    with open_folder() as folder, running(folder, airflow_env=SCHEDULED | TIMINGS) as started:
+        started.s3.client.put_object(Bucket="documents", Key="readers.csv", Body=b"ann\nbo\n")
         for dag in DAGS:
             started.airflow.call("PATCH", f"dags/{dag}", {"is_paused": False})
         yield started
@@ -60,7 +60,7 @@ def out(pipeline):
 
 def fetch(pipeline, url):
     bucket, _, key = url.removeprefix("s3://").partition("/")
-    return pipeline.s3.client().get_object(Bucket=bucket, Key=key)["Body"].read()
+    return pipeline.s3.client.get_object(Bucket=bucket, Key=key)["Body"].read()
 
 
 def outcome(pipeline, run):
@@ -80,16 +80,6 @@ def assert_whole_and_recorded_once(pipeline, out, expected):
 
 def trigger(pipeline, **params):
     return pipeline.airflow.trigger(WATERMARK, **{"recipients_file": None} | params)
-
-
-def test_a_scheduled_run_takes_its_params_from_the_configuration(pipeline):
-    runs = f"dags/{WATERMARK}/dagRuns"
-    [run] = wait_for(
-        "a run", lambda: pipeline.airflow.call("GET", f"{runs}?run_type=scheduled")["dag_runs"]
-    )
-    state, manifest, _ = outcome(pipeline, f"{runs}/{quote(run['dag_run_id'])}")
-    paths = [copy["path"] for copy in manifest["copies"]]
-    assert (state, paths) == ("success", ["s3://copies/ann/a.pdf", "s3://copies/bo/a.pdf"])
 
 
 def test_30_documents_reach_5_recipients_and_a_photo_traces(pipeline, docs, out, tmp_path):
@@ -114,6 +104,21 @@ def test_30_documents_reach_5_recipients_and_a_photo_traces(pipeline, docs, out,
     verdict = json.loads(fetch(pipeline, airflow.returned(run, "verdicts")["verdicts"]))
     found = [(copy["id"], copy["document"]) for copy in verdict["recipients"]]
     assert (verdict["leak"], found) == (leak, [("Zoë Roy", f"{docs.url}/in/{keys[7]}")])
+
+
+def test_a_scheduled_run_takes_its_params_from_the_configuration_and_can_be_cleared(pipeline):
+    airflow, runs = pipeline.airflow, f"dags/{WATERMARK}/dagRuns"
+    [found] = wait_for(
+        "a run", lambda: airflow.call("GET", f"{runs}?run_type=scheduled")["dag_runs"]
+    )
+    run = f"{runs}/{quote(found['dag_run_id'])}"
+    state, manifest, events = outcome(pipeline, run)
+    assert (state, manifest["documents"], events) == ("success", 0, [])
+    pipeline.s3.client.put_object(Bucket="documents", Key="scheduled/a.pdf", Body=memo(200))
+    airflow.call("POST", f"{run}/clear", {"dry_run": False})
+    state, manifest, _ = outcome(pipeline, run)
+    paths = [copy["path"] for copy in manifest["copies"]]
+    assert (state, paths) == ("success", ["s3://copies/ann/a.pdf", "s3://copies/bo/a.pdf"])
 
 
 def test_a_bad_document_fails_just_the_first_run(pipeline, docs, out):
@@ -154,12 +159,14 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
         server.kill()
         logs = airflow.home / "logs"
         try:
-            wait_for(cause, lambda: any(cause in log.read_text() for log in logs.rglob("*.log")))
+            wait_for(
+                cause, lambda: any(cause in log.read_text() for log in logs.rglob("*.log")), every=1
+            )
         finally:
             server.start()
             server.wait()
 
-    wait_for("both runs", lambda: len(batches("running")) == 4)
+    wait_for("both runs", lambda: len(batches("running")) == 4, every=0.5)
     wait_for_progress()
     ours = {child.pid: child for child in psutil.Process(airflow.scheduler.pid).children(True)}
     task = ours[batches("running")[0]["pid"]]
