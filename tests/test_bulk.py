@@ -220,6 +220,13 @@ def test_only_redoing_everything_restores_a_deleted_copy(s3, run):
     )
 
 
+def test_a_form_may_have_blank_lines_and_stray_spaces(s3, run):
+    s3.docs.put("in/a.pdf", memo(1))
+    places = {"source": f" {s3.docs.url}/in ", "out": f"{s3.out.url}/to "}
+    manifest = run(["ann ", "", " "], **places, dry_run=True)
+    assert run.keys(manifest["planned"]) == ["to/ann/a.pdf"]
+
+
 def test_text_that_one_run_dropped_stays_dropped(s3, run):
     s3.docs.put("a.pdf", memo(1))
     run(["ann"], keep_text=False)
@@ -411,6 +418,7 @@ def test_folders_on_a_disk_work_too(s3, run, small, tmp_path):
         ({"recipients_file": "list.csv"}, "either"),
         ({"recipients": None, "recipients_file": "{docs}/absent.csv"}, "absent.csv cannot be read"),
         ({"out": "{docs}/copies"}, "inside the source"),
+        ({"out": "copies/1901"}, "must start with s3://"),
         ({"out": ""}, "give both"),
     ],
 )

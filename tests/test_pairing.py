@@ -93,6 +93,7 @@ def test_pairings_as_people_save_them(tmp_path, text):
         ("recipient,name\nann,b.pdf\n", "if the column 'name'"),
         ("recipient,document,exclude\nann,*,hr\n", "if the column 'exclude'"),
         ("recipient,document,allowed\nann,legal,no\n", "if the column 'allowed'"),
+        ("document\nlegal/\n", "line 1: no column is headed"),
         ("ann,legal/\n", "line 1: more columns"),
     ],
 )

@@ -133,8 +133,9 @@ def test_a_bad_document_fails_just_the_first_run(pipeline, docs, out):
     assert out.writes() == ["ann/good.pdf"]
 
 
-def test_a_wrong_request_fails_at_once(pipeline, docs):
-    run = trigger(pipeline, source=docs.url, out=docs.url, recipients=["a"])
+@pytest.mark.parametrize("slip", [{"out": "copies"}, {"dryrun": True}])
+def test_a_wrong_request_fails_at_once(pipeline, docs, out, slip):
+    run = trigger(pipeline, **{"source": docs.url, "out": out.url, "recipients": ["a"]} | slip)
     assert pipeline.airflow.finish(run) == "failed"
     assert max(task["try_number"] for task in pipeline.airflow.tasks(run)) == 1
 

@@ -29,6 +29,7 @@ def get_provider_info() -> dict[str, Any]:
                 "connection-type": "tensorflow_serving",
                 "hook-class-name": "screennet_ops.hooks.TensorFlowServingHook",
                 "hook-name": "TensorFlow Serving",
+                "ui-field-behaviour": {"hidden-fields": ["schema", "login", "password"]},
             }
         ],
         "config": {"screennet": {"description": "ScreenNet's DAGs.", "options": options}},

@@ -1,6 +1,5 @@
 """The hook for TensorFlow Serving."""
 
-import json
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -26,17 +25,6 @@ class TensorFlowServingHook(BaseHook):
     def __init__(self, conn_id: str = default_conn_name, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.conn_id = conn_id
-
-    @classmethod
-    def get_ui_field_behaviour(cls) -> dict[str, Any]:
-        return {
-            "hidden_fields": ["schema", "login", "password"],
-            "relabeling": {},
-            "placeholders": {
-                "port": str(DEFAULT_PORT),
-                "extra": json.dumps({"ca": "/certs/ca.pem", "timeout": 60}),
-            },
-        }
 
     def endpoint(self) -> Endpoint:
         from pydantic import TypeAdapter, ValidationError

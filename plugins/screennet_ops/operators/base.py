@@ -105,6 +105,15 @@ def pdf_password() -> str | None:
     return password
 
 
+def refuse_unknown_params(context: Context) -> None:
+    """Airflow ignores them, so a misspelt `dry_run` would publish."""
+    known = list(context["dag"].params)
+    if unknown := sorted(set(context["dag_run"].conf or ()) - set(known)):
+        raise AirflowFailException(
+            f"there is no param {unknown[0]!r}; there are {', '.join(known)}"
+        )
+
+
 def require_plan(batches: object) -> None:
     """The last step runs even after a failure, but has nothing to sum up without a plan."""
     if batches is None:

@@ -9,7 +9,13 @@ from airflow.sdk import BaseOperator, Context
 
 from screennet.bulk.request import Request
 from screennet_ops.config import most_batches
-from screennet_ops.operators.base import ScreenNetOperator, pdf_password, require_plan, run_name
+from screennet_ops.operators.base import (
+    ScreenNetOperator,
+    pdf_password,
+    refuse_unknown_params,
+    require_plan,
+    run_name,
+)
 
 
 class PlanOperator(ScreenNetOperator):
@@ -25,6 +31,7 @@ class PlanOperator(ScreenNetOperator):
     def execute(self, context: Context) -> list[str]:
         from screennet.bulk.plan import plan_marking
 
+        refuse_unknown_params(context)
         with self.installation() as installation:
             request = Request(**self.request)
             plan = plan_marking(installation, run_name(context), request, most_batches())

@@ -7,7 +7,13 @@ from airflow.providers.common.compat.sdk import AirflowFailException
 from airflow.sdk import Context
 
 from screennet_ops.config import most_batches
-from screennet_ops.operators.base import ScreenNetOperator, pdf_password, require_plan, run_name
+from screennet_ops.operators.base import (
+    ScreenNetOperator,
+    pdf_password,
+    refuse_unknown_params,
+    require_plan,
+    run_name,
+)
 
 
 class ListLeaksOperator(ScreenNetOperator):
@@ -24,6 +30,7 @@ class ListLeaksOperator(ScreenNetOperator):
     def execute(self, context: Context) -> list[str]:
         from screennet.bulk.tracing import plan_tracing
 
+        refuse_unknown_params(context)
         with self.installation() as installation:
             return plan_tracing(
                 installation, run_name(context), self.leaks, self.out, most_batches()

@@ -5,7 +5,15 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from screennet.bulk.request import Request
-from screennet.bulk.runs import PLAN, Run, new_plan_id, source_as_json, source_from_json, split
+from screennet.bulk.runs import (
+    PLAN,
+    Run,
+    new_plan_id,
+    shared_location,
+    source_as_json,
+    source_from_json,
+    split,
+)
 from screennet.errors import UsageError
 from screennet.installation import Installation
 from screennet.ledger.route import Attempt, Route, short_hash
@@ -78,9 +86,9 @@ def plan_marking(
 ) -> Plan:
     check_strength(request.strength)
     storage, ledger = installation.storage, installation.ledger
-    folder, out = storage.at(request.source), storage.at(request.out)
-    listing = storage.at(request.recipients_file) if request.recipients_file else None
-    grants = read_recipients(listing) if listing else map(Grant, request.recipients or ())
+    folder, out = (shared_location(typed, storage) for typed in (request.source, request.out))
+    listing = shared_location(request.recipients_file, storage) if request.recipients_file else None
+    grants = read_recipients(listing) if listing else map(Grant, request.ids)
     audience = Audience(list(grants))
     check_destination(out, [folder], audience.recipients, installation.settings.private(storage))
     sources = [source for source in folder.files() if source.location != listing]

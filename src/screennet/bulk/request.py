@@ -29,11 +29,16 @@ class Request:
     def __post_init__(self) -> None:
         if not (self.source and self.out):
             raise UsageError("give both `source` and `out`")
-        if self.recipients and self.recipients_file:
-            raise UsageError("give either `recipients` or `recipients_file`, and clear the other")
         if isinstance(self.recipients, str):
             raise UsageError("`recipients` must be a list")
+        if self.ids and self.recipients_file:
+            raise UsageError("give either `recipients` or `recipients_file`, and clear the other")
         if self.redo not in REDO:
             raise UsageError(f"`redo` must be one of {', '.join(REDO)}")
         if min(self.max_copies, self.batch_copies) < 1:
             raise UsageError("`max_copies` and `batch_copies` must be at least 1")
+
+    @property
+    def ids(self) -> list[str]:
+        """Return the recipients, without the blank lines that Airflow's form sends along."""
+        return [typed for typed in self.recipients or () if typed.strip()]

@@ -1,11 +1,13 @@
 """A run's own files, in the store. They name documents and recipients, so they are private."""
 
 import json
+import os
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from screennet.errors import UsageError
 from screennet.ledger.route import short_hash
 from screennet.storage import Location, Source, Storage
 from screennet.store import Store
@@ -45,6 +47,14 @@ class Run:
             return self.read(f"{batch}.done.json")
         except FileNotFoundError:
             return None
+
+
+def shared_location(typed: str, storage: Storage) -> Location:
+    """Take a location from a form. A relative path would be another place on each worker."""
+    text = typed.strip()
+    if not (os.path.isabs(text) or "://" in text):
+        raise UsageError(f"{text!r} must start with s3://, or be an absolute path on every worker")
+    return storage.at(text)
 
 
 def new_plan_id() -> str:

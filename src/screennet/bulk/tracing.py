@@ -5,7 +5,15 @@ from dataclasses import asdict, dataclass
 from typing import Any, get_args
 
 from screennet.bulk.batch import is_documents_fault
-from screennet.bulk.runs import PLAN, Run, new_plan_id, source_as_json, source_from_json, split
+from screennet.bulk.runs import (
+    PLAN,
+    Run,
+    new_plan_id,
+    shared_location,
+    source_as_json,
+    source_from_json,
+    split,
+)
 from screennet.errors import UsageError, cause_of
 from screennet.installation import Installation
 from screennet.mark.destination import make_destination
@@ -28,13 +36,14 @@ def plan_tracing(
     installation: Installation, run_name: str, leaks: str, out: str | None, most_batches: int
 ) -> list[str]:
     storage, run = installation.storage, Run(installation.store, run_name)
-    folder, file = storage.at(leaks), run.folder / "verdicts.jsonl"
+    folder, file = shared_location(leaks, storage), run.folder / "verdicts.jsonl"
     found = find_sources([folder])
     if out:
-        file = storage.at(out) / f"{run.slug}.jsonl"
+        destination = shared_location(out, storage)
+        file = destination / f"{run.slug}.jsonl"
         if file.is_within(folder):
             raise UsageError(f"{out} is inside {leaks}, so a later run would trace its verdicts")
-        make_destination(storage.at(out))
+        make_destination(destination)
     parts = split([1] * len(found), BATCH_LEAKS, most_batches)
     batches = run.write_batches(
         new_plan_id(), ([source_as_json(leak) for leak in found[part]] for part in parts)

@@ -59,6 +59,9 @@ def read_recipients(file: Location) -> list[Grant]:
                 body = [row for row in rows[place + 1 :] if row[1] != cells]
                 pairing = _pairing_columns(where, cells, columns[0], body)
                 return _grants(file.name, body, columns[0], pairing, len(cells))
+    for line, cells in tables[0][:1]:
+        if any(map(_PAIRING.fullmatch, cells)):
+            raise UsageError(f'{file.name}, line {line}: no column is headed "recipient"')
     return _grants(file.name, tables[0], 0, [], 1)
 
 
