@@ -81,4 +81,5 @@ def is_litter(name: str) -> bool:
 
 def printable(path: str | Path) -> str:
     """Return a path as text that can be stored and printed, even if its bytes are not UTF-8."""
-    return os.fsencode(path).decode(errors="backslashreplace").replace("\0", "\\x00")
+    raw = os.fspath(path).encode(errors="surrogateescape")
+    return raw.decode(errors="backslashreplace").replace("\0", "\\x00")
