@@ -1,4 +1,4 @@
-"""The servers of the pipeline, wired together as docs/airflow.md describes."""
+"""The servers of the pipeline, wired together as docs/deployment.md describes."""
 
 import json
 import secrets

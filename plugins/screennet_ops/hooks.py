@@ -15,7 +15,7 @@ EXTRAS = ("model", "tls", "ca", "cert", "key", "timeout")
 
 
 class TensorFlowServingHook(BaseHook):
-    """Reaches a model server over gRPC. docs/airflow.md lists the connection's extras."""
+    """Reaches a model server over gRPC. docs/deployment.md lists the connection's extras."""
 
     conn_name_attr = "conn_id"
     default_conn_name = "screennet_serving"

@@ -3,7 +3,7 @@
 The library is imported only when a task runs, so that DAG files parse quickly.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -96,6 +96,28 @@ class ScreenNetOperator(BaseOperator):
             return None
 
 
+class BatchOperator(ScreenNetOperator):
+    """The middle step of a run, which is mapped over the first one's batches."""
+
+    def __init__(self, *, batch: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.batch = batch
+
+
+class ClosingOperator(ScreenNetOperator):
+    """The step that sums up a run. It runs even after a failure."""
+
+    template_fields: Sequence[str] = ("batches",)
+
+    def __init__(self, *, batches: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.batches = batches
+
+    def require_plan(self) -> None:
+        if self.batches is None:
+            raise AirflowFailException("the run was not planned; see the first task's log")
+
+
 def run_name(context: Context) -> str:
     return f"{context['dag'].dag_id}/{context['run_id']}"
 
@@ -112,9 +134,3 @@ def refuse_unknown_params(context: Context) -> None:
         raise AirflowFailException(
             f"there is no param {unknown[0]!r}; there are {', '.join(known)}"
         )
-
-
-def require_plan(batches: object) -> None:
-    """The last step runs even after a failure, but has nothing to sum up without a plan."""
-    if batches is None:
-        raise AirflowFailException("the run was not planned; see the first task's log")

@@ -10,10 +10,11 @@ from airflow.sdk import BaseOperator, Context
 from screennet.bulk.request import Request
 from screennet_ops.config import most_batches
 from screennet_ops.operators.base import (
+    BatchOperator,
+    ClosingOperator,
     ScreenNetOperator,
     pdf_password,
     refuse_unknown_params,
-    require_plan,
     run_name,
 )
 
@@ -41,12 +42,8 @@ class PlanOperator(ScreenNetOperator):
         return [] if plan.dry_run else plan.batches
 
 
-class MarkOperator(ScreenNetOperator):
+class MarkOperator(BatchOperator):
     """Mark, record and publish one batch. Returns the number of copies."""
-
-    def __init__(self, *, batch: str, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.batch = batch
 
     def execute(self, context: Context) -> int:
         from screennet.bulk.batch import mark_batch
@@ -55,19 +52,13 @@ class MarkOperator(ScreenNetOperator):
             return mark_batch(installation, run_name(context), self.batch, pdf_password())
 
 
-class ManifestOperator(ScreenNetOperator):
+class ManifestOperator(ClosingOperator):
     """Write the run's manifest. Returns its location and its counts."""
-
-    template_fields: Sequence[str] = ("batches",)
-
-    def __init__(self, *, batches: Any, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.batches = batches
 
     def execute(self, context: Context) -> dict[str, Any]:
         from screennet.bulk.manifest import write_manifest
 
-        require_plan(self.batches)
+        self.require_plan()
         with self.installation() as installation:
             return asdict(write_manifest(installation, run_name(context)))
 

@@ -8,10 +8,11 @@ from airflow.sdk import Context
 
 from screennet_ops.config import most_batches
 from screennet_ops.operators.base import (
+    BatchOperator,
+    ClosingOperator,
     ScreenNetOperator,
     pdf_password,
     refuse_unknown_params,
-    require_plan,
     run_name,
 )
 
@@ -37,12 +38,8 @@ class ListLeaksOperator(ScreenNetOperator):
             )
 
 
-class TraceOperator(ScreenNetOperator):
+class TraceOperator(BatchOperator):
     """Trace one batch. Returns the number of leaks."""
-
-    def __init__(self, *, batch: str, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.batch = batch
 
     def execute(self, context: Context) -> int:
         from screennet.bulk.tracing import trace_batch
@@ -51,19 +48,13 @@ class TraceOperator(ScreenNetOperator):
             return trace_batch(installation, run_name(context), self.batch, pdf_password())
 
 
-class VerdictsOperator(ScreenNetOperator):
+class VerdictsOperator(ClosingOperator):
     """Store the verdicts in one file, and return its location. Any `error` fails the task."""
-
-    template_fields: Sequence[str] = ("batches",)
-
-    def __init__(self, *, batches: Any, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.batches = batches
 
     def execute(self, context: Context) -> dict[str, Any]:
         from screennet.bulk.tracing import store_verdicts
 
-        require_plan(self.batches)
+        self.require_plan()
         with self.installation() as installation:
             stored = store_verdicts(installation, run_name(context))
         if errors := stored.counts["error"]:

@@ -34,7 +34,7 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
     plan, delivered = Plan.of(run), 0
     marker = Marker(installation, plan.order(storage, password))
     route = installation.ledger.route(plan.route)
-    errors: list[Exception] = []
+    first_error: Exception | None = None
     in_a_row = 0
     with small_matrices():
         for fields in run.batch(batch):
@@ -45,25 +45,29 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
                 in_a_row = 0
             except Exception as error:
                 log.error("%r is left for a retry: %s", job.source.name, cause_of(error))
-                errors, in_a_row = errors or [error], in_a_row + 1
+                first_error = first_error or error
+                in_a_row += 1
                 if in_a_row == OUTAGE_AFTER:
                     break
-    if errors:
-        raise errors[0]
+    if first_error:
+        raise first_error
     run.finish(batch, {})
     return delivered
 
 
 def _mark(job: Job, marker: Marker, route: Route, run: str) -> int:
     last = route.attempt(job.id(), job.state) or Attempt(job.state, run)
+    if last.error:  # an earlier try or another run met it first
+        return 0
     done = route.deliveries(job.id(), job.source.version)
     due = [
         r for r in job.recipients if r.id not in done and not route.attempt(job.id(r), job.state)
     ]
-    if last.error or not due:  # an earlier try or another run got here first
+    if not due:
         return 0
     if last.deaths:  # if it is the index that kills workers, let that not count against this one
-        log.info("%d references are indexed", len(marker.own_copies.index))
+        index = marker.own_copies.index
+        log.info("%d references are indexed", len(index))
 
     attempt, delivered = Attempt(job.state, run, last.deaths), 0
     warnings: list[tuple[int | None, str]] = []

@@ -95,10 +95,8 @@ def plan_marking(
     _check_listed(folder, sources)
     published_by = ledger.last_publication()
 
-    route, redo_all = (
-        ledger.route(short_hash(folder.address, out.address)),
-        request.redo == "everything",
-    )
+    route = ledger.route(short_hash(folder.address, out.address))
+    redo_all = request.redo == "everything"
     if not request.dry_run:
         make_destination(out)
         if request.redo != "nothing":
