@@ -14,6 +14,7 @@ from screennet.installation import Access, open_installation
 from screennet.mark.compose import prepare
 from screennet.mark.pages import mark_page
 from screennet.mark.style import WHITE_MEDIAN
+from screennet.mark.styles import sample_for
 from screennet.settings import Settings
 
 
@@ -23,9 +24,11 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
     with open_installation(Settings.of(home), Access.EXISTING) as installation:
         for source in sources:
             copies = installation.ledger.issued(digest_file(source))
+            recipe = copies[0].recipe
+            sample = sample_for(recipe.style, installation.store)
             with open_document(source, keep_text=False) as document:
                 for page in document.pages():
-                    styled = prepare(page.pixels, installation.engines[copies[0].recipe.release])
+                    styled = prepare(page.pixels, sample, installation.engines[recipe.release])
                     kind = (
                         "white pages" if np.median(page.pixels) >= WHITE_MEDIAN else "other scans"
                     )

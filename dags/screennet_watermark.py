@@ -43,6 +43,11 @@ PARAMS = {
     "keep_text": Param(
         config.flag("keep_text", Request.keep_text), "Keep a PDF's searchable text.", type="boolean"
     ),
+    "style": Param(
+        config.option("style") or Request.style,
+        "What white paper becomes: paper, aged, none, or like the image at s3://BUCKET/KEY.",
+        type="string",
+    ),
     "strength": Param(
         float(config.option("strength") or Request.strength),
         "The mark's depth, from 0.75 to 3.",

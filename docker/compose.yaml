@@ -26,6 +26,8 @@ x-airflow: &airflow
     AIRFLOW__SCREENNET__OUT: s3://copies
     AIRFLOW__SCREENNET__SCHEDULE: ${SCHEDULE:-}
     AIRFLOW__SCREENNET__RECIPIENTS_FILE: ${RECIPIENTS_FILE:-}
+    AIRFLOW__SCREENNET__RETRAIN_PAGES: ${RETRAIN_PAGES:-}
+    AIRFLOW__SCREENNET__RETRAIN_QUEUE: training
 
 x-screennet: &screennet
   build: { context: .., dockerfile: docker/screennet.Dockerfile }
@@ -141,13 +143,28 @@ services:
       <<: *airflow-settings
       DUMB_INIT_SETSID: "0" # a stop reaches Celery alone, which lets its tasks finish
       AIRFLOW_CONN_SCREENNET_LEDGER: *ledger
-      AIRFLOW_CONN_SCREENNET_S3: aws://screennet:${MINIO_PASSWORD}@/?endpoint_url=http%3A%2F%2Fminio%3A9000&region_name=us-east-1
+      AIRFLOW_CONN_SCREENNET_S3: &s3 aws://screennet:${MINIO_PASSWORD}@/?endpoint_url=http%3A%2F%2Fminio%3A9000&region_name=us-east-1
       AIRFLOW_CONN_SCREENNET_SERVING: tensorflow-serving://serving:8500?tls=false
       AIRFLOW_VAR_SCREENNET_STORE: *store
       AIRFLOW_VAR_SCREENNET_SECRET_KEY: ${SCREENNET_KEY}
     depends_on:
       airflow-api: { condition: service_started }
       serving: { condition: service_started }
+
+  # Runs the tasks of screennet_retrain that need TensorFlow.
+  airflow-trainer:
+    <<: *airflow
+    build:
+      { context: .., dockerfile: docker/airflow.Dockerfile, args: { EXTRAS: "airflow,train" } }
+    command: [celery, worker, --queues, training, --concurrency, "1"]
+    environment:
+      <<: *airflow-settings
+      DUMB_INIT_SETSID: "0"
+      AIRFLOW_CONN_SCREENNET_LEDGER: *ledger
+      AIRFLOW_CONN_SCREENNET_S3: *s3
+      AIRFLOW_VAR_SCREENNET_STORE: *store
+    depends_on:
+      airflow-api: { condition: service_started }
 
 configs:
   databases:

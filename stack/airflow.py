@@ -13,7 +13,7 @@ from stack.processes import HOST, ROOT, Process, free_port, run, wait_for
 
 ADMIN = "admin"
 POOL = "screennet"
-DAGS = ("screennet_watermark", "screennet_trace")
+DAGS = ("screennet_watermark", "screennet_trace", "screennet_retrain")
 
 
 class Airflow:

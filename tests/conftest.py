@@ -44,6 +44,19 @@ def corpus():
     return CORPUS
 
 
+@pytest.fixture(scope="session")
+def pretrained():
+    """The VGG and LPIPS weights, which go to the user's cache the first time."""
+    from screennet.training.pretrained import load_pretrained
+
+    try:
+        return load_pretrained()
+    except screennet.ServiceError as error:
+        if os.environ.get("SCREENNET_TEST_SERVICES"):
+            raise
+        pytest.skip(str(error))
+
+
 @pytest.fixture
 def small(tmp_path):
     """A source that is quick to mark."""

@@ -9,6 +9,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 import screennet
 from screennet.documents import open_document
+from screennet.engines.embedded import EmbeddedEngine
+from screennet.mark.papers import named_sample
+from screennet.mark.style import stylize
+from screennet.releases import SHIPPED, Release
+
+ENGINE = EmbeddedEngine(Release.open(SHIPPED))
 
 
 def text_page(seed, size=(850, 1100), paper=(255, 255, 255), ink=(20, 20, 20), letters=17):
@@ -29,6 +35,10 @@ def scan(seed, size=(850, 1100), **options):
     page = text_page(seed, size, paper=(222, 208, 176), ink=(60, 45, 30), **options)
     grain = np.random.default_rng(seed).standard_normal((*page.shape[:2], 1), np.float32) * 3
     return np.clip(cv2.GaussianBlur(page + grain, (0, 0), 0.6), 0, 255).astype(np.uint8)
+
+
+def styled(page, style="paper"):
+    return stylize(page, named_sample(style), ENGINE.stylize)
 
 
 def save(pixels, path, **options):

@@ -114,4 +114,7 @@ def test_what_an_earlier_version_stored_still_traces_and_marks(version, tmp_path
     shutil.copytree(FROZEN / version / "home", home)
     assert named(FROZEN / version / "copy.jpg") == ["Zoë"]
     source = Path(shutil.copy(FROZEN / version / "source.jpg", tmp_path))
-    assert named(copy_of(source, "newcomer")) == ["newcomer"]
+    result = screennet.mark(source, to=["Zoë", "newcomer"], out=tmp_path / "out")
+    assert named(tmp_path / "out" / "newcomer" / "source.jpg") == ["newcomer"]
+    assert len(result.copies) + len(result.failures) == 2
+    assert all("first made in the style tone-curve" in failure.error for failure in result.failures)

@@ -6,18 +6,24 @@ MinIO holds the files, PostgreSQL the ledger, and `screennet serve` runs the net
 import json
 import os
 import signal
+import sys
 from urllib.parse import quote
 
 import psutil
 import pytest
 
 from conftest import CORPUS
-from pages import letter, memo, read
-from screennet.camera import photograph
+from pages import encoded, letter, memo, read, scan
+from presets import FEW_STEPS, preset_text
+from screennet.camera import Shot, photograph, rectified
 from screennet.digests import digest
+from screennet.installation import Access, open_records
+from screennet.settings import Settings
+from screennet.storage import Storage
 from servers import Bucket, has, open_folder, query
 from stack.airflow import DAGS, POOL
-from stack.pipeline import running
+from stack.pipeline import STORE, running
+from stack.processes import run as run_program
 from stack.processes import wait_for
 
 WATERMARK = "screennet_watermark"
@@ -195,6 +201,60 @@ def test_the_connection_tests_itself_and_its_type_is_registered(pipeline):
         "POST", "connections/test", body | {"port": pipeline.server.port}
     )
     assert answer == {"status": True, "message": "Version 1 answered."}
+
+
+def test_retraining_waits_for_approval_and_promotes_under_a_run_that_keeps_its_release(
+    pipeline, docs, out, pretrained
+):
+    airflow, ledger = pipeline.airflow, pipeline.env["SCREENNET_LEDGER"]
+    for seed in range(4):
+        docs.put(f"pages/{seed}.png", letter(300 + seed))
+    docs.put("pages/notes.txt", b"not a page")
+    docs.put("pairs/a.clean.png", encoded(clean := scan(9, (300, 300)), "PNG"))
+    docs.put("pairs/a.photo.png", encoded(rectified(clean, Shot()), "PNG"))
+    preset = docs.put("few.toml", preset_text(**FEW_STEPS).encode())
+    folders = {name: f"{docs.url}/{name}" for name in ("pages", "pairs")}
+    retraining = airflow.trigger("screennet_retrain", **folders, preset=preset, approval=True)
+
+    def state_of(run, task_id):
+        assert airflow.call("GET", run)["state"] != "failed"
+        return {task["state"] for task in airflow.tasks(run) if task["task_id"] == task_id}
+
+    wait_for("a request", lambda: state_of(retraining, "approve") == {"awaiting_input"}, 900, 3)
+    counts, decision = (airflow.returned(retraining, task) for task in ("snapshot", "evaluate"))
+    assert counts == {"pages": 3, "pairs": 1, "held_out": 1, "skipped": 1}
+    assert b"accepted" in fetch(pipeline, decision["report"])
+    [(old,)] = query(ledger, "SELECT release FROM promotions")
+
+    for name in ("a", "b"):
+        docs.put(f"in/{name}.pdf", memo(400 + ord(name)))
+    params = {"source": f"{docs.url}/in", "out": out.url, "batch_copies": 1}
+    with (
+        open_records(
+            Settings(ledger=ledger, store=STORE), Access.EXISTING, Storage(lambda: docs.client)
+        ) as records,
+        records.ledger.lock("b.pdf"),
+    ):
+        spanning = trigger(pipeline, **params, recipients=["before"])
+        wait_for("the first copy", out.names)
+        answer = {"chosen_options": ["Approve"], "params_input": {}}
+        airflow.call("PATCH", f"{retraining}/taskInstances/approve/-1/hitlDetails", answer)
+        assert airflow.finish(retraining) == "success"
+        assert out.names() == ["before/a.pdf"]
+    after = trigger(pipeline, **params | {"batch_copies": 2}, recipients=["after"])
+    assert [outcome(pipeline, run)[0] for run in (spanning, after)] == ["success"] * 2
+    assert {task["try_number"] for run in (spanning, after) for task in airflow.tasks(run)} == {1}
+    made = (
+        "SELECT recipient, release FROM copies WHERE recipient IN ('before', 'after') ORDER BY id"
+    )
+    assert query(ledger, made) == [("before", old)] * 2 + [("after", decision["candidate"])] * 2
+
+    for recipient in ("before", "after"):
+        docs.put(f"leaks/{recipient}.pdf", out.get(f"{recipient}/b.pdf"))
+    command = [sys.executable, "-m", "screennet", "trace", f"{docs.url}/leaks", "--json"]
+    lines = run_program([*command, "--document", f"{docs.url}/in/b.pdf"], pipeline.env).splitlines()
+    verdicts = [json.loads(line) for line in lines]
+    assert [[copy["id"] for copy in v["recipients"]] for v in verdicts] == [["after"], ["before"]]
 
 
 def test_no_secret_reaches_a_log_or_xcom(pipeline, docs, out):

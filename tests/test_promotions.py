@@ -44,6 +44,16 @@ def test_promoting_and_going_back(small, tmp_path, home):
         run("release", "promote", "absent")
 
 
+def test_each_rollback_goes_one_release_further_back(tmp_path):
+    ids = [Release.open(SHIPPED).id, *(another_release(tmp_path / name).id for name in "ab")]
+    for name in "ab":
+        run("release", "promote", tmp_path / name)
+    assert run("release", "rollback") == f"Release {ids[1][:12]} is current, as version 4\n"
+    assert run("release", "rollback") == f"Release {ids[0][:12]} is current, as version 5\n"
+    with pytest.raises(UsageError, match="is this installation's first"):
+        run("release", "rollback")
+
+
 def test_the_server_gets_the_current_previous_and_in_use_releases_and_no_key(
     tmp_path, home, monkeypatch
 ):
@@ -55,6 +65,8 @@ def test_the_server_gets_the_current_previous_and_in_use_releases_and_no_key(
     assert held(folder) == ids
     assert all(os.stat(path).st_mode & 0o004 for path in folder.rglob("*"))  # for its own user
     monkeypatch.setattr(promotions, "LONGEST_RUN", timedelta(0))
+    assert run("release", "sync", folder) == ""
+    monkeypatch.setattr(promotions, "LOAD_TIME", timedelta(0))
     assert run("release", "sync", folder) == "removed version 1\n"
     assert held(folder) == {"2": ids["2"], "3": ids["3"]}
     assert not (home / "key").exists()

@@ -9,6 +9,8 @@ import sys
 import pytest
 
 from pages import files_in, memo
+from servers import query
+from stack.airflow import DAGS
 from stack.processes import ROOT, find, free_port
 
 PARSE = """
@@ -22,6 +24,7 @@ dags = [runpy.run_path(path)["dag"] for path in sys.argv[1:]]
 heavy = {"tensorflow", "keras", "onnxruntime", "cv2", "faiss", "boto3", "psycopg"}
 used += sorted(heavy & (set(sys.modules) - before))
 params = {name: dags[0].params[name] for name in ("source", "keep_text")}
+params["nightly"] = [dags[2].schedule, dags[2].params["steps"], dags[2].get_task("train").queue]
 print(json.dumps({"used": used, "schedule": dags[0].schedule, **params}))
 """
 RUN = """
@@ -34,7 +37,7 @@ import json, sys
 from screennet_ops.hooks import TensorFlowServingHook
 print(json.dumps([TensorFlowServingHook(name).test_connection() for name in sys.argv[1:]]))
 """
-WATERMARK, TRACE = (ROOT / "dags" / f"screennet_{name}.py" for name in ("watermark", "trace"))
+WATERMARK, TRACE, RETRAIN = (ROOT / "dags" / f"{name}.py" for name in DAGS)
 # Each version's other packages are taken as they were just after its release.
 OTHER_VERSIONS = {"3.1.0": "2025-09-27", "3.2.0": "2026-04-10", "3.3.0": "2026-07-09"}
 
@@ -81,7 +84,10 @@ def airflow(tmp_path_factory):
 def test_the_dags_parse_with_no_heavy_import_or_network_and_take_their_schedule(airflow):
     config = {"AIRFLOW__SCREENNET__SCHEDULE": "0 2 * * *", "AIRFLOW__SCREENNET__SOURCE": "s3://a/b"}
     config["AIRFLOW__SCREENNET__KEEP_TEXT"] = "false"
-    found = json.loads(airflow("-c", PARSE, WATERMARK, TRACE, **config).splitlines()[-1])
+    for name, value in {"PAGES": "s3://a", "STEPS": "7", "QUEUE": "gpu"}.items():
+        config[f"AIRFLOW__SCREENNET__RETRAIN_{name}"] = value
+    found = json.loads(airflow("-c", PARSE, WATERMARK, TRACE, RETRAIN, **config).splitlines()[-1])
+    assert found.pop("nightly") == ["0 2 * * *", 7, "gpu"]
     assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b", "keep_text": False}
 
 
@@ -132,6 +138,7 @@ def test_an_existing_airflow_takes_it_as_a_provider_or_a_plugins_folder(version,
     airflow = Airflow(tmp_path / "airflow", venv / "bin" / "python")
     airflow("-m", "airflow", "db", "migrate")
     airflow("-m", "airflow", "dags", "reserialize")
+    assert query(f"sqlite:///{tmp_path}/airflow/airflow.db", "SELECT count(*) FROM dag") == [(3,)]
     assert "screennet_ops.hooks" in airflow("-m", "airflow", "providers", "hooks", "-o", "plain")
     assert f"STATE success {venv}" in airflow.mark_one(tmp_path)
     assert files_in(tmp_path / "out") == ["007/a.pdf"]

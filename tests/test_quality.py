@@ -2,8 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pages import copy_of, read, save, scan, text_page
-from screennet.mark.style import stylize
+from pages import copy_of, read, save, scan, styled, text_page
 
 
 @pytest.mark.parametrize(
@@ -22,13 +21,13 @@ from screennet.mark.style import stylize
 )
 def test_a_copy_is_close_to_its_page(tmp_path, page, least_db):
     copy = read(copy_of(save(page, tmp_path / "page.png")))
-    assert 44 <= cv2.PSNR(copy, stylize(page)) < 52
+    assert 44 <= cv2.PSNR(copy, styled(page)) < 52
     assert cv2.PSNR(copy, page) >= least_db
 
 
 def test_blank_paper_gets_even_grain_without_colour_seams_or_blotches(tmp_path):
     page = np.full((1600, 1200, 3), 255, np.uint8)
-    change = read(copy_of(save(page, tmp_path / "blank.png"))) - stylize(page).astype(np.float32)
+    change = read(copy_of(save(page, tmp_path / "blank.png"))) - styled(page).astype(np.float32)
     assert np.ptp(change, axis=2).max() == 0
     change = change[..., 0]
     assert np.abs(cv2.GaussianBlur(change, (0, 0), 16)).max() < 0.15
@@ -38,23 +37,6 @@ def test_blank_paper_gets_even_grain_without_colour_seams_or_blotches(tmp_path):
         beside_seams = np.isin(np.arange(len(lines)) % 400, [396, 397, 398, 399, 0, 1, 2, 3])
         assert lines[beside_seams].std() == pytest.approx(change.std(), rel=0.2)
         assert abs(lines[beside_seams].mean()) < 0.1
-
-
-def test_the_tone_curve_spares_everything_below_white():
-    levels = np.arange(256, dtype=np.uint8)
-    page = np.vstack([levels[None], np.full((9, 256), 255, np.uint8)])
-    curve = stylize(page)[0].astype(int)
-    assert np.array_equal(curve[:244], levels[:244])
-    assert curve[255] == 251
-    assert np.diff(curve).min() >= 0
-
-
-def test_only_a_black_page_has_its_black_raised():
-    page = np.zeros((100, 100), np.uint8)
-    page[:10] = 200
-    assert np.unique(stylize(page)).tolist() == [7, 200]
-    page[:40] = 200
-    assert np.array_equal(stylize(page), page)
 
 
 def test_strength_scales_the_mark(tmp_path):

@@ -28,6 +28,7 @@ from pages import copy_of, named, read, save, scan, text_page
 from screennet.camera import photograph
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.mark.canvas import Canvas
+from screennet.mark.papers import named_sample
 from screennet.releases import SHIPPED, Release
 from servers import started
 from stack.services import ModelServer
@@ -92,11 +93,15 @@ def test_the_signatures_are_as_documented(stub):
         }
 
     tile, word, logits = ("uint8", -1, 400, 400, 3), ("uint8", -1, 100), ("float32", -1, 100)
+    watermark = {"tiles": tile, "words": word, "strengths": ("float32", -1)}, {"marked": tile}
     expected = {
-        "stylize": ({"tiles": tile, "histograms": ("float32", -1, 256)}, {"tiles": tile}),
+        "stylize": (
+            {"tiles": tile, "samples": ("float32", -1, 96, 96, 3), "noise": tile[:4]},
+            {"paper": ("float32", *tile[1:]), "masks": ("float32", -1, 200, 200)},
+        ),
         "encode": ({"tiles": tile, "words": word}, {"changes": ("float32", -1, 100, 100)}),
-        "watermark": ({"tiles": tile, "words": word}, {"tiles": tile}),
-        "serving_default": ({"tiles": tile, "words": word}, {"tiles": tile}),
+        "watermark": watermark,
+        "serving_default": watermark,
         "decode": ({"tiles": tile, "references": tile}, {"logits": logits}),
         "decode_blind": ({"tiles": tile}, {"logits": logits}),
     }
@@ -125,8 +130,11 @@ def test_answers_match_the_embedded_engines(stub):
     encoded = predict(stub, "encode", tiles=tiles, words=words)
     np.testing.assert_allclose(encoded["changes"], EMBEDDED.encode(tiles, words), atol=0.02)
     assert encoded["fingerprint"].tolist() == [RELEASE.fingerprint] * 3
-    marked = predict(stub, "watermark", tiles=tiles, words=words)["tiles"]
-    assert 1.2 < np.std(marked - tiles.astype(float)) < 1.6
+    strengths = np.float32([1, 1, 2])
+    marked = predict(stub, "watermark", tiles=tiles, words=words, strengths=strengths)["marked"]
+    depths = np.std(marked - tiles.astype(float), axis=(1, 2, 3)) / strengths
+    assert np.all((depths > 0.8) & (depths < 1.5))
+    assert np.mean(marked[:2] != EMBEDDED.watermark(tiles[:2], words[:2], 1)) < 0.01
     informed = predict(stub, "decode", tiles=marked, references=tiles)["logits"]
     blind = predict(stub, "decode_blind", tiles=marked)["logits"]
     np.testing.assert_allclose(informed, EMBEDDED.decode(marked, tiles), atol=0.1, rtol=0.01)
@@ -134,25 +142,16 @@ def test_answers_match_the_embedded_engines(stub):
     assert np.array_equal(informed > 0, words)
 
 
-def test_the_style_is_exactly_the_embedded_engines_on_every_kind_of_page(stub):
-    papers = [
-        (255, 1.0),
-        (255, 0.45),
-        (255, 0.3),
-        (255, 0.1),
-        (250, 0.5),
-        (0, 0.9),
-        (0, 0.7),
-        (0, 0),
-    ]
-    histograms = np.zeros((len(papers), 256), np.float32)
-    for histogram, (level, share) in zip(histograms, papers, strict=True):
-        histogram[[level, 128]] = round(share * 1000), round((1 - share) * 1000)
-    tiles = np.resize(np.arange(256, dtype=np.uint8), (len(papers), 400, 400, 3))
-    styled = predict(stub, "stylize", tiles=tiles, histograms=histograms)["tiles"]
-    assert np.array_equal(styled, EMBEDDED.stylize(tiles, histograms))
-    assert [255 - int(tile.max()) for tile in styled] == [4, 2, 3, 4, 4, 4, 4, 4]
-    assert [int(tile.min()) for tile in styled] == [0, 0, 0, 0, 0, 7, 0, 0]
+def test_the_style_is_the_embedded_engines_and_each_page_in_a_batch_has_its_own(stub):
+    tiles = np.stack([text_page(1, (400, 400), letters=6), scan(2, (400, 400), letters=6)])
+    samples = np.stack([named_sample("aged"), named_sample("paper")])
+    noise = np.random.default_rng(0).integers(0, 256, (2, 400, 400), np.uint8)
+    reply = predict(stub, "stylize", tiles=tiles, samples=samples, noise=noise)
+    for n in range(2):
+        [paper], [mask] = EMBEDDED.stylize(tiles[[n]], samples[[n]], noise[[n]])
+        np.testing.assert_allclose(reply["paper"][n], paper, atol=0.05)
+        np.testing.assert_allclose(reply["masks"][n], mask, atol=0.01)
+    assert reply["masks"].mean(axis=(1, 2)).round(1).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """The engine for TensorFlow Serving, and the stand-in's own behaviour."""
 
+import copy
 import shutil
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,24 +22,28 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 import screennet
 from pages import copy_of, files_in, letter, named, scan
 from releases import another_release
-from screennet.engines import client, wire
+from screennet.engines import choice, client, wire
 from screennet.engines.client import Client
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import MODEL, Endpoint
 from screennet.engines.serving import ServingEngine
 from screennet.errors import ServiceError, UsageError
 from screennet.mark.canvas import Canvas
+from screennet.mark.papers import named_sample, noise_from
+from screennet.promotions import open_releases, promote
 from screennet.releases import SHIPPED, Release
 from screennet.serving.server import Options, serving
 from screennet.serving.services import Prediction
 from screennet.serving.sessions import Version, Versions
 from screennet.serving.versions import WARM_UP_FILE, sync
+from screennet.settings import Settings
 from stack.processes import free_port
 
 RELEASE = Release.open(SHIPPED)
 TILES = Canvas(3, 4).cut(Canvas(3, 4).draw(scan(1)))
 WORDS = np.random.default_rng(0).integers(0, 2, (12, 100), np.uint8)
 EXPECTED = EmbeddedEngine(RELEASE).encode(TILES, WORDS)
+STYLE = {"samples": named_sample("aged")[None], "noise": noise_from(b"", 400)[None]}
 SERVING = Path(__file__).parents[1] / "serving"
 
 
@@ -79,12 +86,11 @@ def spy_on_predict(monkeypatch, before=lambda calls, context: None):
 
 @pytest.mark.parametrize("tensor_content", [False, True])
 def test_both_reply_encodings_are_read(versions, tensor_content):
-    histograms = np.ones((1, 256), np.float32)
     with serving(versions, Options(tensor_content=tensor_content)) as address:
         encode(Endpoint(address))
         engine = ServingEngine.find(Client(Endpoint(address)), RELEASE)
-        styled = engine.stylize(TILES[:1], histograms)
-    assert np.array_equal(styled, EmbeddedEngine(RELEASE).stylize(TILES[:1], histograms))
+        paper, _ = engine.stylize(TILES[:1], **STYLE)
+    np.testing.assert_allclose(paper, EmbeddedEngine(RELEASE).stylize(TILES[:1], **STYLE)[0], 1e-3)
 
 
 def test_batches_shrink_to_the_servers_limit(versions, monkeypatch):
@@ -259,6 +265,32 @@ def test_an_engine_keeps_its_release_while_versions_come_and_go(tmp_path):
             pinned.encode(TILES[:1], WORDS[:1])
 
 
+def test_a_run_waits_for_the_server_to_load_a_promotion_and_follows_a_rollback(
+    versions, small, tmp_path, monkeypatch
+):
+    """Both releases have the same weights, so their versions differ only in the fingerprint."""
+    new, shipped = another_release(tmp_path / "new"), versions.available[1]
+    sync(tmp_path / "models", {2: new})
+    loaded, later = Version(tmp_path / "models" / "2"), copy.copy(versions)
+    with open_releases(Settings.read()) as records:
+        promote(records, str(tmp_path / "new"))
+    waits = []
+
+    def load_meanwhile(seconds):
+        waits.append(seconds)
+        later.available = {1: shipped, 2: loaded}
+
+    monkeypatch.setattr(
+        choice, "time", SimpleNamespace(monotonic=time.monotonic, sleep=load_meanwhile)
+    )
+    with serving(later, Options()) as address:
+        monkeypatch.setenv("SCREENNET_SERVING", address)
+        assert (named(copy_of(small)), len(waits)) == (["alice"], 1)
+        pinned = ServingEngine.find(Client(Endpoint(address)), RELEASE)
+        later.available = {2: loaded, 3: shipped}
+        np.testing.assert_allclose(pinned.encode(TILES[:1], WORDS[:1]), EXPECTED[:1], atol=1e-3)
+
+
 def test_a_port_that_is_taken_is_an_error(versions):
     with serving(versions, Options()) as address:
         taken = Options(port=int(address.split(":")[1]))
@@ -281,7 +313,7 @@ def test_a_huge_tensor_declared_in_a_few_bytes_is_refused_unread(versions):
         ("encode", {"tiles": TILES[:2], "words": WORDS[:1]}),
         ("encode", {"tiles": np.zeros((1, 402, 400, 3), np.uint8), "words": WORDS[:1]}),
         ("decode", {"tiles": TILES[:1], "references": TILES[:1, :, :200]}),
-        ("stylize", {"tiles": TILES[:1, :9], "histograms": np.ones((1, 256), np.float32)}),
+        ("stylize", {"tiles": TILES[:2], **STYLE}),
     ],
 )
 def test_the_graph_itself_checks_shapes(versions, signature, inputs):
@@ -297,11 +329,11 @@ def test_the_graph_itself_checks_shapes(versions, signature, inputs):
 def test_no_tiles_give_no_answers_and_no_crash(versions):
     """The stand-in refuses such a request, but TensorFlow Serving hands it to the graph."""
     empty = {"tiles": TILES[:0], "references": TILES[:0], "words": WORDS[:0]}
-    empty["histograms"] = np.zeros((0, 256), np.float32)
+    empty |= {"strengths": np.zeros(0, np.float32)} | {k: v[:0] for k, v in STYLE.items()}
     version = versions.available[1]
     for name in ("watermark", "stylize", "encode", "decode", "decode_blind"):
         outputs = version.run(name, {key: empty[key] for key in version.signatures[name].inputs})
-        assert [len(values) for values in outputs.values()] == [0, 0]
+        assert {len(values) for values in outputs.values()} == {0}
 
 
 def test_the_configuration_parses_and_every_signature_is_warmed_up(folder, versions):

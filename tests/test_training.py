@@ -1,117 +1,135 @@
-import csv
-import shutil
-from dataclasses import replace
+"""Training runs, for real and with few steps. test_pipeline.py retrains the compact networks."""
 
-import cv2
-import keras
+import csv
+from contextlib import closing
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from pages import copy_of, encoded, named, save, scan, text_page
+from pages import scan
+from presets import LITTLE_DATA, preset_text
+from screennet.engines.client import Client
 from screennet.engines.embedded import EmbeddedEngine
-from screennet.errors import UsageError
-from screennet.nets.decoder import SIDE, SpatialTransformer
-from screennet.nets.networks import Networks
-from screennet.releases import SHIPPED, Release
+from screennet.engines.endpoint import Endpoint
+from screennet.engines.serving import ServingEngine
+from screennet.errors import TrainingError, UsageError
+from screennet.releases import SHIPPED
+from screennet.serving.server import Options, serving
+from screennet.serving.sessions import Versions
+from screennet.serving.versions import sync
+from screennet.training import fit, fit_moire
+from screennet.training.examples import Examples
 from screennet.training.export import export
-from screennet.training.fit import train
-from screennet.training.jpeg import jpeg
-from screennet.training.preset import load_preset
+from screennet.training.preset import load_preset, preset_in
 
-TILES = np.stack([scan(1, (400, 400)), text_page(2, (400, 400), paper=(251, 251, 251))])
-WORDS = np.random.default_rng(0).integers(0, 2, (2, 100), np.uint8)
-TINY = replace(
-    load_preset("compact"),
-    encoder_widths=[4, 4],
-    decoder_widths=[4, 4],
-    steps=4,
-    checkpoint_steps=2,
-    batch=2,
-    variants=1,
-    white_pages=1,
+EXAMPLES = Examples([scan(5, (800, 800))], [])
+EARLY_STAGES = load_preset("compact").changed(
+    **LITTLE_DATA, moire_widths=[4], style_steps=1, moire_steps=4, steps=0, checkpoint_steps=2
 )
 
 
-@pytest.fixture(scope="module")
-def engine():
-    return EmbeddedEngine(Release.open(SHIPPED))
+@pytest.fixture(autouse=True)
+def few_codes(monkeypatch):
+    monkeypatch.setattr(fit_moire, "BANK", 4)
 
 
-def marked_by(engine, rms):
-    changes = engine.encode(TILES, WORDS)
-    changes = np.stack([cv2.resize(c, (400, 400), interpolation=cv2.INTER_CUBIC) for c in changes])
-    return np.clip(np.rint(TILES + rms * changes[..., None]), 0, 255).astype(np.uint8)
+def history(folder):
+    with (folder / "history.csv").open() as file:
+        return list(csv.DictReader(file))
 
 
-def test_a_run_resumes_exports_marks_and_traces(small, tmp_path, monkeypatch):
-    pages, run = save(scan(5), tmp_path / "pages" / "a.png").parent, tmp_path / "run"
-    saves, save_weights = [], Networks.save
+def board(folder):
+    files = map(str, folder.glob("events.*"))
+    events = (event for file in files for event in tf.compat.v1.train.summary_iterator(file))
+    return {(x.tag, x.WhichOneof("value")) for event in events for x in event.summary.value}
 
-    def crash_at_the_second_checkpoint(networks, path):
-        saves.append(path)
-        if len(saves) == 2:
+
+def test_an_interrupted_run_ends_as_an_unbroken_one_with_its_seed(
+    tmp_path, monkeypatch, pretrained
+):
+    broken, whole = tmp_path / "broken", tmp_path / "whole"
+    save = fit.save_weights
+
+    def crash_at_the_second_checkpoint(network, path):
+        if (broken / "moire" / "history.csv").exists() and history(broken / "moire"):
             raise KeyboardInterrupt
-        save_weights(networks, path)
+        save(network, path)
 
-    monkeypatch.setattr(Networks, "save", crash_at_the_second_checkpoint)
-    with pytest.raises(KeyboardInterrupt):
-        train([pages], run, TINY)
-    with pytest.raises(UsageError, match="other settings"):
-        train([pages], run, replace(TINY, batch=3))
-    train([pages], run, TINY)
-    assert [row["epoch"] for row in csv.DictReader((run / "history.csv").open())] == ["0", "1"]
-    assert np.load(run / "weights.npz")["encoder_out.kernel"].any()  # it starts at zero
+    with monkeypatch.context() as patch:
+        patch.setattr(fit, "save_weights", crash_at_the_second_checkpoint)
+        with pytest.raises(KeyboardInterrupt):
+            fit.train(EXAMPLES, broken, EARLY_STAGES)
+    with pytest.raises(UsageError, match="other settings or data"):
+        fit.train(EXAMPLES, broken, EARLY_STAGES.changed(batch=3))
+    with pytest.raises(UsageError, match="other settings or data"):
+        fit.train(Examples([scan(6, (800, 800))], []), broken, EARLY_STAGES)
+    fit.train(EXAMPLES, broken, EARLY_STAGES)
+    assert [row["epoch"] for row in history(broken / "moire")] == ["0", "1"]
+    [style] = history(broken / "style")
+    assert all(float(style[name]) > 0 for name in ("style", "mask", "adversarial", "discriminator"))
+    assert {("style/mask", "simple_value"), ("style", "image")} <= board(broken / "style")
 
-    export(run, tmp_path / "release")
+    fit.train(EXAMPLES, whole, EARLY_STAGES.changed(style_steps=0))
+    ours, theirs = (np.load(folder / "moire.npz") for folder in (broken, whole))
+    assert ours["moire_out.kernel"].any()  # it starts at zero
+    kept, shipped = (np.load(folder / "weights.npz") for folder in (whole, SHIPPED))
+    assert np.array_equal(kept["encoder_out.kernel"], shipped["encoder_out.kernel"])
+    for name in ours:
+        np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4)
+
+
+def test_the_paper_preset_trains_stops_when_stuck_exports_and_serves(tmp_path, pretrained):
+    """Unlike the compact networks, these start at chance."""
+    steps = {"moire_steps": 1, "steps": 40, "checkpoint_steps": 2, "stuck_steps": 3}
+    run, preset = tmp_path / "run", load_preset("paper").changed(**LITTLE_DATA, **steps, bits=50)
+    with pytest.raises(TrainingError, match=r"stuck: after 4 steps only \d\d\.\d% of bits"):
+        fit.train(EXAMPLES, run, preset)
+    [figures] = history(run / "joint")
+    assert all(float(figures[name]) > 0 for name in ("mse", "lpips", "moire", "cross_entropy"))
+    assert {("joint/lpips", "simple_value"), ("joint", "image")} <= board(run / "joint")
+    weights = np.load(run / "weights.npz")
+    assert weights["encoder_message.kernel"].shape == (50, 7500)
+    assert all(weights[f"{name}.bias"].any() for name in ("encoder_in", "blind_decoder_conv0"))
+
+    with pytest.raises(UsageError, match="did not finish"):
+        export(run, tmp_path / "release")
+    (run / "unfinished").unlink()
+    release = export(run, tmp_path / "release")
     with pytest.raises(UsageError, match="never overwritten"):
         export(run, tmp_path / "release")
-    with monkeypatch.context() as patch:
-        patch.setenv("SCREENNET_RELEASE", str(tmp_path / "release"))
-        alice = copy_of(small, "alice")
-    shutil.rmtree(tmp_path / "release")
-    bob = copy_of(small, "bob")
-    assert (named(alice), named(bob)) == (["alice"], ["bob"])
+    sync(tmp_path / "models", {1: release})
+    versions, embedded = Versions(tmp_path / "models", print), EmbeddedEngine(release)
+    versions.poll()
+    tiles, words = scan(1, (400, 400))[None], np.arange(50, dtype=np.uint8)[None] % 2
+    with serving(versions, Options()) as address, closing(Client(Endpoint(address))) as client:
+        served = ServingEngine(client, 1, release)
+        np.testing.assert_allclose(
+            served.encode(tiles, words), embedded.encode(tiles, words), 0, 0.02
+        )
+        np.testing.assert_allclose(served.decode(tiles), embedded.decode(tiles), 0, 0.02)
 
 
-def test_the_shipped_onnx_matches_the_shipped_keras_weights(engine):
-    preset = load_preset("compact")
-    networks = Networks(preset.bits, preset.encoder_widths, preset.decoder_widths)
-    networks.load(SHIPPED / "weights.npz")
-    marked = marked_by(engine, 1.0)
-    tiles, words, leaks = (values.astype(np.float32) for values in (TILES, WORDS, marked))
-    for ours, theirs in (
-        (engine.encode(TILES, WORDS), networks.encoder(tiles, words)[..., 0]),
-        (engine.decode(marked, TILES), networks.decoder(leaks, tiles)),
-        (engine.decode(marked), networks.blind_decoder(leaks)),
-    ):
-        np.testing.assert_allclose(ours, theirs, atol=0.02, rtol=0.005)
+def test_the_shipped_release_has_the_compact_presets_shape():
+    assert preset_in(SHIPPED).shape == load_preset("compact").shape
 
 
-def test_both_shipped_decoders_read_words_after_jpeg(engine):
-    files = (
-        np.frombuffer(encoded(t, "JPEG", quality=75), np.uint8) for t in marked_by(engine, 1.5)
-    )
-    leaks = np.stack([cv2.imdecode(file, cv2.IMREAD_COLOR_RGB) for file in files])
-    assert np.mean((engine.decode(leaks, TILES) > 0) == WORDS) > 0.98
-    assert np.mean((engine.decode(leaks) > 0) == WORDS) > 0.95
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("batch = 4", "batch = 0", "batch: Input should be greater than 0"),
+        ("batch = 4", "batches = 4", "batch: Field required"),
+        ("batch = 4", "batch = 4\nbatch_size = 8", "batch_size: Extra inputs"),
+        ("[32, 48, 64]", "[8, 8, 8, 8]", "at most 3 widths"),
+        ("batch = 4", "batch: 4", "line"),
+    ],
+)
+def test_a_wrong_preset_names_its_fault(tmp_path, old, new, cause):
+    (tmp_path / "mine.toml").write_text(preset_text().replace(old, new))
+    with pytest.raises(UsageError, match=cause):
+        load_preset(str(tmp_path / "mine.toml"))
 
 
-def test_the_noise_layers_jpeg_is_close_to_libjpegs():
-    real = encoded(TILES[0], "JPEG", quality=30, subsampling=0)
-    real = cv2.imdecode(np.frombuffer(real, np.uint8), cv2.IMREAD_COLOR_RGB)
-    ours = np.clip(jpeg(TILES[:1].astype(np.float32), tf.fill((1, 1, 1, 1), 30.0))[0], 0, 255)
-    assert np.std(ours - real) < np.std(real - TILES[0].astype(float)) / 3
-
-
-def test_the_spatial_transformer_learns_to_undo_a_shift():
-    target = cv2.GaussianBlur(TILES[0, :SIDE, :SIDE].astype(np.float32), (0, 0), 2)[None]
-    shifted, guide = np.roll(target, 1, axis=2), tf.ones((1, 100, 100, 1))
-    transformer, optimizer = SpatialTransformer(1, "stn"), keras.optimizers.Adam(0.005)
-    losses = []
-    for _ in range(30):
-        with tf.GradientTape() as tape:
-            losses.append(tf.reduce_mean((transformer(shifted, guide) - target)[:, :, 4:-4] ** 2))
-        weights = transformer.trainable_weights
-        optimizer.apply(tape.gradient(losses[-1], weights), weights)
-    assert losses[-1] < losses[0] / 4
+def test_a_preset_saved_on_windows_is_the_same(tmp_path):
+    (tmp_path / "MINE.TOML").write_text(preset_text(), "utf-8-sig", newline="\r\n")
+    assert load_preset(str(tmp_path / "MINE.TOML")) == load_preset(" Compact ")

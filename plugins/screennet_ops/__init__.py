@@ -2,6 +2,16 @@
 
 from typing import Any
 
+_MARKING_PARAMS = (
+    "source",
+    "out",
+    "recipients_file",
+    "keep_text",
+    "style",
+    "strength",
+    "max_copies",
+)
+
 # Each option's description and default.
 OPTIONS = {
     "schedule": ("When screennet_watermark runs, in cron's form. Unset, it runs by trigger.", ""),
@@ -9,7 +19,13 @@ OPTIONS = {
     "task_hours": ("How long one batch may take before it is stopped and tried again.", "6"),
     **{
         name: (f"The default of the param `{name}`, which scheduled runs use.", "")
-        for name in ("source", "out", "recipients_file", "keep_text", "strength", "max_copies")
+        for name in _MARKING_PARAMS
+    },
+    "retrain_schedule": ("When screennet_retrain runs, if retrain_pages is set.", "0 2 * * *"),
+    "retrain_queue": ("The queue of the tasks that train and export, such as on a GPU.", ""),
+    **{
+        f"retrain_{name}": (f"The default of screennet_retrain's param `{name}`.", "")
+        for name in ("pages", "pairs", "preset", "steps", "batch", "approval")
     },
 }
 

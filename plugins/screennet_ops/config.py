@@ -16,6 +16,15 @@ def flag(name: str, default: bool) -> bool:
     return bool(conf.getboolean("screennet", name)) if option(name) else default
 
 
+def number(name: str) -> int | None:
+    return int(conf.getint("screennet", name)) if option(name) else None
+
+
+def queue(name: str) -> dict[str, Any]:
+    """Return the argument that sends a task to a queue, or none to leave it on the default one."""
+    return {"queue": option(name)} if option(name) else {}
+
+
 def batch_task() -> dict[str, Any]:
     """Return the arguments of a task that works through a batch."""
     hours = float(str(option("task_hours")))

@@ -1,4 +1,4 @@
-"""Style and mark a tile through TensorFlow Serving, then read its bits back.
+"""Mark a tile through TensorFlow Serving, then read its bits back.
 
     python serving/examples/predict.py localhost:8500
 
@@ -28,13 +28,12 @@ def main(address: str) -> None:
             request.inputs[name].CopyFrom(tf.make_tensor_proto(values))
         return tf.make_ndarray(stub.Predict(request, timeout=30).outputs[output])
 
-    tiles = np.full((1, 400, 400, 3), 255, np.uint8)
-    tiles[:, 40:360:20, 40:360] = 30  # ruled white paper
-    histograms = np.bincount(tiles.ravel(), minlength=256)[None].astype(np.float32)
+    tiles = np.full((1, 400, 400, 3), 245, np.uint8)  # pure white would leave the mark no room
+    tiles[:, 40:360:20, 40:360] = 30  # ruled paper
     words = np.random.default_rng().integers(0, 2, (1, 100), np.uint8)
+    strengths = np.ones(1, np.float32)
 
-    styled = predict("stylize", "tiles", tiles=tiles, histograms=histograms)
-    marked = predict("watermark", "tiles", tiles=styled, words=words)
+    marked = predict("watermark", "marked", tiles=tiles, words=words, strengths=strengths)
     logits = predict("decode_blind", "logits", tiles=marked)
     print(f"{np.sum((logits > 0) == words)} of 100 bits were read back")
 

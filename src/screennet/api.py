@@ -23,6 +23,7 @@ def mark(
     recipients: Location | None = None,
     password: str | None = None,
     keep_text: bool = True,
+    style: Location = "paper",
     strength: float = 1.0,
     home: Location | None = None,
     progress: Progress = silent,
@@ -30,8 +31,9 @@ def mark(
     """Write a copy of each source for each recipient, to `out/<recipient>/<path below source>`.
 
     Locations are paths or `s3://` URLs. Recipients are the ids in `to` and those in the file
-    `recipients`. `home` names a whole installation, in place of the environment's. A document that
-    cannot be marked is listed in `failures`; a run that cannot start raises `ScreenNetError`.
+    `recipients`. `style` is "paper", "aged", "none" or a picture of paper. `home` names a whole
+    installation, in place of the environment's. A document that cannot be marked is listed in
+    `failures`; a run that cannot start raises `ScreenNetError`.
     """
     from screennet.installation import Access, open_installation
     from screennet.mark.audience import Audience, Grant
@@ -39,6 +41,7 @@ def mark(
     from screennet.mark.destination import check_destination, make_destination
     from screennet.mark.job import Marker, Order
     from screennet.mark.recipient_lists import read_recipients
+    from screennet.mark.styles import choose_style
     from screennet.promotions import release_for_marking
     from screennet.settings import Settings
     from screennet.storage import Storage, find_sources
@@ -56,7 +59,8 @@ def mark(
 
     with open_installation(settings, Access.CREATE, storage) as installation, small_matrices():
         release, so_far = release_for_marking(installation), installation.ledger.last_publication()
-        order = Order(destination, release.id, strength, password, keep_text, so_far)
+        look = choose_style(os.fspath(style), storage.at, installation.store)
+        order = Order(destination, release.id, look, strength, password, keep_text, so_far)
         result = Marker(installation, order).mark_all(found, audience, progress)
     unmatched = [MarkWarning(listing.name, None, text) for text in audience.unmatched() if listing]
     return replace(result, warnings=(*result.warnings, *unmatched))

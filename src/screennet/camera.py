@@ -1,4 +1,4 @@
-"""A simulated phone photo of a page on a monitor, for the demo and the tests.
+"""A simulated phone photo of a page on a monitor, for the demo, the tests and training.
 
 The panel is drawn with its red, green and blue stripes, and a Bayer sensor samples it through a
 lens. Moire is not painted on: it comes from that sampling.
@@ -11,6 +11,8 @@ import numpy as np
 
 from screennet.arrays import Floats, Pixels
 from screennet.mark.canvas import as_rgb, resize
+
+Size = tuple[int, int]
 
 MONITOR = 1600, 1000
 SENSOR = 3264, 2448
@@ -48,32 +50,53 @@ def screenshot(page: Pixels) -> Pixels:
 
 def photograph(page: Pixels, shot: Shot = Shot()) -> bytes:
     """Return the JPEG that a phone would take of the page."""
+    photo = cv2.cvtColor(capture(screenshot(page), shot, SENSOR), cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", photo, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+
+
+def capture(screen: Pixels, shot: Shot, sensor: Size) -> Pixels:
+    """Return what a sensor of that size makes of a screen."""
     rng = np.random.default_rng(shot.seed)
-    light = (screenshot(page).astype(np.float32) / 255) ** GAMMA
-    mosaic = np.empty(SENSOR[::-1], np.float32)
+    light = (screen.astype(np.float32) / 255) ** GAMMA
+    mosaic = np.empty(sensor[::-1], np.float32)
     for channel, sites in enumerate((((0, 0),), ((0, 1), (1, 0)), ((1, 1),))):
-        seen = _through_lens(light[..., channel], channel, shot) * rng.uniform(0.52, 0.6)
+        seen = _through_lens(light[..., channel], channel, shot, sensor) * rng.uniform(0.52, 0.6)
         for row, column in sites:
             mosaic[row::2, column::2] = seen[row::2, column::2]
-    x, y = (np.linspace(-1, 1, length, dtype=np.float32) for length in SENSOR)
+    x, y = (np.linspace(-1, 1, length, dtype=np.float32) for length in sensor)
     mosaic *= (1 - 0.1 * x**2) * (1 - 0.08 * y[:, None] ** 2)
     mosaic += GLARE
     noise = np.sqrt(mosaic / FULL_WELL_ELECTRONS) * rng.standard_normal(mosaic.shape, np.float32)
 
     raw = cv2.convertScaleAbs(np.maximum(mosaic + noise, 0) ** (1 / GAMMA), alpha=255)
-    photo = cv2.GaussianBlur(cv2.cvtColor(raw, cv2.COLOR_BayerRGGB2BGR), (0, 0), 0.7)
-    return cv2.imencode(".jpg", photo, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+    return cv2.GaussianBlur(cv2.cvtColor(raw, cv2.COLOR_BayerRGGB2RGB), (0, 0), 0.7)
 
 
-def _through_lens(light: Floats, channel: int, shot: Shot) -> Floats:
+def rectified(screen: Pixels, shot: Shot) -> Pixels:
+    """Photograph a screen with a sensor that just holds it, and lay the photo back on it."""
+    size, pitch = screen.shape[1::-1], FOCAL_PX / shot.distance
+    sensor = (2 * int(max(size) * pitch * 0.7),) * 2
+    photo = cv2.GaussianBlur(capture(screen, shot, sensor), (0, 0), 0.3 * pitch)
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(photo, projection(shot, size, sensor), size, flags=flags)
+
+
+def projection(shot: Shot, screen: Size, sensor: Size) -> Floats:
+    """Return the homography from the screen's pixels to the sensor's."""
+    rotation = cv2.Rodrigues(np.radians(np.array(shot.tilt, float)))[0]
+    centred = np.array([[1, 0, 1 / 3 - screen[0] / 2], [0, 1, 1 / 3 - screen[1] / 2], [0, 0, 1]])
+    pose = np.column_stack([rotation[:, 0], rotation[:, 1], (0, 0, shot.distance)])
+    lens = np.array([[FOCAL_PX, 0, sensor[0] / 2], [0, FOCAL_PX, sensor[1] / 2], [0, 0, 1]])
+    return np.asarray(lens @ pose @ centred)
+
+
+def _through_lens(light: Floats, channel: int, shot: Shot, sensor: Size) -> Floats:
     """Project one colour of the panel, drawn at three samples a pixel, onto the sensor."""
+    height, width = light.shape
     aperture = np.zeros((3, 3), np.float32)
     aperture[:, channel] = 3.6, 3.6, 1.8  # one stripe in three, dimmer over its transistor
-    panel = (light[:, None, :, None] * aperture[:, None]).reshape(3 * MONITOR[1], 3 * MONITOR[0])
+    panel = (light[:, None, :, None] * aperture[:, None]).reshape(3 * height, 3 * width)
     blurred = cv2.GaussianBlur(panel, (0, 0), 3 * shot.lens_blur * shot.distance / FOCAL_PX)
-
-    rotation = cv2.Rodrigues(np.radians(np.array(shot.tilt, float)))[0]
-    centred = np.array([[1 / 3, 0, -MONITOR[0] / 2], [0, 1 / 3, -MONITOR[1] / 2], [0, 0, 1]])
-    pose = np.column_stack([rotation[:, 0], rotation[:, 1], (0, 0, shot.distance)])
-    lens = np.array([[FOCAL_PX, 0, SENSOR[0] / 2], [0, FOCAL_PX, SENSOR[1] / 2], [0, 0, 1]])
-    return cv2.warpPerspective(blurred, lens @ pose @ centred, SENSOR, borderValue=0.02)
+    from_samples = np.array([[1, 0, -1], [0, 1, -1], [0, 0, 3]]) / 3
+    to_sensor = projection(shot, (width, height), sensor) @ from_samples
+    return cv2.warpPerspective(blurred, to_sensor, sensor, borderValue=0.02)

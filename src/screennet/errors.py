@@ -25,6 +25,10 @@ class SourceChangedError(DocumentError):
     """A file was replaced or deleted after it was listed."""
 
 
+class TrainingError(ScreenNetError):
+    """A training run was stopped, because it was learning nothing."""
+
+
 def cause_of(error: Exception) -> str:
     """Word any error as one line, for a job that reports it and goes on to the next file."""
     text = " ".join(str(error).replace("\0", " ").split())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,9 +11,12 @@ from screennet.errors import UsageError
 from screennet.installation import Access, Installation, Records, open_records
 from screennet.ledger import Promotion
 from screennet.mark.words import BITS
-from screennet.releases import SAVED_MODEL, SHIPPED, Release
+from screennet.releases import SAVED_MODEL, SHIPPED, STYLE_MODEL, Release
 from screennet.settings import Settings
 from screennet.storage import Storage
+
+# How long after a promotion the model server may still be copying, loading and warming it up.
+LOAD_TIME = timedelta(minutes=3)
 
 
 @contextmanager
@@ -28,7 +31,9 @@ def open_releases(settings: Settings) -> Iterator[Records]:
 
 def release_for_marking(installation: Installation) -> Release:
     folder = installation.settings.release
-    return _kept(folder, installation) if folder else current_release(installation)
+    if folder:
+        return keep_whole(folder, installation)
+    return _whole(current_release(installation), "the current release")
 
 
 def current_release(records: Records, *, upgrade: bool = False) -> Release:
@@ -50,14 +55,33 @@ def current_release(records: Records, *, upgrade: bool = False) -> Release:
 
 def promote(records: Records, release: str) -> Promotion:
     """Make current a release's folder, or an earlier release given by the start of its id."""
-    earlier = {p.release for p in records.ledger.promotions() if p.release.startswith(release)}
-    if Path(release).is_dir():
-        chosen = _kept(Path(release), records)
-    elif len(earlier) == 1 and release:
-        chosen = Release.load(records.store, earlier.pop())
-    else:
-        raise UsageError(f"{release} is neither a folder nor the id of one promoted release")
+    is_folder = Path(release).is_dir() and release
+    chosen = keep_whole(Path(release), records) if is_folder else _promoted(records, release)
     return records.ledger.promote(chosen.id, is_shipped=chosen.id == Release.open(SHIPPED).id)
+
+
+def release_to_examine(settings: Settings, typed: str | None) -> Release:
+    """Return a release by folder or id, or else the one that marks new copies."""
+    folder = Path(typed) if typed else settings.release
+    if folder and (folder.is_dir() or not typed):
+        return _whole(Release.open(folder), str(folder))
+    with open_releases(settings) as records:
+        return _promoted(records, typed) if typed else current_release(records)
+
+
+def roll_back(records: Records) -> Promotion:
+    """Return to the release that the current one first replaced. Again goes further back."""
+    releases = [promotion.release for promotion in records.ledger.promotions()]
+    first = releases.index(releases[-1])
+    if first == 0:
+        raise UsageError(f"release {releases[-1][:12]} is this installation's first")
+    return promote(records, releases[first - 1])
+
+
+def seconds_to_load(records: Records, release: str) -> float:
+    """Return how long it is worth waiting for the model server to hold a release."""
+    times = [p.created_at for p in records.ledger.promotions()[1:] if p.release == release]
+    return (times[-1] + LOAD_TIME - datetime.now(UTC)).total_seconds() if times else 0
 
 
 def served_releases(records: Records) -> dict[int, Release]:
@@ -65,14 +89,28 @@ def served_releases(records: Records) -> dict[int, Release]:
     history = records.ledger.promotions()
     recently = datetime.now(UTC) - LONGEST_RUN
     in_use = [old for old, new in pairwise(history) if new.created_at > recently]
-    return {p.version: Release.load(records.store, p.release) for p in in_use + history[-2:]}
+    # A rollback can give a release a new version, which must be loaded before its old one goes.
+    last = 3 if history and history[-1].created_at > datetime.now(UTC) - LOAD_TIME else 2
+    return {p.version: Release.load(records.store, p.release) for p in in_use + history[-last:]}
 
 
-def _kept(folder: Path, records: Records) -> Release:
-    release = Release.open(folder)
+def keep_whole(folder: Path, records: Records) -> Release:
+    """Copy into the store a release's folder, if that release can mark."""
+    release = _whole(Release.open(folder), str(folder))
     if release.bits != BITS:
         raise UsageError(f"{folder} has words of {release.bits} bits; marks need {BITS}")
-    if SAVED_MODEL not in release.hashes:
-        raise UsageError(f"{folder} has no {SAVED_MODEL}; `screennet export` makes a whole release")
     release.keep(records.store)
+    return release
+
+
+def _promoted(records: Records, start: str) -> Release:
+    found = {p.release for p in records.ledger.promotions() if p.release.startswith(start)}
+    if len(found) != 1 or not start:
+        raise UsageError(f"{start} is neither a folder nor the id of one promoted release")
+    return _whole(Release.load(records.store, found.pop()), f"release {start}")
+
+
+def _whole(release: Release, name: str) -> Release:
+    for file in {SAVED_MODEL, STYLE_MODEL} - release.hashes.keys():
+        raise UsageError(f"{name} has no {file}; promote one that `screennet export` made")
     return release

@@ -1,6 +1,7 @@
 """A release: one trained set of networks, named by the hash of its manifest."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from screennet.store import Store
 SHIPPED = Path(__file__).parent / "models" / "release"
 MANIFEST = "release.json"
 SAVED_MODEL = "saved_model.zip"
+STYLE_MODEL = "style.onnx"
 FORMAT = 1
 
 
@@ -54,6 +56,11 @@ class Release:
         for address in (*self.hashes.values(), self.id):
             store.put(self._get(address))
 
+    def write_to(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, address in {**self.hashes, MANIFEST: self.id}.items():
+            (folder / name).write_bytes(self._get(address))
+
 
 def fingerprint_of(hashes: Mapping[str, str]) -> int:
     """Return the number that a release's SavedModel puts in each reply, to say what answered.
@@ -78,4 +85,6 @@ def _parse(manifest: bytes) -> tuple[int, dict[str, str]]:
     fields = json.loads(manifest)
     if fields["format"] > FORMAT:
         raise InstallationError(f"release format {fields['format']} needs a newer ScreenNet")
+    if not all(re.fullmatch(r"\w[\w.]*", name) for name in fields["files"]):
+        raise ValueError("its manifest lists a file outside its folder")
     return fields["bits"], fields["files"]

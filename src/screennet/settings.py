@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_data_path
+from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     key: SecretStr | None = None
     release: Path | None = None
     """A release to mark new copies with, in place of the installation's current one."""
+    cache: Path = Field(default_factory=lambda: user_cache_path("screennet", appauthor=False))
+    """Where training keeps its downloads, and retraining its checkpoints."""
 
     serving: str | None = None
     serving_model: str = MODEL
@@ -49,7 +51,7 @@ class Settings(BaseSettings):
             update={"ledger": None, "store": None, "key": None} if home else {}
         )
 
-    @field_validator("home", "release", "serving_ca", "serving_cert", "serving_key")
+    @field_validator("home", "cache", "release", "serving_ca", "serving_cert", "serving_key")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         if path and str(path).lower().startswith("s3:/"):

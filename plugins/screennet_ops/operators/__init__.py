@@ -1,4 +1,4 @@
-"""Operators: the steps of a marking run, and of a tracing run."""
+"""Operators: the steps of marking, tracing and retraining runs."""
 
 from screennet_ops.operators.marking import (
     AnnounceOperator,
@@ -7,15 +7,29 @@ from screennet_ops.operators.marking import (
     MarkOperator,
     PlanOperator,
 )
+from screennet_ops.operators.retraining import (
+    ApproveOperator,
+    ExportOperator,
+    JudgeOperator,
+    PromoteOperator,
+    SnapshotOperator,
+    TrainOperator,
+)
 from screennet_ops.operators.tracing import ListLeaksOperator, TraceOperator, VerdictsOperator
 
 __all__ = [
     "AnnounceOperator",
+    "ApproveOperator",
     "CheckOperator",
+    "ExportOperator",
+    "JudgeOperator",
     "ListLeaksOperator",
     "ManifestOperator",
     "MarkOperator",
     "PlanOperator",
+    "PromoteOperator",
+    "SnapshotOperator",
     "TraceOperator",
+    "TrainOperator",
     "VerdictsOperator",
 ]

@@ -11,11 +11,19 @@ from airflow.providers.common.compat.sdk import AirflowFailException, AirflowNot
 from airflow.sdk import BaseHook, BaseOperator, Context, Variable
 
 from screennet.engines.endpoint import Endpoint
-from screennet.errors import InstallationError, ScreenNetError, ServiceError, UsageError
+from screennet.errors import (
+    InstallationError,
+    ScreenNetError,
+    ServiceError,
+    TrainingError,
+    UsageError,
+)
 from screennet_ops.hooks import TensorFlowServingHook
 
 if TYPE_CHECKING:
-    from screennet.installation import Installation
+    from screennet.installation import Installation, Records
+    from screennet.settings import Settings
+    from screennet.storage import Storage
 
 STORE_VARIABLE = "screennet_store"
 # Airflow hides a variable in its logs and pages when the name has "secret" or "password" in it.
@@ -46,17 +54,32 @@ class ScreenNetOperator(BaseOperator):
     def installation(self) -> Iterator["Installation"]:
         """Open it, and never make it: a key or ledger made by a worker would go with it."""
         from screennet.installation import Access, open_installation
-        from screennet.settings import Settings
         from screennet.storage import Storage
 
-        try:
-            store, key = self._variable(STORE_VARIABLE), self._variable(KEY_VARIABLE)
-            settings = Settings.read(ledger=self._ledger_url(), store=store, key=key)
+        with _without_retries():
+            settings = self._settings(key=self._variable(KEY_VARIABLE))
             storage, endpoint = Storage(self._s3), self._endpoint()
             with open_installation(settings, Access.EXISTING, storage, endpoint) as installation:
                 yield installation
-        except (UsageError, InstallationError) as error:  # a retry would meet the same
-            raise AirflowFailException(str(error)) from None
+
+    @contextmanager
+    def records(self) -> Iterator[tuple["Records", "Storage"]]:
+        """Open it without the key, which training has no need of."""
+        from screennet.installation import Access, open_records
+        from screennet.storage import Storage
+
+        storage = Storage(self._s3)
+        with (
+            _without_retries(),
+            open_records(self._settings(), Access.EXISTING, storage) as records,
+        ):
+            yield records, storage
+
+    def _settings(self, key: str | None = None) -> "Settings":
+        from screennet.settings import Settings
+
+        store = self._variable(STORE_VARIABLE)
+        return Settings.read(ledger=self._ledger_url(), store=store, key=key)
 
     def _missing(self, what: str) -> ScreenNetError:
         return (UsageError if self.is_first_step else ServiceError)(f"Airflow has no {what}")
@@ -116,6 +139,15 @@ class ClosingOperator(ScreenNetOperator):
     def require_plan(self) -> None:
         if self.batches is None:
             raise AirflowFailException("the run was not planned; see the first task's log")
+
+
+@contextmanager
+def _without_retries() -> Iterator[None]:
+    """Fail at once on the errors that a retry would meet again."""
+    try:
+        yield
+    except (UsageError, InstallationError, TrainingError) as error:
+        raise AirflowFailException(str(error)) from None
 
 
 def run_name(context: Context) -> str:

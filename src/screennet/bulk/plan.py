@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from screennet.bulk.request import Request
@@ -23,6 +24,7 @@ from screennet.mark.destination import check_destination, make_destination
 from screennet.mark.job import Order
 from screennet.mark.recipient_lists import read_recipients
 from screennet.mark.recipients import Recipient
+from screennet.mark.styles import choose_style
 from screennet.promotions import release_for_marking
 from screennet.storage import Location, Source, Storage
 
@@ -60,6 +62,7 @@ class Plan:
     out: str
     route: str
     release: str
+    style: str
     strength: float
     keep_text: bool
     published_by: int
@@ -78,7 +81,15 @@ class Plan:
 
     def order(self, storage: Storage, password: str | None = None) -> Order:
         out = storage.at(self.out)
-        return Order(out, self.release, self.strength, password, self.keep_text, self.published_by)
+        return Order(
+            out,
+            self.release,
+            self.style,
+            self.strength,
+            password,
+            self.keep_text,
+            self.published_by,
+        )
 
 
 def plan_marking(
@@ -91,6 +102,9 @@ def plan_marking(
     grants = read_recipients(listing) if listing else map(Grant, request.ids)
     audience = Audience(list(grants))
     check_destination(out, [folder], audience.recipients, installation.settings.private(storage))
+    style = choose_style(
+        request.style, partial(shared_location, storage=storage), installation.store
+    )
     sources = [source for source in folder.files() if source.location != listing]
     _check_listed(folder, sources)
     published_by = ledger.last_publication()
@@ -119,6 +133,7 @@ def plan_marking(
         out=out.address,
         route=route.id,
         release=release_for_marking(installation).id,
+        style=style,
         strength=request.strength,
         keep_text=request.keep_text,
         published_by=published_by,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from screennet.cli import copies, demo, installation, models, serve
+from screennet.cli import copies, demo, evaluate, installation, models, pair, serve
 from screennet.cli.output import complain
 from screennet.errors import ScreenNetError
 
@@ -24,6 +24,10 @@ COMMANDS: list[Callable[..., None]] = [
     serve.serve,
     models.train,
     models.export,
+    evaluate.evaluate,
+    models.retrain,
+    pair.pair,
+    models.fetch,
 ]
 for command in COMMANDS:
     app.command()(command)

@@ -27,6 +27,9 @@ def mark(
     keep_text: Annotated[
         bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which carries no mark.")
     ] = True,
+    style: Annotated[
+        str, Option(help="What white paper becomes: paper, aged, none, or like this image file.")
+    ] = "paper",
     strength: Annotated[float, Option(help="The mark's depth, from 0.75 to 3.")] = 1.0,
     json: Json = False,
 ) -> None:
@@ -42,6 +45,7 @@ def mark(
             recipients=recipients,
             password=password,
             keep_text=keep_text,
+            style=style,
             strength=strength,
             progress=progress,
         )

@@ -61,6 +61,16 @@ def promote(
 
 
 @release.command()
+def rollback() -> None:
+    """Go back to the release that the current one replaced."""
+    from screennet.promotions import roll_back
+
+    with _records() as records:
+        promotion = roll_back(records)
+    say(f"Release {promotion.release[:12]} is current, as version {promotion.version}")
+
+
+@release.command()
 def sync(
     folder: Annotated[Path, Argument(help="The model's base path on the model server.")],
     watch: Annotated[bool, Option("--watch", help="Keep doing so, every few seconds.")] = False,

@@ -1,5 +1,6 @@
 """Which engine runs each release."""
 
+import time
 from typing import TYPE_CHECKING
 
 from screennet.engines import Engine
@@ -10,6 +11,8 @@ from screennet.store import Store
 
 if TYPE_CHECKING:
     from screennet.engines.client import Client
+
+POLL_SECONDS = 1
 
 
 class Engines:
@@ -29,10 +32,15 @@ class Engines:
             self._chosen[release_id] = self._served(release) or EmbeddedEngine(release)
         return self._chosen[release_id]
 
-    def pin(self, release_id: str) -> None:
-        """Insist that the server holds this release, since new copies are most of the load."""
+    def pin(self, release_id: str, patience: float) -> None:
+        """Insist that the server holds this release, since new copies are most of the load.
+
+        It gets `patience` seconds to load it.
+        """
         if self._endpoint:
-            engine = self._served(Release.load(self._store, release_id))
+            release, deadline = Release.load(self._store, release_id), time.monotonic() + patience
+            while not (engine := self._served(release)) and time.monotonic() < deadline:
+                time.sleep(POLL_SECONDS)
             if engine is None:
                 raise ServiceError(
                     f"the model server {self._endpoint.address} does not hold release "

@@ -13,6 +13,7 @@ from screennet.engines import wire
 from screennet.engines.endpoint import Endpoint
 from screennet.errors import ServiceError, UsageError
 from screennet.mark.canvas import TILE
+from screennet.mark.words import BITS
 
 Tensors = Mapping[str, NDArray[Any]]
 
@@ -42,6 +43,10 @@ class RefusedBatchError(ServiceError):
     """The server refused a request in a way that a smaller one may avoid."""
 
 
+class NotLoadedError(ServiceError):
+    """The server does not have that model or version, or no longer has."""
+
+
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -67,9 +72,9 @@ class Client:
         """Ask a version which release it is."""
         blank: Tensors = {
             "tiles": np.zeros((1, TILE, TILE, 3), np.uint8),
-            "histograms": np.ones((1, 256), np.float32),
+            "words": np.zeros((1, BITS), np.uint8),
         }
-        return int(self.predict(version, "stylize", blank)["fingerprint"][0])
+        return int(self.predict(version, "encode", blank)["fingerprint"][0])
 
     def predict(self, version: int, signature: str, inputs: Tensors) -> Tensors:
         spec = {"name": self.endpoint.model, "version": {"value": version}}
@@ -87,8 +92,11 @@ class Client:
             code = error.code()
             how = "over TLS" if self.endpoint.uses_tls else "without TLS"
             text = f"the model server {self.endpoint.address}, called {how}, failed: {code.name}"
-            too_large = grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.RESOURCE_EXHAUSTED
-            kind = RefusedBatchError if code in too_large else ServiceError
+            kind = {
+                grpc.StatusCode.INVALID_ARGUMENT: RefusedBatchError,
+                grpc.StatusCode.RESOURCE_EXHAUSTED: RefusedBatchError,
+                grpc.StatusCode.NOT_FOUND: NotLoadedError,
+            }.get(code, ServiceError)
             raise kind(f"{text}: {error.details()}") from None
         return reply
 

@@ -4,8 +4,7 @@ import numpy as np
 import onnxruntime
 
 from screennet.arrays import Bits, Floats, Pixels
-from screennet.mark.style import tone_curve
-from screennet.releases import Release
+from screennet.releases import STYLE_MODEL, Release
 
 # Larger batches run no faster on a CPU, and each tile in flight takes about 15 MB.
 BATCH = 4
@@ -16,19 +15,25 @@ class EmbeddedEngine:
         self._release = release
         self._sessions: dict[str, onnxruntime.InferenceSession] = {}
 
-    def stylize(self, tiles: Pixels, histograms: Floats) -> Pixels:
-        pairs = zip(tiles, histograms, strict=True)
-        return np.stack([tone_curve(histogram)[tile] for tile, histogram in pairs])
+    def stylize(self, tiles: Pixels, samples: Floats, noise: Pixels) -> tuple[Floats, Floats]:
+        masks, paper = self._run(STYLE_MODEL, tiles=tiles, samples=samples, noise=noise)
+        return paper, masks
 
     def encode(self, tiles: Pixels, words: Bits) -> Floats:
-        return self._run("encoder.onnx", tiles=tiles, words=words)
+        return self._run("encoder.onnx", tiles=tiles, words=words)[0]
+
+    def watermark(self, tiles: Pixels, words: Bits, strength: float) -> Pixels:
+        """Return tiles marked for the blind decoder. Copies are not made this way."""
+        strengths = np.full(len(tiles), strength, np.float32)
+        return self._run("watermark.onnx", tiles=tiles, words=words, strengths=strengths)[0]
 
     def decode(self, tiles: Pixels, references: Pixels | None = None) -> Floats:
         if references is None:
-            return self._run("blind_decoder.onnx", tiles=tiles)
-        return self._run("decoder.onnx", tiles=tiles, references=references)
+            return self._run("blind_decoder.onnx", tiles=tiles)[0]
+        return self._run("decoder.onnx", tiles=tiles, references=references)[0]
 
-    def _run(self, network: str, **inputs: Pixels) -> Floats:
+    def _run(self, network: str, **inputs: Pixels) -> list[Floats]:
+        """Return the network's outputs, in the order of their names."""
         if network not in self._sessions:
             options = onnxruntime.SessionOptions()
             # Idle threads that spin take the cores from the image work between calls.
@@ -40,4 +45,7 @@ class EmbeddedEngine:
             {name: values[start : start + BATCH] for name, values in inputs.items()}
             for start in range(0, len(inputs["tiles"]), BATCH)
         )
-        return np.concatenate([self._sessions[network].run(None, batch)[0] for batch in batches])
+        session = self._sessions[network]
+        names = sorted(output.name for output in session.get_outputs())
+        replies = [session.run(names, batch) for batch in batches]
+        return [np.concatenate(parts) for parts in zip(*replies, strict=True)]

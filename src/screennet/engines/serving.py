@@ -1,12 +1,13 @@
 """The engine that calls TensorFlow Serving."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from screennet.arrays import Bits, Floats, Pixels
-from screennet.engines.client import Client, RefusedBatchError, Tensors
+from screennet.engines.client import Client, NotLoadedError, RefusedBatchError, Tensors
 from screennet.errors import ServiceError
 from screennet.releases import Release
 
@@ -15,7 +16,7 @@ BATCH = 12
 
 
 class ServingEngine:
-    """Runs one release, on the one version that holds it, whatever else the server loads later."""
+    """Runs one release, on a version that holds it, whatever else the server loads later."""
 
     def __init__(self, client: Client, version: int, release: Release) -> None:
         self._client = client
@@ -26,24 +27,23 @@ class ServingEngine:
     @classmethod
     def find(cls, client: Client, release: Release) -> "ServingEngine | None":
         """Return an engine if the server holds the release."""
-        for version in client.versions():
-            if client.fingerprint(version) == release.fingerprint:
-                return cls(client, version, release)
-        return None
+        version = _version_of(client, release)
+        return None if version is None else cls(client, version, release)
 
-    def stylize(self, tiles: Pixels, histograms: Floats) -> Pixels:
-        return self._run("stylize", "tiles", tiles=tiles, histograms=histograms)
+    def stylize(self, tiles: Pixels, samples: Floats, noise: Pixels) -> tuple[Floats, Floats]:
+        reply = self._run("stylize", tiles=tiles, samples=samples, noise=noise)
+        return reply["paper"], reply["masks"]
 
     def encode(self, tiles: Pixels, words: Bits) -> Floats:
-        return self._run("encode", "changes", tiles=tiles, words=words)
+        return self._run("encode", tiles=tiles, words=words)["changes"]
 
     def decode(self, tiles: Pixels, references: Pixels | None = None) -> Floats:
         if references is None:
-            return self._run("decode_blind", "logits", tiles=tiles)
-        return self._run("decode", "logits", tiles=tiles, references=references)
+            return self._run("decode_blind", tiles=tiles)["logits"]
+        return self._run("decode", tiles=tiles, references=references)["logits"]
 
-    def _run(self, signature: str, output: str, **inputs: NDArray[Any]) -> NDArray[Any]:
-        results, done = [], 0
+    def _run(self, signature: str, **inputs: NDArray[Any]) -> Tensors:
+        replies, done = [], 0
         while done < len(inputs["tiles"]):
             batch = {name: values[done : done + self._batch] for name, values in inputs.items()}
             count = len(batch["tiles"])
@@ -54,15 +54,29 @@ class ServingEngine:
                     raise
                 self._batch = count // 2
                 continue
-            self._check(reply, output, count)
-            results.append(reply[output])
+            except NotLoadedError:  # a rollback gives a release a new version, and ends its old one
+                version = _version_of(self._client, self._release)
+                if version is None or version == self._version:
+                    raise
+                self._version = version
+                continue
+            self._check(reply, count)
+            replies.append(reply)
             done += count
-        return np.concatenate(results)
+        return {name: np.concatenate([reply[name] for reply in replies]) for name in replies[0]}
 
-    def _check(self, reply: Tensors, output: str, count: int) -> None:
+    def _check(self, reply: Tensors, count: int) -> None:
         """A copy made from a wrong answer could not be traced."""
         server = f"version {self._version} on the model server {self._client.endpoint.address}"
         if np.any(reply["fingerprint"] != self._release.fingerprint):
             raise ServiceError(f"{server} is no longer release {self._release.id[:12]}")
-        if len(reply[output]) != count or not np.isfinite(reply[output]).all():
+        if any(len(output) != count or not np.isfinite(output).all() for output in reply.values()):
             raise ServiceError(f"{server} answered with missing or invalid numbers")
+
+
+def _version_of(client: Client, release: Release) -> int | None:
+    for version in client.versions():
+        with suppress(NotLoadedError):  # it was unloaded just now
+            if client.fingerprint(version) == release.fingerprint:
+                return version
+    return None

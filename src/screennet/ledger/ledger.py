@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from screennet.errors import UsageError
 from screennet.ledger.database import Database
 from screennet.ledger.records import Copy, PageRecord, Promotion, Publication, Recipe, Reference
 from screennet.ledger.route import Route
@@ -48,12 +49,18 @@ class Ledger:
         rows = self._select(sa.select(promotions).order_by(promotions.c.version))
         return [_promotion(row) for row in rows]
 
-    def promote(self, release: str, *, is_shipped: bool) -> Promotion:
+    def promote(self, release: str, *, is_shipped: bool, replacing: str | None = None) -> Promotion:
+        """Make a release current. With `replacing`, only if that one still is."""
         with self._database.writing() as connection:
             latest = sa.select(promotions).order_by(promotions.c.version.desc()).limit(1)
             last = connection.execute(latest).first()
             if last and last.release == release:
                 return _promotion(last)
+            if replacing and last and last.release != replacing:
+                raise UsageError(
+                    f"release {last.release[:12]} became current after this one was judged "
+                    f"against {replacing[:12]}"
+                )
             promotion = Promotion(last.version + 1 if last else 1, release, is_shipped, _now())
             connection.execute(promotions.insert(), asdict(promotion))
             return promotion

@@ -13,7 +13,7 @@ from screennet.errors import UsageError
 from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
 from screennet.mark.style import stylize
 
-# A retry must give the same copy, so these depths belong to the style that the ledger records.
+# A retry must give the same copy, so a change to these depths needs a new scheme version.
 # The mark's RMS in grey levels at strength 1. On blank paper 50 dB is barely seen as grain.
 # Ink and texture hide more: 44.8 dB, which rounding to whole levels takes to 44.6.
 PAPER_RMS = 0.8
@@ -59,13 +59,13 @@ def check_strength(strength: float) -> None:
         raise UsageError(f"the strength must be from {LEAST_STRENGTH} to {MOST_STRENGTH}")
 
 
-def prepare(pixels: Pixels, engine: Engine) -> StyledPage:
-    styled = stylize(pixels, engine)
+def prepare(pixels: Pixels, sample: Floats | None, engine: Engine) -> StyledPage:
+    styled = stylize(pixels, sample, engine.stylize)
     canvases = canvases_for(styled.shape[1], styled.shape[0])
     layers = []
     for canvas in canvases:
         image = canvas.draw(styled)
-        depth = _depth(image, canvas) / math.sqrt(len(canvases))
+        depth = depth_of(image, canvas) / math.sqrt(len(canvases))
         layers.append(Layer(canvas, image, canvas.cut(image), depth))
     return StyledPage(styled, tuple(layers))
 
@@ -92,7 +92,7 @@ def compose(page: StyledPage, words: Sequence[Bits], engine: Engine, strength: f
     return cv2.addWeighted(page.pixels, 1, levels, 1, -128)
 
 
-def _depth(image: Pixels, canvas: Canvas) -> Floats:
+def depth_of(image: Pixels, canvas: Canvas) -> Floats:
     """Map how much change each part of the page can hide, over the whole page so no seam shows."""
     cells = canvas.columns * CELLS, canvas.rows * CELLS
     grey = resize(as_grey(image), (2 * cells[0], 2 * cells[1])).astype(np.float32)

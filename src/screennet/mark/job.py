@@ -17,9 +17,10 @@ from screennet.mark.pages import mark_pages
 from screennet.mark.recipients import Recipient
 from screennet.mark.result import Failure, IssuedCopy, MarkResult, MarkWarning
 from screennet.mark.screening import OwnCopies
-from screennet.mark.style import STYLE
+from screennet.mark.styles import is_known
 from screennet.mark.words import SCHEME
 from screennet.progress import Progress
+from screennet.promotions import seconds_to_load
 from screennet.storage import Location, Occupant, Source, printable
 
 
@@ -29,6 +30,7 @@ class Order:
 
     out: Location
     release: str
+    style: str
     strength: float
     password: str | None
     keep_text: bool
@@ -41,7 +43,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Blocked:
-    """One recipient's path holds what must not be replaced. The others still get their copies."""
+    """One recipient's copy cannot be made, or put at its path. The others still get theirs."""
 
     recipient: Recipient
     error: str
@@ -49,7 +51,7 @@ class Blocked:
 
 class Marker:
     def __init__(self, installation: Installation, order: Order) -> None:
-        installation.engines.pin(order.release)
+        installation.engines.pin(order.release, seconds_to_load(installation, order.release))
         self._installation = installation
         self._ledger = installation.ledger
         self._order = order
@@ -123,22 +125,27 @@ class Marker:
         content: str,
         recipients: Sequence[Recipient],
         advance: Callable[[float], None],
-    ) -> Iterator[IssuedCopy | MarkWarning]:
+    ) -> Iterator[IssuedCopy | MarkWarning | Blocked]:
         order, installation = self._order, self._installation
         with (
             open_document(path, password=order.password, keep_text=order.keep_text) as opened,
             tempfile.TemporaryDirectory(prefix="screennet-") as scratch,
         ):
-            copies = self._reserve(content, opened, recipients)
-            styler = installation.engines[order.release]
+            due = dict(zip(recipients, self._reserve(content, opened, recipients), strict=True))
+            for recipient in recipients:
+                if not is_known(style := due[recipient].recipe.style):
+                    cause = f"was first made in the style {style}, which this version cannot make"
+                    yield Blocked(recipient, f"{due.pop(recipient).name}'s copy {cause}")
+            if not (copies := list(due.values())):
+                return
             marked = mark_pages(
-                opened, copies, installation, styler, self.own_copies, Path(scratch), advance
+                opened, copies, installation, self.own_copies, Path(scratch), advance
             )
             if not path.exists() or digest_file(path) != content:
                 raise SourceChangedError("changed while it was being marked")
             self._ledger.add_pages(marked.records)
             yield from (MarkWarning(source.name, note.page, note.message) for note in marked.notes)
-            for recipient, copy in zip(recipients, copies, strict=True):
+            for recipient, copy in due.items():
                 whole = Path(scratch) / "copy"
                 opened.assemble(marked.packed[copy], whole)
                 yield self._publish(whole, source, recipient, copy)
@@ -146,12 +153,17 @@ class Marker:
                 if (kept := copy.recipe.strength) != order.strength:
                     note = f"{copy.name}'s copy was first made at strength {kept:g}, and stays so"
                     yield MarkWarning(source.name, None, note)
+                if copy.recipe.style != order.style:
+                    note = f"{copy.name}'s copy was first made in another style, and stays so"
+                    yield MarkWarning(source.name, None, note)
 
     def _reserve(
         self, content: str, document: Document, recipients: Sequence[Recipient]
     ) -> list[Copy]:
         order, key = self._order, self._installation.keys.current
-        recipe = Recipe(order.release, key.id, STYLE, order.strength, document.renderer, SCHEME)
+        recipe = Recipe(
+            order.release, key.id, order.style, order.strength, document.renderer, SCHEME
+        )
         names = {recipient.id: recipient.name for recipient in recipients}
         copies = self._ledger.reserve(content, names, recipe)
         return [copies[recipient.id] for recipient in recipients]

@@ -1,5 +1,6 @@
 """Marking a document's pages for all its copies, with one page in memory at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 from screennet.arrays import Pixels
 from screennet.documents import Document
 from screennet.documents.base import Note
-from screennet.engines import Engine
 from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord
+from screennet.mark.canvas import as_grey, canvases_for, resize
 from screennet.mark.compose import StyledPage, compose, prepare
 from screennet.mark.screening import OwnCopies, check_findable, check_shape
+from screennet.mark.styles import sample_for
 from screennet.mark.words import words_for
 from screennet.references import save_reference
 from screennet.trace.features import describe_reference
@@ -29,7 +31,6 @@ def mark_pages(
     document: Document,
     copies: Sequence[Copy],
     installation: Installation,
-    styler: Engine,
     own_copies: OwnCopies,
     scratch: Path,
     advance: Callable[[float], None],
@@ -37,27 +38,39 @@ def mark_pages(
     content = copies[0].document
     is_screened = installation.ledger.has_pages(content)
     marked = MarkedPages([], {copy: [] for copy in copies}, [])
+    looks: dict[tuple[str, str], list[Copy]] = defaultdict(list)
+    for copy in copies:
+        looks[copy.recipe.release, copy.recipe.style].append(copy)
+    samples = {style: sample_for(style, installation.store) for _, style in looks}
     for page in document.pages():
         check_shape(page)
-        styled = prepare(page.pixels, styler)
-        width, height = styled.size
-        features = [describe_reference(x.image, x.canvas, width / height) for x in styled.layers]
+        height, width = page.pixels.shape[:2]
+        # A style's grain would pass for features, by which no photo could find the page.
+        features = [
+            describe_reference(resize(as_grey(page.pixels), canvas.size), canvas, width / height)
+            for canvas in canvases_for(width, height)
+        ]
         if warning := check_findable(page, features[0]):
             marked.notes.append(Note(page.number, warning))
         if not is_screened:
             own_copies.refuse_by_mark(page)
-        references = tuple(
-            save_reference(installation.store, layer, found)
-            for layer, found in zip(styled.layers, features, strict=True)
-        )
-        marked.records.append(PageRecord(content, page.number, width, height, references))
 
-        for done, copy in enumerate(copies, 1):
-            path = scratch / f"{copy.id}-{page.number}"
-            pixels = mark_page(styled, page.number, copy, installation)
-            path.write_bytes(page.pack(pixels, styled.cell_px))
-            marked.packed[copy].append(path)
-            advance((page.number - 1 + done / len(copies)) / document.page_count)
+        done = 0
+        for (release, style), alike in looks.items():
+            styled = prepare(page.pixels, samples[style], installation.engines[release])
+            references = tuple(
+                save_reference(installation.store, layer, found)
+                for layer, found in zip(styled.layers, features, strict=True)
+            )
+            marked.records.append(PageRecord(content, page.number, width, height, references))
+
+            for copy in alike:
+                path = scratch / f"{copy.id}-{page.number}"
+                pixels = mark_page(styled, page.number, copy, installation)
+                path.write_bytes(page.pack(pixels, styled.cell_px))
+                marked.packed[copy].append(path)
+                done += 1
+                advance((page.number - 1 + done / len(copies)) / document.page_count)
     marked.notes.extend(document.notes)
     return marked
 

@@ -1,21 +1,30 @@
-"""The tone curve that gives white paper, and black, room for a mark that goes both ways."""
+"""Styling a page: white paper gets a tone and a grain, and with them room for a mark."""
+
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from screennet.arrays import Floats, Pixels
-from screennet.engines import Engine
-from screennet.mark.canvas import TILE
+from screennet.digests import digest
+from screennet.mark.canvas import TILE, as_rgb, resize
+from screennet.mark.papers import LIGHTEST, noise_from
 
-STYLE = "tone-curve"
+Styler = Callable[[Pixels, Floats, Pixels], tuple[Floats, Floats]]
+"""The style network, as `Engine.stylize` runs it."""
 
-# Pure white drops by over three standard deviations of the mark. Levels below the knee stay.
-HEADROOM = 4
-KNEE = 243
-# A page whose median is this bright is white, and gets all the headroom.
+# A page whose median is this bright is white.
 WHITE_MEDIAN = 250
-# Any other page gets what this mean squared error buys: with the mark, it stays above 40 dB.
-TONED_PAGE_BUDGET = 3.0
+# Any other page gets no more of a faint style than this mean squared error. With the mark, it then
+# stays above 40 dB.
+TONED_PAGE_BUDGET = 2.5
+FAINT_DROP = 8
+# Levels further below white than this many times the paper's are ink, and stay as they are.
+KNEE = 3
+# A page with less white than this share of it does not need the network.
+LEAST_WHITE = 0.002
+# In the 200ths of a page that the mask has. A narrower gap in it would show as a white smudge.
+LEAST_PICTURE = 11
 
 # A screen gives off next to no light below this level, so a camera sees no mark there. A page with
 # this share of it, such as a black slide, has too little else to be traced by.
@@ -23,34 +32,48 @@ BLACK_LIFT = 7
 BLACK_PAGE_SHARE = 0.75
 BLACK_KNEE = 24
 
-
-LEVELS = np.arange(256)
-DROPS = np.rint(
-    np.arange(HEADROOM, 0, -1)[:, None] * (np.maximum(LEVELS - KNEE, 0) / (255 - KNEE)) ** 2
-)
-"""How far each level is lowered: a row for each amount of headroom, from the most to the least."""
-LIFT = np.rint(BLACK_LIFT * np.maximum(1 - LEVELS / BLACK_KNEE, 0) ** 2)
+_LEVELS = np.arange(256)
+_LIFTED = np.rint(_LEVELS + BLACK_LIFT * np.maximum(1 - _LEVELS / BLACK_KNEE, 0) ** 2)
+_LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
 
-def stylize(page: Pixels, engine: Engine | None = None) -> Pixels:
-    """Return the page with its brightest levels lowered and, if it is black, its darkest raised.
+def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
+    """Return the page on paper like `sample`. A black page has its black raised, even with none."""
+    if np.mean(page[::3, ::3] < BLACK_LIFT) > BLACK_PAGE_SHARE:
+        page = cv2.LUT(page, _LIFTED.astype(np.uint8))
+    if sample is None:
+        return page
+    deepest = 255 - sample.mean(axis=(0, 1)).min()
+    reach = min(KNEE * deepest, 255)
+    ramp = np.rint(255 * np.maximum(1 - (255 - _LEVELS) / reach, 0) ** 2).astype(np.uint8)
+    channels = cv2.split(page)
+    darkest = channels[0] if page.ndim == 2 else cv2.min(cv2.min(*channels[:2]), channels[2])
+    whiteness = cv2.LUT(darkest, ramp)
+    if cv2.mean(whiteness)[0] < 255 * LEAST_WHITE:
+        return page
 
-    The style maps level to level. So an engine styles one tile that holds every level, and the page
-    takes the result at its own resolution.
-    """
-    histogram = np.bincount(page[::3, ::3].ravel(), minlength=256).astype(np.float32)
-    if engine is None:
-        return cv2.LUT(page, tone_curve(histogram))
-    ramp = np.resize(LEVELS.astype(np.uint8), (1, TILE, TILE, 3))
-    return cv2.LUT(page, engine.stylize(ramp, histogram[None]).ravel()[:256])
+    drop = _drop(page, sample, styler)
+    if deepest <= FAINT_DROP and np.median(page[::3, ::3]) < WHITE_MEDIAN:
+        seen = cv2.resize(whiteness, (TILE, TILE), interpolation=cv2.INTER_NEAREST) / 255
+        error = np.mean((drop * seen[..., None]) ** 2)
+        drop *= min(1, np.sqrt(TONED_PAGE_BUDGET / (error + 1e-9)))
+    styled = []
+    for channel, levels in zip(channels, cv2.split(drop), strict=True):
+        # Sixteen bits keep the grain's fractions of a level, at half the memory of floats.
+        fixed = cv2.resize(np.rint(levels * 256).astype(np.uint16), page.shape[1::-1])
+        lowered = cv2.multiply(fixed, whiteness, scale=1 / 256 / 255, dtype=cv2.CV_8U)
+        styled.append(cv2.subtract(channel, lowered))
+    return cv2.merge(styled)
 
 
-def tone_curve(histogram: Floats) -> Pixels:
-    """Return the level that each level becomes, on a page with this count of each."""
-    counts = histogram.astype(np.float64)
-    total = counts.sum()
-    is_white = counts[WHITE_MEDIAN:].sum() > total / 2
-    too_deep = DROPS[:-1] ** 2 @ counts > TONED_PAGE_BUDGET * total
-    is_black = counts[:BLACK_LIFT].sum() > BLACK_PAGE_SHARE * total
-    curve: Floats = LEVELS - DROPS[0 if is_white else too_deep.sum()] + is_black * LIFT
-    return curve.astype(np.uint8)
+def _drop(page: Pixels, sample: Floats, styler: Styler) -> Floats:
+    """Return how far to lower white in each channel, with the whole page drawn as one tile."""
+    tile = as_rgb(resize(page, (TILE, TILE)))
+    noise = noise_from(digest(tile.tobytes()).encode(), TILE)
+    [paper], [mask] = styler(tile[None], sample[None], noise[None])
+    if page.ndim == 2:
+        paper = paper @ _LUMA.T
+    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((LEAST_PICTURE,) * 2, np.uint8))
+    mask = cv2.resize(cv2.dilate(mask, np.ones((3, 3), np.uint8)), (TILE, TILE))
+    drop: Floats = (255 - np.clip(paper, 0, LIGHTEST)) * mask[..., None]
+    return drop

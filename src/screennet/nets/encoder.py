@@ -6,7 +6,15 @@ import keras
 from keras import ops
 
 from screennet.mark.canvas import CELLS, TILE
-from screennet.nets.filters import RGB_TO_YCC, Tensor, compress, mix_channels, shrink_tiles, smooth
+from screennet.nets.filters import (
+    RGB_TO_YCC,
+    Tensor,
+    compress,
+    mix_channels,
+    shrink_tiles,
+    smooth,
+    unit_rms,
+)
 from screennet.nets.message import MessagePlane
 from screennet.nets.unet import unet
 
@@ -37,8 +45,11 @@ class Encoder(keras.Layer):
         pattern = self.message.spread(words)
         seen = ops.concatenate([pattern, detail, luma / 128 - 1], axis=-1)
         offset, gate = ops.split(ops.cast(self.unet(seen), "float32"), 2, axis=-1)
-        change = 2 * ops.sigmoid(gate) * pattern + offset
-        change = change - smooth(change, BLOTCH_SIGMA)
-        change = change / ops.sqrt(smooth(ops.square(change), EVEN_SIGMA) + 1e-6)
-        change = ops.tanh(change / PEAK)
-        return change / ops.sqrt(ops.mean(ops.square(change), axis=(1, 2, 3), keepdims=True))
+        return evened(2 * ops.sigmoid(gate) * pattern + offset)
+
+
+def evened(change: Tensor) -> Tensor:
+    """Take a change's blotches and peaks away, and give it an RMS of 1 everywhere."""
+    change = change - smooth(change, BLOTCH_SIGMA)
+    change = change / ops.sqrt(smooth(ops.square(change), EVEN_SIGMA) + 1e-6)
+    return unit_rms(ops.tanh(change / PEAK))

@@ -2,10 +2,16 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from keras import ops
 
+from screennet.mark.canvas import CELLS, TILE
+
 Tensor = Any
+
+SIDE = TILE // 2
+"""The decoders, and so the camera and the moire in training, work at half a tile's resolution."""
 
 RGB_TO_YCC = np.array(
     [[0.299, -0.168736, 0.5], [0.587, -0.331264, -0.418688], [0.114, 0.5, -0.081312]], np.float32
@@ -41,10 +47,30 @@ def smooth(images: Tensor, sigma: float) -> Tensor:
     positions = np.arange(images.shape[1])
     weights = np.exp(-0.5 * ((positions[:, None] - positions) / sigma) ** 2)
     weights[weights < 1e-6] = 0  # denormal numbers slow CPUs down
-    matrix = (weights / weights.sum(0)).astype(np.float32)
+    return _on_both_axes(images, (weights / weights.sum(0)).astype(np.float32))
+
+
+def to_tile(changes: Tensor) -> Tensor:
+    """Scale (batch, 100, 100, 1) changes up to tiles, as marking does, and keep their RMS at 1."""
+    cells = np.eye(CELLS, dtype=np.float32)
+    matrix = cv2.resize(cells, (TILE, CELLS), interpolation=cv2.INTER_CUBIC)
+    return unit_rms(_on_both_axes(changes, matrix))
+
+
+def unit_rms(images: Tensor) -> Tensor:
+    return images / ops.sqrt(ops.mean(ops.square(images), axis=(1, 2, 3), keepdims=True))
+
+
+def _on_both_axes(images: Tensor, matrix: Tensor) -> Tensor:
     planes = ops.transpose(images, (0, 3, 1, 2))
     across = ops.transpose(ops.matmul(planes, matrix), (0, 1, 3, 2))
     return ops.transpose(ops.matmul(across, matrix), (0, 3, 2, 1))
+
+
+def weighted_mean(images: Tensor, weights: Tensor, sigma: float) -> Tensor:
+    """Blur one channel, with each pixel counting as much as its weight."""
+    sums = smooth(ops.concatenate([images * weights, weights], axis=-1), sigma)
+    return sums[..., :1] / sums[..., 1:]
 
 
 def compress(values: Tensor) -> Tensor:

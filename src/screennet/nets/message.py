@@ -40,4 +40,5 @@ class MessagePlane(keras.Layer):
         """Turn a (batch, 100, 100, 1) map into (batch, bits) logits."""
         plane = ops.conv(evidence, self.kernel, strides=2, padding="same")
         flat = ops.reshape(plane, (-1, PLANE_SIZE))
-        return ops.matmul(flat, ops.transpose(self.matrix)) / PLANE_SIZE**0.5
+        # This way round, an export holds the matrix once.
+        return ops.transpose(ops.matmul(self.matrix, ops.transpose(flat))) / PLANE_SIZE**0.5

@@ -1,41 +1,49 @@
-"""The networks of one release, and their weights file."""
+"""The encoder and its two decoders, which are trained and stored together."""
 
+import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import keras
-import numpy as np
 
-from screennet.errors import UsageError
 from screennet.nets.decoder import Decoder
 from screennet.nets.encoder import Encoder
+from screennet.nets.filters import Tensor
 from screennet.nets.message import MessagePlane
+from screennet.nets.paper import PaperDecoder, PaperEncoder
+from screennet.nets.rereading import reread
+
+# In levels, which is 44 dB.
+FIRST_DEPTH = 1.6
 
 
 class Networks(keras.Layer):
     def __init__(
-        self, bits: int, encoder_widths: Sequence[int], decoder_widths: Sequence[int]
+        self,
+        architecture: str,
+        bits: int,
+        encoder_widths: Sequence[int],
+        decoder_widths: Sequence[int],
     ) -> None:
         super().__init__(name="networks", dtype="float32")
-        message = MessagePlane(bits)
-        self.encoder = Encoder(message, encoder_widths)
-        self.decoder = Decoder(message, decoder_widths, informed=True)
-        self.blind_decoder = Decoder(message, decoder_widths, informed=False)
+        self.encoder: keras.Layer
+        self.decoder: keras.Layer
+        self.blind_decoder: keras.Layer
+        if architecture == "paper":
+            self.encoder = PaperEncoder(bits, encoder_widths)
+            self.decoder = PaperDecoder(bits, decoder_widths, informed=True)
+            self.blind_decoder = PaperDecoder(bits, decoder_widths, informed=False)
+        else:
+            message = MessagePlane(bits)
+            self.encoder = Encoder(message, encoder_widths)
+            self.decoder = Decoder(message, decoder_widths, informed=True)
+            self.blind_decoder = Decoder(message, decoder_widths, informed=False)
+        # The mark's RMS in training, where the losses on the image and on the bits settle it.
+        start = keras.initializers.Constant(math.log(FIRST_DEPTH))
+        self.log_depth = self.add_weight((), start, name="log_depth")
         self.built = True
 
-    def save(self, path: Path) -> None:
-        """Write the weights at half precision, which halves a release."""
-        arrays = {name: value.numpy().astype(np.float16) for name, value in self._named().items()}
-        np.savez_compressed(path, allow_pickle=False, **arrays)
-
-    def load(self, path: Path) -> None:
-        named = self._named()
-        with np.load(path) as stored:
-            shapes = {name: tuple(value.shape) for name, value in named.items()}
-            if shapes != {name: array.shape for name, array in stored.items()}:
-                raise UsageError(f"{path}: these weights are for networks of another size")
-            for name, value in named.items():
-                value.assign(stored[name].astype(np.float32))
-
-    def _named(self) -> dict[str, keras.Variable]:
-        return {".".join(value.path.split("/")[-2:]): value for value in self.weights}
+    def read_blind(self, tiles: Tensor) -> Tensor:
+        """Return a release's blind logits. Training does without the second look."""
+        if isinstance(self.blind_decoder, Decoder):
+            return reread(self.blind_decoder.message, self.blind_decoder.evidence(tiles))
+        return self.blind_decoder(tiles)

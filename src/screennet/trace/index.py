@@ -68,7 +68,10 @@ class PageIndex:
         both = np.bitwise_count(self._layouts & layout).sum(axis=1)
         either = np.bitwise_count(self._layouts | layout).sum(axis=1)
         alike = (self._entries[n] for n in np.flatnonzero(both > TWIN_OVERLAP * either))
-        return [e for e in alike if e is not entry and e.reference.canvas == entry.reference.canvas]
+        # The same page in another style is no twin: its grain must be read against its own.
+        own = {(page.document, page.number) for page in entry.pages}
+        others = (e for e in alike if own.isdisjoint((p.document, p.number) for p in e.pages))
+        return [e for e in others if e.reference.canvas == entry.reference.canvas]
 
     def shortlist(self, features: Features, count: int, *, share: float = 0) -> list[Entry]:
         """Return the references that most of `features` resemble, the likeliest first.

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from screennet.arrays import Floats
+from screennet.arrays import Floats, Pixels
 from screennet.ledger import PageRecord
-from screennet.mark.canvas import MOST_ELONGATION, TILES_PER_PAGE
+from screennet.mark.canvas import MOST_ELONGATION, TILES_PER_PAGE, Canvas
 from screennet.references import load_image
 from screennet.store import Store
 from screennet.trace.align import Alignment, align
-from screennet.trace.features import PIXELS_PER_TILE, Features, describe
+from screennet.trace.features import PIXELS_PER_TILE, Features, describe, describe_reference
 from screennet.trace.index import Entry, PageIndex
 from screennet.trace.match import Match, match
 from screennet.trace.outline import outlines, turns_of
@@ -84,6 +84,21 @@ def locate(leak: Leak, index: PageIndex, store: Store) -> list[Sighting]:
         for entry, fit in fits
         if fit.correlation >= least
     ]
+
+
+def place_of(leak: Leak, image: Pixels, canvas: Canvas, aspect: float) -> Alignment | None:
+    """Return where a leak shows one known page, given its canvas image and its own shape."""
+    features = describe_reference(image, canvas, aspect)
+    fits: list[Alignment | None] = []
+    for view in _views(leak):
+        fits += [align(leak, image, x.homography) for x in match(features, view, repeats=False)]
+        if any(fit and fit.correlation >= CERTAIN for fit in fits):
+            break
+    if features.are_sparse or not any(fit and fit.correlation >= FOUND for fit in fits):
+        turns = (turn for corners in outlines(leak.grey) for turn in turns_of(corners))
+        fits += [align(leak, image, turn, trusted=True) for turn in turns]
+    best = max(filter(None, fits), key=lambda fit: fit.correlation, default=None)
+    return best if best and best.correlation >= WORTH_READING else None
 
 
 def _views(leak: Leak) -> Iterator[Features]:

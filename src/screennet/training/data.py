@@ -1,53 +1,68 @@
-"""Batches of random tiles and words."""
+"""The pages of a run, and batches of their tiles."""
 
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from pathlib import Path
+from functools import cached_property
+from typing import TypeVar
 
 import cv2
-import keras
 import numpy as np
 
 from screennet.arrays import Floats, Pixels
-from screennet.documents import open_document
-from screennet.errors import DocumentError, UsageError
-from screennet.mark.canvas import TILE, as_grey, as_rgb, canvases_for, resize
-from screennet.mark.style import stylize
-from screennet.storage import LocalLocation, Source, find_sources
+from screennet.mark.canvas import TILE, as_grey, as_rgb, resize
+from screennet.training.examples import Examples
 from screennet.training.preset import Preset
-from screennet.training.white_pages import white_page
+from screennet.training.screen_pairs import PairCrops, simulated_pair
+from screennet.white_pages import white_page
 
-Batch = tuple[tuple[Pixels, Floats], dict[str, Floats]]
+# A canvas takes about 7 MB. Past this many, pages get fewer variants.
+MOST_VARIANTS = 600
 
-
-# A canvas takes about 7 MB. Past this many, pages get fewer variants, and then are sampled.
-MOST_SCANS = 600
-
-
-def load_canvases(paths: Sequence[Path], preset: Preset) -> list[Pixels]:
-    """Return styled canvases: several variants of each page, and generated white pages."""
-    sources = find_sources([LocalLocation(path) for path in paths])
-    random.Random(preset.seed).shuffle(sources)
-    pages = list(islice((page for source in sources for page in _canvases(source)), MOST_SCANS))
-    scans = min(len(pages) * preset.variants, MOST_SCANS)
-
-    def make(index: int) -> Pixels:
-        rng = np.random.default_rng([preset.seed, index])
-        return stylize(_vary(pages[index % len(pages)] if index < scans else white_page(rng), rng))
-
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(make, range(scans + preset.white_pages)))
+Made = TypeVar("Made")
 
 
-def _canvases(source: Source) -> Iterator[Pixels]:
-    try:
-        with source.fetch() as path, open_document(path, keep_text=False) as document:
-            for page in document.pages():
-                yield canvases_for(*page.pixels.shape[1::-1])[0].draw(page.pixels)
-    except DocumentError as error:
-        raise UsageError(f"{source.name}: {error}") from error
+class Data:
+    """What the stages learn from. Each part is made when a stage first needs it."""
+
+    def __init__(self, examples: Examples, preset: Preset) -> None:
+        self._preset = preset
+        self._real_pairs = examples.pairs
+        self.scans = examples.pages
+
+    @cached_property
+    def white_pages(self) -> list[Pixels]:
+        return self._each(self._preset.white_pages, lambda _, rng: white_page(rng))
+
+    @cached_property
+    def pairs(self) -> PairCrops:
+        def page(index: int, rng: np.random.Generator) -> Pixels:
+            return self.scans[index % len(self.scans)] if index % 3 else white_page(rng)
+
+        count = self._preset.simulated_pairs
+        simulated = self._each(count, lambda index, rng: simulated_pair(page(index, rng), rng))
+        return PairCrops(self._real_pairs, simulated)
+
+    def varied(self) -> list[Pixels]:
+        """Return several variants of each scan, and one of each generated white page."""
+        count = min(len(self.scans) * self._preset.variants, MOST_VARIANTS)
+        pages = [self.scans[index % len(self.scans)] for index in range(count)] + self.white_pages
+        return self._each(len(pages), lambda index, rng: _vary(pages[index], rng))
+
+    def _each(self, count: int, make: Callable[[int, np.random.Generator], Made]) -> list[Made]:
+        rngs = (np.random.default_rng([self._preset.seed, index]) for index in range(count))
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(make, range(count), rngs))
+
+
+def tiles_and_words(
+    canvases: Sequence[Pixels], preset: Preset, rng: np.random.Generator
+) -> tuple[Pixels, Floats]:
+    tiles = np.empty((preset.batch, TILE, TILE, 3), np.uint8)
+    for tile in tiles:
+        canvas = canvases[int(rng.integers(len(canvases)))]
+        top, left = (rng.integers(length - TILE + 1) for length in canvas.shape[:2])
+        tile[:] = canvas[top : top + TILE, left : left + TILE]
+    return tiles, rng.integers(0, 2, (preset.batch, preset.bits)).astype(np.float32)
 
 
 def _vary(canvas: Pixels, rng: np.random.Generator) -> Pixels:
@@ -66,26 +81,3 @@ def _vary(canvas: Pixels, rng: np.random.Generator) -> Pixels:
         curve = 255 * gain * np.linspace(0, 1, 256)[:, None, None] ** rng.uniform(0.7, 1.4)
         canvas = cv2.LUT(canvas, np.clip(curve, 0, 255).astype(np.uint8))
     return 255 - canvas if rng.random() < 0.04 else canvas
-
-
-class Tiles(keras.utils.PyDataset):
-    """One epoch's batches. A batch depends only on the seed, the epoch and its index."""
-
-    def __init__(self, canvases: Sequence[Pixels], preset: Preset) -> None:
-        super().__init__(workers=4, max_queue_size=8)
-        self.canvases = canvases
-        self.preset = preset
-        self.epoch = 0
-
-    def __len__(self) -> int:
-        return self.preset.epoch_steps
-
-    def __getitem__(self, index: int) -> Batch:
-        rng = np.random.default_rng([self.preset.seed, self.epoch, index])
-        tiles = np.empty((self.preset.batch, TILE, TILE, 3), np.uint8)
-        for tile in tiles:
-            canvas = self.canvases[int(rng.integers(len(self.canvases)))]
-            top, left = (rng.integers(length - TILE + 1) for length in canvas.shape[:2])
-            tile[:] = canvas[top : top + TILE, left : left + TILE]
-        words = rng.integers(0, 2, (self.preset.batch, self.preset.bits)).astype(np.float32)
-        return (tiles, words), {"informed": words, "blind": words}

@@ -1,93 +1,82 @@
 """Turn a training run into a release, for both engines. Needs Keras on TensorFlow."""
 
-import json
+import os
 import shutil
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
+import keras
 import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
-from keras import ops
 
 from screennet.errors import UsageError
-from screennet.mark.canvas import TILE
-from screennet.nets.filters import Tensor
-from screennet.nets.networks import Networks
+from screennet.nets.weights import MATRIX_STEP
 from screennet.releases import SAVED_MODEL, Release, fingerprint_of, hashes_in, seal
-from screennet.training.fit import PRESET_FILE, WEIGHTS_FILE
-from screennet.training.preset import Preset
-from screennet.training.saved_model import Function, write_saved_model
+from screennet.training.parts import KEPT_FILES, UNFINISHED_FILE, Parts
+from screennet.training.preset import preset_in
+from screennet.training.saved_model import write_saved_model
+from screennet.training.signatures import Signature, signatures_of
 
 OPSET = 17
 
 
 def export(run: Path, out: Path) -> Release:
     """Write the weights of `run` as a release in the new folder `out`."""
-    if not (run / WEIGHTS_FILE).is_file():
-        raise UsageError(f"{run} holds no {WEIGHTS_FILE}: give the folder that training wrote")
+    for name in KEPT_FILES:
+        if not (run / name).is_file():
+            raise UsageError(f"{run} holds no {name}: give the folder that training wrote")
+    if (run / UNFINISHED_FILE).exists():  # its copies might never trace
+        raise UsageError(f"{run} did not finish; run `screennet train` again to resume it")
     if out.exists():
         raise UsageError(f"{out} exists already, and a release is never overwritten")
-    preset = Preset(**json.loads((run / PRESET_FILE).read_bytes()))
-    networks = Networks(preset.bits, preset.encoder_widths, preset.decoder_widths)
-    networks.load(run / WEIGHTS_FILE)
-
-    def encode(tiles: Tensor, words: Tensor) -> dict[str, Tensor]:
-        return {"changes": networks.encoder(_real(tiles), _real(words))[..., 0]}
-
-    def decode(tiles: Tensor, references: Tensor) -> dict[str, Tensor]:
-        return {"logits": networks.decoder(_real(tiles), _real(references))}
-
-    def decode_blind(tiles: Tensor) -> dict[str, Tensor]:
-        return {"logits": networks.blind_decoder(_real(tiles))}
-
-    tiles, references = (
-        tf.TensorSpec((None, TILE, TILE, 3), tf.uint8, name) for name in ("tiles", "references")
-    )
-    words = tf.TensorSpec((None, preset.bits), tf.uint8, "words")
+    keras.config.set_dtype_policy("float32")
+    # Otherwise tf2onnx copies the whole graph before each of its passes.
+    os.environ["TF2ONNX_CATCH_ERRORS"] = "FALSE"
+    parts, bits = Parts.load(run), preset_in(run).bits
+    signatures = signatures_of(parts, bits)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
         draft = Path(scratch) / "release"
         draft.mkdir()
-        _write_onnx(encode, [tiles, words], draft / "encoder.onnx")
-        _write_onnx(decode, [tiles, references], draft / "decoder.onnx")
-        _write_onnx(decode_blind, [tiles], draft / "blind_decoder.onnx")
-        for name in (WEIGHTS_FILE, PRESET_FILE):
+        for signature in signatures:
+            _write_onnx(signature, draft / signature.onnx_file)
+        for name in KEPT_FILES:
             shutil.copyfile(run / name, draft / name)
-        functions: dict[str, Function] = {
-            "encode": encode,
-            "decode": decode,
-            "decode_blind": decode_blind,
-        }
         fingerprint = fingerprint_of(hashes_in(draft))
-        write_saved_model(networks, functions, preset.bits, fingerprint, draft / SAVED_MODEL)
-        seal(draft, preset.bits)
+        write_saved_model(
+            [parts.style, parts.networks], signatures, fingerprint, draft / SAVED_MODEL
+        )
+        seal(draft, bits)
         draft.rename(out)
     return Release.open(out)
 
 
-def _real(values: Tensor) -> Tensor:
-    return ops.cast(values, "float32")
-
-
-def _write_onnx(function: Callable[..., object], inputs: list[tf.TensorSpec], path: Path) -> None:
-    traced = tf.function(function, input_signature=inputs, autograph=False)
-    model, _ = tf2onnx.convert.from_function(traced, inputs, opset=OPSET)
-    _halve_weights(model.graph)
+def _write_onnx(signature: Signature, path: Path) -> None:
+    traced = tf.function(signature.function, input_signature=signature.inputs, autograph=False)
+    model, _ = tf2onnx.convert.from_function(traced, signature.inputs, opset=OPSET)
+    _narrow_weights(model.graph)
     onnx.save(model, path)
 
 
-def _halve_weights(graph: onnx.GraphProto) -> None:
-    """Store at half precision the large tensors that lose nothing by it, to be widened on load."""
-    for tensor in graph.initializer:
+def _narrow_weights(graph: onnx.GraphProto) -> None:
+    """Store in fewer bits the large tensors that lose nothing by it, to be widened on load."""
+    for tensor in list(graph.initializer):
         values = onnx.numpy_helper.to_array(tensor)
         if values.dtype != np.float32 or values.size < 1000:
             continue
-        half = values.astype(np.float16)
-        if np.array_equal(values, half):
-            name = tensor.name
-            tensor.CopyFrom(onnx.numpy_helper.from_array(half, f"{name}_half"))
-            widen = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-            graph.node.insert(0, widen)
+        name, narrow = tensor.name, f"{tensor.name}_narrow"
+        steps = np.clip(values / MATRIX_STEP, -128, 127).astype(np.int8)
+        if np.array_equal(values, steps * MATRIX_STEP):
+            step = onnx.numpy_helper.from_array(np.array(MATRIX_STEP, np.float32), f"{name}_step")
+            graph.initializer.append(step)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(steps, narrow))
+            graph.node.insert(0, onnx.helper.make_node("Mul", [f"{name}_wide", step.name], [name]))
+            name = f"{name}_wide"
+        elif np.array_equal(values, values.astype(np.float16)):
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), narrow))
+        else:
+            continue
+        widen = onnx.helper.make_node("Cast", [narrow], [name], to=onnx.TensorProto.FLOAT)
+        graph.node.insert(0, widen)

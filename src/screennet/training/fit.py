@@ -1,126 +1,165 @@
-"""Train the encoder and both decoders together, through the noise layer."""
+"""A training run: the style network, the moire network, and then joint training."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
-from keras import ops
+import numpy as np
 
+from screennet.digests import digest, digest_file
 from screennet.errors import UsageError
 from screennet.mark.canvas import TILE
-from screennet.nets.filters import Tensor, smooth
-from screennet.nets.networks import Networks
-from screennet.training.data import Tiles, load_canvases
-from screennet.training.noise import Dice, distort
-from screennet.training.preset import Preset
+from screennet.mark.papers import SAMPLE, named_sample
+from screennet.mark.style import Styler, stylize
+from screennet.nets.style import Style
+from screennet.nets.weights import load_weights, save_weights
+from screennet.releases import SHIPPED
+from screennet.training.data import Data, tiles_and_words
+from screennet.training.examples import Examples
+from screennet.training.fit_joint import JointObjective
+from screennet.training.fit_moire import MoireObjective, fill_bank
+from screennet.training.fit_style import StyleObjective
+from screennet.training.loop import Batch, Batches, Objective, Schedule, fit
+from screennet.training.lpips import Lpips
+from screennet.training.parts import MOIRE_FILE, STYLE_FILE, UNFINISHED_FILE, WEIGHTS_FILE, Parts
+from screennet.training.preset import PRESET_FILE, Preset, preset_in
+from screennet.training.pretrained import fetch, load_pretrained
+from screennet.training.style_data import StyleCrops
 
-WEIGHTS_FILE = "weights.npz"
-PRESET_FILE = "preset.json"
-
-# In cells. What survives this blur is what a reader sees as mottling at fit-to-screen.
-MOTTLE_SIGMA = 1.2
-SEAM_CELLS = 4
-
-
-class Channel(keras.Model):
-    """Encoder, noise layer and decoders, end to end."""
-
-    def __init__(self, networks: Networks, preset: Preset) -> None:
-        super().__init__(dtype="float32")
-        self.networks = networks
-        self.preset = preset
-        self.seeds = keras.random.SeedGenerator(preset.seed)
-        self.built = True
-
-    def call(self, inputs: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
-        tiles, words = ops.cast(inputs[0], "float32"), inputs[1]
-        dice = Dice(tiles, self.seeds)
-        change = self.networks.encoder(tiles, words)
-        self.add_loss(self.preset.blotch_weight * ops.mean(smooth(change, MOTTLE_SIGMA) ** 2))
-        self.add_loss(self.preset.seam_weight * _seams(change))
-
-        change = ops.image.resize(change, (TILE, TILE), interpolation="bicubic")
-        change /= ops.sqrt(ops.mean(change**2, axis=(1, 2, 3), keepdims=True))
-        decibels = dice.between(self.preset.strongest_db, self.preset.weakest_db)
-        marked = ops.clip(tiles + change * 255 / 10 ** (decibels / 20), 0, 255)
-        leak = distort(marked, tiles, dice)
-        return {
-            "informed": self.networks.decoder(leak, tiles),
-            "blind": self.networks.blind_decoder(leak),
-        }
-
-
-def _seams(change: Tensor) -> Tensor:
-    """Measure how far the energy along the tiles' edges is from the 1 that it is inside them.
-
-    Edges are harder to read, so the encoder would leave them quiet, and the quiet lines would show.
-    """
-    rows, columns = (ops.mean(change**2, axis=(0, axis, 3)) for axis in (2, 1))
-    rings = (rows + ops.flip(rows) + columns + ops.flip(columns))[:SEAM_CELLS] / 4
-    return ops.sum((rings - 1) ** 2)
+INPUTS_FILE = "inputs.sha256"
+# The style and moire networks are small and start from nothing, so they take larger steps.
+EARLY_STAGE_RATE = 3
 
 
 def train(
-    paths: Sequence[Path],
-    run: Path,
+    examples: Examples,
+    folder: Path,
     preset: Preset,
     *,
     start_from: Path | None = None,
     mixed_precision: bool = False,
-) -> dict[str, float]:
-    """Train into the folder `run`, resuming from its checkpoint, and return the last metrics."""
-    canvases = load_canvases(paths, preset)
-    _claim(run, preset)
+) -> None:
+    """Train into `folder`, resuming from its checkpoints."""
+    fetch()
+    starts = _starting_files(preset, start_from)
+    _claim(folder, preset, examples.id, starts)
     keras.utils.set_random_seed(preset.seed)
     keras.config.set_dtype_policy("mixed_bfloat16" if mixed_precision else "float32")
-    networks = Networks(preset.bits, preset.encoder_widths, preset.decoder_widths)
-    if start_from:
-        networks.load(start_from / WEIGHTS_FILE)
-
-    tiles = Tiles(canvases, preset)
-    history = _compiled(networks, preset).fit(
-        tiles,
-        epochs=preset.epochs,
-        shuffle=False,
-        verbose=2,
-        callbacks=[
-            keras.callbacks.LambdaCallback(
-                on_epoch_begin=lambda epoch, _: setattr(tiles, "epoch", epoch),
-                on_epoch_end=lambda *_: networks.save(run / WEIGHTS_FILE),
-            ),
-            keras.callbacks.BackupAndRestore(str(run / "checkpoint"), delete_checkpoint=False),
-            keras.callbacks.CSVLogger(run / "history.csv", append=True),
-        ],
-    )
-    return {name: values[-1] for name, values in history.history.items()}
+    parts = Parts.build(preset)
+    for name, network in parts.by_file().items():
+        if (folder / name).exists() or name in starts:
+            load_weights(network, folder / name if (folder / name).exists() else starts[name])
+    run = _Run(folder, preset, Data(examples, preset), parts)
+    run.save(*parts.by_file())
+    run.train_style()
+    run.train_moire()
+    run.train_jointly()
+    (folder / UNFINISHED_FILE).unlink()
 
 
-def _claim(run: Path, preset: Preset) -> None:
-    """Record the run's settings, and refuse to resume a run that had other ones."""
-    record = run / PRESET_FILE
-    if record.exists() and json.loads(record.read_bytes()) != asdict(preset):
-        raise UsageError(f"{run} holds a run with other settings; choose another folder")
-    run.mkdir(parents=True, exist_ok=True)
-    record.write_text(json.dumps(asdict(preset), indent=2) + "\n")
+def _starting_files(preset: Preset, start_from: Path | None) -> dict[str, Path]:
+    """With nothing to start from, a network that has no stage of its own is the shipped one."""
+    origin = start_from or SHIPPED
+    theirs = preset_in(origin)
+    moires = {(p.architecture, p.moire_widths) for p in (preset, theirs)}
+    parts = {  # whether the origin's fits, and whether this run trains it or does without it
+        STYLE_FILE: (True, preset.style_steps),
+        MOIRE_FILE: (len(moires) == 1, preset.moire_steps or not preset.moire),
+        WEIGHTS_FILE: (theirs.shape == preset.shape, preset.steps and not start_from),
+    }
+    for name, (fits, is_trained) in parts.items():
+        if not (fits or is_trained):
+            raise UsageError(
+                f"{origin / name} is of another size, so this run cannot start from it"
+            )
+    return {
+        name: origin / name
+        for name, (fits, is_trained) in parts.items()
+        if fits and (start_from or not is_trained)
+    }
 
 
-def _compiled(networks: Networks, preset: Preset) -> Channel:
-    warm_up = preset.steps // 40
-    rate = keras.optimizers.schedules.CosineDecay(
-        preset.learning_rate / 20,
-        preset.steps - warm_up,
-        alpha=0.01,
-        warmup_target=preset.learning_rate,
-        warmup_steps=max(warm_up, 1),
-    )
-    weights = {"informed": 1.0, "blind": preset.blind_weight}
-    channel = Channel(networks, preset)
-    channel.compile(
-        keras.optimizers.Adam(rate, beta_2=0.99, global_clipnorm=1.0),
-        loss={name: keras.losses.BinaryCrossentropy(from_logits=True) for name in weights},
-        loss_weights=weights,
-        metrics={name: [keras.metrics.BinaryAccuracy("accuracy", threshold=0)] for name in weights},
-    )
-    return channel
+def _claim(folder: Path, preset: Preset, examples: str, starts: dict[str, Path]) -> None:
+    """Record the run's settings and inputs, and refuse to resume a run that had other ones."""
+    inputs = digest(json.dumps([examples, [*map(digest_file, starts.values())]]).encode())
+    if (folder / PRESET_FILE).exists():
+        if not (folder / INPUTS_FILE).exists():
+            raise UsageError(f"{folder} is a release; give it as --start-from")
+        if preset_in(folder) != preset or (folder / INPUTS_FILE).read_text() != inputs:
+            raise UsageError(
+                f"{folder} holds a run with other settings or data; choose another folder"
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / UNFINISHED_FILE).touch()
+    (folder / INPUTS_FILE).write_text(inputs)
+    (folder / PRESET_FILE).write_text(preset.model_dump_json(indent=2) + "\n")
+
+
+@dataclass(frozen=True)
+class _Run:
+    folder: Path
+    preset: Preset
+    data: Data
+    parts: Parts
+
+    def train_style(self) -> None:
+        preset, style = self.preset, self.parts.style
+        if self._is_due("style", preset.style_steps):
+            style.vgg.load(load_pretrained())
+            crops = StyleCrops(self.data.scans, self.data.white_pages)
+            objective = StyleObjective(style, preset.seed)
+            batches = partial(crops.batch, preset.batch)
+            self._fit("style", objective, batches, preset.style_steps, STYLE_FILE)
+
+    def train_moire(self) -> None:
+        preset, moire = self.preset, self.parts.moire
+        if preset.moire and self._is_due("moire", preset.moire_steps):
+            fill_bank(moire, self.data.pairs, preset.seed)
+            objective = MoireObjective(moire, preset.seed)
+            batches = partial(self.data.pairs.batch, preset.batch)
+            self._fit("moire", objective, batches, preset.moire_steps, MOIRE_FILE)
+
+    def train_jointly(self) -> None:
+        preset, parts = self.preset, self.parts
+        if not self._is_due("joint", preset.steps):
+            return
+        sample = named_sample("paper" if preset.style else "none")
+        styler = _styler(parts.style)
+        canvases = self.data.varied()
+        for index, canvas in enumerate(canvases):
+            canvases[index] = stylize(canvas, sample, styler)
+        pairs = self.data.pairs if preset.moire else None
+
+        def batches(rng: np.random.Generator) -> Batch:
+            crops = pairs.batch(max(1, preset.batch // 4), rng) if pairs else ()
+            return *tiles_and_words(canvases, preset, rng), *crops
+
+        moire = parts.moire if preset.moire else None
+        objective = JointObjective(parts.networks, moire, Lpips(load_pretrained()), preset)
+        self._fit("joint", objective, batches, preset.steps, MOIRE_FILE, WEIGHTS_FILE)
+
+    def save(self, *names: str) -> None:
+        for name in names:
+            save_weights(self.parts.by_file()[name], self.folder / name)
+
+    def _is_due(self, stage: str, steps: int) -> bool:
+        return steps > 0 and not (self.folder / stage / "done").exists()
+
+    def _fit(
+        self, stage: str, objective: Objective, batches: Batches, steps: int, *files: str
+    ) -> None:
+        preset = self.preset
+        rate = preset.learning_rate * (1 if stage == "joint" else EARLY_STAGE_RATE)
+        schedule = Schedule(steps, preset.checkpoint_steps, rate, preset.seed)
+        fit(objective, batches, schedule, self.folder / stage, lambda: self.save(*files))
+        (self.folder / stage / "done").touch()
+
+
+def _styler(style: Style) -> Styler:
+    """Run the style network as a compiled model, which is many times faster than calling it."""
+    shapes = (TILE, TILE, 3), (SAMPLE, SAMPLE, 3), (TILE, TILE)
+    inputs = [keras.Input(shape) for shape in shapes]
+    model = keras.Model(inputs, style(*inputs))
+    return lambda *arrays: model.predict_on_batch([array.astype(np.float32) for array in arrays])

@@ -1,15 +1,14 @@
-"""The noise layer: what happens to a tile between the encoder and the decoder."""
+"""The noise layer: what happens to a tile between the encoder and the decoder, then the moire."""
 
 import math
 
-import keras
 import numpy as np
 from keras import ops
 
 from screennet.mark.canvas import TILE
-from screennet.nets.decoder import SIDE
 from screennet.nets.filters import (
     RGB_TO_YCC,
+    SIDE,
     Tensor,
     enlarge,
     mix_channels,
@@ -18,43 +17,32 @@ from screennet.nets.filters import (
     smooth,
     unit_grid,
 )
+from screennet.nets.moire import MoireBase
+from screennet.training.dice import Dice
+from screennet.training.fringes import waves_for
 from screennet.training.jpeg import jpeg
 
 PHOTOGRAPHED_SHARE = 0.75
-FRINGE_FAMILIES = 3
 
 
-class Dice:
-    """Draws one value for each tile of a batch, shaped (batch, 1, 1, channels)."""
-
-    def __init__(self, batch: Tensor, seeds: keras.random.SeedGenerator) -> None:
-        self.count = ops.shape(batch)[0]
-        self.seeds = seeds
-
-    def between(self, low: float, high: float, channels: int = 1) -> Tensor:
-        return keras.random.uniform((self.count, 1, 1, channels), low, high, seed=self.seeds)
-
-    def log_between(self, low: float, high: float) -> Tensor:
-        return ops.exp(self.between(math.log(low), math.log(high)))
-
-    def sometimes(self, share: float, changed: Tensor, otherwise: Tensor) -> Tensor:
-        return ops.where(self.between(0, 1) < share, changed, otherwise)
-
-    def field(self, side: int, channels: int = 1) -> Tensor:
-        """Return white Gaussian noise."""
-        return keras.random.normal((self.count, side, side, channels), seed=self.seeds)
-
-
-def distort(marked: Tensor, cover: Tensor, dice: Dice) -> Tensor:
+def distort(marked: Tensor, cover: Tensor, dice: Dice, moire: MoireBase | None) -> Tensor:
     """Edit some tiles as files, then photograph most of them. Tiles run from 0 to 255."""
     edited = _remove_part(marked, cover, dice)
     edited = dice.sometimes(0.35, jpeg(edited, dice.log_between(15, 95)), edited)
-    # The decoder first halves its input, so the camera can work at that size.
     small = shrink(ops.clip(edited, 0, 255), TILE // SIDE)
+    is_photo = dice.between(0, 1) < PHOTOGRAPHED_SHARE
     softened = dice.sometimes(0.4, _blur(small, dice), small)
-    leak = dice.sometimes(PHOTOGRAPHED_SHARE, _photograph(small, dice), softened)
+    leak = ops.where(is_photo, _photograph(small, dice), softened)
     leak = dice.sometimes(0.45, jpeg(leak, dice.between(45, 95)), leak)
+    if moire is not None:
+        leak += ops.where(is_photo, dice.sometimes(0.8, _fringes(leak, dice, moire), 0.0), 0.0)
     return enlarge(ops.clip(leak, 0, 255), TILE // SIDE)
+
+
+def _fringes(tiles: Tensor, dice: Dice, moire: MoireBase) -> Tensor:
+    """Return what the moire network adds. With a gradient, it would learn to add nothing."""
+    waves = waves_for(dice.row_of(moire.bank), dice) * dice.log_between(0.4, 2.0)
+    return ops.stop_gradient(moire(tiles, waves) - tiles)
 
 
 def _remove_part(marked: Tensor, cover: Tensor, dice: Dice) -> Tensor:
@@ -69,8 +57,7 @@ def _remove_part(marked: Tensor, cover: Tensor, dice: Dice) -> Tensor:
 
 def _photograph(tiles: Tensor, dice: Dice) -> Tensor:
     light = (_tilt(tiles, dice) / 255 + 0.01) ** dice.between(1.8, 2.5)
-    light = _blur(light, dice) * _fringes(dice)
-    return _develop(_relight(light, dice), dice)
+    return _develop(_relight(_blur(light, dice), dice), dice)
 
 
 def _tilt(tiles: Tensor, dice: Dice) -> Tensor:
@@ -99,24 +86,6 @@ def _blur(images: Tensor, dice: Dice) -> Tensor:
     real, imaginary = ops.fft2((planes, ops.zeros_like(planes)))
     blurred = ops.ifft2((real * transfer, imaginary * transfer))[0]
     return ops.transpose(blurred, (0, 2, 3, 1))[:, rim:-rim, rim:-rim]
-
-
-def _fringes(dice: Dice) -> Tensor:
-    """Return a gain of curved, coloured waves, as a sensor makes of a panel's pixel grid."""
-    x, y = unit_grid(SIDE)
-    depth = dice.sometimes(0.75, dice.log_between(0.004, 0.2), 0.0)
-    gain = 1.0
-    for _ in range(FRINGE_FAMILIES):
-        angle, cycles = dice.between(0, math.pi), dice.between(1, SIDE / 4)
-        a, b, c = ops.split(dice.between(-1, 1, 3) * dice.log_between(0.3, 10), 3, axis=-1)
-        turns = (
-            cycles * (x * ops.cos(angle) + y * ops.sin(angle)) + a * x * x + b * x * y + c * y * y
-        )
-        hue = dice.between(0, 1) + dice.sometimes(0.7, dice.between(0, 1, 3), 0.0)
-        gain += (
-            depth * dice.between(0, 1) * dice.between(0.4, 1, 3) * ops.cos(math.tau * (turns + hue))
-        )
-    return gain
 
 
 def _relight(light: Tensor, dice: Dice) -> Tensor:

@@ -1,8 +1,8 @@
-"""A release's SavedModel, for TensorFlow Serving. docs/serving.md describes its signatures."""
+"""A release's SavedModel, for TensorFlow Serving."""
 
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 import keras
@@ -10,14 +10,9 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from screennet.mark import style
-from screennet.mark.canvas import TILE
-from screennet.mark.compose import TEXTURE_RMS
 from screennet.nets.filters import Tensor
-from screennet.nets.networks import Networks
 from screennet.serving.versions import WARM_UP_FILE
-
-Function = Callable[..., dict[str, Tensor]]
+from screennet.training.signatures import Function, Signature
 
 # A GPU tunes its kernels anew for each batch size. These run from one tile, through an ordinary
 # page, to serving/batching.config's limit.
@@ -25,52 +20,20 @@ WARM_UP_BATCHES = (1, 4, 12, 32)
 
 
 def write_saved_model(
-    networks: Networks, functions: Mapping[str, Function], bits: int, fingerprint: int, path: Path
+    networks: Sequence[keras.Layer], signatures: Sequence[Signature], fingerprint: int, path: Path
 ) -> None:
-    """Write a zip file of the SavedModel. `functions` are encode, decode and decode_blind."""
-
-    def encode(tiles: Tensor, words: Tensor) -> dict[str, Tensor]:
-        # An assertion would fail the other clients' requests in the same batch.
-        return functions["encode"](tiles, tf.not_equal(words, 0))
-
-    def watermark(tiles: Tensor, words: Tensor) -> dict[str, Tensor]:
-        change = encode(tiles, words)["changes"][..., None] * TEXTURE_RMS
-        marked = tf.cast(tiles, tf.float32) + tf.image.resize(change, (TILE, TILE), "bicubic")
-        return {"tiles": tf.cast(tf.clip_by_value(tf.round(marked), 0, 255), tf.uint8)}
-
-    tiles, references = (
-        tf.TensorSpec((None, TILE, TILE, 3), tf.uint8, name) for name in ("tiles", "references")
-    )
-    words = tf.TensorSpec((None, bits), tf.uint8, "words")
-    signatures = {  # the first is also `serving_default`
-        "watermark": (watermark, [tiles, words]),
-        "stylize": (_stylize, [tiles, tf.TensorSpec((None, 256), tf.float32, "histograms")]),
-        "encode": (encode, [tiles, words]),
-        "decode": (functions["decode"], [tiles, references]),
-        "decode_blind": (functions["decode_blind"], [tiles]),
-    }
+    """Write a zip file of the SavedModel."""
     archive = keras.export.ExportArchive()
-    archive.track(networks)
-    for name, (function, specs) in signatures.items():
-        archive.add_endpoint(name, _served(function, specs, fingerprint), specs)
+    for network in networks:
+        archive.track(network)
+    for each in signatures:
+        archive.add_endpoint(
+            each.name, _served(each.function, each.inputs, fingerprint), each.inputs
+        )
     with tempfile.TemporaryDirectory() as scratch:
         archive.write_out(scratch, verbose=False)
-        _write_warm_up({name: specs for name, (_, specs) in signatures.items()}, Path(scratch))
+        _write_warm_up(signatures, Path(scratch))
         shutil.make_archive(str(path.with_suffix("")), "zip", scratch)
-
-
-def _stylize(tiles: Tensor, histograms: Tensor) -> dict[str, Tensor]:
-    """Do as `style.tone_curve` does. Its sums are of whole numbers, so the two agree exactly."""
-    counts = tf.cast(histograms, tf.float64)
-    total = tf.reduce_sum(counts, 1, keepdims=True)
-    is_white = tf.reduce_sum(counts[:, style.WHITE_MEDIAN :], 1, keepdims=True) > total / 2
-    too_deep = tf.matmul(counts, style.DROPS[:-1].T ** 2) > style.TONED_PAGE_BUDGET * total
-    dark = tf.reduce_sum(counts[:, : style.BLACK_LIFT], 1, keepdims=True)
-    lift = tf.cast(dark > style.BLACK_PAGE_SHARE * total, tf.float64) * style.LIFT
-    row = tf.reduce_sum(tf.cast(too_deep & ~is_white, tf.int32), 1)
-    curves = tf.cast(tf.gather(style.LEVELS - style.DROPS, row) + lift, tf.float32)
-    styled = tf.gather(curves, tf.cast(tiles, tf.int32), batch_dims=1)
-    return {"tiles": tf.cast(styled, tf.uint8)}
 
 
 def _served(function: Function, specs: list[tf.TensorSpec], fingerprint: int) -> Function:
@@ -82,7 +45,9 @@ def _served(function: Function, specs: list[tf.TensorSpec], fingerprint: int) ->
         batch = shapes[0][:1]
         checks = [
             tf.debugging.assert_equal(
-                shape, tf.concat([batch, spec.shape[1:]], 0), f"{spec.name} has the wrong shape"
+                shape,
+                tf.concat([batch, tf.constant(spec.shape.as_list()[1:], tf.int32)], 0),
+                f"{spec.name} has the wrong shape",
             )
             for shape, spec in zip(shapes, specs, strict=True)
         ]
@@ -93,15 +58,15 @@ def _served(function: Function, specs: list[tf.TensorSpec], fingerprint: int) ->
     return served
 
 
-def _write_warm_up(signatures: Mapping[str, list[tf.TensorSpec]], folder: Path) -> None:
+def _write_warm_up(signatures: Sequence[Signature], folder: Path) -> None:
     (folder / WARM_UP_FILE).parent.mkdir()
     with tf.io.TFRecordWriter(str(folder / WARM_UP_FILE)) as records:
-        for name, specs in signatures.items():
+        for signature in signatures:
             for batch in WARM_UP_BATCHES:
                 log = prediction_log_pb2.PredictionLog()
                 request = log.predict_log.request
-                request.model_spec.signature_name = name
-                for spec in specs:  # one value stands for a tensor full of it
+                request.model_spec.signature_name = signature.name
+                for spec in signature.inputs:  # one value stands for a tensor full of it
                     ones = tf.make_tensor_proto(1, spec.dtype, (batch, *spec.shape[1:]))
                     request.inputs[spec.name].CopyFrom(ones)
                 records.write(log.SerializeToString())

@@ -1,0 +1,26 @@
+"""The pixels of a source, for the commands that cannot go on without it."""
+
+from collections.abc import Generator
+from contextlib import closing
+from itertools import islice
+
+from screennet.arrays import Pixels
+from screennet.documents import open_document
+from screennet.errors import DocumentError, UsageError
+from screennet.storage import Source
+
+
+def pages_of(source: Source) -> Generator[Pixels, None, None]:
+    try:
+        with source.fetch() as path, open_document(path, keep_text=False) as document:
+            for page in document.pages():
+                yield page.pixels
+    except DocumentError as error:
+        raise UsageError(f"{source.name}: {error}") from error
+
+
+def page_of(source: Source, number: int = 1) -> Pixels:
+    with closing(pages_of(source)) as pages:
+        for page in islice(pages, number - 1, None):
+            return page
+    raise UsageError(f"{source.name}: there is no page {number}")
