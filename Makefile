@@ -28,7 +28,7 @@ test: export OPENCV_FOR_THREADS_NUM = 1
 test: export MALLOC_MMAP_MAX_ = 0
 test: export MALLOC_TRIM_THRESHOLD_ = 1000000000
 test: develop
-	.venv/bin/pytest --numprocesses 2 --dist loadscope
+	.venv/bin/pytest --numprocesses 2 --dist loadscope --no-loadscope-reorder
 
 lint: develop
 	.venv/bin/ruff check .

@@ -13,6 +13,7 @@ from servers import Buckets, Moto, has, started
 from stack.services import Minio, Postgres
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+LONGEST = ("test_pipeline", "test_provider", "test_tracing", "test_training")
 
 # No test may reach the user's own installation, AWS account or Airflow.
 for name in list(os.environ):
@@ -23,6 +24,11 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest files first, so that neither test process ends up waiting for the other."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
 
 
 def pytest_collection_finish():

@@ -34,7 +34,7 @@ MEASURES = {
     "psnr": Measure("PSNR against the original, dB", 0.1),
     "ssim": Measure("SSIM against the original", 0.0005),
     "mottle": Measure("Mottling, levels", -0.01),
-    "unevenness": Measure("Loudest line over quietest", -0.08, can_gain=False),
+    "seam": Measure("Seam, as a share of the mark", -0.05, can_gain=False),
     "score": Measure("Score of a tile, of 10", 0.08),
     "weakest_score": Measure("The same on the worst page", 0.25, can_gain=False),
     "blind_accuracy": Measure("Bits right, blind", 0.01),

@@ -23,13 +23,15 @@ from screennet.white_pages import white_page
 TILES_ACROSS = 2
 # A page that is fitted to a 1080p screen has this many screen pixels across a tile.
 TILE_ON_SCREEN = 250
-# These are hard on purpose. In an easy photo, every release reads every bit.
+# The reading is made hard on purpose. In an easy photo, every release reads every bit.
+FAINT_STRENGTH = 0.5
 SHOTS = (
     (camera.Shot(1270, (3, -2, 1), 0.5, seed=1), 85),  # where moire peaks
     (camera.Shot(3000, (25, 10, 2), 0.8, seed=2), 55),  # far, tilted, and through a chat app
 )
 # In canvas pixels. What survives this blur is seen as mottling.
 MOTTLE_SIGMA = 4.0
+SEAM_PX = 8
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Scores:
     ssim: float
     mottle: float
     """The RMS of the mark's coarse part, in levels."""
-    unevenness: float
-    """The mark's RMS along its loudest line of pixels over that along its quietest: a seam."""
+    seam: float
+    """The share by which the mark's RMS along the tiles' edges differs from that of the whole."""
     score: float
     """The mean of what one tile adds to a trace, from 0 to 10."""
     weakest_score: float
@@ -55,11 +57,12 @@ def score(release: Release, held_out: Sequence[Pixels]) -> Scores:
         sheet = Sheet.of(_middle(page), named_sample("paper"), engine, release.bits, seed)
         marked = joined(as_a_copy(sheet, engine, 1.0), sheet.canvas)
         quality = psnr(marked, sheet.original), ssim(marked, sheet.original)
-        read = np.mean(list(_readings(marked, sheet, engine)), axis=0)
+        faint = joined(as_a_copy(sheet, engine, FAINT_STRENGTH), sheet.canvas)
+        read = np.mean(list(_readings(faint, sheet, engine)), axis=0)
         rows.append([*quality, *_flaws(marked, sheet.image), *read])
     *means, blind = np.mean(rows, axis=0).tolist()
-    psnrs, ssims, mottle, unevenness, mean_score = means
-    return Scores(psnrs, ssims, mottle, unevenness, mean_score, min(row[4] for row in rows), blind)
+    psnrs, ssims, mottle, seam, mean_score = means
+    return Scores(psnrs, ssims, mottle, seam, mean_score, min(row[4] for row in rows), blind)
 
 
 def _middle(page: Pixels) -> Pixels:
@@ -71,10 +74,9 @@ def _middle(page: Pixels) -> Pixels:
 def _flaws(marked: Pixels, styled: Pixels) -> tuple[float, float]:
     change: Floats = as_grey(marked).astype(np.float32) - as_grey(styled)
     mottle = float(np.sqrt(np.mean(cv2.GaussianBlur(change, (0, 0), MOTTLE_SIGMA) ** 2)))
-    bands = [
-        np.mean(x.reshape(-1, TILE // 8, 8, x.shape[1]) ** 2, (0, 2, 3)) for x in (change, change.T)
-    ]
-    return mottle, float(np.sqrt(np.max(bands) / (np.min(bands) + 1e-6)))
+    down, across = ((np.arange(length) + SEAM_PX) % TILE < 2 * SEAM_PX for length in change.shape)
+    at_seams = np.mean(change[down[:, None] | across] ** 2) / (np.mean(change**2) + 1e-9)
+    return mottle, abs(float(at_seams) ** 0.5 - 1)
 
 
 def _readings(
