@@ -27,6 +27,8 @@ test: export OMP_NUM_THREADS = 1
 test: export OPENCV_FOR_THREADS_NUM = 1
 test: export MALLOC_MMAP_MAX_ = 0
 test: export MALLOC_TRIM_THRESHOLD_ = 1000000000
+# The tests start many Pythons, which would each compile the same modules again.
+test: export PYTHONDONTWRITEBYTECODE =
 test: develop
 	.venv/bin/pytest --numprocesses 2 --dist loadscope --no-loadscope-reorder
 
