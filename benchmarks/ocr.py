@@ -7,6 +7,7 @@ truth, and the demo's text in small type, as clean and as roughly scanned images
 """
 
 import argparse
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ import pymupdf
 import screennet
 from screennet.arrays import Pixels
 from screennet.documents.sources import pages_of
+from screennet.mark.canvas import as_rgb, resize
 from screennet.sample import write_sample
 from screennet.storage import LocalLocation
 
@@ -37,7 +39,9 @@ def mistakes(truth: str, found: str) -> int:
 
 def recognised(page: Pixels) -> str:
     image = cv2.imencode(".png", page if page.ndim == 2 else page[..., ::-1])[1].tobytes()
-    done = subprocess.run(["tesseract", "-", "-"], input=image, capture_output=True, check=True)
+    # As one block of text. Left to find columns, it reads some pages in another order.
+    command = ["tesseract", "-", "-", "--psm", "6"]
+    done = subprocess.run(command, input=image, capture_output=True, check=True)
     return " ".join(done.stdout.decode().split())
 
 
@@ -57,7 +61,7 @@ def cases(corpus: Path, work: Path) -> Iterator[tuple[str, Path, list[str]]]:
     rng = np.random.default_rng(0)
     for number, (page, text) in enumerate(zip(pages(sample), texts(sample), strict=True)):
         for dpi in (72, 100, 150):
-            small = cv2.resize(page, None, fx=dpi / 200, fy=dpi / 200, interpolation=cv2.INTER_AREA)
+            small = as_rgb(resize(page, (page.shape[1] * dpi // 200, page.shape[0] * dpi // 200)))
             soft = cv2.GaussianBlur(small, (0, 0), 0.6) * 0.6 + 104
             rough = np.clip(soft + rng.normal(0, 3, (*soft.shape[:2], 1)), 0, 255).astype(np.uint8)
             for kind, image in (("Clean", small), ("Faded and noisy", rough)):
@@ -66,6 +70,7 @@ def cases(corpus: Path, work: Path) -> Iterator[tuple[str, Path, list[str]]]:
 
 
 def main() -> None:
+    os.environ["OMP_THREAD_LIMIT"] = "1"  # Tesseract's threads spin
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     corpus, totals = parser.parse_args().corpus, dict[str, Pixels]()
