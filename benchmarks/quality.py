@@ -23,7 +23,7 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
     rows: dict[str, list[float]] = defaultdict(list)
     with open_installation(Settings.of(home), Access.EXISTING) as installation:
         for source in sources:
-            copies = installation.ledger.issued(digest_file(source))
+            [copies] = installation.ledger.issued([digest_file(source)]).values()
             recipe = copies[0].recipe
             sample = sample_for(recipe.style, installation.store)
             with open_document(source, keep_text=False) as document:

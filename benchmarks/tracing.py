@@ -11,6 +11,7 @@ import importlib
 import json
 import multiprocessing
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -28,16 +29,15 @@ from quality import measure_quality
 from screennet.arrays import Pixels
 from screennet.camera import screenshot
 from screennet.documents import open_document
-from screennet.mark.canvas import as_rgb
+from screennet.mark.canvas import as_grey, as_rgb, resize
 
 RECIPIENTS = [f"reader{number:02}" for number in range(20)]
 BORN_DIGITAL = ("pdf-born-digital.pdf", "pdf-google-docs.pdf")
-BEYOND_THE_TARGETS = ("screenshot-jpeg", "tenth", "100cm", "overexposed", "scanner-app")
 SCENES = (
-    *("20cm", "30cm", "40cm", "50cm"),
+    *("20cm", "30cm", "40cm", "50cm", "100cm"),
     *("angle30-up", "angle30-down", "angle45-up", "angle45-down", "angle45-side"),
-    *("chat", "grey", "zoomed", "quarter", "screenshot"),
-    *BEYOND_THE_TARGETS,
+    *("chat", "grey", "zoomed", "quarter", "tenth", "screenshot", "screenshot-jpeg"),
+    *("overexposed", "scanner-app"),
 )
 
 
@@ -51,6 +51,10 @@ class Case:
     page: int
     leakers: tuple[str, ...]
     pairs: tuple[str, ...] = ()
+    edit: str = ""
+    """`spliced` joins the copies' halves instead. `turned` mirrors the photo and turns it."""
+    beside: "Case | None" = None
+    """Another page on the same screen."""
 
 
 @dataclass(frozen=True)
@@ -74,10 +78,12 @@ class Bench:
         started = time.perf_counter()
         [verdict] = screennet.trace(leak, home=self.work / "home")
         seconds = time.perf_counter() - started
-        wanted = {(leaker, str(case.source)) for leaker in case.leakers}
+        shown = [case, case.beside] if case.beside else [case]
+        wanted = {(leaker, str(one.source)) for one in shown for leaker in one.leakers}
         named = {(copy.id, copy.document) for copy in verdict.recipients}
-        pages = [(found.document, found.page) for found in verdict.pages]
-        is_right = named == wanted and (not wanted or pages == [(str(case.source), case.page)])
+        pages = sorted((found.document, found.page) for found in verdict.pages)
+        right_pages = sorted((str(one.source), one.page) for one in shown)
+        is_right = named == wanted and (not wanted or pages == right_pages)
         if is_right:
             leak.unlink()
         weakest = min((copy.score for copy in verdict.recipients), default=0)
@@ -85,24 +91,39 @@ class Bench:
         return Outcome(case.row, leak.name, verdict.verdict, is_right, others, weakest, seconds)
 
     def _leak(self, case: Case) -> Path:
-        name = f"{case.scene}.{len(case.leakers)}.{case.source.stem}.{case.page}"
-        is_lossless = case.scene in ("file", "screenshot")
+        name = f"{case.scene}{case.edit}.{len(case.leakers)}.{case.source.stem}.{case.page}"
+        is_lossless = case.scene in ("file", "binarised", "screenshot")
         leak = self.work / "leaks" / f"{name}.{'png' if is_lossless else 'jpg'}"
-        files = [self.work / "copies" / leaker / case.source.name for leaker in case.leakers]
         if case.scene == "replay":
-            self.replay("leak", files[0] if files else case.source, leak, *case.pairs)
+            self.replay("leak", self._files(case)[0], leak, *case.pairs)
             return leak
-        shown = [read_page(file, case.page) for file in files or [case.source]]
-        page = np.rint(np.mean(shown, axis=0)).astype(np.uint8)
-        if is_lossless or case.scene == "screenshot-jpeg":
+        page = self._page(case)
+        if case.beside:
+            page = side_by_side(page, self._page(case.beside))
+        if case.scene == "binarised":
+            cv2.imwrite(leak, cv2.threshold(as_grey(page), 0, 255, cv2.THRESH_OTSU)[1])
+        elif is_lossless or case.scene == "screenshot-jpeg":
             image = page if case.scene == "file" else screenshot(page)
             options = [] if is_lossless else [cv2.IMWRITE_JPEG_QUALITY, 75]
-            cv2.imwrite(str(leak), image[..., ::-1], options)
+            cv2.imwrite(leak, image[..., ::-1], options)
         else:
             camera = importlib.import_module("photograph")
             seed = zlib.crc32(name.encode())
             leak.write_bytes(camera.photograph(page, camera.SCENES[case.scene], seed))
+            if case.edit == "turned":
+                cv2.imwrite(leak, np.rot90(np.asarray(cv2.imread(leak))[:, ::-1], seed % 4))
         return leak
+
+    def _files(self, case: Case) -> list[Path]:
+        copies = [self.work / "copies" / leaker / case.source.name for leaker in case.leakers]
+        return copies or [case.source]
+
+    def _page(self, case: Case) -> Pixels:
+        shown = [read_page(file, case.page) for file in self._files(case)]
+        if case.edit == "spliced":
+            half = len(shown[0]) // 2
+            return np.vstack([shown[0][:half], shown[1][half:]])
+        return np.asarray(np.rint(np.mean(shown, axis=0)), np.uint8)
 
     def replay(self, *arguments: str | Path) -> None:
         subprocess.run([sys.executable, self.tools / "replay.py", *arguments], check=True)
@@ -113,19 +134,33 @@ def read_page(path: Path, number: int) -> Pixels:
         return as_rgb(next(page for page in document.pages() if page.number == number).pixels)
 
 
+def side_by_side(*pages: Pixels) -> Pixels:
+    left, right = (resize(page, (1600 * page.shape[1] // len(page), 1600)) for page in pages)
+    return np.hstack([left, np.full((1600, 30, 3), 84, np.uint8), right])
+
+
 def page_cases(sources: Sequence[Path]) -> Iterator[Case]:
-    rng = np.random.default_rng(0)
+    rng, pages = np.random.default_rng(0), []
     for source in sources:
         with open_document(source) as document:
-            count = document.page_count
-        for page in range(1, count + 1):
-            for scene in SCENES:
-                yield Case(f"`{scene}`", scene, source, page, (str(rng.choice(RECIPIENTS)),))
-            three = tuple(rng.choice(RECIPIENTS, 3, replace=False).tolist())
-            yield Case("Three copies averaged, as a file", "file", source, page, three)
-            yield Case("Three copies averaged, then `30cm`", "30cm", source, page, three)
-            for scene in ("30cm", "40cm"):
-                yield Case("Unmarked original, `30cm` and `40cm`", scene, source, page, ())
+            pages += [(source, number + 1) for number in range(document.page_count)]
+
+    def some(count: int) -> tuple[str, ...]:
+        return tuple(rng.choice(RECIPIENTS, count, replace=False).tolist())
+
+    for page, other in zip(pages, pages[7:] + pages[:7], strict=True):
+        for scene in SCENES:
+            yield Case(f"`{scene}`", scene, *page, some(1))
+        yield Case("The copy made black and white", "binarised", *page, some(1))
+        yield Case("`30cm`, mirrored and turned", "30cm", *page, some(1), edit="turned")
+        second = Case("", "", *other, some(1))
+        yield Case("Two pages side by side, `30cm`", "30cm", *page, some(1), (), "beside", second)
+        for count, word in ((3, "Three"), (5, "Five")):
+            yield Case(f"{word} copies averaged, as a file", "file", *page, some(count))
+            yield Case(f"{word} copies averaged, then `30cm`", "30cm", *page, some(count))
+        yield Case("Two copies' halves, then `30cm`", "30cm", *page, some(2), edit="spliced")
+        for scene in ("30cm", "40cm"):
+            yield Case("Unmarked original, `30cm` and `40cm`", scene, *page, ())
 
 
 def sheet_cases(bench: Bench, folder: Path) -> Iterator[Case]:
@@ -154,6 +189,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("corpus", "tools", "work"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser.add_argument("--rows", default="", help="run only the rows that match this pattern")
     args = parser.parse_args()
     (args.work / "leaks").mkdir(parents=True)
     sys.path.append(str(args.tools))
@@ -162,7 +198,6 @@ def main() -> None:
     scans = sorted((args.corpus / "pages" / "test").iterdir())
     sources = scans + [args.corpus / "formats" / name for name in BORN_DIGITAL]
     cases = [*page_cases(sources), *sheet_cases(bench, args.corpus / "screen" / "test")]
-    cases.sort(key=lambda case: case.scene in BEYOND_THE_TARGETS)
     everything = list(dict.fromkeys(case.source for case in cases))
     result = screennet.mark(everything, to=RECIPIENTS, out=args.work / "copies", home=home)
     if result.failures:
@@ -172,7 +207,7 @@ def main() -> None:
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     outcomes = []
     with multiprocessing.get_context("spawn").Pool() as pool:
-        for outcome in pool.imap(bench.run, cases):
+        for outcome in pool.imap(bench.run, [c for c in cases if re.search(args.rows, c.row)]):
             outcomes.append(outcome)
             with (args.work / "traces.jsonl").open("a") as log:
                 print(json.dumps(asdict(outcome)), file=log)

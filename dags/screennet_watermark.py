@@ -43,6 +43,9 @@ PARAMS = {
     "keep_text": Param(
         config.flag("keep_text", Request.keep_text), "Keep a PDF's searchable text.", type="boolean"
     ),
+    "ink": Param(
+        config.flag("ink", Request.ink), "Add the ink mark beside the paper mark.", type="boolean"
+    ),
     "style": Param(
         config.option("style") or Request.style,
         "What white paper becomes: paper, aged, none, or like the image at s3://BUCKET/KEY.",

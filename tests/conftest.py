@@ -1,13 +1,18 @@
 import gc
+import io
 import os
 import secrets
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import screennet
 from pages import read, save, scan, text_page
+from screennet.camera import Shot, photograph
+from screennet.cli import main
 from screennet.sample import write_sample
 from servers import Buckets, Moto, has, started
 from stack.services import Minio, Postgres
@@ -67,6 +72,32 @@ def pretrained():
 def small(tmp_path):
     """A source that is quick to mark."""
     return save(scan(1, (420, 540), letters=12), tmp_path / "in" / "letter.png")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run the command line in this process, and check its exit code."""
+
+    def screennet_command(*arguments, code=0, typed=""):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as stopped:  # noqa: PT012
+            patch.setattr(sys, "argv", ["screennet", *map(str, arguments)])
+            patch.setattr(sys, "stdin", io.StringIO(typed))
+            main()
+        out, err = capsys.readouterr()
+        assert stopped.value.code == code, err
+        return SimpleNamespace(stdout=out, stderr=err)
+
+    return screennet_command
+
+
+@pytest.fixture
+def photo(tmp_path):
+    def take(page, name="photo.jpg", **shot):
+        path = tmp_path / name
+        path.write_bytes(photograph(page, Shot(**shot)))
+        return path
+
+    return take
 
 
 @dataclass(frozen=True)

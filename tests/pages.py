@@ -68,6 +68,16 @@ def named(leak, **options):
     return sorted(copy.id for copy in verdict.recipients)
 
 
+def pages_of(verdict):
+    return [(found.document.rsplit("/", 1)[-1], found.page) for found in verdict.pages]
+
+
+def black_and_white(pixels):
+    """Threshold against the light nearby, as a scanner app does."""
+    grey = cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (0, 0), 1)
+    return cv2.adaptiveThreshold(grey, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, 51, 18)
+
+
 def copy_of(source, recipient="alice", **options):
     """Mark one source into a folder beside it, and return the copy's path."""
     out = source.parent / "out"

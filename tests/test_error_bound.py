@@ -1,76 +1,98 @@
-"""The bound on naming an innocent copy, against what the real decoder says of a real leak."""
+"""The bound on naming an innocent copy, against what the real readers say of a real leak."""
 
 import math
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from pages import read as read_page
+
+from benchmarks.crowd import issue_to_crowd
+from pages import read, save
 from screennet.camera import Shot, photograph
 from screennet.installation import Access, open_installation
+from screennet.mark.words import PAPER_ONLY, Mark
+from screennet.progress import silent
 from screennet.settings import Settings
-from screennet.trace.index import PageIndex
-from screennet.trace.locate import locate
-from screennet.trace.read import read
-from screennet.trace.rectify import Leak
+from screennet.storage import find_sources
+from screennet.trace.hints import Hints
+from screennet.trace.job import Tracer
 from screennet.trace.score import NAMING_BOUND, error_bound, score_copies
+from screennet.trace.soft_bits import SoftBits
 
 INNOCENTS = 100_000
 
 
 @pytest.fixture(scope="module")
-def installation(archive):
-    with open_installation(Settings.of(archive.home), Access.EXISTING) as opened:
+def installation(archive, tmp_path_factory):
+    home = shutil.copytree(archive.home, tmp_path_factory.mktemp("crowd") / "home")
+    issue_to_crowd(home, archive.source("white.png"), INNOCENTS)
+    with open_installation(Settings.of(home), Access.EXISTING) as opened:
         yield opened
 
 
 @pytest.fixture(scope="module")
-def readings(archive, installation, tmp_path_factory):
-    """Soft bits from photos of bob's copy: a clear one, and a crop with uneven confidence."""
+def leak(archive, tmp_path_factory):
+    """A photo of bob's copy, cropped so that its confidence is uneven."""
     path = tmp_path_factory.mktemp("leak") / "photo.jpg"
     path.write_bytes(photograph(archive.page("bob", "white.png"), Shot(lens_blur=0.6)))
-    photo, index = read_page(path), PageIndex(installation.ledger.pages(), installation.store)
-    found = {}
-    for name, pixels in (("whole", photo), ("crop", photo[900:1500, 1300:1900])):
-        leak = Leak(pixels)
-        sighting = locate(leak, index, installation.store)[0]
-        found[name] = list(read(leak, sighting, installation))
+    save(read(path)[700:1500, 1200:1900], path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def finding(installation, leak):
+    sources = find_sources([installation.storage.at(leak)])
+    [found] = Tracer(installation, Hints(), None).trace_all(sources, silent, together=False)
     return found
 
 
-def scores_with_innocents(readings, installation, count):
-    [bob] = [c for c in installation.ledger.issued(readings[0].place.document) if c.name == "bob"]
+def scores_of(finding, installation, count, times=1, **recipe):
+    bob = next(copy for copy in finding.scores.copies if copy.name == "bob")
+    bob = replace(bob, recipe=replace(bob.recipe, **recipe))
     crowd = [replace(bob, recipient=f"innocent {number}") for number in range(count)]
-    first, *rest = score_copies(readings, lambda _: [bob, *crowd], installation.keys)
-    assert first.copy == bob
-    return first, rest
+    readings = [reading for seen in finding.seen for reading in seen.readings] * times
+    return score_copies(readings, {bob.document: [bob, *crowd]}, installation.keys)
 
 
-@pytest.mark.parametrize("leak", ["whole", "crop"])
-def test_innocent_scores_stay_within_the_bound(readings, installation, leak):
-    bob, innocents = scores_with_innocents(readings[leak], installation, INNOCENTS)
-    assert bob.error_bound <= NAMING_BOUND < innocents[0].error_bound
-    z = np.array([score.z for score in innocents])
-    assert z.std() == pytest.approx(1, abs=0.02)
-    assert z.mean() == pytest.approx(0, abs=0.02)
-    # Up to the threshold at which the bound allows one innocent in 100,000.
-    for threshold in np.linspace(0.25, math.sqrt(2 * math.log(INNOCENTS)), 100):
-        allowed = INNOCENTS * error_bound(threshold, tests=1)
-        assert np.count_nonzero(z >= threshold) <= round(allowed, 6), threshold
+def test_the_verdict_names_one_copy_and_the_innocent_stay_within_the_bound(finding):
+    assert [copy.id for copy in finding.verdict.recipients] == ["bob"]
+    scores = finding.scores
+    z = scores.z[[copy.name != "bob" for copy in scores.copies]]
+    assert len(z) == INNOCENTS + 4
+    assert scores.tests == 3 * len(scores.z)  # each mark, and both
+    # Up to the threshold at which the bound allows one innocent in all.
+    for threshold in np.linspace(0.25, scores.needed(1), 100):
+        assert np.count_nonzero(z >= threshold) <= scores.tests * error_bound(threshold, 1) + 1e-6
+    assert z.max() < scores.needed(0.1)
 
 
-def test_the_bound_counts_every_copy_scored(readings, installation):
-    few, _ = scores_with_innocents(readings["crop"], installation, 9)
-    many, _ = scores_with_innocents(readings["crop"], installation, 999)
-    assert few.error_bound / math.exp(-(few.z**2) / 2) == pytest.approx(10)
+def test_an_innocent_score_has_mean_0_and_deviation_1(finding, installation):
+    z = scores_of(finding, installation, 30_000, scheme=PAPER_ONLY).z[1:]
+    assert (z.mean(), z.std()) == pytest.approx((0, 1), abs=0.02)
+
+
+def test_the_bound_counts_every_score(finding, installation):
+    [few], [many] = (scores_of(finding, installation, n).within(NAMING_BOUND) for n in (9, 999))
+    assert few.error_bound / math.exp(-(few.z**2) / 2) == pytest.approx(30)
     assert many.error_bound / few.error_bound == pytest.approx(100)
 
 
-def test_a_page_seen_many_times_raises_nobodys_score(readings, installation):
-    _, once = scores_with_innocents(readings["whole"], installation, 200)
-    _, often = scores_with_innocents(readings["whole"] * 50, installation, 200)
-    assert [score.z for score in often] == pytest.approx([score.z for score in once])
+def test_a_page_seen_fifty_times_raises_nobodys_score(finding, installation):
+    once, often = (scores_of(finding, installation, 2000, times) for times in (1, 50))
+    assert often.z == pytest.approx(once.z)
+    assert often.tests == 51 * once.tests
+
+
+@pytest.mark.parametrize("mark", Mark)
+def test_packed_words_agree_with_soft_bits_as_plain_arithmetic_says(mark):
+    rng = np.random.default_rng(0)
+    bits = SoftBits(rng.uniform(-1.2, 1.2, (3, mark.value)))
+    streams = rng.integers(0, 256, (5, bits.stream_bytes), np.uint8)
+    words = np.unpackbits(streams[:, : 3 * mark.word_bytes].reshape(5, 3, -1), axis=2)
+    signs = 2.0 * words[..., : mark.value] - 1
+    assert bits.agreement(streams).tolist() == np.sum(signs * bits.levels, axis=(1, 2)).tolist()
 
 
 def test_the_bound_is_a_probability_and_never_zero():

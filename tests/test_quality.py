@@ -20,8 +20,10 @@ from pages import copy_of, read, save, scan, styled, text_page
     ids=["white", "toned", "nearly white", "white margins", "all texture"],
 )
 def test_a_copy_is_close_to_its_page(tmp_path, page, least_db):
-    copy = read(copy_of(save(page, tmp_path / "page.png")))
-    assert 44 <= cv2.PSNR(copy, styled(page)) < 52
+    source = save(page, tmp_path / "page.png")
+    copy, without_ink = read(copy_of(source)), read(copy_of(source, "bob", ink=False))
+    assert 42 <= cv2.PSNR(copy, styled(page)) < 46
+    assert 44 <= cv2.PSNR(without_ink, styled(page)) < 52
     assert cv2.PSNR(copy, page) >= least_db
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from screennet.key import Key
 from screennet.mark.canvas import Canvas, canvases_for
-from screennet.mark.words import words_for
+from screennet.mark.words import Mark, words_for
 
 KEY = Key(bytes(range(32)))
 
@@ -49,14 +49,18 @@ def test_joining_undoes_cutting():
     assert np.array_equal(canvas.join(canvas.cut(image)[..., 0]), image[..., 0])
 
 
-def test_words_follow_their_documented_derivation():
+@pytest.mark.parametrize(
+    ("mark", "label", "size", "bits"),
+    [(Mark.PAPER, b"\x05paper", 13, 100), (Mark.INK, b"\x03ink", 200, 1600)],
+)
+def test_words_follow_their_documented_derivation(mark, label, size, bits):
     message = (
-        b"\0\0\0\x09screennet\0\0\0\x011\0\0\0\x05paper\0\0\0\x03abc"
+        b"\0\0\0\x09screennet\0\0\0\x011\0\0\0" + label + b"\0\0\0\x03abc"
         b"\0\0\0\x04zo\xc3\xab\0\0\0\x0212\0\0\0\x010"
     )
-    stream = hashlib.shake_256(hmac.digest(KEY.secret, message, "sha256")).digest(26)
-    expected = [f"{int.from_bytes(stream[n : n + 13]):0104b}"[:100] for n in (0, 13)]
-    words = words_for(KEY, "abc", "zoë", 12, 0, 2)
+    stream = hashlib.shake_256(hmac.digest(KEY.secret, message, "sha256")).digest(2 * size)
+    expected = [f"{int.from_bytes(stream[n : n + size]):0{8 * size}b}"[:bits] for n in (0, size)]
+    words = words_for(KEY, mark, "abc", "zoë", 12, 0, 2)
     assert ["".join(map(str, word)) for word in words] == expected
 
 
@@ -71,6 +75,8 @@ def test_words_follow_their_documented_derivation():
         (KEY, "dr", "1", 1, 0),
     ],
 )
-def test_any_other_field_gives_unrelated_words(other):
-    agreement = np.mean(words_for(KEY, "d", "r1", 1, 0, 100) == words_for(*other, 100))
-    assert agreement == pytest.approx(0.5, abs=0.02)
+@pytest.mark.parametrize("mark", Mark)
+def test_any_other_field_gives_unrelated_words(mark, other):
+    key, *fields = other
+    same = words_for(KEY, mark, "d", "r1", 1, 0, 100) == words_for(key, mark, *fields, 100)
+    assert same.mean() == pytest.approx(0.5, abs=0.02)

@@ -5,24 +5,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import screennet
-from pages import copy_of, named, read, save, scan, text_page
-from screennet.camera import Shot, photograph, screenshot
-from screennet.trace import index, locate
+from pages import copy_of, named, pages_of, read, save, scan, text_page
+from screennet.camera import screenshot
+from screennet.trace import locate
 from screennet.trace.moire import remove_moire
-
-
-@pytest.fixture
-def photo(tmp_path):
-    def take(page, **shot):
-        path = tmp_path / "photo.jpg"
-        path.write_bytes(photograph(page, Shot(**shot)))
-        return path
-
-    return take
-
-
-def pages_of(verdict):
-    return [(found.document.rsplit("/", 1)[-1], found.page) for found in verdict.pages]
 
 
 @pytest.mark.parametrize(
@@ -54,11 +40,13 @@ def test_a_photo_of_the_original_finds_the_page_and_names_nobody(archive, photo)
     [verdict] = screennet.trace(photo(read(archive.source("scan.jpg"))), home=archive.home)
     assert (verdict.verdict, verdict.recipients) == ("inconclusive", ())
     assert pages_of(verdict) == [("scan.jpg", 1)]
+    assert verdict.step == "score"
 
 
 def test_another_page_in_the_same_typeface_is_no_match(archive, photo):
     [verdict] = screennet.trace(photo(text_page(99)), home=archive.home)
     assert (verdict.verdict, verdict.pages, verdict.recipients) == ("no-match", (), ())
+    assert verdict.step == "find"
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (40000, 8), (600, 800)])
@@ -92,15 +80,10 @@ def test_the_search_can_be_limited_to_one_document(archive, small):
         screennet.trace(leak, document=small, home=home)
 
 
-def test_the_clustered_index_of_a_large_ledger_finds_the_page(archive, photo, monkeypatch):
-    monkeypatch.setattr(index, "EXHAUSTIVE_UP_TO", 0)
-    assert named(photo(archive.page("dave", "white.png")), home=archive.home) == ["dave"]
-
-
 def test_the_mark_decides_between_more_look_alikes_than_are_shortlisted(
     tmp_path, photo, monkeypatch
 ):
-    monkeypatch.setattr(locate, "SHORTLIST", 1)
+    monkeypatch.setattr(locate, "THOROUGH", locate.Effort(1, 1))
     for number in range(4):
         form = Image.fromarray(text_page(5))
         font = ImageFont.load_default(17)

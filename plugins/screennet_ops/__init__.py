@@ -7,6 +7,7 @@ _MARKING_PARAMS = (
     "out",
     "recipients_file",
     "keep_text",
+    "ink",
     "style",
     "strength",
     "max_copies",

@@ -5,7 +5,7 @@ none of it.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from screennet.mark.result import MarkResult, MarkWarning
@@ -23,6 +23,7 @@ def mark(
     recipients: Location | None = None,
     password: str | None = None,
     keep_text: bool = True,
+    ink: bool = True,
     style: Location = "paper",
     strength: float = 1.0,
     home: Location | None = None,
@@ -58,9 +59,12 @@ def mark(
     make_destination(destination)
 
     with open_installation(settings, Access.CREATE, storage) as installation, small_matrices():
-        release, so_far = release_for_marking(installation), installation.ledger.last_publication()
+        release, so_far = (
+            release_for_marking(installation),
+            installation.ledger.catalogue.last_entry(),
+        )
         look = choose_style(os.fspath(style), storage.at, installation.store)
-        order = Order(destination, release.id, look, strength, password, keep_text, so_far)
+        order = Order(destination, release.id, look, strength, password, keep_text, ink, so_far)
         result = Marker(installation, order).mark_all(found, audience, progress)
     unmatched = [MarkWarning(listing.name, None, text) for text in audience.unmatched() if listing]
     return replace(result, warnings=(*result.warnings, *unmatched))
@@ -69,27 +73,40 @@ def mark(
 def trace(
     leaks: Location | Iterable[Location],
     *,
+    together: bool = False,
     document: Location | None = None,
+    page: int | None = None,
+    corners: Sequence[tuple[float, float]] | None = None,
+    report: Location | None = None,
     password: str | None = None,
     home: Location | None = None,
     progress: Progress = silent,
 ) -> list[Verdict]:
     """Return a verdict for each leak: a photo, a screenshot or a leaked file.
 
-    `document` limits the search to one source. A leak that cannot be read has the verdict `error`;
-    a missing ledger or a wrong key raises `ScreenNetError`.
+    With `together`, the files show one leak and share one verdict. `document`, `page` and the
+    page's `corners` in the leak's pixels are hints. `report` is an HTML file to write. A leak that
+    cannot be read has the verdict `error`; a missing ledger or a wrong key raises `ScreenNetError`.
     """
     from screennet.installation import Access, open_installation
     from screennet.settings import Settings
-    from screennet.storage import Storage
+    from screennet.storage import Storage, find_sources
     from screennet.threads import small_matrices
-    from screennet.trace.job import trace_leaks
+    from screennet.trace.hints import Hints
+    from screennet.trace.job import Tracer
 
     settings, storage = Settings.of(home), Storage()
+    hints = Hints(None if document is None else os.fspath(document), page, corners)
     locations = [storage.at(leak) for leak in _several(leaks)]
-    only = storage.at(document) if document else None
     with open_installation(settings, Access.EXISTING, storage) as installation, small_matrices():
-        return trace_leaks(locations, installation, only, password, progress)
+        sources = find_sources(locations)
+        tracer = Tracer(installation, hints, password, keeps_pictures=report is not None)
+        findings = tracer.trace_all(sources, progress, together=together)
+        if report is None:
+            return [finding.verdict for finding in findings]
+        from screennet.report import write_report
+
+        return write_report(os.fspath(report), findings, hints, installation)
 
 
 def _several(locations: Location | Iterable[Location]) -> Iterable[Location]:

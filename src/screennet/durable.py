@@ -8,11 +8,13 @@ from pathlib import Path
 
 
 @contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
+def draft_of(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Yield a hidden path beside `path`, and move it into place if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".screennet-{secrets.token_hex(8)}.part")
     try:
+        if private:
+            draft.touch(mode=0o600)
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())

@@ -9,11 +9,11 @@ from screennet.digests import digest
 from screennet.engines.choice import Engines
 from screennet.engines.endpoint import Endpoint
 from screennet.errors import InstallationError, UsageError
-from screennet.key import Key, Keyring, create_key, parse_keys, read_keys
+from screennet.key import Key, Keyring, parse_keys, read_keys, write_keys
 from screennet.ledger import Ledger
 from screennet.ledger.database import Database, SqliteDatabase, connect
 from screennet.settings import Settings
-from screennet.storage import LocalLocation, Storage
+from screennet.storage import Storage
 from screennet.store import Store
 
 KEY_FILE = "key"
@@ -61,25 +61,27 @@ def open_installation(
 
 @contextmanager
 def open_records(settings: Settings, access: Access, storage: Storage) -> Iterator[Records]:
-    database = (
-        connect(settings.ledger.get_secret_value())
-        if settings.ledger
-        else SqliteDatabase(settings.home / LEDGER_FILE)
-    )
-    with closing(database):
-        if database.is_shared and not settings.store:
-            raise UsageError("a shared ledger needs a shared store: set SCREENNET_STORE")
+    with closing(database_of(settings)) as database:
         store = Store(settings.store_in(storage))
         records = Records(Ledger(database), store)
         try:
             if not database.is_up_to_date():
                 _bring_up_to_date(database, store, access)
-            if access is not Access.EXISTING and isinstance(store.root, LocalLocation):
-                store.root.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if access is not Access.EXISTING:
+                store.make()
             _check_store(records, settings, access)
         except OSError as error:
             raise InstallationError(f"{error.filename} cannot be used: {error.strerror}") from error
         yield records
+
+
+def database_of(settings: Settings) -> Database:
+    if not settings.ledger:
+        return SqliteDatabase(settings.home / LEDGER_FILE)
+    database = connect(settings.ledger.get_secret_value())
+    if database.is_shared and not settings.store:
+        raise UsageError("a shared ledger needs a shared store: set SCREENNET_STORE")
+    return database
 
 
 def _bring_up_to_date(database: Database, store: Store, access: Access) -> None:
@@ -132,11 +134,11 @@ def _keys_of(records: Records, settings: Settings, access: Access) -> Keyring:
         with ledger.lock("installation"):
             if not ledger.key_ids():
                 if not settings.key and not path.exists():
-                    create_key(path)
-                first = _given_keys(settings)[0]
+                    write_keys(path, [Key.fresh()])
+                first = given_keys(settings)[0]
                 records.store.put(_label(first.id))
                 ledger.add_key(first.id)
-    given = {key.id: key for key in _given_keys(settings)}
+    given = {key.id: key for key in given_keys(settings)}
     for key_id in ledger.key_ids():
         if key_id not in given:
             raise InstallationError(
@@ -149,7 +151,7 @@ def _keys_of(records: Records, settings: Settings, access: Access) -> Keyring:
     return Keyring([given[key_id] for key_id in ledger.key_ids() if key_id in given])
 
 
-def _given_keys(settings: Settings) -> list[Key]:
+def given_keys(settings: Settings) -> list[Key]:
     path = settings.home / KEY_FILE
     if settings.key:
         return parse_keys(settings.key.get_secret_value(), "given")

@@ -16,6 +16,10 @@ KEY_BYTES = 32
 class Key:
     secret: bytes = field(repr=False)
 
+    @classmethod
+    def fresh(cls) -> "Key":
+        return cls(secrets.token_bytes(KEY_BYTES))
+
     @property
     def id(self) -> str:
         """A public fingerprint, by which the ledger knows its key."""
@@ -59,8 +63,8 @@ def read_keys(path: Path) -> list[Key]:
         raise InstallationError(f"the key {path} cannot be read: {error.strerror}") from error
 
 
-def create_key(path: Path) -> None:
+def write_keys(path: Path, keys: Sequence[Key]) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with draft_of(path) as draft:
-        draft.touch(mode=0o600)
-        draft.write_text(secrets.token_hex(KEY_BYTES) + "\n")
+    # Where the file is a link, the keys must change at the place that is backed up.
+    with draft_of(path.resolve(), private=True) as draft:
+        draft.write_text("".join(f"{key.secret.hex()}\n" for key in keys))

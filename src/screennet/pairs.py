@@ -15,8 +15,9 @@ from screennet.documents.sources import page_of
 from screennet.errors import DocumentError, UsageError
 from screennet.mark.canvas import as_grey, as_rgb, canvases_for
 from screennet.storage import Location, Source
-from screennet.trace.locate import FOUND, place_of
+from screennet.trace.known_page import place_of
 from screennet.trace.rectify import Leak
+from screennet.trace.sighting import FOUND
 
 LEAST_SIDE = 200
 # In pixels. Anything coarser is the room's light, and no moire.

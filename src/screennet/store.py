@@ -1,27 +1,42 @@
 """Immutable private files, addressed by their content."""
 
+import re
+
 from screennet.digests import digest
 from screennet.errors import InstallationError
-from screennet.storage import Location
+from screennet.storage import LocalLocation, Location
+
+# Fewer than the 10 connections that an S3 client keeps.
+FETCHED_AT_ONCE = 8
 
 
 class Store:
     def __init__(self, root: Location) -> None:
         self.root = root
 
+    def make(self) -> None:
+        if isinstance(self.root, LocalLocation):
+            self.root.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     def has(self, address: str) -> bool:
-        occupant = self._location(address).occupant()
+        occupant = self.location(address).occupant()
         return occupant is not None and occupant.sha256 == address
 
     def put(self, content: bytes) -> str:
         """Store `content` durably, mending a damaged earlier file, and return its address."""
         address = digest(content)
         if not self.has(address):
-            self._location(address).write(content)
+            self.location(address).write(content)
+        return address
+
+    def mend(self, content: bytes) -> str:
+        """Like `put`, but without trusting what S3 says of an earlier file."""
+        address = digest(content)
+        self.location(address).write(content)
         return address
 
     def get(self, address: str) -> bytes:
-        location = self._location(address)
+        location = self.location(address)
         try:
             content = location.read()
         except OSError as error:
@@ -32,5 +47,12 @@ class Store:
             raise InstallationError(f"{location.name} is damaged; restore it from a backup")
         return content
 
-    def _location(self, address: str) -> Location:
+    def delete(self, address: str) -> None:
+        self.location(address).delete()
+
+    def location(self, address: str) -> Location:
         return self.root / f"{address[:2]}/{address}"
+
+
+def is_address(name: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{64}", name))

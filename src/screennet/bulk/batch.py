@@ -51,6 +51,9 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
                     break
     if first_error:
         raise first_error
+    with small_matrices():
+        if trouble := marker.update_index():
+            log.warning(trouble)
     run.finish(batch, {})
     return delivered
 

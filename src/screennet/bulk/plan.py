@@ -65,7 +65,8 @@ class Plan:
     style: str
     strength: float
     keep_text: bool
-    published_by: int
+    ink: bool
+    last_entry: int
     dry_run: bool
     batches: list[str]
     documents: int
@@ -88,7 +89,8 @@ class Plan:
             self.strength,
             password,
             self.keep_text,
-            self.published_by,
+            self.ink,
+            self.last_entry,
         )
 
 
@@ -107,7 +109,7 @@ def plan_marking(
     )
     sources = [source for source in folder.files() if source.location != listing]
     _check_listed(folder, sources)
-    published_by = ledger.last_publication()
+    last_entry = ledger.catalogue.last_entry()
 
     route = ledger.route(short_hash(folder.address, out.address))
     redo_all = request.redo == "everything"
@@ -136,7 +138,8 @@ def plan_marking(
         style=style,
         strength=request.strength,
         keep_text=request.keep_text,
-        published_by=published_by,
+        ink=request.ink,
+        last_entry=last_entry,
         dry_run=request.dry_run,
         batches=run.write_batches(plan_id, ([j.as_json() for j in jobs[part]] for part in parts)),
         documents=len(sources),

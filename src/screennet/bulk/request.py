@@ -22,6 +22,7 @@ class Request:
     dry_run: bool = False
     redo: str = "nothing"
     keep_text: bool = True
+    ink: bool = True
     style: str = "paper"
     strength: float = 1.0
     max_copies: int = 20_000

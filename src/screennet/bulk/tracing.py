@@ -19,10 +19,11 @@ from screennet.installation import Installation
 from screennet.mark.destination import make_destination
 from screennet.storage import find_sources
 from screennet.threads import small_matrices
+from screennet.trace.hints import Hints
 from screennet.trace.job import Tracer
 from screennet.trace.verdict import Outcome, Verdict
 
-# Each batch builds the page index, which takes longer than a few traces.
+# Starting a task and opening the page index take longer than a few traces.
 BATCH_LEAKS = 50
 
 
@@ -56,15 +57,15 @@ def trace_batch(installation: Installation, run_name: str, batch: str, password:
     """Return the number of leaks. One that cannot be read gets the verdict `error`."""
     run, verdicts = Run(installation.store, run_name), []
     with small_matrices():
-        tracer = Tracer(installation, installation.ledger.pages())
+        tracer = Tracer(installation, Hints(), password)
         for fields in run.batch(batch):
             leak = source_from_json(fields, installation.storage)
             try:
-                verdicts.append(tracer.trace(leak, password))
+                verdicts.append(tracer.trace(leak).verdict)
             except Exception as error:
                 if not is_documents_fault(error):
                     raise
-                verdicts.append(Verdict(leak.name, "error", error=cause_of(error)))
+                verdicts.append(Verdict.failed(leak.name, cause_of(error)))
     run.finish(batch, [asdict(verdict) for verdict in verdicts])
     return len(verdicts)
 
@@ -76,7 +77,7 @@ def store_verdicts(installation: Installation, run_name: str) -> Stored:
     verdicts: list[dict[str, Any]] = []
     for batch in plan["batches"]:
         verdicts += run.result(batch) or [
-            asdict(Verdict(source_from_json(leak, storage).name, "error", error="its batch failed"))
+            asdict(Verdict.failed(source_from_json(leak, storage).name, "its batch failed"))
             for leak in run.batch(batch)
         ]
     storage.at(plan["verdicts"]).write("".join(json.dumps(v) + "\n" for v in verdicts).encode())

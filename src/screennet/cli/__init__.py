@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from screennet.cli import copies, demo, evaluate, installation, models, pair, serve
+from screennet.cli import copies, demo, evaluate, installation, ledger, models, pair, serve
 from screennet.cli.output import complain
 from screennet.errors import ScreenNetError
 
@@ -31,6 +31,7 @@ COMMANDS: list[Callable[..., None]] = [
 ]
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(ledger.ledger, name="ledger")
 app.add_typer(installation.release, name="release")
 
 

@@ -27,6 +27,9 @@ def mark(
     keep_text: Annotated[
         bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which carries no mark.")
     ] = True,
+    ink: Annotated[
+        bool, Option(help="Also mark the strokes' weight, which survives a scanner app.")
+    ] = True,
     style: Annotated[
         str, Option(help="What white paper becomes: paper, aged, none, or like this image file.")
     ] = "paper",
@@ -45,6 +48,7 @@ def mark(
             recipients=recipients,
             password=password,
             keep_text=keep_text,
+            ink=ink,
             style=style,
             strength=strength,
             progress=progress,
@@ -65,8 +69,20 @@ def mark(
 
 def trace(
     leaks: Annotated[list[str], Argument(help="Photos, screenshots, leaked files, or folders.")],
+    together: Annotated[
+        bool, Option("--together", help="The files show one leak: give one verdict on all.")
+    ] = False,
     document: Annotated[
-        str | None, Option(metavar="SOURCE", help="Search only this original's pages.")
+        str | None,
+        Option(metavar="SOURCE", help="Search only this original: its file, path or hash."),
+    ] = None,
+    page: Annotated[int | None, Option(help="Search only this page of the document.")] = None,
+    corners: Annotated[
+        str | None,
+        Option(metavar="'X,Y X,Y X,Y X,Y'", help="The page's corners, in the leak's pixels."),
+    ] = None,
+    report: Annotated[
+        str | None, Option(metavar="FILE.html", help="Write the evidence as one page.")
     ] = None,
     password: Password = None,
     json: Json = False,
@@ -75,8 +91,19 @@ def trace(
 
     Exits 0 when all leaks are identified, 2 on any error, and otherwise 1.
     """
+    from screennet.trace.hints import parse_corners
+
     with progress_bar("Tracing") as progress:
-        verdicts = api.trace(leaks, document=document, password=password, progress=progress)
+        verdicts = api.trace(
+            leaks,
+            together=together,
+            document=document,
+            page=page,
+            corners=None if corners is None else parse_corners(corners),
+            report=report,
+            password=password,
+            progress=progress,
+        )
     for verdict in verdicts:
         if verdict.error:
             complain(f"error: {verdict.leak}: {verdict.error}")
@@ -89,11 +116,9 @@ def trace(
 
 
 def describe(verdict: Verdict) -> None:
-    meaning = {
-        "inconclusive": " (the page was found, but no copy's mark)",
-        "no-match": " (no marked page was found in it)",
-    }
-    say(f"{verdict.leak}: {verdict.verdict}{meaning.get(verdict.verdict, '')}")
+    say(f"{verdict.leak}: {verdict.verdict}")
+    if verdict.step:
+        say(f"  stopped at `{verdict.step}`: {verdict.reason}")
     for document in dict.fromkeys(found.document for found in verdict.pages):
         numbers = [str(found.page) for found in verdict.pages if found.document == document]
         say(f"  {document}, page{'s' * (len(numbers) > 1)} {', '.join(numbers)}")

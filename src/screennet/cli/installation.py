@@ -24,16 +24,18 @@ def init() -> None:
     from screennet.installation import KEY_FILE, Access, open_installation
     from screennet.promotions import current_release
     from screennet.settings import Settings
+    from screennet.trace.shelf import Shelf
 
     settings = Settings.read()
     with open_installation(settings, Access.UPGRADE) as installation:
         current = current_release(installation, upgrade=True)
+        Shelf(installation, settings.cache).update()
         origin = "SCREENNET_KEY" if settings.key else settings.home / KEY_FILE
         say(f"ledger   {installation.ledger.name}")
         say(f"store    {installation.store.root.name}")
         say(f"key      {installation.keys.current.id}, from {origin}")
         say(f"release  {current.id[:12]}")
-    say("Back up the first three. No copy can be traced without them.")
+    say("No copy can be traced without the first three. `screennet ledger backup` saves them.")
 
 
 @release.command("list")

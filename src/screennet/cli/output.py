@@ -24,6 +24,10 @@ def complain(line: str) -> None:
     typer.echo(_one_line(line), err=True)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def say_json(result: MarkResult | Verdict) -> None:
     typer.echo(json.dumps(asdict(result)))
 

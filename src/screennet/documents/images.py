@@ -1,4 +1,4 @@
-"""PNG, JPEG, TIFF and WebP files, through Pillow."""
+"""PNG, JPEG, TIFF, WebP and HEIC files, through Pillow."""
 
 import io
 import shutil
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pillow_heif
 from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from screennet.arrays import Pixels
@@ -17,11 +18,15 @@ from screennet.documents.frames import Frame
 from screennet.documents.jpeg import sparing_the_mark
 from screennet.errors import DocumentError
 
-FORMATS = ("PNG", "JPEG", "TIFF", "WEBP")
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp"})
+FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "HEIF")
+SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".heic", ".heif"}
+)
+HEIC_QUALITY = 85
 
 # `check_size` is the limit. Pillow's own would refuse a 200-megapixel map.
 Image.MAX_IMAGE_PIXELS = None
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 class ImageDocument:
@@ -57,6 +62,8 @@ class ImageDocument:
     def _page_frames(self) -> list[int]:
         """List the frames that are pages. A JPEG's other frames are previews and depth maps."""
         image = self._image
+        if image.format == "HEIF":  # the others are a burst's, or unedited
+            return [image.tell()]
         if not isinstance(image, TiffImagePlugin.TiffImageFile):
             if image.format != "MPO" and getattr(image, "is_animated", False):
                 raise DocumentError("unsupported format: an animation")
@@ -107,6 +114,8 @@ class ImageDocument:
         if image.format == "TIFF":
             differences = {ExifTags.Base.Predictor: 2}
             return options | {"compression": "tiff_adobe_deflate", "tiffinfo": differences}
+        if image.format == "HEIF":  # like WebP, it smooths the mark away at its usual quality
+            return options | {"quality": HEIC_QUALITY, "enc_params": {"preset": "veryfast"}}
         if image.format == "WEBP":  # lossy WebP smooths faint grain away
             return options | {"lossless": True, "method": 1, "quality": 25}
         return options | {"compress_level": 3}
@@ -117,7 +126,7 @@ def _open(path: Path) -> Image.Image:
         return Image.open(path, formats=FORMATS)
     except UnidentifiedImageError:
         raise DocumentError(
-            "unsupported format, or a damaged header: expected PNG, JPEG, TIFF, WebP or PDF"
+            "unsupported format, or a damaged header: expected PNG, JPEG, TIFF, WebP, HEIC or PDF"
         ) from None
 
 

@@ -12,7 +12,7 @@ from screennet.evaluation.attacks import Attack
 from screennet.evaluation.cameras import Camera
 from screennet.evaluation.tiles import Marked, Sheet
 from screennet.mark.canvas import TILE, Canvas
-from screennet.trace.locate import place_of
+from screennet.trace.known_page import place_of
 from screennet.trace.rectify import Leak
 
 CHANCE = 0.5

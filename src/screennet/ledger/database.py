@@ -1,9 +1,11 @@
 """The ledger's database, SQLite or PostgreSQL: its transactions, locks and migrations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from alembic import command
@@ -18,6 +20,9 @@ from screennet.errors import InstallationError, ServiceError, UsageError, cause_
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 60
 CONNECT_SECONDS = 10
+ROWS_AT_ONCE = 20_000
+
+_Value = TypeVar("_Value")
 
 
 class Database(ABC):
@@ -32,6 +37,9 @@ class Database(ABC):
 
     @abstractmethod
     def _begin_writing(self, connection: sa.Connection) -> None: ...
+
+    @abstractmethod
+    def _begin_snapshot(self, connection: sa.Connection) -> None: ...
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -51,6 +59,17 @@ class Database(ABC):
             yield connection
             connection.commit()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Read many tables as they were at one moment."""
+        with self.reading() as connection:
+            self._begin_snapshot(connection)
+            yield connection
+
+    def rows(self, query: sa.Executable) -> Sequence[Any]:
+        with self.reading() as connection:
+            return connection.execute(query).all()
+
     def revision(self) -> str | None:
         """Return the last migration that ran, or None for a database with no ledger in it."""
         with self.reading() as connection:
@@ -67,11 +86,8 @@ class Database(ABC):
         return revision == known[0]
 
     def migrate(self, revision: str = "head") -> None:
-        config = Config()
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.writing() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, revision)
+            migrate(connection, revision)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -93,9 +109,16 @@ class SqliteDatabase(Database):
     def revision(self) -> str | None:
         return super().revision() if self._path.exists() else None
 
-    def migrate(self, revision: str = "head") -> None:
-        self._path.touch(mode=0o600)
-        super().migrate(revision)
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        if not self._path.exists():
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._path.touch(mode=0o600)
+        with super().writing() as connection:
+            yield connection
+
+    def _begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
 
     def _begin_writing(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("PRAGMA foreign_keys = ON")
@@ -129,6 +152,23 @@ class PostgresDatabase(Database):
     def _begin_writing(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
         _hold(connection, "writer")
+
+    def _begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+
+def migrate(connection: sa.Connection, revision: str = "head") -> None:
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    config.attributes["connection"] = connection
+    command.upgrade(config, revision)
+
+
+def in_parts(values: Iterable[_Value]) -> Iterator[list[_Value]]:
+    """Split values for `IN`, since a statement can have only so many."""
+    rest = iter(values)
+    while part := list(islice(rest, ROWS_AT_ONCE)):
+        yield part
 
 
 def connect(url: str) -> Database:

@@ -6,10 +6,8 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from screennet.digests import digest
-from screennet.ledger.database import Database
+from screennet.ledger.database import ROWS_AT_ONCE, Database, in_parts
 from screennet.ledger.schema import attempts, deliveries
-
-ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,6 @@ class Route:
         with self._database.writing() as connection:
             failed = attempts.delete().filter_by(route=self.id).where(attempts.c.error.is_not(None))
             connection.execute(failed)
-            for start in range(0, len(recipients), ROWS_AT_ONCE):
-                theirs = deliveries.c.recipient.in_(recipients[start : start + ROWS_AT_ONCE])
+            for part in in_parts(recipients):
+                theirs = deliveries.c.recipient.in_(part)
                 connection.execute(deliveries.delete().filter_by(route=self.id).where(theirs))

@@ -1,23 +1,36 @@
 """The ledger's tables as they are today. A change here needs a migration."""
 
+from datetime import UTC, datetime
+
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
 
 _Hash = sa.String(64)
 
+
+class _Time(sa.TypeDecorator[datetime]):
+    """A time in UTC. SQLite drops the zone, and PostgreSQL answers in the server's."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
 keys = sa.Table(
     "keys",
     metadata,
     sa.Column("id", sa.String(16), primary_key=True),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created_at", _Time, nullable=False),
 )
 
 documents = sa.Table(
     "documents",
     metadata,
     sa.Column("id", _Hash, primary_key=True),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created_at", _Time, nullable=False),
 )
 
 # One row for each canvas of a page. `rendition` is the address of the page's first reference:
@@ -34,7 +47,18 @@ page_references = sa.Table(
     sa.Column("tile_columns", sa.Integer, nullable=False),
     sa.Column("tile_rows", sa.Integer, nullable=False),
     sa.Column("image", _Hash, nullable=False),
-    sa.Column("features", _Hash, nullable=False),
+    sa.Column("features", _Hash, nullable=False, index=True),
+    sa.Column("entry", sa.Integer, nullable=False, index=True),
+    sa.Column("purged_at", _Time),
+)
+
+# The page index's files. They are not evidence: any can be made again from the references.
+index_segments = sa.Table(
+    "index_segments",
+    metadata,
+    sa.Column("first_entry", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("last_entry", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("address", _Hash, nullable=False),
 )
 
 copies = sa.Table(
@@ -50,7 +74,7 @@ copies = sa.Table(
     sa.Column("strength", sa.Double, nullable=False),
     sa.Column("renderer", sa.Text, nullable=False),
     sa.Column("scheme", sa.Integer, nullable=False),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created_at", _Time, nullable=False),
     sa.UniqueConstraint("document", "recipient", name="one_copy_each"),
 )
 
@@ -65,7 +89,7 @@ publications = sa.Table(
     sa.Column("path", sa.Text, nullable=False),
     sa.Column("sha256", _Hash, nullable=False, index=True),
     sa.Column("keeps_text", sa.Boolean, nullable=False),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created_at", _Time, nullable=False),
 )
 
 # The last row is the current release. `version` is its number on the model server.
@@ -75,7 +99,7 @@ promotions = sa.Table(
     sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("release", _Hash, nullable=False),
     sa.Column("is_shipped", sa.Boolean, nullable=False),
-    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("created_at", _Time, nullable=False),
 )
 
 # These two are what bulk runs remember, so as to plan without reading a source. They are not

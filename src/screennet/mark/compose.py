@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from screennet.arrays import Bits, Floats, Pixels
 from screennet.engines import Engine
 from screennet.errors import UsageError
 from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
+from screennet.mark.ink import Edges
 from screennet.mark.style import stylize
 
 # A retry must give the same copy, so a change to these depths needs a new scheme version.
@@ -53,6 +55,10 @@ class StyledPage:
         finest = self.layers[-1].canvas
         return min(self.size[0] / finest.columns, self.size[1] / finest.rows) / CELLS
 
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges.of(self.pixels, self.layers[-1].canvas)
+
 
 def check_strength(strength: float) -> None:
     if not LEAST_STRENGTH <= strength <= MOST_STRENGTH:
@@ -70,8 +76,14 @@ def prepare(pixels: Pixels, sample: Floats | None, engine: Engine) -> StyledPage
     return StyledPage(styled, tuple(layers))
 
 
-def compose(page: StyledPage, words: Sequence[Bits], engine: Engine, strength: float) -> Pixels:
-    """Return the page marked with one set of words for each layer.
+def compose(
+    page: StyledPage,
+    words: Sequence[Bits],
+    engine: Engine,
+    strength: float,
+    ink_words: Sequence[Bits] = (),
+) -> Pixels:
+    """Return the page marked with one set of words for each layer, of each kind.
 
     Only the change is scaled to the page's size, so the page itself is never resampled.
     """
@@ -86,6 +98,9 @@ def compose(page: StyledPage, words: Sequence[Bits], engine: Engine, strength: f
     wanted = cv2.norm(change) / math.sqrt(change.size)
     change = resize(change, page.size)
     gain = wanted / (cv2.norm(change) / math.sqrt(change.size))
+    if ink_words:
+        on_canvases = list(zip((layer.canvas for layer in page.layers), ink_words, strict=True))
+        change += page.edges.change(on_canvases, strength / gain)
     levels = cv2.convertScaleAbs(change, alpha=gain, beta=128)
     if page.pixels.ndim == 3:
         levels = cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)

@@ -8,9 +8,16 @@ from pathlib import Path
 
 from screennet.digests import digest_file
 from screennet.documents import Document, open_document
-from screennet.errors import DocumentError, ServiceError, SourceChangedError, UsageError, cause_of
+from screennet.errors import (
+    DocumentError,
+    ScreenNetError,
+    ServiceError,
+    SourceChangedError,
+    UsageError,
+    cause_of,
+)
 from screennet.installation import Installation
-from screennet.ledger import Copy, Publication, Recipe
+from screennet.ledger import Copy, PageRecord, Publication, Recipe
 from screennet.mark.audience import Audience
 from screennet.mark.destination import holds_copy
 from screennet.mark.pages import mark_pages
@@ -18,10 +25,11 @@ from screennet.mark.recipients import Recipient
 from screennet.mark.result import Failure, IssuedCopy, MarkResult, MarkWarning
 from screennet.mark.screening import OwnCopies
 from screennet.mark.styles import is_known
-from screennet.mark.words import SCHEME
+from screennet.mark.words import PAPER_AND_INK, PAPER_ONLY
 from screennet.progress import Progress
 from screennet.promotions import seconds_to_load
 from screennet.storage import Location, Occupant, Source, printable
+from screennet.trace.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -34,8 +42,13 @@ class Order:
     strength: float
     password: str | None
     keep_text: bool
-    published_by: int
-    """The ledger's `last_publication`, read after the sources were listed."""
+    ink: bool
+    last_entry: int
+    """The catalogue's `last_entry`, read after the sources were listed."""
+
+    @property
+    def scheme(self) -> int:
+        return PAPER_AND_INK if self.ink else PAPER_ONLY
 
     def target(self, source: Source, recipient: Recipient) -> Location:
         return self.out / recipient.folder / source.relative
@@ -55,7 +68,7 @@ class Marker:
         self._installation = installation
         self._ledger = installation.ledger
         self._order = order
-        self.own_copies = OwnCopies(installation, order.published_by)
+        self.own_copies = OwnCopies(installation, order.last_entry)
 
     def mark_all(
         self, sources: Sequence[Source], audience: Audience, progress: Progress
@@ -85,12 +98,22 @@ class Marker:
                 events.append(Failure(source.name, f"its copies cannot be written: {error}"))
             except Exception as error:
                 events.append(Failure(source.name, cause_of(error)))
+        if trouble := self.update_index():
+            events.append(MarkWarning(self._ledger.name, None, trouble))
         progress("", len(sources), len(sources))
         return MarkResult(
             tuple(event for event in events if isinstance(event, IssuedCopy)),
             tuple(event for event in events if isinstance(event, Failure)),
             tuple(event for event in events if isinstance(event, MarkWarning)),
         )
+
+    def update_index(self) -> str | None:
+        """Return what went wrong, if anything: pages that are not indexed are still traced."""
+        try:
+            Shelf(self._installation, self._installation.settings.cache).update()
+        except (ScreenNetError, OSError) as error:
+            return f"the page index was not brought up to date: {cause_of(error)}"
+        return None
 
     def turn_at(self, source: Source) -> AbstractContextManager[object]:
         """Wait until no other run is making copies that could have the same paths."""
@@ -143,7 +166,7 @@ class Marker:
             )
             if not path.exists() or digest_file(path) != content:
                 raise SourceChangedError("changed while it was being marked")
-            self._ledger.add_pages(marked.records)
+            self._record(marked.records)
             yield from (MarkWarning(source.name, note.page, note.message) for note in marked.notes)
             for recipient, copy in due.items():
                 whole = Path(scratch) / "copy"
@@ -156,13 +179,24 @@ class Marker:
                 if copy.recipe.style != order.style:
                     note = f"{copy.name}'s copy was first made in another style, and stays so"
                     yield MarkWarning(source.name, None, note)
+                if copy.recipe.scheme != order.scheme:
+                    first = "without" if order.ink else "with"
+                    note = f"{copy.name}'s copy was first made {first} the ink mark, and stays so"
+                    yield MarkWarning(source.name, None, note)
+
+    def _record(self, pages: Sequence[PageRecord]) -> None:
+        self._ledger.catalogue.add(pages)
+        # Until now, a purge could take a file that was shared with a document of its own.
+        for reference in (reference for page in pages for reference in page.references):
+            if not all(map(self._installation.store.has, (reference.image, reference.features))):
+                raise ServiceError("a purge removed a reference as it was being stored; run again")
 
     def _reserve(
         self, content: str, document: Document, recipients: Sequence[Recipient]
     ) -> list[Copy]:
         order, key = self._order, self._installation.keys.current
         recipe = Recipe(
-            order.release, key.id, order.style, order.strength, document.renderer, SCHEME
+            order.release, key.id, order.style, order.strength, document.renderer, order.scheme
         )
         names = {recipient.id: recipient.name for recipient in recipients}
         copies = self._ledger.reserve(content, names, recipe)

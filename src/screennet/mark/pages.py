@@ -14,7 +14,7 @@ from screennet.mark.canvas import as_grey, canvases_for, resize
 from screennet.mark.compose import StyledPage, compose, prepare
 from screennet.mark.screening import OwnCopies, check_findable, check_shape
 from screennet.mark.styles import sample_for
-from screennet.mark.words import words_for
+from screennet.mark.words import MARKS, Mark, words_for
 from screennet.references import save_reference
 from screennet.trace.features import describe_reference
 
@@ -36,7 +36,7 @@ def mark_pages(
     advance: Callable[[float], None],
 ) -> MarkedPages:
     content = copies[0].document
-    is_screened = installation.ledger.has_pages(content)
+    is_screened = installation.ledger.catalogue.has(content)
     marked = MarkedPages([], {copy: [] for copy in copies}, [])
     looks: dict[tuple[str, str], list[Copy]] = defaultdict(list)
     for copy in copies:
@@ -78,9 +78,12 @@ def mark_pages(
 def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Pixels:
     """Return one page of one copy, before it is compressed."""
     recipe = copy.recipe
-    key = installation.keys[recipe.key_id]
-    words = [
-        words_for(key, copy.document, copy.recipient, number, index, layer.canvas.tiles)
-        for index, layer in enumerate(styled.layers)
-    ]
-    return compose(styled, words, installation.engines[recipe.release], recipe.strength)
+    key, engine = installation.keys[recipe.key_id], installation.engines[recipe.release]
+    words = {
+        mark: [
+            words_for(key, mark, copy.document, copy.recipient, number, index, layer.canvas.tiles)
+            for index, layer in enumerate(styled.layers)
+        ]
+        for mark in MARKS[recipe.scheme]
+    }
+    return compose(styled, words[Mark.PAPER], engine, recipe.strength, words.get(Mark.INK, ()))

@@ -11,12 +11,9 @@ from screennet.errors import DocumentError
 from screennet.installation import Installation
 from screennet.ledger import Copy
 from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey
+from screennet.trace.examine import Examination
 from screennet.trace.features import Features
 from screennet.trace.index import PageIndex
-from screennet.trace.locate import locate
-from screennet.trace.read import read
-from screennet.trace.rectify import Leak
-from screennet.trace.score import score_copies
 
 # Looser than the bound for naming: a mark just too faint to name could still be named later,
 # beside the new recipient's.
@@ -32,15 +29,14 @@ INK_CONTRAST = 24
 class OwnCopies:
     """Recognises this installation's copies. A copy marked again would name both recipients."""
 
-    def __init__(self, installation: Installation, published_by: int) -> None:
-        """`published_by` dates from after the sources were listed: no later copy is among them."""
+    def __init__(self, installation: Installation, last_entry: int) -> None:
+        """`last_entry` dates from after the sources were listed: no later page is among them."""
         self._installation = installation
-        self._published_by = published_by
+        self._last_entry = last_entry
 
     @cached_property
     def index(self) -> PageIndex:
-        pages = self._installation.ledger.pages(self._published_by)
-        return PageIndex(pages, self._installation.store)
+        return PageIndex.open(self._installation, self._last_entry)
 
     def refuse_by_hash(self, content: str) -> None:
         for publication in self._installation.ledger.publications_of(content):
@@ -50,13 +46,10 @@ class OwnCopies:
         """Search as tracing does, so that no page whose mark could be traced is accepted."""
         if not page.has_images:  # a copy's pages are images
             return
-        installation = self._installation
-        leak = Leak(page.pixels)
-        sightings = locate(leak, self.index, installation.store)
-        readings = [found for sighting in sightings for found in read(leak, sighting, installation)]
-        for score in score_copies(readings, installation.ledger.issued, installation.keys):
-            if score.error_bound <= REFUSAL_BOUND:
-                self._refuse(f"page {page.number} carries the mark of", score.copy)
+        examination = Examination(self._installation, self.index)
+        examination.add(page.pixels, "")
+        for score in examination.scores().within(REFUSAL_BOUND):
+            self._refuse(f"page {page.number} carries the mark of", score.copy)
 
     def _refuse(self, relation: str, copy: Copy) -> NoReturn:
         original = self._installation.ledger.name_of(copy.document)

@@ -45,7 +45,11 @@ def is_known(style: str) -> bool:
     return style in NAMES or style.startswith(_OWN)
 
 
+def address_of_sample(style: str) -> str | None:
+    return style.removeprefix(_OWN) if style.startswith(_OWN) else None
+
+
 def sample_for(style: str, store: Store) -> Floats | None:
-    if style.startswith(_OWN):
-        return np.frombuffer(store.get(style.removeprefix(_OWN)), "<f4").reshape(SAMPLE, SAMPLE, 3)
+    if address := address_of_sample(style):
+        return np.frombuffer(store.get(address), "<f4").reshape(SAMPLE, SAMPLE, 3)
     return named_sample(style)

@@ -2,28 +2,59 @@
 
 import hashlib
 import hmac
+from collections.abc import Iterable
+from enum import Enum
 
 import numpy as np
 
-from screennet.arrays import Bits
+from screennet.arrays import Bits, Pixels
 from screennet.key import Key
+from screennet.mark.ink import INK_BITS
 
-SCHEME = 1
-"""The version of the word derivation and the canvas geometry together."""
+PAPER_ONLY, PAPER_AND_INK = 1, 2
+"""The schemes. Each fixes the canvas geometry, the marks that a copy has, and their words."""
 
 BITS = 100
-_WORD_BYTES = 13
+_DERIVATION = "1"
 
 
-def words_for(key: Key, document: str, recipient: str, page: int, layer: int, tiles: int) -> Bits:
-    """Return the (tiles, 100) bits of one canvas of a copy.
+class Mark(Enum):
+    """The kinds of mark. A value is the number of bits in a tile's word."""
+
+    PAPER = BITS
+    INK = INK_BITS
+
+    @property
+    def word_bytes(self) -> int:
+        return -(-self.value // 8)
+
+
+MARKS = {PAPER_ONLY: (Mark.PAPER,), PAPER_AND_INK: (Mark.PAPER, Mark.INK)}
+
+
+def words_for(
+    key: Key, mark: Mark, document: str, recipient: str, page: int, layer: int, tiles: int
+) -> Bits:
+    """Return the (tiles, bits) words of one canvas of a copy.
 
     `document` is the content hash, `recipient` the normalised id, and `layer` the canvas's place
-    in `canvases_for`. One HMAC seeds a SHAKE stream, of which tile n takes the n-th 13 bytes.
+    in `canvases_for`.
     """
-    fields = ["screennet", str(SCHEME), "paper", document, recipient, str(page), str(layer)]
-    encoded = (field.encode() for field in fields)
-    message = b"".join(len(field).to_bytes(4, "big") + field for field in encoded)
-    stream = hashlib.shake_256(hmac.digest(key.secret, message, "sha256"))
-    octets = np.frombuffer(stream.digest(tiles * _WORD_BYTES), np.uint8)
-    return np.unpackbits(octets.reshape(tiles, _WORD_BYTES), axis=1)[:, :BITS]
+    [octets] = streams_for(key, mark, document, [recipient], page, layer, tiles * mark.word_bytes)
+    return np.unpackbits(octets.reshape(tiles, -1), axis=1)[:, : mark.value]
+
+
+def streams_for(
+    key: Key, mark: Mark, document: str, recipients: Iterable[str], page: int, layer: int, size: int
+) -> Pixels:
+    """Return `size` bytes for each recipient: one HMAC seeds a SHAKE stream, shared out by tile."""
+    before = b"".join(map(_field, ("screennet", _DERIVATION, mark.name.lower(), document)))
+    after = _field(str(page)) + _field(str(layer))
+    seeds = (hmac.digest(key.secret, before + _field(r) + after, "sha256") for r in recipients)
+    streams = b"".join([hashlib.shake_256(seed).digest(size) for seed in seeds])
+    return np.frombuffer(streams, np.uint8).reshape(-1, size)
+
+
+def _field(text: str) -> bytes:
+    encoded = text.encode()
+    return len(encoded).to_bytes(4, "big") + encoded

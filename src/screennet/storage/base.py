@@ -48,6 +48,9 @@ class Location(Protocol):
 
     def write(self, content: bytes) -> None: ...
 
+    def delete(self) -> None:
+        """Remove a file, if it is there."""
+
     def make_folder(self) -> None: ...
 
     def occupant(self) -> Occupant | None: ...

@@ -64,6 +64,9 @@ class LocalLocation:
         with draft_of(self.path) as draft:
             draft.write_bytes(content)
 
+    def delete(self) -> None:
+        self.path.unlink(missing_ok=True)
+
     def make_folder(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
 

@@ -114,6 +114,10 @@ class S3Location:
     def write(self, content: bytes) -> None:
         self._put(content, digest(content))
 
+    def delete(self) -> None:
+        with self._asking():
+            self.client.delete_object(Bucket=self.bucket, Key=self.key)
+
     def make_folder(self) -> None:
         """S3 has no folders, so only see that the bucket is there."""
         self._first(self._prefix, 1)

@@ -11,6 +11,7 @@ from screennet.trace.rectify import POWERS, Leak, Warp
 
 # Each pass: how many times smaller than the canvas it works, and its Gauss-Newton steps.
 PASSES = ((4, 10), (2, 6))
+ROUGH_PASSES = ((20, 15), (10, 15))
 # A fit this poor after the first pass is another page.
 HOPELESS_CORRELATION = 0.2
 # Contrast below this many levels is noise, and is not boosted like ink.
@@ -33,11 +34,12 @@ class Alignment:
 
 
 def align(
-    leak: Leak, reference: Pixels, homography: Floats, *, trusted: bool = False
+    leak: Leak, reference: Pixels, homography: Floats, *, trusted: bool = False, rough: bool = False
 ) -> Alignment | None:
     """Fit the leak to a canvas image, or return None if the homography is not a view of it.
 
     A `trusted` homography is already right at the corners, and a little ink must not tilt it.
+    A `rough` one may be out by a fiftieth of the page.
     """
     height, width = reference.shape[:2]
     warp = Warp(homography)
@@ -46,7 +48,7 @@ def align(
         return None
     grey = as_grey(reference)
     stiffness = np.maximum(STIFFNESS, 20) if trusted else STIFFNESS
-    for factor, steps in PASSES:
+    for factor, steps in ROUGH_PASSES + PASSES if rough else PASSES:
         size = width // factor, height // factor
         seen, in_view = leak.rectify(warp, size, colour=False)
         wanted = edges(resize(grey, size))

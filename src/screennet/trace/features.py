@@ -45,6 +45,20 @@ class Features:
         """Whether they are too few, or too much in one place, to fix a whole page."""
         return len(self) < SPARSE_COUNT or bool(self.points.std(axis=0).min() < SPARSE_SPREAD)
 
+    def only(self, chosen: Pixels) -> "Features":
+        return Features(
+            self.size, self.points[chosen], self.shapes[chosen], self.signatures[chosen]
+        )
+
+    def mirrored(self) -> "Features":
+        """Return those of the image's mirror image, left to right, without searching it."""
+        # A descriptor is a 4x4 grid of 8 directions. Its rows, and its directions, run backwards.
+        bits = np.unpackbits(self.signatures, axis=1).reshape(-1, 2, 4, 4, 8)
+        bits = bits[:, :, ::-1, :, -np.arange(8)].reshape(-1, SIGNATURE_BITS)
+        points = (self.points * (-1, 1) + (1, 0)).astype(np.float32)
+        shapes = (self.shapes * (1, -1) + (0, 0.5)).astype(np.float32)
+        return Features(self.size, points, shapes, np.ascontiguousarray(np.packbits(bits, axis=1)))
+
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
         for array in (self.size, self.points, self.shapes, self.signatures):

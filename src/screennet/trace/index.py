@@ -1,114 +1,126 @@
-"""An index of every reference's features, which shortlists the pages that a leak may show."""
+"""The page index, which shortlists the references that a leak may show."""
 
-import math
-from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
-import faiss
 import numpy as np
 
-from screennet.arrays import Pixels
+from screennet.arrays import Floats, Pixels
+from screennet.installation import Installation, Records
 from screennet.ledger import PageRecord, Reference
-from screennet.references import load_features
+from screennet.references import load_features, load_image
 from screennet.store import Store
 from screennet.trace.features import SIGNATURE_BITS, Features
+from screennet.trace.segment import NOWHERE, Segment, layout_of
+from screennet.trace.shelf import Shelf
 
-# Fewer than the 10 connections that an S3 client keeps.
-FETCHED_AT_ONCE = 8
-
+QUERIES = 2000
 NEIGHBOURS = 24
 # A neighbour this many bits further away than another gets 1/e of its vote.
 VOTE_DECAY_BITS = 3.0
-# Up to this many features, about 130 pages, comparing with all is as quick as clustering them.
-EXHAUSTIVE_UP_TO = 200_000
-CLUSTERS_PROBED = 12
+POWER = 2
 
-# Pages are twins when this much of their features lie in the same cells of a grid this fine.
+# Pages are twins when this much of their features lie in the same cells of a grid.
 # Unrelated full pages share about a quarter.
 TWIN_OVERLAP = 0.7
-LAYOUT_CELLS = 64
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Entry:
     """One reference image, and every page that has it."""
 
-    reference: Reference
-    features: Features
-    pages: tuple[PageRecord, ...]
+    number: int
+    reference: Reference = field(compare=False)
+    pages: tuple[PageRecord, ...] = field(compare=False)
+    _store: Store = field(compare=False)
+
+    @cached_property
+    def features(self) -> Features:
+        return load_features(self._store, self.reference)
+
+    def image(self) -> Pixels:
+        return load_image(self._store, self.reference)
 
 
 class PageIndex:
-    def __init__(self, pages: Sequence[PageRecord], store: Store) -> None:
-        sharing = defaultdict(list)
-        for page in pages:
-            for reference in page.references:
-                sharing[reference].append(page)
-        with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
-            features = pool.map(lambda reference: load_features(store, reference), sharing)
-            self._entries = [
-                Entry(reference, found, tuple(owners))
-                for (reference, owners), found in zip(sharing.items(), features, strict=True)
-            ]
-        counts = [len(entry.features) for entry in self._entries]
-        self._owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-        self._search = _searcher(self._entries, sum(counts))
+    def __init__(
+        self, records: Records, segments: Sequence[Segment], document: str | None = None
+    ) -> None:
+        self._records, self._document = records, document
+        self._segments = [segment for segment in segments if len(segment.entries)]
+        self._numbers = np.concatenate([np.empty(0, int), *(s.entries for s in self._segments)])
         # A page with many features collects more votes by chance.
-        self._luck = np.sqrt(np.array(counts) + 100)
-        self._layouts = np.array([_layout(entry.features) for entry in self._entries])
+        self._luck = np.sqrt(np.concatenate([[], *(s.counts for s in self._segments)]) + 100)
+
+    @classmethod
+    def open(cls, installation: Installation, last_entry: int | None = None) -> "PageIndex":
+        """Open the index of every page, or of those recorded by the catalogue's `last_entry`."""
+        if last_entry is None:
+            last_entry = installation.ledger.catalogue.last_entry()
+        shelf = Shelf(installation, installation.settings.cache)
+        return cls(installation, shelf.segments(last_entry))
+
+    @classmethod
+    def within(cls, installation: Installation, document: str, page: int | None) -> "PageIndex":
+        references = installation.ledger.catalogue.within(document, page)
+        shelf = Shelf(installation, installation.settings.cache)
+        return cls(installation, list(shelf.in_memory(references)), document)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._numbers)
+
+    def everything(self) -> list[Entry]:
+        return self._entries(self._numbers)
 
     def twins(self, entry: Entry) -> list[Entry]:
         """Return the other references that are this one with small changes, like merged letters."""
-        layout = _layout(entry.features)
-        both = np.bitwise_count(self._layouts & layout).sum(axis=1)
-        either = np.bitwise_count(self._layouts | layout).sum(axis=1)
-        alike = (self._entries[n] for n in np.flatnonzero(both > TWIN_OVERLAP * either))
+        layout, alike = layout_of(entry.features).view(np.uint64), []
+        for segment in self._segments:
+            layouts = segment.layouts.view(np.uint64)
+            both = np.bitwise_count(layouts & layout).sum(axis=1)
+            either = np.bitwise_count(layouts | layout).sum(axis=1)
+            alike.append(segment.entries[both > TWIN_OVERLAP * either])
         # The same page in another style is no twin: its grain must be read against its own.
         own = {(page.document, page.number) for page in entry.pages}
-        others = (e for e in alike if own.isdisjoint((p.document, p.number) for p in e.pages))
-        return [e for e in others if e.reference.canvas == entry.reference.canvas]
+        return [
+            other
+            for other in self._entries(np.concatenate(alike))
+            if other.reference.canvas == entry.reference.canvas
+            and own.isdisjoint((page.document, page.number) for page in other.pages)
+        ]
 
     def shortlist(self, features: Features, count: int, *, share: float = 0) -> list[Entry]:
         """Return the references that most of `features` resemble, the likeliest first.
 
         Those with less than `share` of the first one's votes are left out.
         """
-        if not len(features) or not len(self._owners):
+        if not len(features) or not len(self):
             return []
-        distances, neighbours = self._search.search(features.signatures, NEIGHBOURS)
+        votes = self._votes(features.signatures[:QUERIES])
+        best = np.argsort(-votes)[:count]
+        return self._entries(self._numbers[best[votes[best] > share * votes.max()]])
+
+    def _votes(self, queries: Pixels) -> Floats:
+        # A neighbour is one number, its distance above its owner, so that one sort orders both.
+        nearest, first = np.empty((len(queries), 0), np.int64), 0
+        for segment in self._segments:
+            distances, owners = segment.search(queries)
+            found = distances.astype(np.int64) << 32 | owners + first
+            nearest = np.sort(np.hstack([nearest, found]), axis=1)[:, :NEIGHBOURS]
+            first += len(segment.entries)
+        distances, owners = nearest >> 32, nearest & 0xFFFFFFFF
         # Each feature has one vote to share out, so a letter that is everywhere decides nothing.
-        shares = np.exp((distances[:, :1] - distances) / VOTE_DECAY_BITS) * (neighbours >= 0)
+        shares = np.exp((distances[:, :1] - distances) / VOTE_DECAY_BITS) * (distances < NOWHERE)
         shares /= shares.sum(axis=1, keepdims=True) + 1e-9
         certainty = np.exp(-((distances / (SIGNATURE_BITS / 6)) ** 2))
-        owners = self._owners[neighbours].ravel()
-        votes = (
-            np.bincount(owners, (shares**2 * certainty).ravel(), len(self._entries)) / self._luck
-        )
-        least = share * votes.max()
-        return [self._entries[best] for best in np.argsort(-votes)[:count] if votes[best] > least]
+        votes = np.bincount(owners.ravel(), (shares**POWER * certainty).ravel(), len(self))
+        return np.asarray(votes / self._luck)
 
-
-def _layout(features: Features) -> Pixels:
-    """Return a bit for each cell of the page: whether a feature lies in it."""
-    counts, _ = np.histogramdd(features.points, LAYOUT_CELLS, [(0, 1), (0, 1)])
-    return np.packbits(counts > 0)
-
-
-def _searcher(entries: Sequence[Entry], total: int) -> faiss.IndexBinary:
-    search: faiss.IndexBinary = faiss.IndexBinaryFlat(SIGNATURE_BITS)
-    if not total:
-        return search
-    signatures = np.concatenate([entry.features.signatures for entry in entries])
-    if total > EXHAUSTIVE_UP_TO:
-        search = faiss.IndexBinaryIVF(search, SIGNATURE_BITS, min(1024, math.isqrt(total)))
-        search.cp.max_points_per_centroid = 40
-        search.cp.niter = 5
-        search.nprobe = CLUSTERS_PROBED
-        search.train(signatures)
-    search.add(signatures)
-    return search
+    def _entries(self, numbers: Pixels) -> list[Entry]:
+        found, entries = self._records.ledger.catalogue.entries(numbers.tolist()), []
+        for number in filter(found.__contains__, numbers.tolist()):
+            reference, pages = found[number]
+            own = tuple(page for page in pages if self._document in (None, page.document))
+            entries.append(Entry(number, reference, own, self._records.store))
+        return entries

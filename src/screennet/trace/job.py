@@ -1,102 +1,116 @@
 """Tracing leaks: locate, read, score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from screennet.digests import digest_file
 from screennet.documents import open_document
 from screennet.errors import DocumentError, UsageError, cause_of
 from screennet.installation import Installation
-from screennet.ledger import PageRecord
 from screennet.progress import Progress
-from screennet.storage import Location, Source, find_sources
-from screennet.trace.index import PageIndex
-from screennet.trace.locate import FOUND, Sighting, locate
-from screennet.trace.read import Reading, read
-from screennet.trace.rectify import Leak
-from screennet.trace.score import NAMING_BOUND, score_copies
-from screennet.trace.verdict import FoundPage, NamedCopy, Verdict
-
-# Fits this close differ by no more than the camera's noise.
-TIED_CORRELATION = 0.03
+from screennet.storage import Source
+from screennet.trace.examine import Examination, Seen
+from screennet.trace.hints import Hints
+from screennet.trace.score import NAMING_BOUND, Scores
+from screennet.trace.verdict import FoundPage, NamedCopy, Step, Verdict
 
 
-def trace_leaks(
-    locations: Sequence[Location],
-    installation: Installation,
-    document: Location | None,
-    password: str | None,
-    progress: Progress,
-) -> list[Verdict]:
-    """Trace each leak. One that fails gets the verdict `error`, and does not stop the others."""
-    leaks = find_sources(locations)
-    tracer = Tracer(installation, _pages_to_search(installation, document))
-    verdicts = []
-    for done, leak in enumerate(leaks):
-        progress(leak.name, done, len(leaks))
-        try:
-            verdicts.append(tracer.trace(leak, password))
-        except Exception as error:
-            verdicts.append(Verdict(leak.name, "error", error=cause_of(error)))
-    progress("", len(leaks), len(leaks))
-    return verdicts
+@dataclass(frozen=True)
+class Finding:
+    """A verdict, and what it rests on."""
+
+    verdict: Verdict
+    files: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file of the leak."""
+    seen: Sequence[Seen] = ()
+    scores: Scores | None = None
 
 
 class Tracer:
-    def __init__(self, installation: Installation, pages: Sequence[PageRecord]) -> None:
-        self._installation = installation
-        self._index = PageIndex(pages, installation.store)
+    def __init__(
+        self,
+        installation: Installation,
+        hints: Hints,
+        password: str | None,
+        *,
+        keeps_pictures: bool = False,
+    ) -> None:
+        self._installation, self._hints, self._password = installation, hints, password
+        self._index, self._keeps_pictures = hints.index(installation), keeps_pictures
 
-    def trace(self, source: Source, password: str | None = None) -> Verdict:
-        readings: list[Reading] = []
-        found: list[tuple[str, int]] = []
+    def trace(self, leak: Source) -> Finding:
+        examination = self._new()
+        return self._conclude(examination, {leak.name: self._examine(leak, examination)})
+
+    def trace_all(
+        self, leaks: Sequence[Source], progress: Progress, *, together: bool
+    ) -> Iterator[Finding]:
+        """A file that fails gets the verdict `error`, and does not stop the others."""
+        if self._hints.corners is not None and leaks[1:]:
+            raise UsageError(f"corners are for one photo, and {len(leaks)} were given")
+        combined, files = self._new(), {}
+        for done, leak in enumerate(leaks):
+            progress(leak.name, done, len(leaks))
+            count = len(combined.seen)
+            try:
+                if together:
+                    files[leak.name] = self._examine(leak, combined)
+                else:
+                    yield self.trace(leak)
+            except Exception as error:
+                del combined.seen[count:]
+                yield Finding(Verdict.failed(leak.name, cause_of(error)))
+        if files:
+            yield self._conclude(combined, files)
+        progress("", len(leaks), len(leaks))
+
+    def _new(self) -> Examination:
+        return Examination(self._installation, self._index, self._hints, self._keeps_pictures)
+
+    def _examine(self, leak: Source, examination: Examination) -> str:
         with (
-            source.fetch() as path,
-            open_document(path, password=password, keep_text=False) as document,
+            leak.fetch() as path,
+            open_document(path, password=self._password, keep_text=False) as document,
         ):
+            if document.page_count > 1 and self._hints.corners is not None:
+                raise DocumentError(f"has {document.page_count} pages; corners are for one image")
             for image in document.pages():
-                leak = Leak(image.pixels)
-                sightings = locate(leak, self._index, self._installation.store)
-                for sighting in sightings:
-                    readings += read(leak, sighting, self._installation)
-                found += [(page.document, page.number) for page in _likeliest(sightings)]
-        return self._verdict(source.name, readings, found)
+                which = f", image {image.number}" if document.page_count > 1 else ""
+                examination.add(image.pixels, leak.name + which)
+            return digest_file(path)
 
-    def _verdict(self, leak: str, readings: list[Reading], found: list[tuple[str, int]]) -> Verdict:
-        ledger = self._installation.ledger
-        scores = score_copies(readings, ledger.issued, self._installation.keys)
-        named = [score for score in scores if score.error_bound <= NAMING_BOUND]
+    def _conclude(self, examination: Examination, files: dict[str, str]) -> Finding:
+        scores, name_of = examination.scores(), self._installation.ledger.name_of
+        named = scores.within(NAMING_BOUND)
+        found = [(page.document, page.number) for s in examination.seen for page in s.likeliest]
         if named:  # among look-alike pages, the mark decides
             found = [(score.copy.document, page) for score in named for page in score.pages]
-        return Verdict(
-            leak,
+        step, reason = (None, None) if named else self._failure(examination, scores, bool(found))
+        verdict = Verdict(
+            " + ".join(files),
             "identified" if named else "inconclusive" if found else "no-match",
-            tuple(FoundPage(ledger.name_of(doc), page) for doc, page in dict.fromkeys(found)),
+            tuple(FoundPage(name_of(document), page) for document, page in dict.fromkeys(found)),
             tuple(
-                NamedCopy(s.copy.name, ledger.name_of(s.copy.document), s.z, s.error_bound)
-                for s in named
+                NamedCopy(s.copy.name, name_of(s.copy.document), s.z, s.error_bound) for s in named
             ),
+            step=step,
+            reason=reason,
         )
+        return Finding(verdict, files, examination.seen, scores)
 
-
-def _likeliest(sightings: Sequence[Sighting]) -> list[PageRecord]:
-    """Return the pages to report if no mark decides between them."""
-    least = max([FOUND] + [found.alignment.correlation - TIED_CORRELATION for found in sightings])
-    return [page for s in sightings if s.alignment.correlation >= least for page in s.pages]
-
-
-def _pages_to_search(installation: Installation, document: Location | None) -> list[PageRecord]:
-    pages = installation.ledger.pages()
-    if document is None:
-        return pages
-    original = find_sources([document])[0]
-    if original.location != document:
-        raise UsageError(f"{document.name} is a folder; give one document")
-    try:
-        with original.fetch() as path:
-            content = digest_file(path)
-    except DocumentError as error:
-        raise UsageError(f"{document.name}: {error}") from error
-    pages = [page for page in pages if page.document == content]
-    if not pages:
-        raise UsageError(f"{document.name}: no document with this content was ever marked")
-    return pages
+    def _failure(self, examination: Examination, scores: Scores, found: bool) -> tuple[Step, str]:
+        if not found:
+            page = examination.resembled or next((s.pages[0] for s in examination.seen), None)
+            if page is None:
+                return "find", "no marked page resembles it"
+            name = self._installation.ledger.name_of(page.document)
+            return (
+                "align",
+                f"it may show page {page.number} of {name}, but does not line up with it",
+            )
+        if not any(examination.issued.values()):
+            return "score", "the page was found, but no copy of it was issued"
+        if not scores.tests:
+            return "read", "the page was found, but it is too small in the leak to be read"
+        best = f"the best score is {scores.z.max():.1f}, and {scores.needed():.1f} is needed"
+        return "score", f"the page was found, but no copy's mark: {best}"

@@ -1,6 +1,6 @@
 """Finding a page by its edges, for pages with too little ink to be placed by it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from screennet.arrays import Floats, Pixels
 from screennet.mark.canvas import resize
 
 WORKING_SIDE = 1600
+MASK_SIDE = 400
 LEAST_AREA_SHARE = 0.015
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 
@@ -18,18 +19,31 @@ def outlines(grey: Pixels) -> Iterator[Floats]:
 
     These are the largest bright quadrilateral, and the whole image.
     """
+    corners = bright_outline(grey)
+    if corners is not None:
+        yield corners
+    yield UNIT_SQUARE
+
+
+def bright_outline(
+    grey: Pixels, is_free: Callable[[Floats], Pixels] | None = None
+) -> Floats | None:
+    """Return the largest bright quadrilateral, among the points for which `is_free` is true."""
     scale = min(1, WORKING_SIDE / max(grey.shape))
     size = max(1, round(grey.shape[1] * scale)), max(1, round(grey.shape[0] * scale))
     small = cv2.GaussianBlur(resize(grey, size), (0, 0), 1.5)
     # Halfway between paper and its surround, wherever the surround is at least a quarter darker.
     level, _ = cv2.threshold(small, 0, 1, cv2.THRESH_OTSU)
     paper = float(np.median(small[small >= level]))
+    if is_free:
+        points = (np.indices((MASK_SIDE, MASK_SIDE))[::-1].reshape(2, -1).T + 0.5) / MASK_SIDE
+        free = is_free(points).reshape(MASK_SIDE, MASK_SIDE).astype(np.uint8)
+        small = cv2.multiply(small, cv2.resize(free, size, interpolation=cv2.INTER_NEAREST_EXACT))
     for threshold in (level, 0.75 * paper):
         corners = _quadrilateral((small > threshold).astype(np.uint8))
         if corners is not None:
-            yield (corners + 0.5) / size
-            break
-    yield UNIT_SQUARE
+            return np.asarray((corners + 0.5) / size)
+    return None
 
 
 def turns_of(corners: Floats) -> list[Floats]:

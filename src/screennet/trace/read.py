@@ -1,6 +1,6 @@
 """Reading soft bits from a located page. Nothing here may look at any copy's words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +8,15 @@ import numpy as np
 from screennet.arrays import Floats, Pixels
 from screennet.engines import Engine
 from screennet.installation import Installation
-from screennet.ledger import Reference
-from screennet.mark.canvas import TILE, as_rgb
-from screennet.mark.words import BITS
+from screennet.ledger import Copy, Reference
+from screennet.mark.canvas import TILE, Canvas, as_rgb
+from screennet.mark.words import BITS, Mark
 from screennet.references import load_image
-from screennet.trace.locate import Sighting
+from screennet.store import Store
 from screennet.trace.moire import remove_moire
-from screennet.trace.rectify import Leak, Warp
+from screennet.trace.sighting import Sighting
+from screennet.trace.soft_bits import SoftBits
+from screennet.trace.strokes import read_strokes
 
 # Leak pixels for each canvas pixel. Below this, a cell is under half a pixel and the mark is gone.
 LEAST_SCALE = 0.12
@@ -36,59 +38,75 @@ class Place:
 @dataclass(frozen=True)
 class Reading:
     place: Place
-    soft_bits: Floats
-    """(tiles, 100), from -1 for a sure 0 to +1 for a sure 1. Unseen tiles are 0."""
+    bits: Mapping[Mark, SoftBits]
 
 
 @dataclass(frozen=True)
-class _Tiles:
+class Rectified:
+    """A leak as it lies on one canvas."""
+
+    canvas: Canvas
+    layer: int
     seen: Pixels
-    references: Pixels
+    """Without its moire. What the leak does not show is filled in from `unmarked`."""
+    unmarked: Pixels
     in_view: Pixels
+    scale: float
+    """Leak pixels for each canvas pixel."""
+
+    @property
+    def tiles_in_view(self) -> Pixels:
+        grid = self.in_view.reshape(self.canvas.rows, TILE, self.canvas.columns, TILE)
+        return np.asarray(grid.mean(axis=(1, 3)).ravel() >= LEAST_IN_VIEW)
 
 
-def read(leak: Leak, sighting: Sighting, installation: Installation) -> Iterator[Reading]:
-    """Decode each canvas of the sighted page, with every release that marked a copy of it.
+def rectified(sighting: Sighting, store: Store) -> Iterator[Rectified]:
+    """Yield each of the page's canvases on which the leak is large enough to be read."""
+    for layer, reference in enumerate(sighting.entry.pages[0].references):
+        found = _rectify(sighting, layer, reference, store)
+        if found and found.tiles_in_view.any():
+            yield found
+
+
+def read(
+    sighting: Sighting,
+    view: Rectified,
+    issued: Mapping[str, Sequence[Copy]],
+    installation: Installation,
+) -> Iterator[Reading]:
+    """Read both marks, the paper's with every release that marked a copy of the page.
 
     The same soft bits stand for its twins, so that the mark decides between any number of them.
     """
-    pages = sighting.pages + sighting.twins
-    releases = {
-        document: sorted({copy.recipe.release for copy in installation.ledger.issued(document)})
-        for document in {page.document for page in pages}
-    }
-    for layer, reference in enumerate(pages[0].references):
-        tiles = _cut(leak, sighting.alignment.warp, reference, installation)
-        if tiles is None:
+    ink = SoftBits(read_strokes(view.seen, view.unmarked, view.in_view, view.canvas))
+    decoded: dict[str, SoftBits] = {}
+    for page in sighting.pages:
+        if view.canvas not in (own.canvas for own in page.references[view.layer :][:1]):
             continue
-        decoded: dict[str, Floats] = {}
-        for page in pages:
-            if reference.canvas not in (own.canvas for own in page.references[layer : layer + 1]):
-                continue
-            for release in releases[page.document]:
-                if release not in decoded:
-                    decoded[release] = _decode(tiles, installation.engines[release])
-                place = Place(page.document, release, page.number, layer, reference.canvas.tiles)
-                yield Reading(place, decoded[release])
+        for release in sorted({copy.recipe.release for copy in issued[page.document]}):
+            if release not in decoded:
+                decoded[release] = SoftBits(_decode(view, installation.engines[release]))
+            place = Place(page.document, release, page.number, view.layer, view.canvas.tiles)
+            yield Reading(place, {Mark.PAPER: decoded[release], Mark.INK: ink})
 
 
-def _cut(leak: Leak, warp: Warp, reference: Reference, installation: Installation) -> _Tiles | None:
-    canvas = reference.canvas
+def _rectify(
+    sighting: Sighting, layer: int, reference: Reference, store: Store
+) -> Rectified | None:
+    canvas, leak, warp = reference.canvas, sighting.leak, sighting.alignment.warp
     scales = leak.scales(warp, canvas.size)
     if scales is None or scales[1] < LEAST_SCALE:
         return None
-    unmarked = load_image(installation.store, reference)
+    unmarked = load_image(store, reference)
     seen, in_view = leak.rectify(warp, canvas.size, colour=True)
-    shares = in_view.reshape(canvas.rows, TILE, canvas.columns, TILE).mean(axis=(1, 3))
-    wanted = shares.ravel() >= LEAST_IN_VIEW
-    if not wanted.any():
-        return None
-    # What the leak does not show is given to the decoder as unmarked page.
     seen = np.where(in_view[..., None], as_rgb(remove_moire(seen, unmarked, in_view)), unmarked)
-    return _Tiles(canvas.cut(seen)[wanted], canvas.cut(unmarked)[wanted], wanted)
+    return Rectified(canvas, layer, seen, unmarked, in_view, scales[1])
 
 
-def _decode(tiles: _Tiles, engine: Engine) -> Floats:
-    soft_bits = np.zeros((len(tiles.in_view), BITS))
-    soft_bits[tiles.in_view] = np.tanh(engine.decode(tiles.seen, tiles.references) / 2)
+def _decode(view: Rectified, engine: Engine) -> Floats:
+    wanted, soft_bits = view.tiles_in_view, np.zeros((view.canvas.tiles, BITS))
+    logits = engine.decode(
+        *(view.canvas.cut(image)[wanted] for image in (view.seen, view.unmarked))
+    )
+    soft_bits[wanted] = np.tanh(logits / 2)
     return soft_bits

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -40,10 +41,15 @@ class Warp:
 class Leak:
     """One image of a leak, with halved versions made as they are needed."""
 
-    def __init__(self, pixels: Pixels) -> None:
+    def __init__(self, pixels: Pixels, *, is_mirrored: bool = False) -> None:
         self.height, self.width = pixels.shape[:2]
-        self.grey = as_grey(pixels)
+        self.pixels, self.grey = pixels, as_grey(pixels)
+        self.is_mirrored = is_mirrored
         self._pyramids = {False: [self.grey], True: [pixels]}
+
+    @cached_property
+    def mirrored(self) -> "Leak":
+        return Leak(cv2.flip(self.pixels, 1), is_mirrored=not self.is_mirrored)
 
     def scales(self, warp: Warp, size: tuple[int, int]) -> tuple[float, float] | None:
         """Return the least and the most leak pixels that a pixel of the page at `size` spans.

@@ -4,25 +4,31 @@ With a copy's words `c` as +-1, its score is `z = sum(c * s) / norm(s)`. The wor
 did not leak are independent of the soft bits `s`, so by Hoeffding's inequality its score reaches
 `z` with probability at most `exp(-z^2 / 2)`, whatever the image. The error bound is that times the
 number of scores computed.
+
+The two marks have independent words. Their scores' sum over the root of 2 is therefore the score
+of both marks' soft bits end to end, each scaled to length 1, and has the same bound.
 """
 
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from screennet.arrays import Floats
 from screennet.key import Key, Keyring
-from screennet.ledger import Copy
-from screennet.mark.words import words_for
+from screennet.ledger import Copy, Recipe
+from screennet.mark.words import MARKS, Mark, streams_for
 from screennet.trace.read import Place, Reading
+from screennet.trace.soft_bits import SoftBits
 
 NAMING_BOUND = 1e-9
 # This score only lists a page among a copy's. Whether the copy is named rests on the bound alone.
 STANDS_OUT = 5.0
+# So many copies' words stay in the processor's cache.
+COPIES_AT_ONCE = 200
 _TINY = 1e-12
 
 
@@ -35,61 +41,103 @@ class Score:
     """The pages on which this copy's mark stands out; for a weak score, the best one."""
 
 
+@dataclass(frozen=True)
+class Scores:
+    copies: Sequence[Copy]
+    z: Floats
+    """Each copy's best score."""
+    tests: int
+    _by_page: Sequence[tuple[Sequence[int], Floats]]
+
+    def needed(self, bound: float = NAMING_BOUND) -> float:
+        """Return the score at which the error bound is `bound`."""
+        return math.sqrt(2 * math.log(max(self.tests, 1) / bound))
+
+    def within(self, bound: float) -> list[Score]:
+        """Return the copies whose error bound is at most `bound`, the highest score first."""
+        scores = []
+        for index in np.flatnonzero(self.z >= self.needed(bound)).tolist():
+            z, (numbers, by_page) = float(self.z[index]), self._by_page[index]
+            pages = np.array(numbers)[by_page >= min(by_page.max(), STANDS_OUT)].tolist()
+            chance = error_bound(z, self.tests)
+            scores.append(Score(self.copies[index], z, chance, tuple(sorted(set(pages)))))
+        return sorted(scores, key=lambda score: -score.z)
+
+
 def error_bound(z: float, tests: int) -> float:
     """Bound the chance that any of `tests` innocent scores reaches `z`. It is never 0."""
     return min(1.0, max(math.exp(math.log(tests) - max(z, 0) ** 2 / 2), sys.float_info.min))
 
 
 def score_copies(
-    readings: Iterable[Reading], issued: Callable[[str], Sequence[Copy]], keys: Keyring
-) -> list[Score]:
-    """Score every issued copy of the documents read, the highest first.
+    readings: Iterable[Reading], issued: Mapping[str, Sequence[Copy]], keys: Keyring
+) -> Scores:
+    """Score every issued copy of the documents read.
 
     A copy is scored on each reading alone, which finds one page spliced among another copy's, and
-    on all readings together, which finds a mark too faint in any one.
+    on all readings together, which finds a mark too faint in any one. Each of those is done for
+    each mark alone, since a leak may keep just one, and for both.
     """
-    grouped: dict[tuple[str, str], dict[Place, list[Floats]]] = defaultdict(dict)
+    grouped: dict[tuple[str, str], dict[Place, list[Reading]]] = defaultdict(dict)
     for reading in readings:
         place = reading.place
-        grouped[place.document, place.release].setdefault(place, []).append(reading.soft_bits)
+        grouped[place.document, place.release].setdefault(place, []).append(reading)
 
-    found, tests = [], 0
+    copies: list[Copy] = []
+    best, tests = [np.empty(0)], 0
+    by_page: list[tuple[Sequence[int], Floats]] = []
     for (document, release), places in grouped.items():
         evidence = _Evidence(places)
-        copies = [copy for copy in issued(document) if copy.recipe.release == release]
-        found += [(copy, *evidence.scores(copy, keys[copy.recipe.key_id])) for copy in copies]
-        tests += len(copies) * evidence.tests
+        for recipe, alike in _by_recipe(issued[document], release).items():
+            for start in range(0, len(alike), COPIES_AT_ONCE):
+                some = alike[start : start + COPIES_AT_ONCE]
+                z = evidence.scores(some, keys[recipe.key_id], MARKS[recipe.scheme])
+                tests += z.size
+                copies += some
+                best.append(z.max(axis=(1, 2)))
+                alone = z[:, : len(evidence.pages)].max(axis=2)
+                by_page += [(evidence.pages, row) for row in alone]
+    return Scores(copies, np.concatenate(best), tests, by_page)
 
-    scores = []
-    for copy, by_page, together in found:
-        best = max(by_page.values())
-        pages = tuple(sorted(n for n, z in by_page.items() if z >= min(best, STANDS_OUT)))
-        z = max(best, together)
-        scores.append(Score(copy, z, error_bound(z, tests), pages))
-    return sorted(scores, key=lambda score: -score.z)
+
+def _by_recipe(copies: Sequence[Copy], release: str) -> dict[Recipe, list[Copy]]:
+    groups = defaultdict(list)
+    for copy in copies:
+        if copy.recipe.release == release:
+            groups[copy.recipe].append(copy)
+    return groups
 
 
 class _Evidence:
-    """All that was read of one document."""
+    """All that one release read of one document."""
 
-    def __init__(self, places: dict[Place, list[Floats]]) -> None:
-        self._bits = {place: np.reshape(bits, (len(bits), -1)) for place, bits in places.items()}
-        self._norms = {p: np.linalg.norm(bits, axis=1) + _TINY for p, bits in self._bits.items()}
-        # Readings of one place have the same words, so they add bit by bit, under a single norm.
-        energy = sum(np.sum(bits.sum(axis=0) ** 2) for bits in self._bits.values())
-        self._norm = math.sqrt(energy) + _TINY
-        count = sum(map(len, places.values()))
-        self.tests = count + (count > 1)
+    def __init__(self, places: Mapping[Place, Sequence[Reading]]) -> None:
+        self._places = places
+        self.pages = [place.page for place, readings in places.items() for _ in readings]
+        """The page of each reading."""
+        self._norms = {mark: self._norms_of(mark) + _TINY for mark in Mark}
 
-    def scores(self, copy: Copy, key: Key) -> tuple[dict[int, float], float]:
-        """Return a copy's best score on each page, and its score on everything."""
-        by_page: dict[int, float] = {}
-        total = 0.0
-        for place, bits in self._bits.items():
-            page = place.page
-            words = words_for(key, copy.document, copy.recipient, page, place.layer, place.tiles)
-            agreement = bits @ (2.0 * words.ravel() - 1)
-            best = float(np.max(agreement / self._norms[place]))
-            by_page[page] = max(best, by_page.get(page, best))
-            total += float(agreement.sum())
-        return by_page, total / self._norm
+    def scores(self, copies: Sequence[Copy], key: Key, marks: Sequence[Mark]) -> Floats:
+        """Return (copies, each reading and then all of them, each mark and then both)."""
+        z = [self._agreements(copies, key, mark) / self._norms[mark] for mark in marks]
+        return np.dstack([*z, np.sum(z, axis=0) / math.sqrt(len(z))] if len(z) > 1 else z)
+
+    def _agreements(self, copies: Sequence[Copy], key: Key, mark: Mark) -> Floats:
+        recipients, columns = [copy.recipient for copy in copies], []
+        for place, readings in self._places.items():
+            size, where = readings[0].bits[mark].stream_bytes, (place.page, place.layer)
+            streams = streams_for(key, mark, place.document, recipients, *where, size)
+            columns += [reading.bits[mark].agreement(streams) for reading in readings]
+        return np.column_stack([*columns, np.sum(columns, axis=0)] if columns[1:] else columns)
+
+    def _norms_of(self, mark: Mark) -> Floats:
+        places = [[one.bits[mark] for one in readings] for readings in self._places.values()]
+        norms = [bits.norm for readings in places for bits in readings]
+        if norms[1:]:
+            norms.append(math.sqrt(sum(map(_energy_of_sum, places))))
+        return np.array(norms)
+
+
+def _energy_of_sum(readings: Sequence[SoftBits]) -> float:
+    """Readings of one place have the same words, so they add bit by bit, under a single norm."""
+    return float(np.sum(np.sum([bits.levels for bits in readings], axis=0, dtype=float) ** 2))

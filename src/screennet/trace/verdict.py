@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Outcome = Literal["identified", "inconclusive", "no-match", "error"]
+Step = Literal["find", "align", "read", "score"]
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,10 @@ class Verdict:
     pages: tuple[FoundPage, ...] = ()
     recipients: tuple[NamedCopy, ...] = ()
     error: str | None = None
+    step: Step | None = None
+    """Where a trace that names nobody stopped."""
+    reason: str | None = None
+
+    @classmethod
+    def failed(cls, leak: str, error: str) -> "Verdict":
+        return cls(leak, "error", error=error)

@@ -1,0 +1,111 @@
+"""An archive of generated pages that look much alike: one vocabulary, three typefaces, one form."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pymupdf
+
+from screennet.arrays import Pixels
+from screennet.digests import digest
+from screennet.installation import Access, open_installation
+from screennet.ledger import PageRecord, Publication, Recipe
+from screennet.mark.canvas import canvases_for
+from screennet.mark.compose import Layer
+from screennet.mark.words import PAPER_AND_INK
+from screennet.promotions import current_release
+from screennet.references import save_reference
+from screennet.settings import Settings
+from screennet.trace.features import describe_reference
+
+WIDTH, HEIGHT, MARGIN = 1240, 1754, 120
+TYPEFACES = (("tiro", 24), ("helv", 22), ("cour", 21))
+WORDS = 5000
+LETTERS = "eeeeeetttttaaaaoooiiinnnssshhhrrrddlllccuummwwffggyyppbvk"
+RECIPIENTS = ("alice", "bob", "carol")
+PAGES_A_DOCUMENT = 20
+
+# As in a language, a word's frequency is inverse to its rank.
+_ZIPF = np.cumsum(1 / np.arange(1, WORDS + 1))
+
+
+def prose(seed: int) -> Pixels:
+    rng = np.random.default_rng([1, seed])
+    page, face = np.full((HEIGHT, WIDTH), 255, np.uint8), int(rng.integers(len(TYPEFACES)))
+    top, end = MARGIN, HEIGHT - MARGIN - int(rng.choice([0, int(rng.integers(900))]))
+    while top < end:
+        ends_paragraph = rng.random() < 0.15
+        right = WIDTH - MARGIN - ends_paragraph * int(rng.integers(800))
+        _write(page, rng, face, top, MARGIN, right)
+        top += 60 if ends_paragraph else 36
+    return page
+
+
+def form(seed: int) -> Pixels:
+    """Return the one form, with its eight boxes filled in for this seed."""
+    printed, typed = np.random.default_rng(0), np.random.default_rng([2, seed])
+    page = np.full((HEIGHT, WIDTH), 255, np.uint8)
+    for top in (*range(MARGIN, 400, 36), *range(1200, HEIGHT - MARGIN, 36)):
+        _write(page, printed, 0, top, MARGIN, WIDTH - MARGIN)
+    for top in range(460, 1160, 90):
+        _write(page, printed, 1, top + 14, MARGIN, 440)
+        cv2.rectangle(page, (460, top), (WIDTH - MARGIN, top + 60), 0, 2)
+        _write(page, typed, 2, top + 14, 475, int(typed.integers(640, 1000)))
+    return page
+
+
+def documents(pages: int, forms: int) -> Iterator[tuple[str, range]]:
+    """Yield each document's kind, and the seeds of its pages."""
+    for seed in range(forms):
+        yield "form", range(seed, seed + 1)
+    for first in range(0, pages - forms, PAGES_A_DOCUMENT):
+        yield "prose", range(first, min(first + PAGES_A_DOCUMENT, pages - forms))
+
+
+def record(home: Path, kind: str, seeds: range) -> None:
+    """Enter a document as marking does, but without styling it or making its copies' files."""
+    name = f"{kind}-{seeds[0]}"
+    document, [canvas] = digest(name.encode()), canvases_for(WIDTH, HEIGHT)
+    with open_installation(Settings.of(home), Access.CREATE) as installation:
+        ledger, records = installation.ledger, []
+        if ledger.name_of(document) == name:
+            return
+        promotions = ledger.promotions()
+        release = promotions[-1].release if promotions else current_release(installation).id
+        recipe = Recipe(release, installation.keys.current.id, "none", 1, "pillow", PAPER_AND_INK)
+        copies = ledger.reserve(document, {who: who for who in RECIPIENTS}, recipe)
+        for number, seed in enumerate(seeds, 1):
+            image = canvas.draw(form(seed) if kind == "form" else prose(seed))
+            features = describe_reference(image, canvas, WIDTH / HEIGHT)
+            layer = Layer(canvas, image, image, image)
+            reference = save_reference(installation.store, layer, features)
+            records.append(PageRecord(document, number, WIDTH, HEIGHT, (reference,)))
+        ledger.catalogue.add(records)
+        for who, copy in copies.items():
+            path = f"{who}/{name}"
+            ledger.add_publication(Publication(copy, name, path, digest(path.encode()), False))
+
+
+def _write(
+    page: Pixels, rng: np.random.Generator, face: int, top: int, left: int, right: int
+) -> None:
+    for rank in np.searchsorted(_ZIPF, rng.uniform(0, _ZIPF[-1], 30)):
+        word = _word(int(rank), face)
+        if left + word.shape[1] > right:
+            return
+        page[top : top + word.shape[0], left : left + word.shape[1]] = word
+        left += word.shape[1] + 8
+
+
+@cache
+def _word(rank: int, face: int) -> Pixels:
+    rng = np.random.default_rng([3, rank])
+    text = "".join(rng.choice(list(LETTERS), 2 + rng.integers(2 + int(np.log1p(rank)))))
+    font, size = TYPEFACES[face]
+    with pymupdf.open() as document:
+        page = document.new_page(width=pymupdf.get_text_length(text, font, size) + 1, height=32)
+        page.insert_text((0, 23), text, fontname=font, fontsize=size)
+        drawn = page.get_pixmap(colorspace=pymupdf.csGRAY)
+    return np.frombuffer(drawn.samples, np.uint8).reshape(drawn.height, drawn.width)

@@ -1,0 +1,163 @@
+"""`screennet ledger`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option, Typer
+
+from screennet.cli.output import complain, counted, progress_bar, say
+from screennet.errors import UsageError
+
+if TYPE_CHECKING:
+    from screennet.installation import Installation
+    from screennet.ledger.register import Receipt
+
+ledger = Typer(help="See who received what, and look after the records.", no_args_is_help=True)
+
+DOCUMENT = "The original, or the path or hash that the ledger has for it."
+Document = Annotated[str | None, Option(metavar="SOURCE", help=DOCUMENT)]
+Recipient = Annotated[str | None, Option(metavar="ID", help="Only this recipient's copies.")]
+
+
+@ledger.command("list")
+def list_copies(
+    document: Document = None,
+    recipient: Recipient = None,
+    as_lines: Annotated[bool, Option("--json", help="Print a line of JSON for each.")] = False,
+) -> None:
+    """List each file that was issued: its time in UTC, recipient, document's hash and source."""
+    from screennet.upkeep.export import as_json
+
+    with _opened() as installation:
+        for one in _receipts(installation, document, recipient):
+            if as_lines:
+                typer.echo(json.dumps(as_json(one)))
+                continue
+            what = f"{one.document_sha256[:12]}  {one.source}"
+            state = "" if one.is_traceable else "  (purged)"
+            say(f"{one.issued_at:%Y-%m-%d %H:%M}  {one.recipient}  {what}{state}")
+
+
+@ledger.command()
+def export(
+    file: Annotated[Path, Argument(help="The .csv file to write.")],
+    document: Document = None,
+    recipient: Recipient = None,
+) -> None:
+    """Write who received what as a table."""
+    from screennet.upkeep.export import write_csv
+
+    with _opened() as installation:
+        rows = write_csv(_receipts(installation, document, recipient), _local(file))
+    say(f"{counted(rows, 'row')} in {file}")
+
+
+@ledger.command()
+def check() -> None:
+    """Read every file that the ledger's copies need, and mend the page index.
+
+    Exits 1 if any is missing or damaged.
+    """
+    from screennet.trace.shelf import Shelf
+    from screennet.upkeep import check as checking
+
+    with _opened() as installation:
+        with progress_bar("Checking") as progress:
+            health = checking.check(installation, progress)
+        _stop_on(health.problems, "`screennet ledger restore` puts files back from a backup.")
+        if health.bad_segments:
+            installation.ledger.catalogue.drop_segments(health.bad_segments)
+            Shelf(installation, installation.settings.cache).update()
+            say(f"Made {counted(len(health.bad_segments), 'file')} of the page index again.")
+    say(f"The key fits the ledger, and the store's {counted(health.files, 'file')} are whole.")
+
+
+@ledger.command()
+def backup(folder: Annotated[Path, Argument(help="A new folder on this machine.")]) -> None:
+    """Copy the key, the ledger and the store. Exits 1 if the store has lost files."""
+    from screennet.upkeep.backup import back_up
+
+    with _opened() as installation, progress_bar("Copying") as progress:
+        problems = back_up(installation, _local(folder), progress)
+    _stop_on(problems, f"The backup in {folder} lacks those too, so keep your earlier ones.")
+    say(f"Backed up to {folder}. It holds the key and unmarked pages, so guard it.")
+
+
+@ledger.command()
+def restore(folder: Annotated[Path, Argument(help="A backup's folder.")]) -> None:
+    """Fill a new installation from a backup, or put back what this one has lost."""
+    from screennet.settings import Settings
+    from screennet.upkeep import backup as backups
+
+    with progress_bar("Copying") as progress:
+        restored = backups.restore(_local(folder), Settings.read(), progress)
+    rest = " and the ledger" if restored.with_ledger else "; the ledger stays as it is"
+    say(f"Restored {counted(restored.files, 'file')}{rest}.")
+    check()
+
+
+@ledger.command("rotate-key")
+def rotate_key() -> None:
+    """Mark new copies with a new key. Old copies still trace."""
+    from screennet.upkeep import rotate
+
+    with _opened() as installation:
+        key = rotate.rotate_key(installation)
+    say(f"New copies use the key {key.id}. Keep the old one, and take a new backup.")
+
+
+@ledger.command()
+def purge(
+    document: Annotated[str, Argument(help=DOCUMENT)],
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Delete a document's references. None of its copies can be traced afterwards."""
+    from screennet.naming import find_document
+    from screennet.upkeep import purge as purging
+
+    with _opened() as installation:
+        found = find_document(document, installation)
+        count = len(installation.ledger.issued([found])[found])
+        say(f"{installation.ledger.name_of(found)} ({found[:12]})")
+        say(f"Its copies, issued to {counted(count, 'recipient')}, will become untraceable.")
+        if not yes:
+            typer.confirm("Purge its references?", abort=True)
+        purging.purge(installation, found)
+    say("Purged. Backups still hold its references.")
+
+
+def _opened() -> AbstractContextManager["Installation"]:
+    from screennet.installation import Access, open_installation
+    from screennet.settings import Settings
+
+    return open_installation(Settings.read(), Access.EXISTING)
+
+
+def _receipts(
+    installation: "Installation", document: str | None, recipient: str | None
+) -> Iterator["Receipt"]:
+    from screennet.mark import recipients
+    from screennet.naming import find_document
+
+    return installation.ledger.register.receipts(
+        document=None if document is None else find_document(document, installation),
+        recipient=None if recipient is None else recipients.Recipient(recipient).id,
+    )
+
+
+def _local(path: Path) -> Path:
+    if path.parts[:1] and path.parts[0].lower() == "s3:":
+        raise UsageError("give a path on this machine, not in S3")
+    return path.expanduser()
+
+
+def _stop_on(problems: list[str], advice: str) -> None:
+    for problem in problems:
+        complain(f"error: {problem}")
+    if problems:
+        complain(advice)
+        raise typer.Exit(1)

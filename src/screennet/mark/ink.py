@@ -1,0 +1,75 @@
+"""The ink mark: strokes are a little bolder or lighter in each cell, by that cell's bit.
+
+It survives where the paper's tone does not, as in a scanner app's black and white. The cells and
+depths are a stored format.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.arrays import Bits, Floats, Pixels
+from screennet.mark.canvas import TILE, Canvas, as_grey
+
+INK_CELLS = 40
+"""Cells along a tile's side. Each is 10 canvas pixels, about one letter."""
+INK_BITS = INK_CELLS**2
+
+# The mean squared change over the page, in levels. With the paper mark, that is over 42 dB.
+BUDGET = 1.7
+# A page with little ink cannot spend that, as no edge moves further than this many canvas pixels,
+MOST_SHIFT = 0.2
+# nor any pixel by more than this many levels.
+MOST_LEVELS = 16
+# A slope of fewer levels a canvas pixel than this is the paper's grain.
+GRAIN_SLOPE = 2.0
+# In canvas pixels. A sharper edge would take more change for the same shift.
+EDGE_SIGMA = 0.6
+_STEPS_A_LEVEL = 8
+
+
+@dataclass(frozen=True)
+class Edges:
+    """How much each pixel of a page changes under a full bit."""
+
+    steps: Pixels
+
+    @classmethod
+    def of(cls, page: Pixels, finest: Canvas) -> "Edges":
+        grey = as_grey(page)
+        scale = math.sqrt(grey.size / finest.tiles) / TILE
+        soft = cv2.GaussianBlur(grey, (0, 0), EDGE_SIGMA * scale)
+        cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+        rises = cv2.morphologyEx(soft, cv2.MORPH_GRADIENT, cross)
+        shares = cv2.calcHist([rises], [0], None, [256], [0, 256]).ravel() / rises.size
+        levels = _depths(np.arange(256) / 2 * scale, shares)
+        return cls(cv2.LUT(rises, np.rint(levels * _STEPS_A_LEVEL).astype(np.uint8)))
+
+    @property
+    def levels(self) -> Floats:
+        return self.steps * np.float32(1 / _STEPS_A_LEVEL)
+
+    def change(self, words: Sequence[tuple[Canvas, Bits]], strength: float) -> Floats:
+        """Return the change in levels for one set of words on each canvas. A 1 is lighter."""
+        grids = [
+            canvas.join(bits.reshape(-1, INK_CELLS, INK_CELLS) * np.float32(2) - 1)
+            for canvas, bits in words
+        ]
+        # A cell is flat in its middle, and blends into the next over a quarter of its side.
+        size = 4 * grids[-1].shape[1], 4 * grids[-1].shape[0]
+        signs = sum(cv2.resize(grid, size, interpolation=cv2.INTER_NEAREST_EXACT) for grid in grids)
+        pattern = cv2.resize(np.asarray(signs), self.steps.shape[::-1])
+        gain = strength / math.sqrt(len(grids)) / _STEPS_A_LEVEL
+        return cv2.multiply(pattern, self.steps, pattern, gain, cv2.CV_32F)
+
+
+def _depths(slopes: Floats, shares: Floats) -> Floats:
+    """Share the budget among slopes. A faint stroke gets more for its slope than a black one."""
+    excess = np.maximum(slopes - GRAIN_SLOPE, 0)
+    most = np.minimum(MOST_SHIFT * excess, MOST_LEVELS)
+    tried = np.minimum(np.geomspace(0.02, 5, 200)[:, None] * np.sqrt(excess), most)
+    depths: Floats = tried[max(int(np.searchsorted(tried**2 @ shares, BUDGET)) - 1, 0)]
+    return depths

@@ -1,0 +1,41 @@
+"""Which of the ledger's documents a user means."""
+
+from contextlib import suppress
+
+from screennet.digests import digest_file
+from screennet.errors import DocumentError, UsageError
+from screennet.installation import Installation
+from screennet.storage import Location, printable
+
+
+def find_document(typed: str, installation: Installation) -> str:
+    """Return a document's hash, given the original, its path when marked, or its hash's start."""
+    register, location = installation.ledger.register, installation.storage.at(typed)
+    found = register.documents_called(printable(location.address), printable(typed))
+    found = found or register.documents_hashed(printable(typed).strip().lower())
+    if not found:
+        found = register.documents_hashed(_hash_of(location))
+    elif found[1:]:  # a source that changed: the file says which version
+        with suppress(UsageError):
+            found = list({_hash_of(location)}.intersection(found)) or found
+    if not found:
+        raise UsageError(f"{location.name}: no document with this content was ever marked")
+    if found[1:]:
+        versions = ", ".join(document[:12] for document in found)
+        raise UsageError(f"{location.name} names several documents; give one's hash: {versions}")
+    return found[0]
+
+
+def _hash_of(location: Location) -> str:
+    original = next(location.files(), None)
+    if original and original.location != location:
+        raise UsageError(f"{location.name} is a folder; give one document")
+    try:
+        if original is None:
+            raise DocumentError("does not exist")
+        with original.fetch() as path:
+            return digest_file(path)
+    except DocumentError as error:
+        raise UsageError(
+            f"{location.name}: the ledger has no document of that path or hash, and it {error}"
+        ) from error

@@ -1,0 +1,57 @@
+"""Where a leak's content differs from its reference."""
+
+import cv2
+import numpy as np
+
+from screennet.arrays import Pixels
+from screennet.trace.likeness import Likeness, blur
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom, in canvas pixels."""
+
+# A stroke differs if it is off by this share of the ink's contrast, and this many noises.
+CONTRAST_SHARE = 0.22
+NOISE_TIMES = 5.0
+# In canvas pixels: the least part of a letter, and the gap across which letters form one place.
+LEAST_AREA = 4
+WORD_GAP = 31, 11
+MARGIN = 8
+
+
+def differences(seen: Pixels, reference: Pixels, in_view: Pixels) -> list[Box]:
+    """Return the places where either has ink that the other lacks, the largest first."""
+    likeness = Likeness.of(seen, reference, in_view)
+    usable = cv2.erode(likeness.usable, np.ones((11, 11), np.uint8), borderValue=0)
+    if not usable.any():
+        return []
+    leak, page = blur(likeness.seen, 0.7), blur(likeness.expected, 0.7)
+    off = leak - page
+    # Light and fringes change slowly. Ink is too thin to move a median.
+    small = cv2.resize(off, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
+    leak -= cv2.resize(cv2.medianBlur(small, 5), off.shape[::-1])
+    near = np.ones((3, 3), np.uint8)
+    apart = np.maximum.reduce(
+        [cv2.erode(a, near) - b for a, b in ((leak, page), (page, leak))]
+        + [b - cv2.dilate(a, near) for a, b in ((leak, page), (page, leak))]
+    )
+    tones = page[usable > 0]
+    contrast = np.ptp(np.percentile(tones, [0.05, 99.95]))
+    noise = 1.48 * np.median(np.abs(leak - page)[usable > 0])
+    marked = ((apart > max(CONTRAST_SHARE * contrast, NOISE_TIMES * noise, 0.04)) * usable).astype(
+        np.uint8
+    )
+
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
+    marked *= (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[labels]
+    joined = cv2.morphologyEx(marked, cv2.MORPH_CLOSE, np.ones(WORD_GAP[::-1], np.uint8))
+    places = cv2.connectedComponentsWithStats(joined)[2][1:]
+    height, width = marked.shape
+    return [
+        (
+            max(x - MARGIN, 0),
+            max(y - MARGIN, 0),
+            min(x + w + MARGIN, width),
+            min(y + h + MARGIN, height),
+        )
+        for x, y, w, h, _ in sorted(places.tolist(), key=lambda place: -place[4])
+    ]

@@ -1,0 +1,154 @@
+"""The pictures of a report: each page beside its reference, its mark and its differences."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.arrays import Floats, Pixels
+from screennet.installation import Installation
+from screennet.ledger import Copy, PageRecord
+from screennet.mark.canvas import TILE, resize
+from screennet.mark.words import MARKS, words_for
+from screennet.references import load_image
+from screennet.report.differences import Box, differences
+from screennet.trace.examine import Seen
+from screennet.trace.picture import Picture, as_jpeg, fitted
+from screennet.trace.read import Reading
+from screennet.trace.score import STANDS_OUT, Score
+
+SIDE = 1400
+MOST_CLOSE_UPS = 8
+CLOSE_UP_MARGIN = 90, 22
+# One tile in a thousand reaches this score by chance.
+TILE_FOUND = 3.1
+UNSEEN_GREY = 200
+
+
+@dataclass(frozen=True)
+class Area:
+    """A rectangle, in percent of its picture."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    label: str
+    is_lit: bool = True
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    origin: str
+    document: str
+    page: int
+    picture: Picture
+    seen: bytes
+    reference: bytes
+    maps: dict[str, list[Area]]
+    """For each recipient named, the tiles in view."""
+    differences: list[Area]
+    close_ups: list[tuple[bytes, bytes]]
+
+
+def exhibits(
+    everything: Sequence[Seen], named: Sequence[Score], installation: Installation
+) -> Iterator[Exhibit]:
+    """Yield each page of the verdict once for each image that shows it, where it reads best."""
+    best: dict[tuple[str, str, int], tuple[float, Seen, PageRecord]] = {}
+    for seen in everything:
+        for page, z in _pages_shown(seen, named, installation) if seen.picture else ():
+            which = seen.origin, page.document, page.number
+            if which not in best or z > best[which][0]:
+                best[which] = z, seen, page
+    # An image in which no mark stands out is left out, unless that would leave none.
+    least = min(STANDS_OUT, max((z for z, _, _ in best.values()), default=0))
+    for z, seen, page in best.values():
+        if z >= least and seen.picture:
+            yield _exhibit(seen, seen.picture, page, named, installation)
+
+
+def _pages_shown(
+    seen: Seen, named: Sequence[Score], installation: Installation
+) -> Iterator[tuple[PageRecord, float]]:
+    if not named:
+        yield from ((page, 0.0) for page in seen.likeliest)
+    for score in named:
+        for page in seen.pages:
+            if page.document == score.copy.document and page.number in score.pages:
+                for reading in _readings_of(seen, page, score.copy):
+                    yield page, float(_scores(reading, score.copy, installation, None))
+
+
+def _readings_of(seen: Seen, page: PageRecord, copy: Copy) -> Iterator[Reading]:
+    for reading in seen.readings:
+        place = reading.place
+        is_own = (place.document, place.release) == (copy.document, copy.recipe.release)
+        if is_own and (place.document, place.page) == (page.document, page.number):
+            yield reading
+
+
+def _scores(reading: Reading, copy: Copy, installation: Installation, axis: int | None) -> Floats:
+    """Score a copy as tracing does: on a whole reading, or with `axis` 1 on each tile."""
+    place, key, z = reading.place, installation.keys[copy.recipe.key_id], []
+    for mark in MARKS[copy.recipe.scheme]:
+        where = place.page, place.layer, place.tiles
+        signs = 2.0 * words_for(key, mark, copy.document, copy.recipient, *where) - 1
+        bits = reading.bits[mark].levels.astype(float)
+        z.append(np.sum(signs * bits, axis) / np.sqrt(np.sum(bits**2, axis) + 1e-9))
+    return np.asarray(np.max([*z, np.sum(z, axis=0) / math.sqrt(len(z))], axis=0))
+
+
+def _exhibit(
+    seen: Seen,
+    picture: Picture,
+    page: PageRecord,
+    named: Sequence[Score],
+    installation: Installation,
+) -> Exhibit:
+    canvas, in_view, leak = picture.canvas, picture.in_view(), picture.seen()
+    reference = load_image(installation.store, page.references[picture.layer])
+    boxes = differences(leak, reference, in_view)
+    leak = np.where(in_view[..., None], leak, np.uint8(UNSEEN_GREY))
+    x, y, width, height = cv2.boundingRect(in_view)
+    # A canvas stretches its page, which the pictures undo.
+    stretch = page.width / page.height * canvas.rows / canvas.columns
+
+    def cut(image: Pixels, box: Box) -> bytes:
+        part = image[max(box[1], 0) : box[3], max(box[0], 0) : box[2]]
+        size = max(1, round(part.shape[1] * stretch)), part.shape[0]
+        return as_jpeg(fitted(resize(part, size), SIDE))
+
+    def area(box: Box, label: str, is_lit: bool = True) -> Area:
+        left, top = max(box[0], x), max(box[1], y)
+        right, bottom = min(box[2], x + width), min(box[3], y + height)
+        across, down = 100 / width, 100 / height
+        size = (right - left) * across, (bottom - top) * down
+        return Area((left - x) * across, (top - y) * down, *size, label, is_lit)
+
+    def tiles(z: Floats) -> Iterator[Area]:
+        for (row, column), score in np.ndenumerate(z.reshape(canvas.rows, canvas.columns)):
+            box = column * TILE, row * TILE, (column + 1) * TILE, (row + 1) * TILE
+            if in_view[box[1] : box[3], box[0] : box[2]].any():
+                yield area(box, f"{max(score, 0):.0f}", bool(score >= TILE_FOUND))
+
+    across, down = CLOSE_UP_MARGIN
+    wider = [(a - across, b - down, c + across, d + down) for a, b, c, d in boxes[:MOST_CLOSE_UPS]]
+    return Exhibit(
+        seen.origin,
+        installation.ledger.name_of(page.document),
+        page.number,
+        picture,
+        cut(leak, (x, y, x + width, y + height)),
+        cut(reference, (x, y, x + width, y + height)),
+        {
+            score.copy.name: list(tiles(_scores(reading, score.copy, installation, 1)))
+            for score in named
+            for reading in _readings_of(seen, page, score.copy)
+            if reading.place.layer == picture.layer
+        },
+        [area(box, str(n) if n <= MOST_CLOSE_UPS else "") for n, box in enumerate(boxes, 1)],
+        [(cut(leak, box), cut(reference, box)) for box in wider],
+    )

@@ -1,0 +1,78 @@
+"""Fitting pages to four corners in a leak: a bright outline's, or those that a user gave."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from screennet.arrays import Floats
+from screennet.mark.canvas import MOST_ELONGATION, TILES_PER_PAGE
+from screennet.trace.align import Alignment, align
+from screennet.trace.features import PIXELS_PER_TILE, Features, describe
+from screennet.trace.index import Entry, PageIndex
+from screennet.trace.match import match
+from screennet.trace.outline import turns_of
+from screennet.trace.rectify import Leak, Warp
+from screennet.trace.sighting import CERTAIN, Sighting
+from screennet.trace.views import VIEW_FEATURES
+
+# Each page on an outline's shortlist is aligned four ways, so only close contenders are listed.
+SHORTLIST = 8
+RIVAL_VOTES = 0.3
+
+
+def sightings_at(
+    leak: Leak, corners: Floats, index: PageIndex, *, is_rough: bool = False
+) -> Iterator[Sighting]:
+    """Yield the pages that fit corners, given clockwise from 0 to 1, in any turn or mirrored.
+
+    Corners that a person picked are rough: the ink may move them.
+    """
+    view = _flat_view(leak, corners)
+    if view is None:
+        return
+    for (side, points), features in zip(
+        _sides(leak, corners), (view, view.mirrored()), strict=True
+    ):
+        turns, settled = turns_of(points), set()
+        for entry in index.shortlist(features, SHORTLIST, share=RIVAL_VOTES):
+            if entry in settled:
+                continue
+            image = entry.image()
+            # Every turn that fits is kept: a ruled page looks the same upside down.
+            fits = [
+                align(side, image, turn, trusted=not is_rough, rough=is_rough) for turn in turns
+            ]
+            if is_rough:
+                found = match(entry.features, features, repeats=False)
+                fits += [align(side, image, turns[0] @ one.homography) for one in found]
+            for fit in filter(None, fits):
+                yield Sighting(entry, side, fit)
+                if fit.correlation >= CERTAIN:
+                    settled.update(index.twins(entry))
+
+
+def taken_on_trust(leak: Leak, corners: Floats, entries: Sequence[Entry]) -> list[Sighting]:
+    """Lay pages on corners every way, with no check: on a blank page only the mark can tell."""
+    return [
+        Sighting(entry, side, Alignment(Warp(turn), 0.0))
+        for entry in entries
+        if entry.reference == entry.pages[0].references[0]
+        for side, points in _sides(leak, corners)
+        for turn in turns_of(points)
+    ]
+
+
+def _sides(leak: Leak, corners: Floats) -> list[tuple[Leak, Floats]]:
+    return [(leak, corners), (leak.mirrored, corners[[1, 0, 3, 2]] * (-1, 1) + (1, 0))]
+
+
+def _flat_view(leak: Leak, corners: Floats) -> Features | None:
+    sides = (corners - np.roll(corners, -1, axis=0)) * (leak.width, leak.height)
+    width, height = np.linalg.norm(sides, axis=1).reshape(2, 2).mean(axis=0)
+    if max(width, height) > MOST_ELONGATION * min(width, height):
+        return None
+    area = TILES_PER_PAGE * PIXELS_PER_TILE
+    scale = np.sqrt(area / (width * height))
+    size = max(16, round(width * scale)), max(16, round(height * scale))
+    flat, _ = leak.rectify(Warp(turns_of(corners)[0]), size, colour=False)
+    return describe(flat, area, width / height, VIEW_FEATURES)

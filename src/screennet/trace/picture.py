@@ -1,0 +1,59 @@
+"""What a report needs of a sighting, compressed, since a leak can have thousands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.arrays import Floats, Pixels
+from screennet.mark.canvas import Canvas, as_rgb, resize
+from screennet.trace.read import Rectified
+from screennet.trace.sighting import Sighting
+
+OVERVIEW_SIDE = 1000
+# Leak pixels for each pixel of a large page's finer canvas, from which that one is shown.
+DETAIL_SCALE = 0.5
+
+
+@dataclass(frozen=True)
+class Picture:
+    canvas: Canvas
+    layer: int
+    overview: bytes
+    """The whole leak, as it was given."""
+    outline: Floats
+    """Points along the page's edge in the leak, from 0 to 1."""
+    is_mirrored: bool
+    _seen: bytes
+    _in_view: bytes
+
+    @classmethod
+    def of(cls, sighting: Sighting, views: Sequence[Rectified]) -> "Picture":
+        view = views[-1] if views[-1].scale >= DETAIL_SCALE else views[0]
+        leak = sighting.leak
+        given = leak.mirrored if leak.is_mirrored else leak
+        u, v = sighting.alignment.warp.grid((200, 200))
+        grid = np.dstack([1 - u if leak.is_mirrored else u, v])
+        outline = np.vstack([grid[0], grid[:, -1], grid[-1, ::-1], grid[::-1, 0]])[::10]
+        seen, in_view = as_jpeg(view.seen, 95), cv2.imencode(".png", view.in_view)[1].tobytes()
+        overview = as_jpeg(fitted(given.pixels, OVERVIEW_SIDE))
+        return cls(view.canvas, view.layer, overview, outline, leak.is_mirrored, seen, in_view)
+
+    def seen(self) -> Pixels:
+        return np.asarray(cv2.imdecode(np.frombuffer(self._seen, np.uint8), cv2.IMREAD_COLOR_RGB))
+
+    def in_view(self) -> Pixels:
+        content = np.frombuffer(self._in_view, np.uint8)
+        return np.asarray(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))
+
+
+def fitted(image: Pixels, side: int) -> Pixels:
+    scale = min(1, side / max(image.shape[:2]))
+    width, height = (max(1, round(length * scale)) for length in image.shape[1::-1])
+    return resize(image, (width, height))
+
+
+def as_jpeg(image: Pixels, quality: int = 85) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality]
+    return cv2.imencode(".jpg", as_rgb(image)[..., ::-1], options)[1].tobytes()

@@ -1,0 +1,114 @@
+"""Where the page index is kept: segments in the store, listed in the ledger.
+
+Each full run of 128 entries is a segment, and each eight segments are merged into a larger one,
+twice over. Nothing is ever rewritten, so any number of machines can read while one adds. The
+entries since the last segment are indexed in memory.
+"""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+from screennet.digests import digest
+from screennet.durable import draft_of
+from screennet.errors import InstallationError
+from screennet.installation import Records
+from screennet.ledger import Reference
+from screennet.references import load_features
+from screennet.storage import LocalLocation
+from screennet.store import FETCHED_AT_ONCE
+from screennet.trace.segment import Segment
+
+SIZES = (128, 1024, 8192)
+
+
+class Shelf:
+    def __init__(self, records: Records, cache: Path) -> None:
+        """`cache` is where this machine keeps the segments of a store that is in S3."""
+        self._ledger, self._catalogue = records.ledger, records.ledger.catalogue
+        self._store = records.store
+        self._cache = cache / "index" / digest(records.store.root.address.encode())[:16]
+
+    def segments(self, last: int) -> list[Segment]:
+        """Return the fewest segments that hold the entries up to `last`. The store is only read."""
+        stored, segments, first = self._catalogue.segments(), [], 1
+        loose: dict[int, Reference] = {}
+        while first <= last:
+            ends = [first + size - 1 for size in SIZES if first + size - 1 <= last]
+            if end := max((end for end in ends if (first, end) in stored), default=0):
+                segments.append(self._open(stored[first, end]))
+            else:
+                end = min(first + SIZES[0] - 1, last)
+                loose |= self._catalogue.between(first, end)
+            first = end + 1
+        self._tidy(stored)
+        return segments + list(self.in_memory(loose))
+
+    def in_memory(self, references: Mapping[int, Reference]) -> Iterator[Segment]:
+        rest = iter(references.items())
+        while part := dict(islice(rest, SIZES[1])):
+            yield self._built(part)
+
+    def update(self) -> None:
+        """Store each segment that is due. The caller must hold no other lock of the ledger."""
+        if not any(self._due()):
+            return
+        with self._ledger.lock("index"):
+            for first, last, step in list(self._due()):
+                if step:
+                    stored = self._catalogue.segments()
+                    parts = [stored[n, n + step - 1] for n in range(first, last, step)]
+                    segment = Segment.merged([self._open(part, check=True) for part in parts])
+                else:
+                    segment = self._built(self._catalogue.between(first, last))
+                self._catalogue.add_segment(first, last, self._store.mend(segment.to_bytes()))
+        self._tidy(self._catalogue.segments())
+
+    def _due(self) -> Iterator[tuple[int, int, int]]:
+        """Yield each missing segment's first and last entry, and the size of its parts."""
+        stored, last = self._catalogue.segments(), self._catalogue.last_entry()
+        for size, step in zip(SIZES, (0, *SIZES), strict=False):
+            for end in range(size, last + 1, size):
+                if (end - size + 1, end) not in stored:
+                    yield end - size + 1, end, step
+
+    def _built(self, references: Mapping[int, Reference]) -> Segment:
+        with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
+            found = pool.map(lambda one: load_features(self._store, one), references.values())
+            pairs = zip(references.items(), found, strict=True)
+            return Segment.of({n: (features, one.canvas.tiles) for (n, one), features in pairs})
+
+    def _open(self, address: str, *, check: bool = False) -> Segment:
+        location = self._store.location(address)
+        path = location.path if isinstance(location, LocalLocation) else self._cache / address
+        try:
+            if isinstance(location, LocalLocation):
+                if check:
+                    self._store.get(address)
+            elif not path.exists():
+                self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with draft_of(path) as draft:
+                    draft.write_bytes(self._store.get(address))
+            return Segment.open(path)
+        except (InstallationError, FileNotFoundError, ValueError) as error:
+            raise InstallationError(
+                f"the page index's file {location.name} is missing or damaged; "
+                "`screennet ledger check` makes it again"
+            ) from error
+
+    def _tidy(self, stored: Mapping[tuple[int, int], str]) -> None:
+        """Delete this machine's copies of segments that were purged, or merged into others."""
+        wanted = {
+            address
+            for (first, last), address in stored.items()
+            if not any(_around(last, size) in stored for size in SIZES if size > last - first + 1)
+        }
+        for path in self._cache.glob("[!.]*"):
+            if path.name not in wanted:
+                path.unlink(missing_ok=True)
+
+
+def _around(entry: int, size: int) -> tuple[int, int]:
+    first = entry - (entry - 1) % size
+    return first, first + size - 1

@@ -1,0 +1,1 @@
+"""Looking after an installation: its records, backups, keys and purges."""

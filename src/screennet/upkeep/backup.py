@@ -1,0 +1,157 @@
+"""Backups. A backup is a whole home folder, whatever the installation's own parts are kept in."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from screennet.digests import digest
+from screennet.durable import draft_of
+from screennet.errors import InstallationError, UsageError
+from screennet.installation import (
+    KEY_FILE,
+    LEDGER_FILE,
+    Installation,
+    Records,
+    database_of,
+    given_keys,
+)
+from screennet.key import Key, read_keys, write_keys
+from screennet.ledger import Ledger
+from screennet.ledger.database import Database, SqliteDatabase, in_parts
+from screennet.ledger.transfer import copy_ledger
+from screennet.progress import Progress
+from screennet.settings import Settings
+from screennet.storage import LocalLocation, Source, Storage
+from screennet.store import FETCHED_AT_ONCE, Store, is_address
+from screennet.upkeep.check import check, fault_of
+
+# What runs leave in the store for their own later steps.
+_PASSING = "runs/"
+
+
+@dataclass(frozen=True)
+class Restored:
+    files: int
+    """How many the store lacked, or had damaged."""
+    with_ledger: bool
+
+
+def back_up(installation: Installation, folder: Path, progress: Progress) -> list[str]:
+    """Write a backup, and return what the installation itself has lost, as `check` words it.
+
+    Marking can go on meanwhile. The ledger is copied first, so the store has all that it names,
+    and is put in place last, so a backup that was interrupted cannot pass for a whole one.
+    """
+    target = LocalLocation(folder)
+    if not target.is_empty() or folder.is_file():
+        raise UsageError(f"{target.name} is not empty; each backup needs a new folder")
+    if target.is_within(installation.store.root):
+        raise UsageError(f"{target.name} is inside the store")
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    store = Store(target / "store")
+    with (
+        draft_of(folder / LEDGER_FILE) as draft,
+        closing(database_of(installation.settings)) as source,
+        closing(SqliteDatabase(draft)) as copy,
+    ):
+        copy_ledger(source, copy)
+        keys = [installation.keys[key_id] for key_id in Ledger(copy).key_ids()]
+        write_keys(folder / KEY_FILE, keys)
+        _copy_files(installation.store, store, progress)
+        health = check(Records(Ledger(copy), store), progress)
+        Ledger(copy).catalogue.drop_segments(health.bad_segments)
+    return [p.replace(store.root.name, installation.store.root.name) for p in health.problems]
+
+
+def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
+    """Fill a new installation from a backup, or give a backup's own installation what it lost.
+
+    A ledger in use is never replaced: the copies issued since the backup would be forgotten.
+    """
+    if not (folder / LEDGER_FILE).is_file():
+        raise UsageError(f"{folder} is not a backup, or is unfinished: it has no {LEDGER_FILE}")
+    if os.path.exists(settings.home) and folder.samefile(settings.home):
+        raise UsageError(f"{folder} is the installation itself")
+    store = Store(settings.store_in(Storage()))
+    with (
+        _ledger_of(folder) as source,
+        closing(database_of(settings)) as target,
+    ):
+        saved, keys = Ledger(source).key_ids(), read_keys(folder / KEY_FILE)
+        if not saved or not {key.id for key in keys}.issuperset(saved):
+            raise InstallationError(f"the key in {folder} is not that of its ledger")
+        in_use = Ledger(target).key_ids() if target.revision() else []
+        if in_use and in_use[0] != saved[0]:
+            raise UsageError(
+                f"the ledger {target.name} belongs to another installation; restore into a new "
+                "home, or an empty database"
+            )
+        _restore_keys(keys, settings)
+        store.make()
+        purged = _purged_files(source, target) if in_use else set()
+        files = _copy_files(Store(LocalLocation(folder / "store")), store, progress, purged)
+        if not in_use:
+            copy_ledger(source, target)
+    return Restored(files, not in_use)
+
+
+@contextmanager
+def _ledger_of(folder: Path) -> Iterator[Database]:
+    """Open a copy of a backup's ledger, since an earlier version's must be migrated."""
+    with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
+        path = shutil.copyfile(folder / LEDGER_FILE, Path(scratch) / LEDGER_FILE)
+        with closing(SqliteDatabase(path)) as database:
+            if not database.is_up_to_date():
+                database.migrate()
+            yield database
+
+
+def _restore_keys(keys: Sequence[Key], settings: Settings) -> None:
+    path = settings.home / KEY_FILE
+    if not (settings.key or path.exists()):
+        write_keys(path, keys)
+    elif not set(keys) <= set(given_keys(settings)):
+        where = "SCREENNET_KEY" if settings.key else path
+        raise InstallationError(f"{where} lacks a key of the backup; add those in its `key` file")
+
+
+def _purged_files(source: Database, target: Database) -> set[str]:
+    """Return what a purge since the backup may have deleted, which must stay deleted."""
+    segments = set(Ledger(source).catalogue.segments().values())
+    return segments | Ledger(target).catalogue.purged_files() if target.is_up_to_date() else set()
+
+
+def _copy_files(
+    source: Store, target: Store, progress: Progress, leaving: Iterable[str] = ()
+) -> int:
+    """Copy what the target lacks or has damaged, and return how many files that was."""
+    left = set(leaving)
+
+    def copy(file: Source) -> bool:
+        address, there = file.relative.rpartition("/")[2], target.root / file.relative
+        if file.relative.startswith(_PASSING) or address in left:
+            return False
+        if not (fault_of(target, address) if is_address(address) else there.occupant() is None):
+            return False
+        try:
+            content = file.location.read()
+        except FileNotFoundError:  # purged since the listing
+            return False
+        if is_address(address) and digest(content) != address:
+            return False
+        there.write(content)
+        return True
+
+    files, copied = list(source.root.files()), []
+    with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
+        for part in in_parts(files):
+            for file, was_copied in zip(part, pool.map(copy, part), strict=True):
+                copied.append(was_copied)
+                progress(file.relative, len(copied), len(files))
+    return sum(copied)

@@ -1,0 +1,71 @@
+"""Checking that the store holds, undamaged, all that the ledger's copies need."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from screennet.digests import digest
+from screennet.installation import Records
+from screennet.ledger.database import in_parts
+from screennet.mark.styles import address_of_sample
+from screennet.progress import Progress
+from screennet.releases import Release
+from screennet.store import FETCHED_AT_ONCE, Store
+
+
+@dataclass(frozen=True)
+class Health:
+    files: int
+    problems: list[str]
+    bad_segments: list[str]
+    """Files of the page index. They are no loss, as they can be made again."""
+
+
+def check(records: Records, progress: Progress) -> Health:
+    ledger, store = records.ledger, records.store
+    pages, others = ledger.register.reference_files(), dict(_other_files(records))
+    segments = set(ledger.catalogue.segments().values())
+    addresses, faults = [*others, *pages, *segments], {}
+    with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
+        for part in in_parts(addresses):
+            for address, fault in zip(
+                part, pool.map(lambda a: fault_of(store, a), part), strict=True
+            ):
+                faults[address] = fault
+                progress(address, len(faults), len(addresses))
+
+    def purpose(address: str) -> str:
+        if address in others:
+            return others[address]
+        document, page = pages[address]
+        return f"page {page} of {ledger.name_of(document)}"
+
+    problems = [
+        f"{store.location(address).name} is {fault}; it belongs to {purpose(address)}"
+        for address, fault in faults.items()
+        if fault and address not in segments
+    ]
+    problems += [
+        f"{ledger.name_of(document)} was issued, but the ledger lacks its pages"
+        for document in ledger.register.documents_without_pages()
+    ]
+    return Health(len(addresses), problems, [address for address in segments if faults[address]])
+
+
+def fault_of(store: Store, address: str) -> str | None:
+    """Read the whole file: S3's record of its hash is only what its writer claimed."""
+    try:
+        return None if digest(store.location(address).read()) == address else "damaged"
+    except FileNotFoundError:
+        return "missing"
+
+
+def _other_files(records: Records) -> Iterator[tuple[str, str]]:
+    for release in records.ledger.register.releases():
+        yield release, f"release {release[:12]}"
+        if not fault_of(records.store, release):
+            for address in Release.load(records.store, release).hashes.values():
+                yield address, f"release {release[:12]}"
+    for style in records.ledger.register.styles():
+        if sample := address_of_sample(style):
+            yield sample, "a style's sample"

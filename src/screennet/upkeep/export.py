@@ -1,0 +1,38 @@
+"""Who received what, as a table for spreadsheets."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from pathlib import Path
+
+from screennet.durable import draft_of
+from screennet.errors import UsageError
+from screennet.ledger.register import Receipt
+
+
+def as_json(receipt: Receipt) -> dict[str, object]:
+    return asdict(receipt) | {"issued_at": receipt.issued_at.isoformat(timespec="seconds")}
+
+
+def write_csv(receipts: Iterable[Receipt], path: Path) -> int:
+    """Return the number of rows. The byte-order mark is how Excel knows UTF-8."""
+    if path.suffix.lower() != ".csv":
+        raise UsageError(f"{path}: the file's name must end in .csv")
+    count = 0
+    with (
+        draft_of(path, private=True) as draft,
+        draft.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
+        table = csv.writer(file, quoting=csv.QUOTE_ALL)
+        table.writerow(field.name for field in fields(Receipt))
+        for receipt in receipts:
+            table.writerow(_as_text(str(value)) for value in as_json(receipt).values())
+            count += 1
+    return count
+
+
+def _as_text(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run, or turn into a number or a date."""
+    start = cell.lstrip()[:1]
+    is_number = start.isdigit() and not cell.strip("0123456789.,:/ eE+-%")
+    return f"'{cell}" if is_number or start in tuple("=+-@'") else cell

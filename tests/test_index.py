@@ -1,0 +1,77 @@
+"""The page index, with segments made small enough for a few pages to fill three tiers."""
+
+import pytest
+
+import screennet
+from pages import memo, named
+from screennet.installation import Access, open_installation
+from screennet.settings import Settings
+from screennet.trace import segment, shelf
+from screennet.trace.index import PageIndex
+
+
+@pytest.fixture(autouse=True)
+def small_segments(monkeypatch, tmp_path):
+    monkeypatch.setattr(shelf, "SIZES", (2, 4, 8))
+    monkeypatch.setattr(segment, "EXHAUSTIVE_UP_TO", 2000)
+    monkeypatch.setenv("SCREENNET_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def mark(tmp_path):
+    def mark_memos(seeds):
+        sources = [tmp_path / f"{seed}.pdf" for seed in seeds]
+        for seed, source in zip(seeds, sources, strict=True):
+            source.write_bytes(memo(seed))
+        result = screennet.mark(sources, to="alice", out=tmp_path / "out", style="none")
+        assert (result.failures, result.warnings) == ((), ())
+
+    return mark_memos
+
+
+def segments():
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        return installation.ledger.catalogue.segments()
+
+
+def test_the_index_grows_by_new_pages_alone_and_is_shared(s3, mark, tmp_path, monkeypatch):
+    mark(range(5))
+    first = segments()
+    assert sorted(first) == [(1, 2), (1, 4), (3, 4)]
+    loaded, load = [], shelf.load_features
+    monkeypatch.setattr(shelf, "load_features", lambda *given: loaded.append(1) or load(*given))
+    mark(range(5, 9))
+    assert len(loaded) == 4
+    assert segments().items() > first.items()
+
+    monkeypatch.setenv("SCREENNET_CACHE", str(tmp_path / "another machine"))
+    loaded.clear()
+    assert named(tmp_path / "out" / "alice" / "2.pdf") == ["alice"]
+    assert len(loaded) == 1  # the page that no segment holds yet
+    cached = [path.name for path in (tmp_path / "another machine").glob("index/*/*")]
+    assert cached == [segments()[1, 8]]
+
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        assert [len(PageIndex.open(installation, last)) for last in (0, 3, 7, 9)] == [0, 3, 7, 9]
+        index = PageIndex.open(installation)
+        for entry in index.everything():
+            assert index.shortlist(entry.features, 1) == [entry]
+
+
+def test_a_lost_segment_is_an_error_until_a_check_makes_it_again(mark, home, tmp_path, run):
+    mark(range(2))
+    next(home.rglob(segments()[1, 2])).write_bytes(b"")
+    with pytest.raises(screennet.InstallationError, match="screennet ledger check"):
+        screennet.trace(tmp_path / "out" / "alice" / "0.pdf")
+    assert "Made 1 file of the page index again" in run("ledger", "check").stdout
+    assert named(tmp_path / "out" / "alice" / "0.pdf") == ["alice"]
+
+
+def test_a_purge_takes_its_pages_out_of_the_segments(mark, home, tmp_path, run):
+    mark(range(4))
+    before = segments()
+    run("ledger", "purge", tmp_path / "0.pdf", "--yes")
+    after = segments()
+    assert {which for which in before if before[which] != after[which]} == {(1, 2), (1, 4)}
+    assert not [*home.rglob(before[1, 2]), *home.rglob(before[1, 4])]
+    assert named(tmp_path / "out" / "alice" / "1.pdf") == ["alice"]

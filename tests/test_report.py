@@ -1,0 +1,97 @@
+import re
+import stat
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+import screennet
+from pages import read, save, styled, text_page
+from screennet.digests import digest_file
+from screennet.releases import SHIPPED, Release
+
+HOSTILE = "<script>alert(1)</script>"
+
+
+class Report(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def areas(self, kind):
+        """Return the left, top, width and height of each, in percent."""
+        styles = (given["style"] for _, given in self.tags if given.get("class") == kind)
+        return [[float(n) for n in re.findall(r"[\d.]+", style)] for style in styles]
+
+
+def form(amount, payee):
+    page = Image.fromarray(text_page(21))
+    draw, font = ImageDraw.Draw(page), ImageFont.load_default(19)
+    draw.rectangle((60, 480, 790, 660), "white", "black")
+    draw.text((85, 510), f"Amount: {amount}", "black", font)
+    draw.text((425, 600), f"Payee: {payee}", "black", font)
+    return np.asarray(page)
+
+
+def test_one_persons_mark_on_an_altered_form_shows_the_alterations(tmp_path, photo):
+    source = save(form("1,300.00", "Acme Ltd"), tmp_path / "<img src=x onerror=alert(2)>.png")
+    result = screennet.mark(source, to=[HOSTILE, "bystander"], out=tmp_path / "out")
+    copy, path = result.copies[0], tmp_path / "report.html"
+    mark = read(tmp_path / copy.path) - styled(read(source)).astype(int)
+    altered = np.clip(styled(form("7,300.00", "J. Smith")) + mark, 0, 255).astype(np.uint8)
+    leak = photo(altered, "<b>&amp;.jpg")
+    [verdict] = screennet.trace(leak, report=path)
+    assert [named.id for named in verdict.recipients] == [HOSTILE]
+
+    report = Report(path)
+    assert "The leak differs from the original" in report.text
+    changes = report.areas("change lit")
+    amount, payee = sorted(changes[: len(changes) // 2])
+    for (left, top, width, height), (x, y) in ((amount, (167, 522)), (payee, (520, 612))):
+        assert left < x / 8.5 < left + width < left + 15
+        assert top < y / 11 < top + height < top + 5
+
+    hashes = digest_file(leak), digest_file(source), copy.sha256, Release.open(SHIPPED).id
+    for fact in (HOSTILE, source.name, leak.name, *hashes, "1 other copy"):
+        assert fact in report.text
+    assert "bystander" not in path.read_text(encoding="utf-8")
+    assert not {"script", "link", "a"} & {tag for tag, _ in report.tags}
+    assert all(given["src"].startswith("data:image/") for tag, given in report.tags if tag == "img")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_the_map_shows_whose_half_is_whose(archive, photo, tmp_path):
+    top, bottom = archive.page("alice", "scan.jpg")[:550], archive.page("erin", "scan.jpg")[550:]
+    leak = photo(np.vstack([top, bottom]), lens_blur=0.6)
+    [verdict] = screennet.trace(leak, report=tmp_path / "report.html", home=archive.home)
+    report = Report(tmp_path / "report.html")
+    tops = [round(top) for _, top, _, _ in report.areas("tile lit")]
+    halves = {"alice": [0, 0, 0, 25, 25, 25], "erin": [50, 50, 50, 75, 75, 75]}
+    assert tops == [top for copy in verdict.recipients for top in halves[copy.id]]
+    assert "No difference was found" in report.text
+
+
+def test_leaks_that_name_nobody_are_reported_too(archive, tmp_path):
+    nothing, broken = save(np.zeros((50, 50), np.uint8), tmp_path / "a.png"), tmp_path / "b.png"
+    broken.write_text("not a picture")
+    leaks = [archive.source("white.png"), nothing, broken]
+    screennet.trace(leaks, report=tmp_path / "report.html", home=archive.home)
+    text = Report(tmp_path / "report.html").text
+    for words in ("clears nobody", "“score”", "“find”", "5 copies compared", "unsupported format"):
+        assert words in text
+    assert "alice" not in text
+
+
+def test_a_report_never_replaces_a_leak(archive, small):
+    before = small.read_bytes()
+    with pytest.raises(screennet.UsageError, match=r"named \.html"):
+        screennet.trace(small, report=small, home=archive.home)
+    assert small.read_bytes() == before
