@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-
 from benchmarks.crowd import issue_to_crowd
 from pages import read, save
 from screennet.camera import Shot, photograph

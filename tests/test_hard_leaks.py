@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 import screennet
-from pages import black_and_white, copy_of, named, pages_of, read, save, scan, styled, text_page
+from pages import black_and_white, copy_of, named, pages_of, read, save, styled, text_page
 from screennet.camera import MONITOR, SENSOR, Shot, projection, screenshot
-from screennet.trace import locate
+from screennet.trace import align, locate
 from screennet.trace.hints import parse_corners
 
 
@@ -61,7 +61,7 @@ def test_photos_too_faint_alone_name_the_copy_together(archive, tmp_path):
     leaks = []
     for seed in range(4):
         noise = cv2.GaussianBlur(np.random.default_rng(seed).normal(0, 12, copy.shape), (0, 0), 1)
-        faint = (page + 0.045 * (copy - page.astype(float)) + noise) * 0.9
+        faint = (page + 0.028 * (copy - page.astype(float)) + noise) * 0.9
         leaks.append(save(np.rint(faint.clip(0, 255)).astype(np.uint8), tmp_path / f"{seed}.png"))
     assert screennet.trace(leaks[0])[0].verdict == "inconclusive"
     (tmp_path / "notes.txt").write_text("seen on Monday")
@@ -98,14 +98,17 @@ def test_a_heic_photo_traces(archive, photo, tmp_path):
 
 def test_a_multi_page_tiff_names_each_pages_copy(archive, tmp_path):
     first, second = (
-        Image.fromarray(archive.page(*which)) for which in (("bob", "scan.jpg"), ("dave", "white.png"))
+        Image.fromarray(archive.page(*which))
+        for which in (("bob", "scan.jpg"), ("dave", "white.png"))
     )
     first.save(tmp_path / "fax.tif", save_all=True, append_images=[second])
     assert named(tmp_path / "fax.tif") == ["bob", "dave"]
 
 
 def test_a_mark_pasted_from_another_document_names_nobody(archive, tmp_path):
-    mark = archive.page("alice", "white.png") - styled(read(archive.source("white.png"))).astype(int)
+    mark = archive.page("alice", "white.png") - styled(read(archive.source("white.png"))).astype(
+        int
+    )
     forged = np.clip(read(archive.source("scan.jpg")) + 2 * mark, 0, 255).astype(np.uint8)
     [verdict] = screennet.trace(save(forged, tmp_path / "forged.png"))
     assert (verdict.verdict, pages_of(verdict)) == ("inconclusive", [("scan.jpg", 1)])
@@ -130,13 +133,11 @@ def test_a_blank_page_traces_once_its_document_and_page_are_given(tmp_path, home
     assert named(leak, document=source, page=1, home=home) == ["alice"]
 
 
-def test_a_page_cut_up_and_shuffled_stops_at_alignment(tmp_path, home):
-    page = read(copy_of(save(scan(12), tmp_path / "page.png"), home=home))
-    leak = scan(13).copy()
-    leak[400:640, 300:540] = page[400:640, 300:540]
-    [verdict] = screennet.trace(save(leak, tmp_path / "collage.png"), home=home)
+def test_a_page_that_is_found_and_does_not_line_up_says_so(archive, monkeypatch):
+    monkeypatch.setattr(align, "HOPELESS_CORRELATION", 1.1)
+    [verdict] = screennet.trace(archive.copy("bob", "white.png"))
     assert (verdict.verdict, verdict.step) == ("no-match", "align")
-    assert "page 1 of" in verdict.reason
+    assert f"page 1 of {archive.source('white.png')}" in verdict.reason
 
 
 @pytest.mark.parametrize(

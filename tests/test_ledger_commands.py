@@ -23,7 +23,9 @@ def source(tmp_path):
 
 
 def listed(run, *options):
-    return [json.loads(line) for line in run("ledger", "list", "--json", *options).stdout.splitlines()]
+    return [
+        json.loads(line) for line in run("ledger", "list", "--json", *options).stdout.splitlines()
+    ]
 
 
 def references_in(home):
@@ -158,16 +160,18 @@ def test_a_purge_keeps_the_record_and_pages_that_others_share(run, source, home,
 
 def test_a_purge_works_on_shared_services(s3, run, source):
     copy = copy_of(source)
-    before = s3.store.keys()
+    before = s3.store.names()
     run("ledger", "purge", source, "--yes")
-    assert len(before) - len(s3.store.keys()) == 2
+    assert len(before) - len(s3.store.names()) == 2
     run("ledger", "check")
     assert screennet.trace(copy)[0].verdict == "no-match"
 
 
 def test_no_copy_is_issued_if_a_purge_took_its_reference(source, home, tmp_path, monkeypatch):
     add = Catalogue.add
-    monkeypatch.setattr(Catalogue, "add", lambda *given: references_in(home)[0].unlink() or add(*given))
+    monkeypatch.setattr(
+        Catalogue, "add", lambda *given: references_in(home)[0].unlink() or add(*given)
+    )
     result = screennet.mark(source, to="alice", out=tmp_path / "out")
     assert (result.copies, files_in(tmp_path / "out")) == ((), [])
     assert "run again" in result.failures[0].error

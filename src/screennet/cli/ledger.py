@@ -145,7 +145,7 @@ def _receipts(
 
     return installation.ledger.register.receipts(
         document=None if document is None else find_document(document, installation),
-        recipient=None if recipient is None else recipients.Recipient(recipient).id,
+        recipient=None if recipient is None else recipients.Recipient.parse(recipient).id,
     )
 
 

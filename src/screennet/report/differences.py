@@ -10,18 +10,20 @@ Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in canvas pixels."""
 
 # A stroke differs if it is off by this share of the ink's contrast, and this many noises.
-CONTRAST_SHARE = 0.22
+CONTRAST_SHARE = 0.25
 NOISE_TIMES = 5.0
-# In canvas pixels: the least part of a letter, and the gap across which letters form one place.
+# Where the tone curve is steeper than a camera's, as at a threshold, faint ink can fall either way.
+CAMERA_SLOPE = 2.0
+TONE_DOUBT = 0.2
+# In canvas pixels: the least part of a letter, and the box around it within which others join it.
 LEAST_AREA = 4
-WORD_GAP = 31, 11
-MARGIN = 8
+REACH = 37, 19
 
 
 def differences(seen: Pixels, reference: Pixels, in_view: Pixels) -> list[Box]:
     """Return the places where either has ink that the other lacks, the largest first."""
     likeness = Likeness.of(seen, reference, in_view)
-    usable = cv2.erode(likeness.usable, np.ones((11, 11), np.uint8), borderValue=0)
+    usable = cv2.erode(likeness.usable, np.ones((25, 25), np.uint8), borderValue=0)
     if not usable.any():
         return []
     leak, page = blur(likeness.seen, 0.7), blur(likeness.expected, 0.7)
@@ -34,6 +36,8 @@ def differences(seen: Pixels, reference: Pixels, in_view: Pixels) -> list[Box]:
         [cv2.erode(a, near) - b for a, b in ((leak, page), (page, leak))]
         + [b - cv2.dilate(a, near) for a, b in ((leak, page), (page, leak))]
     )
+    doubt = TONE_DOUBT * np.maximum(likeness.slopes - CAMERA_SLOPE, 0)
+    apart -= cv2.dilate(doubt, near, iterations=2)
     tones = page[usable > 0]
     contrast = np.ptp(np.percentile(tones, [0.05, 99.95]))
     noise = 1.48 * np.median(np.abs(leak - page)[usable > 0])
@@ -43,15 +47,7 @@ def differences(seen: Pixels, reference: Pixels, in_view: Pixels) -> list[Box]:
 
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
     marked *= (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[labels]
-    joined = cv2.morphologyEx(marked, cv2.MORPH_CLOSE, np.ones(WORD_GAP[::-1], np.uint8))
+    joined = cv2.dilate(marked, np.ones(REACH[::-1], np.uint8))
     places = cv2.connectedComponentsWithStats(joined)[2][1:]
-    height, width = marked.shape
-    return [
-        (
-            max(x - MARGIN, 0),
-            max(y - MARGIN, 0),
-            min(x + w + MARGIN, width),
-            min(y + h + MARGIN, height),
-        )
-        for x, y, w, h, _ in sorted(places.tolist(), key=lambda place: -place[4])
-    ]
+    largest = sorted(places.tolist(), key=lambda place: -place[4])
+    return [(x, y, x + width, y + height) for x, y, width, height, _ in largest]

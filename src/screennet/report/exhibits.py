@@ -15,7 +15,7 @@ from screennet.mark.words import MARKS, words_for
 from screennet.references import load_image
 from screennet.report.differences import Box, differences
 from screennet.trace.examine import Seen
-from screennet.trace.picture import Picture, as_jpeg, fitted
+from screennet.trace.picture import Picture, as_jpeg, decoded, fitted
 from screennet.trace.read import Reading
 from screennet.trace.score import STANDS_OUT, Score
 
@@ -108,10 +108,10 @@ def _exhibit(
     named: Sequence[Score],
     installation: Installation,
 ) -> Exhibit:
-    canvas, in_view, leak = picture.canvas, picture.in_view(), picture.seen()
+    canvas, in_view = picture.canvas, decoded(picture.in_view)[..., 0].copy()
     reference = load_image(installation.store, page.references[picture.layer])
-    boxes = differences(leak, reference, in_view)
-    leak = np.where(in_view[..., None], leak, np.uint8(UNSEEN_GREY))
+    boxes = differences(decoded(picture.cleaned), reference, in_view)
+    leak = np.where(in_view[..., None], decoded(picture.straightened), np.uint8(UNSEEN_GREY))
     x, y, width, height = cv2.boundingRect(in_view)
     # A canvas stretches its page, which the pictures undo.
     stretch = page.width / page.height * canvas.rows / canvas.columns

@@ -21,18 +21,17 @@ RIVAL_VOTES = 0.3
 
 
 def sightings_at(
-    leak: Leak, corners: Floats, index: PageIndex, *, is_rough: bool = False
+    leak: Leak, corners: Floats, index: PageIndex, *, is_rough: bool = False, mirror: bool = True
 ) -> Iterator[Sighting]:
-    """Yield the pages that fit corners, given clockwise from 0 to 1, in any turn or mirrored.
+    """Yield the pages that fit corners, given clockwise from 0 to 1, in any turn, and mirrored.
 
     Corners that a person picked are rough: the ink may move them.
     """
     view = _flat_view(leak, corners)
     if view is None:
         return
-    for (side, points), features in zip(
-        _sides(leak, corners), (view, view.mirrored()), strict=True
-    ):
+    views = [view, view.mirrored()] if mirror else [view]
+    for (side, points), features in zip(_sides(leak, corners), views, strict=False):
         turns, settled = turns_of(points), set()
         for entry in index.shortlist(features, SHORTLIST, share=RIVAL_VOTES):
             if entry in settled:

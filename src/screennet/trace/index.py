@@ -97,11 +97,13 @@ class PageIndex:
         """
         if not len(features) or not len(self):
             return []
-        votes = self._votes(features.signatures[:QUERIES])
+        votes = self.votes(features)
         best = np.argsort(-votes)[:count]
         return self._entries(self._numbers[best[votes[best] > share * votes.max()]])
 
-    def _votes(self, queries: Pixels) -> Floats:
+    def votes(self, features: Features) -> Floats:
+        """Return each reference's, in the order of the segments."""
+        queries = features.signatures[:QUERIES]
         # A neighbour is one number, its distance above its owner, so that one sort orders both.
         nearest, first = np.empty((len(queries), 0), np.int64), 0
         for segment in self._segments:

@@ -14,7 +14,7 @@ from screennet.arrays import Floats, Pixels
 from screennet.mark.canvas import as_grey, resize
 
 # In canvas pixels, from a leaked file to a distant photo.
-BLURS = (0.6, 1.0, 1.5, 2.2, 3.2)
+BLURS = (0.2, 0.6, 1.0, 1.5, 2.2, 3.2)
 SAMPLES = 60_000
 # Tones are 1 for paper, and the curve has this many steps up to there.
 STEPS = 200
@@ -30,7 +30,8 @@ class Likeness:
     seen: Floats
     expected: Floats
     usable: Pixels
-    _slopes: Floats
+    slopes: Floats
+    """How steeply the leak's tone follows the page's."""
     _paper: Floats
     _sigma: float
 
@@ -56,7 +57,7 @@ class Likeness:
 
     def effect_of(self, change: Floats) -> Floats:
         """Return what a small change to the page, in levels, would do to the leak."""
-        return np.asarray(self._slopes * blur(change / self._paper, self._sigma))
+        return np.asarray(self.slopes * blur(change / self._paper, self._sigma))
 
 
 def blur(image: Floats, sigma: float) -> Floats:

@@ -83,8 +83,9 @@ class _Search:
                 break
         self._by_sliding(self.sightings, likely)
         if not any(one.is_firm for one in self.sightings):
+            sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
             for corners in outlines(leak.grey):
-                self.sightings += sightings_at(leak, corners, self._index)
+                self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
 
     def further_pages(self) -> None:
         """Search what the pages found so far leave of the leak, while that gives new ones."""

@@ -25,8 +25,10 @@ class Picture:
     outline: Floats
     """Points along the page's edge in the leak, from 0 to 1."""
     is_mirrored: bool
-    _seen: bytes
-    _in_view: bytes
+    straightened: bytes
+    cleaned: bytes
+    """Without its moire, which can also take a little of any added ink."""
+    in_view: bytes
 
     @classmethod
     def of(cls, sighting: Sighting, views: Sequence[Rectified]) -> "Picture":
@@ -36,16 +38,20 @@ class Picture:
         u, v = sighting.alignment.warp.grid((200, 200))
         grid = np.dstack([1 - u if leak.is_mirrored else u, v])
         outline = np.vstack([grid[0], grid[:, -1], grid[-1, ::-1], grid[::-1, 0]])[::10]
-        seen, in_view = as_jpeg(view.seen, 95), cv2.imencode(".png", view.in_view)[1].tobytes()
-        overview = as_jpeg(fitted(given.pixels, OVERVIEW_SIDE))
-        return cls(view.canvas, view.layer, overview, outline, leak.is_mirrored, seen, in_view)
+        return cls(
+            view.canvas,
+            view.layer,
+            as_jpeg(fitted(given.pixels, OVERVIEW_SIDE)),
+            outline,
+            leak.is_mirrored,
+            as_jpeg(view.straightened, 92),
+            as_jpeg(view.seen, 92),
+            cv2.imencode(".png", view.in_view)[1].tobytes(),
+        )
 
-    def seen(self) -> Pixels:
-        return np.asarray(cv2.imdecode(np.frombuffer(self._seen, np.uint8), cv2.IMREAD_COLOR_RGB))
 
-    def in_view(self) -> Pixels:
-        content = np.frombuffer(self._in_view, np.uint8)
-        return np.asarray(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))
+def decoded(content: bytes) -> Pixels:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB))
 
 
 def fitted(image: Pixels, side: int) -> Pixels:

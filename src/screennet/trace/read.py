@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from screennet.arrays import Floats, Pixels
 from screennet.engines import Engine
 from screennet.installation import Installation
 from screennet.ledger import Copy, Reference
-from screennet.mark.canvas import TILE, Canvas, as_rgb
+from screennet.mark.canvas import TILE, Canvas, as_grey, as_rgb
 from screennet.mark.words import BITS, Mark
 from screennet.references import load_image
 from screennet.store import Store
 from screennet.trace.moire import remove_moire
+from screennet.trace.rectify import Warp
 from screennet.trace.sighting import Sighting
 from screennet.trace.soft_bits import SoftBits
 from screennet.trace.strokes import read_strokes
@@ -22,6 +24,8 @@ from screennet.trace.strokes import read_strokes
 LEAST_SCALE = 0.12
 # A sliver of a tile gives more noise than mark.
 LEAST_IN_VIEW = 0.03
+# A larger page has detail that its reference does not hold.
+MOST_OWN_PIXELS = 6_000_000
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,15 @@ class Rectified:
 
     canvas: Canvas
     layer: int
+    straightened: Pixels
     seen: Pixels
     """Without its moire. What the leak does not show is filled in from `unmarked`."""
     unmarked: Pixels
     in_view: Pixels
     scale: float
     """Leak pixels for each canvas pixel."""
+    own_pixels: Pixels | None
+    """The leak itself, if it is a file with the page's own grid of pixels."""
 
     @property
     def tiles_in_view(self) -> Pixels:
@@ -78,7 +85,7 @@ def read(
 
     The same soft bits stand for its twins, so that the mark decides between any number of them.
     """
-    ink = SoftBits(read_strokes(view.seen, view.unmarked, view.in_view, view.canvas))
+    ink = SoftBits(_read_ink(view))
     decoded: dict[str, SoftBits] = {}
     for page in sighting.pages:
         if view.canvas not in (own.canvas for own in page.references[view.layer :][:1]):
@@ -98,9 +105,28 @@ def _rectify(
     if scales is None or scales[1] < LEAST_SCALE:
         return None
     unmarked = load_image(store, reference)
-    seen, in_view = leak.rectify(warp, canvas.size, colour=True)
-    seen = np.where(in_view[..., None], as_rgb(remove_moire(seen, unmarked, in_view)), unmarked)
-    return Rectified(canvas, layer, seen, unmarked, in_view, scales[1])
+    straight, in_view = leak.rectify(warp, canvas.size, colour=True)
+    seen = np.where(in_view[..., None], as_rgb(remove_moire(straight, unmarked, in_view)), unmarked)
+    own_pixels = _own_pixels(sighting)
+    return Rectified(canvas, layer, straight, seen, unmarked, in_view, scales[1], own_pixels)
+
+
+def _own_pixels(sighting: Sighting) -> Pixels | None:
+    leak, page = sighting.leak, sighting.entry.pages[0]
+    if (leak.width, leak.height) != (page.width, page.height) or leak.grey.size > MOST_OWN_PIXELS:
+        return None
+    found, unmoved = (warp.grid((8, 8)) for warp in (sighting.alignment.warp, Warp(np.eye(3))))
+    off = np.median(np.abs(np.subtract(found, unmoved)), axis=(1, 2)) * (leak.width, leak.height)
+    return leak.grey if off.max() < 0.4 else None
+
+
+def _read_ink(view: Rectified) -> Floats:
+    if view.own_pixels is None:
+        return read_strokes(view.seen, view.unmarked, view.in_view, view.canvas)
+    # On that grid the reference foretells which pixels a threshold keeps, which halves the noise.
+    size = view.own_pixels.shape[::-1]
+    page = cv2.resize(as_grey(view.unmarked), size, interpolation=cv2.INTER_LANCZOS4)
+    return read_strokes(view.own_pixels, page, np.ones_like(page), view.canvas)
 
 
 def _decode(view: Rectified, engine: Engine) -> Floats:
