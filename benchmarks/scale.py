@@ -99,7 +99,7 @@ def pages(work: Path) -> None:
 
 
 def entries(work: Path) -> None:
-    """Add synthetic entries: the archive's features, dealt out at random with 1 bit in 8 flipped."""
+    """Add synthetic entries: the archive's features, shuffled, with 1 bit in 8 flipped."""
     found, rng = archive(work), np.random.default_rng(0)
     with (
         open_installation(Settings.of(work / "home"), Access.EXISTING) as opened,

@@ -17,6 +17,7 @@ from screennet.settings import Settings
 from screennet.storage import find_sources
 from screennet.trace.hints import Hints
 from screennet.trace.job import Tracer
+from screennet.trace.read import Reading
 from screennet.trace.score import NAMING_BOUND, error_bound, score_copies
 from screennet.trace.soft_bits import SoftBits
 
@@ -82,6 +83,14 @@ def test_a_page_seen_fifty_times_raises_nobodys_score(finding, installation):
     once, often = (scores_of(finding, installation, 2000, times) for times in (1, 50))
     assert often.z == pytest.approx(once.z)
     assert often.tests == 51 * once.tests
+
+
+def test_renditions_on_different_canvases_share_one_norm(finding, installation):
+    whole = finding.seen[0].readings[0]
+    fewer = {mark: SoftBits(bits.levels[:9] / 31) for mark, bits in whole.bits.items()}
+    readings = [whole, Reading(replace(whole.place, tiles=9), fewer)]
+    both = replace(finding, seen=[replace(finding.seen[0], readings=readings)])
+    assert scores_of(both, installation, 5000, scheme=PAPER_ONLY).z[1:].std() < 1.04
 
 
 @pytest.mark.parametrize("mark", Mark)

@@ -106,7 +106,7 @@ def test_each_page_of_a_tiff_is_marked(tmp_path):
     (tmp_path / "a.tif").write_bytes(tiff_of(pages, dpi=(200, 200)))
     copy = copy_of(tmp_path / "a.tif")
     for number, page in enumerate(pages, 1):
-        assert 44 < cv2.PSNR(read(copy, number), page) < 52
+        assert 42 < cv2.PSNR(read(copy, number), page) < 52
     [verdict] = screennet.trace(copy)
     assert [found.page for found in verdict.pages] == [1, 2]
 

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pymupdf
 import pytest
+from PIL import Image
 
 import screennet
-from pages import copy_of, files_in, memo, named
+from pages import copy_of, files_in, memo, named, scan
 from screennet.digests import digest_file
 from screennet.ledger.catalogue import Catalogue
 
@@ -155,7 +156,20 @@ def test_a_purge_keeps_the_record_and_pages_that_others_share(run, source, home,
     assert len(references_in(home)) == 1
     assert [row["is_traceable"] for row in listed(run)] == [True, False]
     assert (named(kept), named(purged)) == (["alice"], [])
-    assert named(copy_of(tmp_path / "longer.pdf", "carol")) == ["carol"]
+    result = screennet.mark(tmp_path / "longer.pdf", to=["bob", "carol"], out=tmp_path / "out")
+    assert "bob's copy was purged" in result.failures[0].error
+    assert named(result.copies[0].path) == ["carol"]
+    assert named(purged) == []  # by now it may have been marked for someone else
+
+
+def test_a_purge_takes_the_version_that_the_file_now_holds(run, source):
+    copy_of(source)
+    first = digest_file(source)[:12]
+    source.write_bytes(memo(2))
+    assert f"earlier held {first}" in run("ledger", "purge", source, "--yes", code=2).stderr
+    copy_of(source)
+    run("ledger", "purge", source, "--yes")
+    assert [row["is_traceable"] for row in listed(run)] == [True, False]
 
 
 def test_a_purge_works_on_shared_services(s3, run, source):
@@ -167,11 +181,43 @@ def test_a_purge_works_on_shared_services(s3, run, source):
     assert screennet.trace(copy)[0].verdict == "no-match"
 
 
-def test_no_copy_is_issued_if_a_purge_took_its_reference(source, home, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_purge_during_marking_leaves_no_untraceable_copy(
+    run, source, tmp_path, monkeypatch, is_late
+):
+    copy_of(source)
     add = Catalogue.add
-    monkeypatch.setattr(
-        Catalogue, "add", lambda *given: references_in(home)[0].unlink() or add(*given)
-    )
-    result = screennet.mark(source, to="alice", out=tmp_path / "out")
-    assert (result.copies, files_in(tmp_path / "out")) == ((), [])
-    assert "run again" in result.failures[0].error
+
+    def add_and_purge(*given):
+        steps = [lambda: run("ledger", "purge", source, "--yes"), lambda: add(*given)]
+        for step in steps[:: -1 if is_late else 1]:
+            step()
+
+    monkeypatch.setattr(Catalogue, "add", add_and_purge)
+    result = screennet.mark(source, to="bob", out=tmp_path / "out")
+    assert [named(copy.path) for copy in result.copies] == ([] if is_late else [["bob"]])
+    assert all("was purged while" in failure.error for failure in result.failures)
+
+
+def test_a_document_that_fails_leaves_no_reference(tmp_path, home):
+    first, second = (Image.fromarray(page) for page in (scan(1, (420, 540)), scan(2, (420, 100))))
+    first.save(tmp_path / "two.tif", save_all=True, append_images=[second])
+    [failure] = screennet.mark(tmp_path / "two.tif", to="bob", out=tmp_path / "out").failures
+    assert "page 2 is too small" in failure.error
+    assert references_in(home) == []
+
+
+def test_a_restore_fills_an_unused_ledger_and_never_passes_over_records(
+    run, source, tmp_path, monkeypatch
+):
+    key = secrets.token_hex(32)
+    monkeypatch.setenv("SCREENNET_KEY", key)
+    for recipient in ("alice", "bob"):
+        copy_of(source, recipient)
+        run("ledger", "backup", tmp_path / recipient)
+    monkeypatch.setenv("SCREENNET_HOME", str(tmp_path / "new"))
+    run("init")
+    monkeypatch.setenv("SCREENNET_KEY", f"{key} {secrets.token_hex(32)}")
+    assert "is not in use" in run("ledger", "restore", tmp_path / "alice").stderr
+    assert [row["recipient"] for row in listed(run)] == ["alice"]
+    assert "lacks 1 of the backup's" in run("ledger", "restore", tmp_path / "bob", code=2).stderr

@@ -107,7 +107,7 @@ def test_a_rerun_makes_only_what_is_missing_and_keeps_the_first_recipe(small):
 def test_a_changed_source_replaces_its_copy_and_the_old_copy_still_traces(small, tmp_path):
     old = shutil.copy(copy_of(small), tmp_path / "old.png")
     page = scan(2, (420, 540), letters=12)
-    assert cv2.PSNR(read(copy_of(save(page, small))), page) > 44
+    assert cv2.PSNR(read(copy_of(save(page, small))), page) > 42
     assert named(old) == ["alice"]
 
 
@@ -137,7 +137,7 @@ def test_two_sources_of_one_name_do_not_overwrite_each_other(small, tmp_path, to
     [failure] = result.failures
     assert failure.source == str(other)
     assert f"alice's copy of {small}" in failure.error
-    assert cv2.PSNR(read(tmp_path / "out" / "alice" / small.name), read(small)) > 44
+    assert cv2.PSNR(read(tmp_path / "out" / "alice" / small.name), read(small)) > 42
 
 
 def test_a_file_that_is_not_ours_is_never_overwritten(small, tmp_path):

@@ -95,3 +95,16 @@ def test_a_report_never_replaces_a_leak(archive, small):
     with pytest.raises(screennet.UsageError, match=r"named \.html"):
         screennet.trace(small, report=small, home=archive.home)
     assert small.read_bytes() == before
+
+
+def test_a_forged_page_cannot_hide_beside_a_marked_one(archive, tmp_path):
+    real, forged = archive.page("alice", "white.png"), archive.page("bob", "white.png").copy()
+    unmarked = read(archive.source("scan.jpg")).copy()
+    for page in (forged, unmarked):
+        page[500:540, 300:400] = page[600:640, 200:300]
+    first, *rest = map(Image.fromarray, (np.hstack([real, forged]), unmarked, real[:40, :40]))
+    first.save(tmp_path / "leak.tif", save_all=True, append_images=rest)
+    screennet.trace(tmp_path / "leak.tif", report=tmp_path / "report.html", home=archive.home)
+    text = " ".join(Report(tmp_path / "report.html").text.replace(str(tmp_path), "").split())
+    assert "original in page 1 (/leak.tif, image 1), page 1 (/leak.tif, image 2)." in text
+    assert "mark stands out in /leak.tif, image 2; /leak.tif, image 3." in text

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pymupdf
@@ -141,11 +143,15 @@ def test_a_receipt_traces_whole_and_scrolled(tmp_path, photo):
     assert named(photo(page[1500:2100])) == ["alice"]
 
 
-def test_a_newspaper_traces_whole_and_zoomed_in(tmp_path, photo):
-    sheet = text_page(6, (5000, 7000), paper=(225,) * 3, letters=34)[..., 0]
-    page = read(copy_of(save(sheet, tmp_path / "newspaper.jpg", quality=85)))
-    assert named(photo(page)) == ["alice"]
-    assert named(photo(page[2600:3500, 1800:3300])) == ["alice"]
+def test_a_newspaper_traces_whole_and_zoomed_in_and_beside_a_smaller_scan(tmp_path, photo):
+    sheet = text_page(6, (4330, 5600), paper=(225,) * 3, letters=34)[..., 0]
+    smaller = cv2.resize(sheet, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    sources = [save(x, tmp_path / f"{len(x)}.jpg", quality=85) for x in (sheet, smaller)]
+    large, small = screennet.mark(sources, to="alice", out=tmp_path / "out").copies
+    page = read(Path(large.path))
+    leaks = [photo(page), photo(page[2600:3500, 1800:3300], "zoomed.jpg"), small.path]
+    found = [[copy.document for copy in one.recipients] for one in screennet.trace(leaks)]
+    assert found == [[large.source], [large.source], [small.source]]
 
 
 def test_moire_is_removed_and_broadband_grain_is_kept():

@@ -1,9 +1,7 @@
 """Which of the ledger's documents a user means."""
 
-from contextlib import suppress
-
 from screennet.digests import digest_file
-from screennet.errors import DocumentError, UsageError
+from screennet.errors import DocumentError, ServiceError, UsageError
 from screennet.installation import Installation
 from screennet.storage import Location, printable
 
@@ -13,13 +11,18 @@ def find_document(typed: str, installation: Installation) -> str:
     register, location = installation.ledger.register, installation.storage.at(typed)
     found = register.documents_called(printable(location.address), printable(typed))
     found = found or register.documents_hashed(printable(typed).strip().lower())
-    if not found:
-        found = register.documents_hashed(_hash_of(location))
-    elif found[1:]:  # a source that changed: the file says which version
-        with suppress(UsageError):
-            found = list({_hash_of(location)}.intersection(found)) or found
-    if not found:
-        raise UsageError(f"{location.name}: no document with this content was ever marked")
+    try:
+        content = _hash_of(location)
+    except (UsageError, ServiceError):
+        if not found:
+            raise
+    else:  # a file that is there is what the user means, whatever its path once held
+        if not register.documents_hashed(content):
+            earlier = f"; its path earlier held {', '.join(d[:12] for d in found)}" if found else ""
+            raise UsageError(
+                f"{location.name}: no document with this content was ever marked{earlier}"
+            )
+        return content
     if found[1:]:
         versions = ", ".join(document[:12] for document in found)
         raise UsageError(f"{location.name} names several documents; give one's hash: {versions}")

@@ -68,9 +68,10 @@ def check() -> None:
     with _opened() as installation:
         with progress_bar("Checking") as progress:
             health = checking.check(installation, progress)
+        if health.bad_segments:  # tracing does without them
+            installation.ledger.catalogue.drop_segments(health.bad_segments)
         _stop_on(health.problems, "`screennet ledger restore` puts files back from a backup.")
         if health.bad_segments:
-            installation.ledger.catalogue.drop_segments(health.bad_segments)
             Shelf(installation, installation.settings.cache).update()
             say(f"Made {counted(len(health.bad_segments), 'file')} of the page index again.")
     say(f"The key fits the ledger, and the store's {counted(health.files, 'file')} are whole.")
@@ -97,6 +98,8 @@ def restore(folder: Annotated[Path, Argument(help="A backup's folder.")]) -> Non
         restored = backups.restore(_local(folder), Settings.read(), progress)
     rest = " and the ledger" if restored.with_ledger else "; the ledger stays as it is"
     say(f"Restored {counted(restored.files, 'file')}{rest}.")
+    for key_id in restored.unused_keys:
+        complain(f"warning: the key {key_id} is not in use; `screennet ledger rotate-key` uses it")
     check()
 
 
@@ -124,10 +127,11 @@ def purge(
         count = len(installation.ledger.issued([found])[found])
         say(f"{installation.ledger.name_of(found)} ({found[:12]})")
         say(f"Its copies, issued to {counted(count, 'recipient')}, will become untraceable.")
+        say("That is for good, and one that comes back re-saved will not be refused as a source.")
         if not yes:
             typer.confirm("Purge its references?", abort=True)
         purging.purge(installation, found)
-    say("Purged. Backups still hold its references.")
+    say("Purged. Backups, and any snapshot that retraining took, still hold its pages.")
 
 
 def _opened() -> AbstractContextManager["Installation"]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from screennet.ledger.database import Database, in_parts
 from screennet.ledger.records import PageRecord, Reference
-from screennet.ledger.schema import index_segments, page_references
+from screennet.ledger.schema import copies, index_segments, page_references, publications
 from screennet.mark.canvas import Canvas
 
 _ROWS = page_references.c
@@ -102,22 +102,26 @@ class Catalogue:
                 )
 
     def purge(self, document: str, delete: Callable[[str], None]) -> None:
-        """Mark a document's pages as purged, then `delete` the files that only they had.
+        """Mark a document's pages and copies as purged, then `delete` the files only they had.
 
         Running it again finishes a purge that was interrupted.
         """
-        own = _ROWS.document == document
+        own, now = _ROWS.document == document, {"purged_at": datetime.now(UTC)}
         bounds = index_segments.c.first_entry, index_segments.c.last_entry
         holds_own = sa.exists().where(own, _ROWS.entry.between(*bounds))
+        is_issued = sa.exists().where(publications.c.copy_id == copies.c.id)
         with self._database.writing() as connection:
-            kept = page_references.update().where(own, _ROWS.purged_at.is_(None))
-            connection.execute(kept.values(purged_at=datetime.now(UTC)))
+            unpurged = {"document": document, "purged_at": None}
+            connection.execute(page_references.update().filter_by(**unpurged), now)
+            connection.execute(copies.update().filter_by(**unpurged).where(is_issued), now)
+            segments = set(connection.scalars(sa.select(index_segments.c.address).where(holds_own)))
+            connection.execute(
+                index_segments.delete().where(index_segments.c.address.in_(segments))
+            )
         # As the only writer, so that no page comes to share a file between the look and the delete.
         with self._database.writing() as connection:
-            segments = sa.select(index_segments.c.address).where(holds_own)
-            for address in connection.scalars(sa.union(_only_purged(own), segments)).all():
+            for address in (*segments, *connection.scalars(_only_purged(own))):
                 delete(address)
-                connection.execute(index_segments.delete().filter_by(address=address))
 
     def purged_files(self) -> set[str]:
         return {row[0] for row in self._database.rows(_only_purged(sa.true()))}

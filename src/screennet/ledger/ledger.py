@@ -9,13 +9,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from screennet.errors import UsageError
+from screennet.errors import DocumentError, UsageError
 from screennet.ledger.catalogue import Catalogue
 from screennet.ledger.database import Database, in_parts
 from screennet.ledger.records import Copy, Promotion, Publication, Recipe
 from screennet.ledger.register import Register
 from screennet.ledger.route import Route
-from screennet.ledger.schema import copies, documents, keys, promotions, publications
+from screennet.ledger.schema import (
+    copies,
+    documents,
+    keys,
+    page_references,
+    promotions,
+    publications,
+)
 
 _COPY = [copies.c[field.name] for field in (*fields(Copy)[:-1], *fields(Recipe))]
 # A document can have 100,000 copies, which share a few recipes.
@@ -89,14 +96,20 @@ class Ledger:
         """Record a file. A retry that makes the same file again adds nothing."""
         row = asdict(publication)
         row["copy_id"] = row.pop("copy")["id"]
+        copy = publication.copy
+        has_pages = sa.select(page_references).filter_by(document=copy.document, purged_at=None)
+        is_traceable = sa.select(copies).filter_by(id=copy.id, purged_at=None)
         with self._database.writing() as connection:
+            if not connection.execute(is_traceable.where(has_pages.exists())).first():
+                raise DocumentError("was purged while it was being marked")
             if not connection.execute(sa.select(publications).filter_by(**row)).first():
                 connection.execute(publications.insert(), row | {"created_at": _now()})
 
     def issued(self, documents: Collection[str]) -> dict[str, list[Copy]]:
-        """Return each document's copies that were published. No other can have leaked."""
+        """Return each document's copies that were published, and not purged since."""
         found: dict[str, list[Copy]] = {document: [] for document in documents}
         query = sa.select(*_COPY).where(sa.exists().where(publications.c.copy_id == copies.c.id))
+        query = query.where(copies.c.purged_at.is_(None))
         for part in in_parts(documents):
             rows = self._database.rows(
                 query.where(copies.c.document.in_(part)).order_by(copies.c.id)
@@ -104,6 +117,10 @@ class Ledger:
             for copy in map(_copy, rows):
                 found[copy.document].append(copy)
         return found
+
+    def purged_recipients(self, document: str) -> set[str]:
+        query = sa.select(copies.c.recipient).filter_by(document=document)
+        return {row[0] for row in self._database.rows(query.where(copies.c.purged_at.is_not(None)))}
 
     def publications_of(self, sha256: str) -> list[Publication]:
         """Return each time that a file with this content was published."""

@@ -47,7 +47,7 @@ class Register:
         query = sa.select(
             *(file.created_at, copy.name, file.source, file.path, file.sha256),
             *(copy.document, copy.release, copy.key_id),
-            sa.exists().where(_PAGES.document == copy.document, _PAGES.purged_at.is_(None)),
+            copy.purged_at.is_(None),
         ).join_from(publications, copies)
         for column, wanted in ((copy.document, document), (copy.recipient, recipient)):
             query = query if wanted is None else query.where(column == wanted)
@@ -68,6 +68,12 @@ class Register:
             return []
         query = sa.select(documents.c.id).where(documents.c.id.startswith(start, autoescape=True))
         return [row.id for row in self._database.rows(query)]
+
+    def has_documents(self) -> bool:
+        return bool(self._database.rows(sa.select(documents).limit(1)))
+
+    def published_hashes(self) -> set[str]:
+        return {row[0] for row in self._database.rows(sa.select(publications.c.sha256))}
 
     def releases(self) -> list[str]:
         query = sa.union(sa.select(copies.c.release), sa.select(promotions.c.release))

@@ -75,6 +75,9 @@ copies = sa.Table(
     sa.Column("renderer", sa.Text, nullable=False),
     sa.Column("scheme", sa.Integer, nullable=False),
     sa.Column("created_at", _Time, nullable=False),
+    # A purged copy is never scored again. While it could not be recognised, it may have been
+    # marked for someone else, whose leak would then name this recipient.
+    sa.Column("purged_at", _Time),
     sa.UniqueConstraint("document", "recipient", name="one_copy_each"),
 )
 

@@ -4,16 +4,17 @@ import sqlalchemy as sa
 
 from screennet.errors import UsageError
 from screennet.ledger.database import ROWS_AT_ONCE, Database, migrate
-from screennet.ledger.schema import copies, keys, metadata, promotions, publications
+from screennet.ledger.schema import copies, documents, keys, metadata, promotions, publications
 
 
 def copy_ledger(source: Database, target: Database) -> None:
-    """Copy one moment of `source` into a `target` that has no key yet: all of it, or nothing."""
+    """Copy one moment of `source` into a `target` that has no document yet: all of it, or nothing."""
     with source.snapshot() as reading, target.writing() as writing:
         migrate(writing)
-        if writing.execute(sa.select(keys)).first():
+        if writing.execute(sa.select(documents)).first():
             raise UsageError(f"the ledger {target.name} is already in use")
-        writing.execute(promotions.delete())  # a model server's side records one with no key
+        for table in (keys, promotions):  # as `screennet init` left them
+            writing.execute(table.delete())
         for table in metadata.sorted_tables:
             rows = reading.execute(sa.select(table).execution_options(yield_per=ROWS_AT_ONCE))
             for part in rows.mappings().partitions():

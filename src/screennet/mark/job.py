@@ -29,6 +29,7 @@ from screennet.mark.words import PAPER_AND_INK, PAPER_ONLY
 from screennet.progress import Progress
 from screennet.promotions import seconds_to_load
 from screennet.storage import Location, Occupant, Source, printable
+from screennet.store import Store
 from screennet.trace.shelf import Shelf
 
 
@@ -126,8 +127,12 @@ class Marker:
         with source.fetch() as path:
             content = digest_file(path)
             self.own_copies.refuse_by_hash(content)
-            due = []
+            due, purged = [], self._ledger.purged_recipients(content)
             for recipient in recipients:
+                if recipient.id in purged:
+                    cause = "was purged, and can never be traced; use another id for a new copy"
+                    yield Blocked(recipient, f"{recipient.name}'s copy {cause}")
+                    continue
                 try:
                     there = self._order.target(source, recipient).occupant()
                     sha256 = self._copy_in(there, source, content, recipient)
@@ -166,7 +171,7 @@ class Marker:
             )
             if not path.exists() or digest_file(path) != content:
                 raise SourceChangedError("changed while it was being marked")
-            self._record(marked.records)
+            self._record(marked.records, marked.references)
             yield from (MarkWarning(source.name, note.page, note.message) for note in marked.notes)
             for recipient, copy in due.items():
                 whole = Path(scratch) / "copy"
@@ -184,12 +189,14 @@ class Marker:
                     note = f"{copy.name}'s copy was first made {first} the ink mark, and stays so"
                     yield MarkWarning(source.name, None, note)
 
-    def _record(self, pages: Sequence[PageRecord]) -> None:
+    def _record(self, pages: Sequence[PageRecord], references: Store) -> None:
+        store = self._installation.store
+        files = {a for page in pages for one in page.references for a in (one.image, one.features)}
+        for address in files:
+            store.put(references.get(address))
         self._ledger.catalogue.add(pages)
-        # Until now, a purge could take a file that was shared with a document of its own.
-        for reference in (reference for page in pages for reference in page.references):
-            if not all(map(self._installation.store.has, (reference.image, reference.features))):
-                raise ServiceError("a purge removed a reference as it was being stored; run again")
+        for address in files:  # until now, a purge could take one that another document shared
+            store.put(references.get(address))
 
     def _reserve(
         self, content: str, document: Document, recipients: Sequence[Recipient]

@@ -16,6 +16,8 @@ from screennet.mark.screening import OwnCopies, check_findable, check_shape
 from screennet.mark.styles import sample_for
 from screennet.mark.words import MARKS, Mark, words_for
 from screennet.references import save_reference
+from screennet.storage import LocalLocation
+from screennet.store import Store
 from screennet.trace.features import describe_reference
 
 
@@ -25,6 +27,8 @@ class MarkedPages:
     packed: dict[Copy, list[Path]]
     """The files that hold each copy's compressed pages."""
     notes: list[Note]
+    references: Store
+    """A passing one, so that a document which fails leaves no page in the installation's."""
 
 
 def mark_pages(
@@ -37,7 +41,7 @@ def mark_pages(
 ) -> MarkedPages:
     content = copies[0].document
     is_screened = installation.ledger.catalogue.has(content)
-    marked = MarkedPages([], {copy: [] for copy in copies}, [])
+    marked = MarkedPages([], {copy: [] for copy in copies}, [], Store(LocalLocation(scratch)))
     looks: dict[tuple[str, str], list[Copy]] = defaultdict(list)
     for copy in copies:
         looks[copy.recipe.release, copy.recipe.style].append(copy)
@@ -59,7 +63,7 @@ def mark_pages(
         for (release, style), alike in looks.items():
             styled = prepare(page.pixels, samples[style], installation.engines[release])
             references = tuple(
-                save_reference(installation.store, layer, found)
+                save_reference(marked.references, layer, found)
                 for layer, found in zip(styled.layers, features, strict=True)
             )
             marked.records.append(PageRecord(content, page.number, width, height, references))

@@ -44,6 +44,10 @@ class Exhibit:
     origin: str
     document: str
     page: int
+    is_marked: bool
+    """Whether a named copy's mark is on it."""
+    is_sure: bool
+    """If not, the leak may show a look-alike, and its differences may be the look-alike's."""
     picture: Picture
     seen: bytes
     reference: bytes
@@ -56,30 +60,43 @@ class Exhibit:
 def exhibits(
     everything: Sequence[Seen], named: Sequence[Score], installation: Installation
 ) -> Iterator[Exhibit]:
-    """Yield each page of the verdict once for each image that shows it, where it reads best."""
-    best: dict[tuple[str, str, int], tuple[float, Seen, PageRecord]] = {}
+    """Yield each page once for each place in an image that shows it, where it reads best.
+
+    An image in which no named mark stands out gives its likeliest page instead.
+    """
+    best: dict[tuple[object, ...], tuple[float, Seen, PageRecord]] = {}
     for seen in everything:
-        for page, z in _pages_shown(seen, named, installation) if seen.picture else ():
-            which = seen.origin, page.document, page.number
+        for page, z in _marked_pages(seen, named, installation):
+            middle = np.rint(4 * seen.pictures[0].outline.clip(0, 1).mean(axis=0))
+            which = seen.origin, page.document, page.number, *middle
             if which not in best or z > best[which][0]:
                 best[which] = z, seen, page
-    # An image in which no mark stands out is left out, unless that would leave none.
     least = min(STANDS_OUT, max((z for z, _, _ in best.values()), default=0))
+    shown = set()
     for z, seen, page in best.values():
-        if z >= least and seen.picture:
-            yield _exhibit(seen, seen.picture, page, named, installation)
+        if z >= least:
+            shown.add(seen.origin)
+            yield _exhibit(seen, page, named, installation)
+    for seen in everything:
+        if seen.origin not in shown and seen.likeliest and seen.pictures:
+            shown.add(seen.origin)
+            yield _exhibit(seen, seen.likeliest[0], (), installation)
 
 
-def _pages_shown(
+def _marked_pages(
     seen: Seen, named: Sequence[Score], installation: Installation
 ) -> Iterator[tuple[PageRecord, float]]:
-    if not named:
-        yield from ((page, 0.0) for page in seen.likeliest)
     for score in named:
         for page in seen.pages:
-            if page.document == score.copy.document and page.number in score.pages:
+            if page.document == score.copy.document and _pictures_for(seen, page):
                 for reading in _readings_of(seen, page, score.copy):
                     yield page, float(_scores(reading, score.copy, installation, None))
+
+
+def _pictures_for(seen: Seen, page: PageRecord) -> list[Picture]:
+    """Return those on the page's own canvases. A twin may lack the finer one."""
+    canvases = list(enumerate(reference.canvas for reference in page.references))
+    return [picture for picture in seen.pictures if (picture.layer, picture.canvas) in canvases]
 
 
 def _readings_of(seen: Seen, page: PageRecord, copy: Copy) -> Iterator[Reading]:
@@ -102,12 +119,9 @@ def _scores(reading: Reading, copy: Copy, installation: Installation, axis: int 
 
 
 def _exhibit(
-    seen: Seen,
-    picture: Picture,
-    page: PageRecord,
-    named: Sequence[Score],
-    installation: Installation,
+    seen: Seen, page: PageRecord, named: Sequence[Score], installation: Installation
 ) -> Exhibit:
+    picture = _pictures_for(seen, page)[-1]
     canvas, in_view = picture.canvas, decoded(picture.in_view)[..., 0].copy()
     reference = load_image(installation.store, page.references[picture.layer])
     boxes = differences(decoded(picture.cleaned), reference, in_view)
@@ -140,6 +154,8 @@ def _exhibit(
         seen.origin,
         installation.ledger.name_of(page.document),
         page.number,
+        bool(named),
+        bool(named) or len(seen.pages) == len(seen.likeliest),
         picture,
         cut(leak, (x, y, x + width, y + height)),
         cut(reference, (x, y, x + width, y + height)),

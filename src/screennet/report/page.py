@@ -37,6 +37,8 @@ class Section:
     compared: int
     differing: list[tuple[str, int]]
     """The origin and page of each exhibit with differences, shown or not."""
+    unmarked: list[str]
+    """The images in which no named copy's mark stands out."""
 
 
 def write_report(
@@ -64,10 +66,13 @@ def _section(finding: Finding, installation: Installation) -> Section:
     scores, register = finding.scores, installation.ledger.register
     named = scores.within(NAMING_BOUND) if scores else []
     shown: list[Exhibit] = []
-    compared, differing = 0, []
+    compared, differing, marked = 0, [], set()
     for exhibit in exhibits(finding.seen, named, installation):
         compared += 1
-        differing += [(exhibit.origin, exhibit.page)] if exhibit.differences else []
+        if exhibit.differences and exhibit.is_sure:
+            differing.append((exhibit.origin, exhibit.page))
+        if exhibit.is_marked:
+            marked.add(exhibit.origin)
         shown = sorted([*shown, exhibit], key=lambda one: not one.differences)[:MOST_EXHIBITS]
     receipts = (
         register.receipts(document=s.copy.document, recipient=s.copy.recipient) for s in named
@@ -81,6 +86,7 @@ def _section(finding: Finding, installation: Installation) -> Section:
         shown,
         compared,
         differing,
+        [origin for origin in finding.origins if origin not in marked],
     )
 
 

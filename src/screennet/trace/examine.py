@@ -11,7 +11,7 @@ from screennet.trace.hints import Hints
 from screennet.trace.index import PageIndex
 from screennet.trace.locate import locate
 from screennet.trace.outline import outlines
-from screennet.trace.picture import Picture
+from screennet.trace.picture import Picture, pictures_of
 from screennet.trace.read import Reading, read, rectified
 from screennet.trace.rectify import Leak
 from screennet.trace.score import Scores, score_copies
@@ -27,7 +27,8 @@ class Seen:
     likeliest: Sequence[PageRecord]
     """The pages to report if no mark decides."""
     readings: Sequence[Reading]
-    picture: Picture | None
+    pictures: Sequence[Picture]
+    """One for each canvas that is worth showing, the finest last."""
 
 
 @dataclass
@@ -39,11 +40,13 @@ class Examination:
     hints: Hints = field(default_factory=Hints)
     keeps_pictures: bool = False
     seen: list[Seen] = field(default_factory=list)
+    origins: list[str] = field(default_factory=list)
     resembled: PageRecord | None = None
     issued: dict[str, list[Copy]] = field(default_factory=dict)
 
     def add(self, pixels: Pixels, origin: str) -> None:
         leak, installation = Leak(pixels), self.installation
+        self.origins.append(origin)
         corners = self.hints.corners_in(leak.width, leak.height)
         located = locate(leak, self.index, corners)
         sightings, self.resembled = located.sightings, self.resembled or located.resembled
@@ -57,9 +60,9 @@ class Examination:
             readings = [
                 r for view in views for r in read(sighting, view, self.issued, installation)
             ]
-            picture = Picture.of(sighting, views) if self.keeps_pictures and views else None
+            pictures = pictures_of(sighting, views) if self.keeps_pictures else []
             likeliest = sighting.entry.pages if sighting.is_likeliest else ()
-            self.seen.append(Seen(origin, sighting.pages, likeliest, readings, picture))
+            self.seen.append(Seen(origin, sighting.pages, likeliest, readings, pictures))
 
     def scores(self) -> Scores:
         readings = (reading for seen in self.seen for reading in seen.readings)

@@ -24,6 +24,8 @@ class Finding:
     """The SHA-256 of each file of the leak."""
     seen: Sequence[Seen] = ()
     scores: Scores | None = None
+    origins: Sequence[str] = ()
+    """Every image that was examined."""
 
 
 class Tracer:
@@ -51,14 +53,14 @@ class Tracer:
         combined, files = self._new(), {}
         for done, leak in enumerate(leaks):
             progress(leak.name, done, len(leaks))
-            count = len(combined.seen)
+            count, images = len(combined.seen), len(combined.origins)
             try:
                 if together:
                     files[leak.name] = self._examine(leak, combined)
                 else:
                     yield self.trace(leak)
             except Exception as error:
-                del combined.seen[count:]
+                del combined.seen[count:], combined.origins[images:]
                 yield Finding(Verdict.failed(leak.name, cause_of(error)))
         if files:
             yield self._conclude(combined, files)
@@ -96,11 +98,11 @@ class Tracer:
             step=step,
             reason=reason,
         )
-        return Finding(verdict, files, examination.seen, scores)
+        return Finding(verdict, files, examination.seen, scores, examination.origins)
 
     def _failure(self, examination: Examination, scores: Scores, found: bool) -> tuple[Step, str]:
         if not found:
-            page = examination.resembled or next((s.pages[0] for s in examination.seen), None)
+            page = examination.resembled
             if page is None:
                 return "find", "no marked page resembles it"
             name = self._installation.ledger.name_of(page.document)
@@ -113,4 +115,6 @@ class Tracer:
         if not scores.tests:
             return "read", "the page was found, but it is too small in the leak to be read"
         best = f"the best score is {scores.z.max():.1f}, and {scores.needed():.1f} is needed"
-        return "score", f"the page was found, but no copy's mark: {best}"
+        alike = max(len(s.pages) - len(s.likeliest) for s in examination.seen if s.likeliest)
+        others = f"; it may instead be one of {alike} that look alike" if alike else ""
+        return "score", f"the page was found, but no copy's mark: {best}{others}"

@@ -1,5 +1,6 @@
 """Finding which pages a leak shows, and where. No copy's words play any part."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from screennet.arrays import Floats
 from screennet.ledger import PageRecord
+from screennet.mark.canvas import Canvas
 from screennet.trace.align import align
 from screennet.trace.by_outline import sightings_at
 from screennet.trace.features import Features
@@ -118,26 +120,30 @@ class _Search:
             for rank, entry in enumerate(shortlist)
             for found in match(entry.features, view, repeats=rank < effort.with_repeats)
         ]
-        most_inliers, settled, rivals = 0, set(), 0
+        # A finer canvas has more features, so inliers compare only between canvases of one size.
+        most_inliers, settled, rivals = Counter[Canvas](), set(), 0
         for entry, found in sorted(matches, key=lambda pair: -pair[1].inliers):
-            if found.inliers > self._most_inliers:
-                self._most_inliers, self.resembled = found.inliers, entry.pages[0]
-            if entry in settled or found.inliers < RIVAL_INLIERS * most_inliers:
+            canvas = entry.reference.canvas
+            if found.unique_inliers > self._most_inliers:
+                self._most_inliers, self.resembled = found.unique_inliers, entry.pages[0]
+            is_outdone = found.inliers < RIVAL_INLIERS * most_inliers[canvas]
+            is_chance = found.inliers < min(CHANCE_INLIERS, RIVAL_INLIERS * most_inliers.total())
+            if entry in settled or is_outdone or is_chance:
                 continue
             if rivals > RIVALS_OF_THE_CERTAIN:
                 break
             rivals += rivals > 0
             if self._is_known(entry, leak, found.homography):
-                most_inliers = max(most_inliers, found.inliers)
+                most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
             elif fit := align(leak, entry.image(), found.homography):
                 is_firm = fit.correlation >= FOUND and found.unique_inliers >= FIRM_INLIERS
                 is_firm &= not entry.features.are_sparse
                 self.sightings.append(Sighting(entry, leak, fit, is_firm))
                 if fit.correlation >= FOUND:
-                    most_inliers = max(most_inliers, found.inliers)
+                    most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
                 if fit.correlation >= CERTAIN:
                     settled.update(self._index.twins(entry))
-                    rivals = max(rivals, is_firm)
+                    rivals = max(rivals, int(is_firm))
         return shortlist
 
     def _by_sliding(self, known: Sequence[Sighting], likely: Sequence[Entry]) -> None:

@@ -31,8 +31,7 @@ class Picture:
     in_view: bytes
 
     @classmethod
-    def of(cls, sighting: Sighting, views: Sequence[Rectified]) -> "Picture":
-        view = views[-1] if views[-1].scale >= DETAIL_SCALE else views[0]
+    def of(cls, sighting: Sighting, view: Rectified) -> "Picture":
         leak = sighting.leak
         given = leak.mirrored if leak.is_mirrored else leak
         u, v = sighting.alignment.warp.grid((200, 200))
@@ -48,6 +47,11 @@ class Picture:
             as_jpeg(view.seen, 92),
             cv2.imencode(".png", view.in_view)[1].tobytes(),
         )
+
+
+def pictures_of(sighting: Sighting, views: Sequence[Rectified]) -> list[Picture]:
+    shown = [*views[:1], *(view for view in views[1:] if view.scale >= DETAIL_SCALE)]
+    return [Picture.of(sighting, view) for view in shown]
 
 
 def decoded(content: bytes) -> Pixels:

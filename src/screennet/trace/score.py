@@ -75,7 +75,7 @@ def score_copies(
     """Score every issued copy of the documents read.
 
     A copy is scored on each reading alone, which finds one page spliced among another copy's, and
-    on all readings together, which finds a mark too faint in any one. Each of those is done for
+    on those of each page and then all together, which finds a mark too faint in any one. Each of those is done for
     each mark alone, since a leak may keep just one, and for both.
     """
     grouped: dict[tuple[str, str], dict[Place, list[Reading]]] = defaultdict(dict)
@@ -114,30 +114,42 @@ class _Evidence:
     def __init__(self, places: Mapping[Place, Sequence[Reading]]) -> None:
         self._places = places
         self.pages = [place.page for place, readings in places.items() for _ in readings]
-        """The page of each reading."""
+        """The page of each score but the last: each reading's, then each page's sum of several."""
+        self._several = [place for place in places if len(places[place]) > 1 < len(places)]
+        self._has_total = len(self.pages) > 1
+        self.pages += [place.page for place in self._several]
         self._norms = {mark: self._norms_of(mark) + _TINY for mark in Mark}
 
     def scores(self, copies: Sequence[Copy], key: Key, marks: Sequence[Mark]) -> Floats:
-        """Return (copies, each reading and then all of them, each mark and then both)."""
+        """Return (copies, each reading and then their sums, each mark and then both)."""
         z = [self._agreements(copies, key, mark) / self._norms[mark] for mark in marks]
         return np.dstack([*z, np.sum(z, axis=0) / math.sqrt(len(z))] if len(z) > 1 else z)
 
     def _agreements(self, copies: Sequence[Copy], key: Key, mark: Mark) -> Floats:
-        recipients, columns = [copy.recipient for copy in copies], []
+        recipients, found = [copy.recipient for copy in copies], {}
         for place, readings in self._places.items():
             size, where = readings[0].bits[mark].stream_bytes, (place.page, place.layer)
             streams = streams_for(key, mark, place.document, recipients, *where, size)
-            columns += [reading.bits[mark].agreement(streams) for reading in readings]
-        return np.column_stack([*columns, np.sum(columns, axis=0)] if columns[1:] else columns)
+            found[place] = [reading.bits[mark].agreement(streams) for reading in readings]
+        alone = [column for columns in found.values() for column in columns]
+        sums = [found[place] for place in self._several] + [alone] * self._has_total
+        return np.column_stack(alone + [np.sum(columns, axis=0) for columns in sums])
 
     def _norms_of(self, mark: Mark) -> Floats:
-        places = [[one.bits[mark] for one in readings] for readings in self._places.values()]
-        norms = [bits.norm for readings in places for bits in readings]
-        if norms[1:]:
-            norms.append(math.sqrt(sum(map(_energy_of_sum, places))))
+        bits = {place: [one.bits[mark] for one in all_] for place, all_ in self._places.items()}
+        norms = [one.norm for readings in bits.values() for one in readings]
+        norms += [math.sqrt(_energy_of_sum(bits[place])) for place in self._several]
+        if self._has_total:
+            sharing_words = defaultdict(list)  # even if two renditions differ in their canvas
+            for place, readings in bits.items():
+                sharing_words[place.page, place.layer] += readings
+            norms.append(math.sqrt(sum(map(_energy_of_sum, sharing_words.values()))))
         return np.array(norms)
 
 
 def _energy_of_sum(readings: Sequence[SoftBits]) -> float:
-    """Readings of one place have the same words, so they add bit by bit, under a single norm."""
-    return float(np.sum(np.sum([bits.levels for bits in readings], axis=0, dtype=float) ** 2))
+    """Readings that have the same words add bit by bit, under a single norm."""
+    total = np.zeros(max(bits.levels.size for bits in readings))
+    for bits in readings:
+        total[: bits.levels.size] += bits.levels.ravel()
+    return float(total @ total)

@@ -7,10 +7,11 @@ entries since the last segment are indexed in memory.
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from screennet.digests import digest
+from screennet.digests import digest, digest_file
 from screennet.durable import draft_of
 from screennet.errors import InstallationError
 from screennet.installation import Records
@@ -81,16 +82,15 @@ class Shelf:
 
     def _open(self, address: str, *, check: bool = False) -> Segment:
         location = self._store.location(address)
-        path = location.path if isinstance(location, LocalLocation) else self._cache / address
         try:
             if isinstance(location, LocalLocation):
-                if check:
-                    self._store.get(address)
-            elif not path.exists():
-                self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with draft_of(path) as draft:
-                    draft.write_bytes(self._store.get(address))
-            return Segment.open(path)
+                return _mapped(location.path, check=check)
+            with suppress(FileNotFoundError, ValueError):
+                return _mapped(self._cache / address, check=check)
+            self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with draft_of(self._cache / address) as draft:
+                draft.write_bytes(self._store.get(address))
+            return Segment.open(self._cache / address)
         except (InstallationError, FileNotFoundError, ValueError) as error:
             raise InstallationError(
                 f"the page index's file {location.name} is missing or damaged; "
@@ -107,6 +107,13 @@ class Shelf:
         for path in self._cache.glob("[!.]*"):
             if path.name not in wanted:
                 path.unlink(missing_ok=True)
+
+
+def _mapped(path: Path, *, check: bool) -> Segment:
+    """Hashing takes longer than a search, so only a segment that is to be merged is checked."""
+    if check and digest_file(path) != path.name:
+        raise ValueError("its hash is wrong")
+    return Segment.open(path)
 
 
 def _around(entry: int, size: int) -> tuple[int, int]:

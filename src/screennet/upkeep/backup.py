@@ -39,6 +39,8 @@ class Restored:
     files: int
     """How many the store lacked, or had damaged."""
     with_ledger: bool
+    unused_keys: list[str]
+    """Those of the installation that its ledger does not know, as after a later rotation."""
 
 
 def back_up(installation: Installation, folder: Path, progress: Progress) -> list[str]:
@@ -86,19 +88,33 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
         saved, keys = Ledger(source).key_ids(), read_keys(folder / KEY_FILE)
         if not saved or not {key.id for key in keys}.issuperset(saved):
             raise InstallationError(f"the key in {folder} is not that of its ledger")
-        in_use = Ledger(target).key_ids() if target.revision() else []
-        if in_use and in_use[0] != saved[0]:
-            raise UsageError(
-                f"the ledger {target.name} belongs to another installation; restore into a new "
-                "home, or an empty database"
-            )
+        in_use = _is_in_use(target, source)
         _restore_keys(keys, settings)
         store.make()
         purged = _purged_files(source, target) if in_use else set()
         files = _copy_files(Store(LocalLocation(folder / "store")), store, progress, purged)
         if not in_use:
             copy_ledger(source, target)
-    return Restored(files, not in_use)
+        known = Ledger(target).key_ids()
+    return Restored(files, not in_use, [k.id for k in given_keys(settings) if k.id not in known])
+
+
+def _is_in_use(target: Database, backup: Database) -> bool:
+    """Raise if the target can neither be filled from the backup, nor has all its records."""
+    if not target.revision():
+        return False
+    ours, saved = Ledger(target), Ledger(backup)
+    remedy = "restore into a new home, or an empty database"
+    if ours.key_ids()[:1] not in ([], saved.key_ids()[:1]):
+        raise UsageError(f"the ledger {target.name} belongs to another installation; {remedy}")
+    if not ours.register.has_documents():
+        return False
+    if lacking := saved.register.published_hashes() - ours.register.published_hashes():
+        raise UsageError(
+            f"the ledger {target.name} is in use, and lacks {len(lacking)} of the backup's copies; "
+            f"{remedy}"
+        )
+    return True
 
 
 @contextmanager

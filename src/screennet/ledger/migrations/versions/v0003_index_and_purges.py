@@ -11,7 +11,8 @@ def upgrade() -> None:
     op.add_column(
         "page_references", sa.Column("entry", sa.Integer, nullable=False, server_default="0")
     )
-    op.add_column("page_references", sa.Column("purged_at", sa.DateTime(timezone=True)))
+    for table in ("page_references", "copies"):
+        op.add_column(table, sa.Column("purged_at", sa.DateTime(timezone=True)))
     op.execute(
         """
         UPDATE page_references SET entry = numbered.entry
