@@ -1,6 +1,6 @@
 """Measure tracing and image quality under default settings, for docs/results.md.
 
-    python benchmarks/tracing.py CORPUS TOOLS WORK
+    python -m benchmarks.tracing CORPUS TOOLS WORK
 
 CORPUS holds pages/test, screen/test and formats. TOOLS holds the outside simulators photograph.py
 and replay.py. WORK is a new folder, which keeps each failed leak and a line for every trace.
@@ -25,7 +25,7 @@ import cv2
 import numpy as np
 
 import screennet
-from quality import measure_quality
+from benchmarks.quality import measure_quality
 from screennet.arrays import Pixels
 from screennet.camera import screenshot
 from screennet.documents import open_document

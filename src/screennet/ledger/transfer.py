@@ -8,7 +8,7 @@ from screennet.ledger.schema import copies, documents, keys, metadata, promotion
 
 
 def copy_ledger(source: Database, target: Database) -> None:
-    """Copy one moment of `source` into a `target` that has no document yet: all of it, or nothing."""
+    """Copy one moment of `source` into a `target` with no document yet: all of it, or nothing."""
     with source.snapshot() as reading, target.writing() as writing:
         migrate(writing)
         if writing.execute(sa.select(documents)).first():

@@ -7,7 +7,7 @@ import numpy as np
 from screennet.arrays import Floats
 from screennet.mark.canvas import MOST_ELONGATION, TILES_PER_PAGE
 from screennet.trace.align import Alignment, align
-from screennet.trace.features import PIXELS_PER_TILE, Features, describe
+from screennet.trace.features import PIXELS_PER_TILE, Features, describe, size_for
 from screennet.trace.index import Entry, PageIndex
 from screennet.trace.match import match
 from screennet.trace.outline import turns_of
@@ -71,7 +71,6 @@ def _flat_view(leak: Leak, corners: Floats) -> Features | None:
     if max(width, height) > MOST_ELONGATION * min(width, height):
         return None
     area = TILES_PER_PAGE * PIXELS_PER_TILE
-    scale = np.sqrt(area / (width * height))
-    size = max(16, round(width * scale)), max(16, round(height * scale))
+    size = size_for(area, width / height)
     flat, _ = leak.rectify(Warp(turns_of(corners)[0]), size, colour=False)
     return describe(flat, area, width / height, VIEW_FEATURES)

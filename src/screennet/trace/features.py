@@ -50,6 +50,10 @@ class Features:
             self.size, self.points[chosen], self.shapes[chosen], self.signatures[chosen]
         )
 
+    def largest(self, count: int) -> Pixels:
+        """Return the signatures of the largest. Small ones are letters, which all pages share."""
+        return self.signatures[np.argsort(-self.shapes[:, 0], kind="stable")[:count]]
+
     def mirrored(self) -> "Features":
         """Return those of the image's mirror image, left to right, without searching it."""
         # A descriptor is a 4x4 grid of 8 directions. Its rows, and its directions, run backwards.
@@ -78,7 +82,7 @@ def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features
 
 def describe(image: Pixels, area: float, aspect: float, limit: int) -> Features:
     """Find up to `limit` features, with the image scaled to `area` pixels and to `aspect`."""
-    size = max(16, round(math.sqrt(area * aspect))), max(16, round(math.sqrt(area / aspect)))
+    size = size_for(area, aspect)
     grey = resize(as_grey(image), size)
     sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True)
     found, descriptors = sift.detectAndCompute(grey, None)
@@ -92,6 +96,10 @@ def describe(image: Pixels, area: float, aspect: float, limit: int) -> Features:
         np.column_stack([np.log2(sizes), angles / 360]),
         _signatures(descriptors[chosen]) if found else np.empty((0, SIGNATURE_BITS // 8), np.uint8),
     )
+
+
+def size_for(area: float, aspect: float) -> tuple[int, int]:
+    return max(16, round(math.sqrt(area * aspect))), max(16, round(math.sqrt(area / aspect)))
 
 
 def _spread_evenly(points: Floats, responses: Floats) -> Pixels:

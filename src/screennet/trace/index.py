@@ -15,11 +15,12 @@ from screennet.trace.features import SIGNATURE_BITS, Features
 from screennet.trace.segment import NOWHERE, Segment, layout_of
 from screennet.trace.shelf import Shelf
 
-QUERIES = 2000
+QUERIES = 1500
 NEIGHBOURS = 24
 # A neighbour this many bits further away than another gets 1/e of its vote.
 VOTE_DECAY_BITS = 3.0
-POWER = 2
+# A shared vote counts for less than its parts. At 2, hundreds of twins would all lose to chance.
+SHARING_POWER = 1.5
 
 # Pages are twins when this much of their features lie in the same cells of a grid.
 # Unrelated full pages share about a quarter.
@@ -103,7 +104,7 @@ class PageIndex:
 
     def votes(self, features: Features) -> Floats:
         """Return each reference's, in the order of the segments."""
-        queries = features.signatures[:QUERIES]
+        queries = features.largest(QUERIES)
         # A neighbour is one number, its distance above its owner, so that one sort orders both.
         nearest, first = np.empty((len(queries), 0), np.int64), 0
         for segment in self._segments:
@@ -116,7 +117,7 @@ class PageIndex:
         shares = np.exp((distances[:, :1] - distances) / VOTE_DECAY_BITS) * (distances < NOWHERE)
         shares /= shares.sum(axis=1, keepdims=True) + 1e-9
         certainty = np.exp(-((distances / (SIGNATURE_BITS / 6)) ** 2))
-        votes = np.bincount(owners.ravel(), (shares**POWER * certainty).ravel(), len(self))
+        votes = np.bincount(owners.ravel(), (shares**SHARING_POWER * certainty).ravel(), len(self))
         return np.asarray(votes / self._luck)
 
     def _entries(self, numbers: Pixels) -> list[Entry]:

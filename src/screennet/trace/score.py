@@ -74,9 +74,9 @@ def score_copies(
 ) -> Scores:
     """Score every issued copy of the documents read.
 
-    A copy is scored on each reading alone, which finds one page spliced among another copy's, and
-    on those of each page and then all together, which finds a mark too faint in any one. Each of those is done for
-    each mark alone, since a leak may keep just one, and for both.
+    A copy is scored on each reading alone, which finds one page spliced among another copy's. It is
+    scored on each page's readings together, and on all, which finds a mark too faint in any one.
+    Each of those is done for each mark alone, since a leak may keep just one, and for both.
     """
     grouped: dict[tuple[str, str], dict[Place, list[Reading]]] = defaultdict(dict)
     for reading in readings:

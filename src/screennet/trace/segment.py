@@ -13,12 +13,12 @@ import numpy as np
 from screennet.arrays import Floats, Pixels
 from screennet.trace.features import FEATURES_PER_TILE, SIGNATURE_BITS, Features
 
-# A reference's features come best first, and this share of its allowance is enough to find it by.
+# This share of the features that a reference may have is enough to find it by.
 INDEXED_SHARE = 0.5
 LAYOUT_CELLS = 64
 # Up to this many features, comparing with all is as quick as clustering them.
 EXHAUSTIVE_UP_TO = 30_000
-CLUSTERS_PROBED = 6
+CLUSTERS_PROBED = 8
 NEIGHBOURS_A_CLUSTER = 8
 SAMPLES_A_CLUSTER = 40
 ROUNDS = 4
@@ -45,7 +45,7 @@ class Segment:
     def of(cls, references: Mapping[int, tuple[Features, int]]) -> "Segment":
         """Index references, given by entry as their features and their canvas's tiles."""
         chosen = [
-            features.signatures[: round(tiles * FEATURES_PER_TILE * INDEXED_SHARE)]
+            features.largest(round(tiles * FEATURES_PER_TILE * INDEXED_SHARE))
             for features, tiles in references.values()
         ]
         counts = np.array([len(signatures) for signatures in chosen], np.int32)
