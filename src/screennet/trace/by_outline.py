@@ -10,7 +10,7 @@ from screennet.trace.align import Alignment, align
 from screennet.trace.features import PIXELS_PER_TILE, Features, describe, size_for
 from screennet.trace.index import Entry, PageIndex
 from screennet.trace.match import match
-from screennet.trace.outline import turns_of
+from screennet.trace.outline import outlines, turns_of
 from screennet.trace.rectify import Leak, Warp
 from screennet.trace.sighting import CERTAIN, Sighting
 from screennet.trace.views import VIEW_FEATURES
@@ -18,6 +18,8 @@ from screennet.trace.views import VIEW_FEATURES
 # Each page on an outline's shortlist is aligned four ways, so only close contenders are listed.
 SHORTLIST = 8
 RIVAL_VOTES = 0.3
+# As a share of the leak.
+SAME_PLACE = 0.03
 
 
 def sightings_at(
@@ -48,6 +50,16 @@ def sightings_at(
                 yield Sighting(entry, side, fit)
                 if fit.correlation >= CERTAIN:
                     settled.update(index.twins(entry))
+
+
+def by_own_outline(sighting: Sighting) -> Iterator[Sighting]:
+    """Place a known page by its edges too, since ink in one part says little of the rest."""
+    found = sighting.alignment.warp.grid((8, 8))
+    image = sighting.entry.image()
+    for turn in (turn for corners in outlines(sighting.leak.grey) for turn in turns_of(corners)):
+        is_near = np.median(np.abs(np.subtract(found, Warp(turn).grid((8, 8))))) < SAME_PLACE
+        if is_near and (fit := align(sighting.leak, image, turn, trusted=True)):
+            yield Sighting(sighting.entry, sighting.leak, fit)
 
 
 def taken_on_trust(leak: Leak, corners: Floats, entries: Sequence[Entry]) -> list[Sighting]:

@@ -11,7 +11,7 @@ from screennet.arrays import Floats
 from screennet.ledger import PageRecord
 from screennet.mark.canvas import Canvas
 from screennet.trace.align import align
-from screennet.trace.by_outline import sightings_at
+from screennet.trace.by_outline import by_own_outline, sightings_at
 from screennet.trace.features import Features
 from screennet.trace.index import Entry, PageIndex
 from screennet.trace.match import match
@@ -84,7 +84,10 @@ class _Search:
             if any(one.correlation >= CERTAIN for one in self.sightings):
                 break
         self._by_sliding(self.sightings, likely)
-        if not any(one.is_firm for one in self.sightings):
+        firm = [one for one in self.sightings if one.is_firm]
+        if firm and all(one.entry.features.are_sparse for one in firm):
+            self.sightings += [new for one in firm for new in by_own_outline(one)]
+        elif not firm:
             sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
             for corners in outlines(leak.grey):
                 self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
@@ -106,7 +109,7 @@ class _Search:
                 self._by_sliding(self.sightings[count:], likely)
             if not any(one.is_firm for one in self.sightings[count:]):
                 corners = bright_outline(self._leak.grey, is_free)
-                if corners is not None:
+                if corners is not None and is_free(corners.mean(axis=0)[None]).all():
                     self.sightings += sightings_at(self._leak, corners, self._index)
             new = (one for one in self.sightings[count:] if one.correlation >= FOUND)
             if all(any(map(one.overlaps, found)) for one in new):
@@ -137,7 +140,6 @@ class _Search:
                 most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
             elif fit := align(leak, entry.image(), found.homography):
                 is_firm = fit.correlation >= FOUND and found.unique_inliers >= FIRM_INLIERS
-                is_firm &= not entry.features.are_sparse
                 self.sightings.append(Sighting(entry, leak, fit, is_firm))
                 if fit.correlation >= FOUND:
                     most_inliers[canvas] = max(most_inliers[canvas], found.inliers)

@@ -32,7 +32,7 @@ class Sighting:
     """The leak as it was given, or its mirror image."""
     alignment: Alignment
     is_firm: bool = False
-    """Whether enough features agree, all over the page, to rule out any other placing."""
+    """Whether enough features agree to rule out another row, turn or side of the page."""
     twins: tuple[PageRecord, ...] = ()
     """The pages that differ from the entry's too little to tell by sight."""
     is_likeliest: bool = False
