@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import screennet
-from pages import black_and_white, copy_of, named, pages_of, read, save, styled, text_page
+from pages import black_and_white, copy_of, named, pages_of, read, save, scan, styled, text_page
 from screennet.camera import MONITOR, SENSOR, Shot, projection, screenshot
 from screennet.trace import align, locate
 from screennet.trace.hints import parse_corners
@@ -94,6 +94,12 @@ def test_a_heic_photo_traces(archive, photo, tmp_path):
     leak = save(taken, tmp_path / "IMG_0001.HEIC", quality=50, enc_params={"preset": "ultrafast"})
     assert leak.read_bytes()[4:12] == b"ftypheic"
     assert named(leak) == ["alice"]
+
+
+def test_a_copy_of_a_heic_file_traces(tmp_path, home):
+    copy = copy_of(save(scan(7, (420, 540), letters=12), tmp_path / "page.heic"), home=home)
+    assert copy.read_bytes()[4:12] == b"ftypheic"
+    assert named(copy, home=home) == ["alice"]
 
 
 def test_a_multi_page_tiff_names_each_pages_copy(archive, tmp_path):

@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import screennet
-from pages import copy_of, named
+from pages import copy_of, named, read, save
 from screennet.ledger.database import SqliteDatabase
 from screennet.ledger.schema import metadata
 from screennet.releases import SHIPPED, Release, seal
@@ -109,7 +109,7 @@ def test_the_shipped_release_is_under_15_mb():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
 
 
-@pytest.mark.parametrize("version", ["format-1", "format-2"])
+@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3"])
 def test_what_an_earlier_version_stored_still_traces_and_marks(version, tmp_path, home):
     shutil.copytree(FROZEN / version / "home", home)
     assert named(FROZEN / version / "copy.jpg") == ["Zoë"]
@@ -118,3 +118,9 @@ def test_what_an_earlier_version_stored_still_traces_and_marks(version, tmp_path
     assert named(tmp_path / "out" / "newcomer" / "source.jpg") == ["newcomer"]
     assert len(result.copies) + len(result.failures) == 2
     assert all("first made in the style tone-curve" in failure.error for failure in result.failures)
+
+
+def test_a_frozen_copys_ink_mark_still_traces(tmp_path, home):
+    shutil.copytree(FROZEN / "format-3" / "home", home)
+    bitonal = read(FROZEN / "format-3" / "copy.jpg")[..., 1] > 150
+    assert named(save(bitonal, tmp_path / "bitonal.png")) == ["Zoë"]

@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     release: Path | None = None
     """A release to mark new copies with, in place of the installation's current one."""
     cache: Path = Field(default_factory=lambda: user_cache_path("screennet", appauthor=False))
-    """Where training keeps its downloads, and retraining its checkpoints."""
+    """For training's downloads, retraining's checkpoints and a copy of a page index in S3."""
 
     serving: str | None = None
     serving_model: str = MODEL

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from screennet.installation import Installation, Records
 from screennet.ledger import PageRecord, Reference
 from screennet.references import load_features, load_image
 from screennet.store import Store
+from screennet.threads import on_every_core
 from screennet.trace.features import SIGNATURE_BITS, Features
 from screennet.trace.segment import NOWHERE, Segment, layout_of
 from screennet.trace.shelf import Shelf
@@ -105,13 +107,15 @@ class PageIndex:
     def votes(self, features: Features) -> Floats:
         """Return each reference's, in the order of the segments."""
         queries = features.largest(QUERIES)
+
         # A neighbour is one number, its distance above its owner, so that one sort orders both.
-        nearest, first = np.empty((len(queries), 0), np.int64), 0
-        for segment in self._segments:
+        def nearest_in(segment: Segment, first: int) -> Pixels:
             distances, owners = segment.search(queries)
-            found = distances.astype(np.int64) << 32 | owners + first
-            nearest = np.sort(np.hstack([nearest, found]), axis=1)[:, :NEIGHBOURS]
-            first += len(segment.entries)
+            return _first(distances.astype(np.int64) << 32 | owners + first)
+
+        firsts = accumulate((len(segment.entries) for segment in self._segments), initial=0)
+        parts = zip(self._segments, firsts, strict=False)
+        nearest = _first(np.hstack(on_every_core(lambda part: nearest_in(*part), parts)))
         distances, owners = nearest >> 32, nearest & 0xFFFFFFFF
         # Each feature has one vote to share out, so a letter that is everywhere decides nothing.
         shares = np.exp((distances[:, :1] - distances) / VOTE_DECAY_BITS) * (distances < NOWHERE)
@@ -127,3 +131,7 @@ class PageIndex:
             own = tuple(page for page in pages if self._document in (None, page.document))
             entries.append(Entry(number, reference, own, self._records.store))
         return entries
+
+
+def _first(neighbours: Pixels) -> Pixels:
+    return np.sort(neighbours, axis=1)[:, :NEIGHBOURS]

@@ -10,6 +10,7 @@ import numpy as np
 from screennet.arrays import Floats
 from screennet.ledger import PageRecord
 from screennet.mark.canvas import Canvas
+from screennet.threads import on_every_core
 from screennet.trace.align import align
 from screennet.trace.by_outline import by_own_outline, sightings_at
 from screennet.trace.features import Features
@@ -118,11 +119,9 @@ class _Search:
     def _by_ink(self, leak: Leak, view: Features, effort: Effort) -> list[Entry]:
         """Add the pages whose features fit a view, and return its shortlist."""
         shortlist = self._index.shortlist(view, effort.shortlist)
-        matches = [
-            (entry, found)
-            for rank, entry in enumerate(shortlist)
-            for found in match(entry.features, view, repeats=rank < effort.with_repeats)
-        ]
+        slow = shortlist[: effort.with_repeats]
+        each = on_every_core(lambda one: match(one.features, view, repeats=one in slow), shortlist)
+        matches = [(entry, one) for entry, own in zip(shortlist, each, strict=True) for one in own]
         # A finer canvas has more features, so inliers compare only between canvases of one size.
         most_inliers, settled, rivals = Counter[Canvas](), set(), 0
         for entry, found in sorted(matches, key=lambda pair: -pair[1].inliers):

@@ -140,7 +140,8 @@ class _Evidence:
         norms = [one.norm for readings in bits.values() for one in readings]
         norms += [math.sqrt(_energy_of_sum(bits[place])) for place in self._several]
         if self._has_total:
-            sharing_words = defaultdict(list)  # even if two renditions differ in their canvas
+            # Two renditions of a page share their words, even on different canvases.
+            sharing_words: dict[tuple[int, int], list[SoftBits]] = defaultdict(list)
             for place, readings in bits.items():
                 sharing_words[place.page, place.layer] += readings
             norms.append(math.sqrt(sum(map(_energy_of_sum, sharing_words.values()))))
