@@ -3,6 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ from screennet.mark.compose import prepare
 from screennet.mark.pages import mark_page
 from screennet.mark.style import WHITE_MEDIAN
 from screennet.mark.styles import sample_for
+from screennet.mark.words import PAPER_ONLY
 from screennet.settings import Settings
 
 
@@ -35,9 +37,14 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
                     for copy in copies:
                         marked = mark_page(styled, page.number, copy, installation)
                         rows["Against the styled page"].append(cv2.PSNR(marked, styled.pixels))
+                        plain = replace(copy, recipe=replace(copy.recipe, scheme=PAPER_ONLY))
+                        alone = cv2.PSNR(
+                            mark_page(styled, page.number, plain, installation), styled.pixels
+                        )
+                        rows["The same with `--no-ink`"].append(alone)
                         rows[f"Against the original, {kind}"].append(cv2.PSNR(marked, page.pixels))
-    print("| PSNR | Page copies | Lowest | Median |\n|---|---|---|---|")
+    print("| PSNR | Page copies | Lowest | Mean |\n|---|---|---|---|")
     for row, values in rows.items():
-        low, middle = min(values), statistics.median(values)
+        low, middle = min(values), statistics.mean(values)
         print(f"| {row} | {len(values)} | {low:.1f} dB | {middle:.1f} dB |")
     print(flush=True)
