@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -327,13 +327,19 @@ def test_the_graph_itself_checks_shapes(versions, signature, inputs):
 
 
 def test_no_tiles_give_no_answers_and_no_crash(versions):
-    """The stand-in refuses such a request, but TensorFlow Serving hands it to the graph."""
+    """The stand-in refuses such a request, but TensorFlow Serving hands it to the graph.
+
+    oneDNN's kernels, which TensorFlow uses on some CPUs, refuse it too. The others answer nothing.
+    """
     empty = {"tiles": TILES[:0], "references": TILES[:0], "words": WORDS[:0]}
     empty |= {"strengths": np.zeros(0, np.float32)} | {k: v[:0] for k, v in STYLE.items()}
     version = versions.available[1]
     for name in ("watermark", "stylize", "encode", "decode", "decode_blind"):
-        outputs = version.run(name, {key: empty[key] for key in version.signatures[name].inputs})
-        assert {len(values) for values in outputs.values()} == {0}
+        inputs = {key: empty[key] for key in version.signatures[name].inputs}
+        with suppress(tf.errors.InvalidArgumentError):
+            assert {len(values) for values in version.run(name, inputs).values()} == {0}
+    afterwards = version.run("encode", {"tiles": TILES, "words": WORDS})
+    np.testing.assert_allclose(afterwards["changes"], EXPECTED, atol=1e-3)
 
 
 def test_the_configuration_parses_and_every_signature_is_warmed_up(folder, versions):
