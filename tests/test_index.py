@@ -1,9 +1,11 @@
 """The page index, with segments made small enough for a few pages to fill three tiers."""
 
+import cv2
 import pytest
 
 import screennet
-from pages import memo, named
+from pages import memo, named, read
+from screennet.camera import photograph
 from screennet.installation import Access, open_installation
 from screennet.settings import Settings
 from screennet.trace import segment, shelf
@@ -56,6 +58,21 @@ def test_the_index_grows_by_new_pages_alone_and_is_shared(s3, mark, tmp_path, mo
         index = PageIndex.open(installation)
         for entry in index.everything():
             assert index.shortlist(entry.features, 1) == [entry]
+
+
+def test_the_number_of_threads_changes_no_verdict(mark, tmp_path):
+    mark(range(3))
+    (photo := tmp_path / "photo.jpg").write_bytes(photograph(read(tmp_path / "out/alice/1.pdf")))
+    usual, verdicts = cv2.getNumThreads(), []
+    try:
+        for threads in (1, 3):
+            cv2.setNumThreads(threads)
+            verdicts += screennet.trace(photo)
+    finally:
+        cv2.setNumThreads(usual)
+    alone, shared = ([(copy.id, copy.score) for copy in v.recipients] for v in verdicts)
+    assert shared == alone
+    assert [name for name, _ in shared] == ["alice"]
 
 
 def test_a_lost_segment_is_an_error_until_a_check_makes_it_again(mark, home, tmp_path, run):
