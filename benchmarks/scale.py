@@ -2,8 +2,8 @@
 
     python -m benchmarks.scale TOOLS WORK [pages] [entries] [recipients]
 
-TOOLS holds the outside simulator photograph.py. WORK keeps the archive, which takes about 45
-minutes of one core to make and is used again by a later run. `entries` needs 11 GB there.
+TOOLS holds the outside simulator photograph.py. WORK keeps the archive, which takes about an
+hour of one core to make and is used again by a later run. `entries` needs 11 GB there.
 """
 
 import argparse

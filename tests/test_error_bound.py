@@ -18,7 +18,7 @@ from screennet.storage import find_sources
 from screennet.trace.hints import Hints
 from screennet.trace.job import Tracer
 from screennet.trace.read import Reading
-from screennet.trace.score import NAMING_BOUND, error_bound, score_copies
+from screennet.trace.score import COPIES_AT_ONCE, NAMING_BOUND, error_bound, score_copies
 from screennet.trace.soft_bits import SoftBits
 
 INNOCENTS = 100_000
@@ -77,6 +77,15 @@ def test_the_bound_counts_every_score(finding, installation):
     [few], [many] = (scores_of(finding, installation, n).within(NAMING_BOUND) for n in (9, 999))
     assert few.error_bound / math.exp(-(few.z**2) / 2) == pytest.approx(30)
     assert many.error_bound / few.error_bound == pytest.approx(100)
+
+
+def test_a_copy_scores_alike_wherever_it_stands_among_the_others(finding, installation):
+    [first] = scores_of(finding, installation, 0).within(NAMING_BOUND)
+    crowd = [replace(first.copy, recipient=f"innocent {n}") for n in range(2 * COPIES_AT_ONCE + 7)]
+    readings = [reading for seen in finding.seen for reading in seen.readings]
+    scores = score_copies(readings, {first.copy.document: [*crowd, first.copy]}, installation.keys)
+    [last] = scores.within(NAMING_BOUND)
+    assert (last.copy, last.z, last.pages) == (first.copy, first.z, (1,))
 
 
 def test_a_page_seen_fifty_times_raises_nobodys_score(finding, installation):

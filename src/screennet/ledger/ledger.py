@@ -111,11 +111,10 @@ class Ledger:
         query = sa.select(*_COPY).where(sa.exists().where(publications.c.copy_id == copies.c.id))
         query = query.where(copies.c.purged_at.is_(None))
         for part in in_parts(documents):
-            rows = self._database.rows(
-                query.where(copies.c.document.in_(part)).order_by(copies.c.id)
-            )
-            for copy in map(_copy, rows):
-                found[copy.document].append(copy)
+            some = query.where(copies.c.document.in_(part)).order_by(copies.c.id)
+            with self._database.reading() as connection:
+                for copy in map(_copy, connection.execute(some)):
+                    found[copy.document].append(copy)
         return found
 
     def purged_recipients(self, document: str) -> set[str]:

@@ -50,9 +50,12 @@ def streams_for(
     """Return `size` bytes for each recipient: one HMAC seeds a SHAKE stream, shared out by tile."""
     before = b"".join(map(_field, ("screennet", _DERIVATION, mark.name.lower(), document)))
     after = _field(str(page)) + _field(str(layer))
-    seeds = (hmac.digest(key.secret, before + _field(r) + after, "sha256") for r in recipients)
-    streams = b"".join([hashlib.shake_256(seed).digest(size) for seed in seeds])
-    return np.frombuffer(streams, np.uint8).reshape(-1, size)
+    shared, streams = hmac.new(key.secret, before, "sha256"), []
+    for recipient in recipients:
+        seed = shared.copy()
+        seed.update(_field(recipient) + after)
+        streams.append(hashlib.shake_256(seed.digest()).digest(size))
+    return np.frombuffer(b"".join(streams), np.uint8).reshape(-1, size)
 
 
 def _field(text: str) -> bytes:

@@ -47,7 +47,8 @@ class Scores:
     z: Floats
     """Each copy's best score."""
     tests: int
-    _by_page: Sequence[tuple[Sequence[int], Floats]]
+    _by_page: Mapping[int, tuple[Sequence[int], Floats]]
+    """Page numbers, and scores on them, for each run of copies by the index of its first."""
 
     def needed(self, bound: float = NAMING_BOUND) -> float:
         """Return the score at which the error bound is `bound`."""
@@ -57,7 +58,9 @@ class Scores:
         """Return the copies whose error bound is at most `bound`, the highest score first."""
         scores = []
         for index in np.flatnonzero(self.z >= self.needed(bound)).tolist():
-            z, (numbers, by_page) = float(self.z[index]), self._by_page[index]
+            first = max(start for start in self._by_page if start <= index)
+            numbers, run = self._by_page[first]
+            z, by_page = float(self.z[index]), run[index - first]
             pages = np.array(numbers)[by_page >= min(by_page.max(), STANDS_OUT)].tolist()
             chance = error_bound(z, self.tests)
             scores.append(Score(self.copies[index], z, chance, tuple(sorted(set(pages)))))
@@ -85,7 +88,7 @@ def score_copies(
 
     copies: list[Copy] = []
     best, tests = [np.empty(0)], 0
-    by_page: list[tuple[Sequence[int], Floats]] = []
+    by_page: dict[int, tuple[Sequence[int], Floats]] = {}
     for (document, release), places in grouped.items():
         evidence = _Evidence(places)
         for recipe, alike in _by_recipe(issued[document], release).items():
@@ -93,10 +96,9 @@ def score_copies(
                 some = alike[start : start + COPIES_AT_ONCE]
                 z = evidence.scores(some, keys[recipe.key_id], MARKS[recipe.scheme])
                 tests += z.size
+                by_page[len(copies)] = evidence.pages, z[:, : len(evidence.pages)].max(axis=2)
                 copies += some
                 best.append(z.max(axis=(1, 2)))
-                alone = z[:, : len(evidence.pages)].max(axis=2)
-                by_page += [(evidence.pages, row) for row in alone]
     return Scores(copies, np.concatenate(best), tests, by_page)
 
 
