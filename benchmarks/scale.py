@@ -174,7 +174,8 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     sys.path.append(str(args.tools))
-    for name in args.parts:
+    # `pages` must come first: a child process inherits this one's peak memory as its own.
+    for name in sorted(args.parts, key=list(parts).index):
         parts[name](args.work)
 
 

@@ -1,5 +1,7 @@
 """The `screennet` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 
@@ -36,6 +38,8 @@ app.add_typer(installation.release, name="release")
 
 
 def main() -> None:
+    # Collecting the libraries' objects on the way out would take a tenth of a trace's time.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="screennet")
     except (ScreenNetError, OSError) as error:
