@@ -30,7 +30,7 @@ from screennet.installation import Access, open_installation
 from screennet.progress import silent
 from screennet.settings import Settings
 from screennet.storage import find_sources
-from screennet.threads import small_matrices
+from screennet.threads import using_cores
 from screennet.trace.hints import Hints
 from screennet.trace.index import PageIndex
 from screennet.trace.job import Tracer
@@ -67,7 +67,7 @@ def archive(work: Path) -> list[tuple[Path, Path]]:
     if not (work / "made").exists():
         for kind, seeds in made_up_archive.documents(PAGES - 2 * LEAKED, FORMS - LEAKED):
             made_up_archive.record(home, kind, seeds)
-        with open_installation(Settings.of(home), Access.EXISTING) as opened, small_matrices():
+        with open_installation(Settings.of(home), Access.EXISTING) as opened, using_cores():
             started = time.perf_counter()
             Shelf(opened, work).update()
             print(f"Indexing took {time.perf_counter() - started:.0f} s.")
@@ -104,7 +104,7 @@ def entries(work: Path) -> None:
     with (
         open_installation(Settings.of(work / "home"), Access.EXISTING) as opened,
         tempfile.TemporaryDirectory(dir=work) as scratch,
-        small_matrices(),
+        using_cores(),
     ):
         segments = Shelf(opened, work).segments(PAGES)
         real, numbers = segments[0], np.concatenate([s.entries for s in segments]).tolist()
@@ -143,7 +143,7 @@ def recipients(work: Path) -> None:
     [(source, photo)] = leaks(folder, folder / "home", 1)
     issue_to_crowd(folder / "home", source, INNOCENTS)
     settings = Settings.of(folder / "home")
-    with open_installation(settings, Access.EXISTING) as opened, small_matrices():
+    with open_installation(settings, Access.EXISTING) as opened, using_cores():
         for times in (1, 50):
             files = [shutil.copy(photo, folder / f"again{n}.jpg") for n in range(times)]
             sources = find_sources([opened.storage.at(file) for file in files])

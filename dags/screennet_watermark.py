@@ -56,6 +56,11 @@ PARAMS = {
         "The mark's depth, from 0.75 to 3.",
         type="number",
     ),
+    "renderer": Param(
+        config.option("renderer") or Request.renderer,
+        "What draws PDF pages: pymupdf, or poppler if the workers have it.",
+        type="string",
+    ),
     "max_copies": Param(
         int(config.option("max_copies") or Request.max_copies),
         "The most copies in one run. The rest wait for the next.",

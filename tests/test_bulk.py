@@ -260,14 +260,14 @@ def test_a_worker_too_small_for_one_document_blames_none_and_does_the_rest(
 ):
     s3.docs.put("a.pdf", memo(1))
     s3.docs.put("b.pdf", memo(2))
-    (name, plan), mark = run.plan(["ann"]), job.Marker.mark
+    (name, plan), mark = run.plan(["ann"]), job.Publisher.mark
 
     def too_large(marker, source, *arguments):
         if source.relative == "a.pdf":
             raise error
         return mark(marker, source, *arguments)
 
-    monkeypatch.setattr(job.Marker, "mark", too_large)
+    monkeypatch.setattr(job.Publisher, "mark", too_large)
     with pytest.raises(type(error)):
         run.finish(name, plan)
     manifest = run.manifest(name)
@@ -348,14 +348,14 @@ def test_an_outage_blames_no_document_and_a_retry_adds_no_second_record(
 def test_a_document_that_kills_its_workers_is_given_up(s3, run, monkeypatch):
     s3.docs.put("a.pdf", memo(1))
     s3.docs.put("b.pdf", memo(2))
-    (name, plan), mark = run.plan(["ann"]), job.Marker.mark
+    (name, plan), mark = run.plan(["ann"]), job.Publisher.mark
 
     def deadly(marker, source, *arguments):
         if source.relative == "a.pdf":
             raise SystemExit
         return mark(marker, source, *arguments)
 
-    monkeypatch.setattr(job.Marker, "mark", deadly)
+    monkeypatch.setattr(job.Publisher, "mark", deadly)
     for _ in range(MOST_DEATHS):
         with pytest.raises(SystemExit):
             run.finish(name, plan)

@@ -10,6 +10,7 @@ _MARKING_PARAMS = (
     "ink",
     "style",
     "strength",
+    "renderer",
     "max_copies",
 )
 

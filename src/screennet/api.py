@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from screennet.errors import UsageError
 from screennet.mark.result import MarkResult, MarkWarning
 from screennet.progress import Progress, silent
 from screennet.trace.verdict import Verdict
@@ -26,48 +27,57 @@ def mark(
     ink: bool = True,
     style: Location = "paper",
     strength: float = 1.0,
+    renderer: str = "pymupdf",
     home: Location | None = None,
     progress: Progress = silent,
 ) -> MarkResult:
     """Write a copy of each source for each recipient, to `out/<recipient>/<path below source>`.
 
     Locations are paths or `s3://` URLs. Recipients are the ids in `to` and those in the file
-    `recipients`. `style` is "paper", "aged", "none" or a picture of paper. `home` names a whole
-    installation, in place of the environment's. A document that cannot be marked is listed in
-    `failures`; a run that cannot start raises `ScreenNetError`.
+    `recipients`. `style` is "paper", "aged", "none" or a picture of paper, and `renderer`
+    "pymupdf" or "poppler". `home` names a whole installation, in place of the environment's. A
+    document that cannot be marked is listed in `failures`; a run that cannot start raises
+    `ScreenNetError`.
     """
+    from screennet.documents.renderers import choose_renderer
     from screennet.installation import Access, open_installation
     from screennet.mark.audience import Audience, Grant
     from screennet.mark.compose import check_strength
     from screennet.mark.destination import check_destination, make_destination
-    from screennet.mark.job import Marker, Order
+    from screennet.mark.job import Publisher
+    from screennet.mark.making import Order
     from screennet.mark.recipient_lists import read_recipients
     from screennet.mark.styles import choose_style
     from screennet.promotions import release_for_marking
     from screennet.settings import Settings
-    from screennet.storage import Storage, find_sources
-    from screennet.threads import small_matrices
+    from screennet.storage import Storage, find_documents
+    from screennet.threads import using_cores
 
     check_strength(strength)
+    renderer = choose_renderer(renderer)
     settings, storage = Settings.of(home), Storage()
     listing = storage.at(recipients) if recipients else None
     grants = [Grant(typed) for typed in ([to] if isinstance(to, str) else to)]
     audience = Audience(grants + (read_recipients(listing) if listing else []))
     folders, destination = [storage.at(source) for source in _several(sources)], storage.at(out)
-    found = [source for source in find_sources(folders) if source.location != listing]
+    found, skipped = find_documents(folders, listing)
+    if not found:
+        names = ", ".join(folder.name for folder in folders)
+        raise UsageError(f"no {'documents' if skipped else 'files'} in {names or 'an empty list'}")
     check_destination(destination, folders, audience.recipients, settings.private(storage))
     make_destination(destination)
 
-    with open_installation(settings, Access.CREATE, storage) as installation, small_matrices():
-        release, so_far = (
-            release_for_marking(installation),
-            installation.ledger.catalogue.last_entry(),
-        )
+    with (
+        open_installation(settings, Access.CREATE, storage) as installation,
+        using_cores(settings.cores, opencv_too=False),
+    ):
+        release = release_for_marking(installation).id
+        so_far = installation.ledger.catalogue.last_entry()
         look = choose_style(os.fspath(style), storage.at, installation.store)
-        order = Order(destination, release.id, look, strength, password, keep_text, ink, so_far)
-        result = Marker(installation, order).mark_all(found, audience, progress)
+        order = Order(release, look, strength, password, keep_text, ink, renderer, so_far)
+        result = Publisher(installation, order, destination).mark_all(found, audience, progress)
     unmatched = [MarkWarning(listing.name, None, text) for text in audience.unmatched() if listing]
-    return replace(result, warnings=(*result.warnings, *unmatched))
+    return replace(result, warnings=(*result.warnings, *unmatched), skipped=tuple(skipped))
 
 
 def trace(
@@ -91,14 +101,17 @@ def trace(
     from screennet.installation import Access, open_installation
     from screennet.settings import Settings
     from screennet.storage import Storage, find_sources
-    from screennet.threads import small_matrices
+    from screennet.threads import using_cores
     from screennet.trace.hints import Hints
     from screennet.trace.job import Tracer
 
     settings, storage = Settings.of(home), Storage()
     hints = Hints(None if document is None else os.fspath(document), page, corners)
     locations = [storage.at(leak) for leak in _several(leaks)]
-    with open_installation(settings, Access.EXISTING, storage) as installation, small_matrices():
+    with (
+        open_installation(settings, Access.EXISTING, storage) as installation,
+        using_cores(settings.cores),
+    ):
         sources = find_sources(locations)
         tracer = Tracer(installation, hints, password, keeps_pictures=report is not None)
         findings = tracer.trace_all(sources, progress, together=together)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from screennet.engines.endpoint import DEFAULT_TIMEOUT, MODEL, Endpoint
@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     """A release to mark new copies with, in place of the installation's current one."""
     cache: Path = Field(default_factory=lambda: user_cache_path("screennet", appauthor=False))
     """For training's downloads, retraining's checkpoints and a copy of a page index in S3."""
+    cores: PositiveInt | None = None
+    """How many to use, if not all."""
 
     serving: str | None = None
     serving_model: str = MODEL

@@ -1,28 +1,151 @@
-"""How many threads the numerical libraries may use."""
+"""Sharing the processor's cores among threads. The work is mostly in libraries, off the GIL."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from typing import TypeVar
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import Generic, TypeVar
 
 import cv2
-import faiss
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def small_matrices() -> AbstractContextManager[object]:
-    """Keep BLAS and OpenMP to one thread. Theirs spin, which costs 10x when a core is busy."""
-    limit: AbstractContextManager[object] = threadpool_limits(1)
-    return limit
+class _Cores:
+    """Counts the cores that have no thread. A thread that wakes takes one even if none is idle."""
+
+    def __init__(self, count: int | None, pools: ThreadpoolController | None = None) -> None:
+        self.idle = (count or cv2.getNumberOfCPUs()) - 1
+        self.pools = pools
+        self.lock = threading.Lock()
+
+    def take(self) -> bool:
+        with self.lock:
+            self.idle -= (is_idle := self.idle > 0)
+            return is_idle
+
+    def add(self, count: int) -> None:
+        with self.lock:
+            self.idle += count
+
+    def give_up_if_crowded(self) -> bool:
+        with self.lock:
+            self.idle += (is_crowded := self.idle < 0)
+            return is_crowded
 
 
-def on_every_core(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    """Map in threads, as many as OpenCV may use. It pays for work that is mostly in libraries."""
-    if cv2.getNumThreads() < 2:
-        return list(map(work, items))
-    # OpenMP's limit is each thread's own.
-    with ThreadPoolExecutor(cv2.getNumThreads(), "", faiss.omp_set_num_threads, (1,)) as pool:
-        return list(pool.map(work, items))
+_ALL = _Cores(None)
+_cores: ContextVar[_Cores] = ContextVar("cores", default=_ALL)
+_halts: ContextVar[tuple[threading.Event, ...]] = ContextVar("halts", default=())
+
+
+@contextmanager
+def using_cores(count: int | None = None, *, opencv_too: bool = True) -> Iterator[None]:
+    """Let `in_parallel` use so many cores, or all. Without `opencv_too`, only it uses several.
+
+    BLAS and OpenMP get one thread. Theirs spin, which costs 10x when a core is busy.
+    """
+    import faiss  # noqa: F401  # only a library that is loaded can be limited
+
+    pools, before = ThreadpoolController(), cv2.getNumThreads()
+    token = _cores.set(_Cores(count, pools))
+    cv2.setNumThreads(min(before, count or before) if opencv_too else 1)
+    try:
+        with pools.limit(limits=1):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+        _cores.reset(token)
+
+
+def in_parallel(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], *, most: int | None = None
+) -> list[_Result]:
+    """Map in this thread and, as cores fall idle, in up to `most` threads in all.
+
+    Calls nest, so documents, pages and copies share the cores, whichever there are many of. An item
+    is drawn only when a thread is free for it. An error stops the map and those within it.
+    """
+    return _Map(work, items, most).run()
+
+
+class _Map(Generic[_Item, _Result]):
+    def __init__(
+        self, work: Callable[[_Item], _Result], items: Iterable[_Item], most: int | None
+    ) -> None:
+        self._work, self._items, self._most = work, iter(items), most
+        self._cores, self._halt = _cores.get(), threading.Event()
+        self._drawing, self._drawn, self._at_work = threading.Lock(), 0, 1
+        self._helpers: list[threading.Thread] = []
+        self._results: dict[int, _Result] = {}
+        self._errors: dict[int, BaseException] = {}
+
+    def run(self) -> list[_Result]:
+        token = _halts.set((*_halts.get(), self._halt))
+        try:
+            while self._step():
+                pass
+            self._wait()
+        except BaseException:  # an interrupt
+            self._halt.set()
+            self._wait()
+            raise
+        finally:
+            _halts.reset(token)
+        if self._errors:
+            errors = [self._errors.pop(number) for number in sorted(self._errors)]
+            raise min(errors, key=_rank)
+        return [self._results[number] for number in range(len(self._results))]
+
+    def _step(self) -> bool:
+        """Do one item, or return False."""
+        number = 0
+        try:
+            with self._drawing:
+                number, self._drawn = self._drawn, self._drawn + 1
+                if any(halt.is_set() for halt in _halts.get()):
+                    raise CancelledError
+                try:
+                    item = next(self._items)
+                except StopIteration:
+                    return False
+                if self._at_work != self._most and self._cores.take():
+                    self._at_work += 1
+                    helper = threading.Thread(target=copy_context().run, args=[self._help])
+                    helper.start()
+                    self._helpers.append(helper)
+            self._results[number] = self._work(item)
+        except BaseException as error:
+            self._errors[number] = error
+            self._halt.set()
+            return False
+        return True
+
+    def _help(self) -> None:
+        if pools := self._cores.pools:  # OpenMP's limit is each thread's own
+            pools.limit(limits=1, user_api="openmp")
+        while self._step():
+            if self._cores.give_up_if_crowded():
+                break
+        else:
+            self._cores.add(1)
+        with self._drawing:
+            self._at_work -= 1
+
+    def _wait(self) -> None:
+        if not self._helpers:
+            return
+        self._cores.add(1)
+        try:
+            for helper in self._helpers:
+                helper.join()
+        finally:
+            self._cores.add(-1)
+
+
+def _rank(error: BaseException) -> int:
+    """An interrupt outranks an error, and both outrank the halts that they caused."""
+    return 2 if isinstance(error, CancelledError) else int(isinstance(error, Exception))

@@ -9,10 +9,12 @@ from screennet.bulk.runs import Run
 from screennet.errors import DocumentError, ScreenNetError, SourceChangedError, cause_of
 from screennet.installation import Installation
 from screennet.ledger.route import Attempt, Delivery, Route
-from screennet.mark.job import Blocked, Marker
+from screennet.mark.job import Publisher
+from screennet.mark.making import Blocked
 from screennet.mark.recipients import Recipient
 from screennet.mark.result import IssuedCopy
-from screennet.threads import small_matrices
+from screennet.threads import using_cores
+from screennet.trace.shelf import update_index
 
 # A worker can die for reasons of its own. When this many have died on one document, it is to blame.
 MOST_DEATHS = 3
@@ -32,16 +34,16 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
     """
     run, storage = Run(installation.store, run_name), installation.storage
     plan, delivered = Plan.of(run), 0
-    marker = Marker(installation, plan.order(storage, password))
+    publisher = Publisher(installation, plan.order(password), storage.at(plan.out))
     route = installation.ledger.route(plan.route)
     first_error: Exception | None = None
     in_a_row = 0
-    with small_matrices():
+    with using_cores(installation.settings.cores, opencv_too=False):
         for fields in run.batch(batch):
             job = Job.from_json(fields, storage)
             try:
-                with marker.turn_at(job.source):
-                    delivered += _mark(job, marker, route, run.name)
+                with publisher.turn_at(job.source):
+                    delivered += _mark(job, publisher, route, run.name)
                 in_a_row = 0
             except Exception as error:
                 log.error("%r is left for a retry: %s", job.source.name, cause_of(error))
@@ -51,14 +53,14 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
                     break
     if first_error:
         raise first_error
-    with small_matrices():
-        if trouble := marker.update_index():
+    with using_cores(installation.settings.cores, opencv_too=False):
+        if trouble := update_index(installation):
             log.warning(trouble)
     run.finish(batch, {})
     return delivered
 
 
-def _mark(job: Job, marker: Marker, route: Route, run: str) -> int:
+def _mark(job: Job, publisher: Publisher, route: Route, run: str) -> int:
     last = route.attempt(job.id(), job.state) or Attempt(job.state, run)
     if last.error:  # an earlier try or another run met it first
         return 0
@@ -69,7 +71,7 @@ def _mark(job: Job, marker: Marker, route: Route, run: str) -> int:
     if not due:
         return 0
     if last.deaths:  # if it is the index that kills workers, let that not count against this one
-        index = marker.own_copies.index
+        index = publisher.maker.own_copies.index
         log.info("%d references are indexed", len(index))
 
     attempt, delivered = Attempt(job.state, run, last.deaths), 0
@@ -78,7 +80,7 @@ def _mark(job: Job, marker: Marker, route: Route, run: str) -> int:
     try:
         if attempt.deaths >= MOST_DEATHS:
             raise DocumentError(f"{MOST_DEATHS} workers died or timed out while marking it")
-        for event in marker.mark(job.source, due, lambda _: None):
+        for event in publisher.mark(job.source, due, lambda _: None):
             if isinstance(event, IssuedCopy):
                 recipient = Recipient(event.recipient).id
                 route.record(job.id(), Delivery(recipient, job.source.version, run, event.sha256))

@@ -8,7 +8,8 @@ from screennet.bulk.plan import Job, Plan
 from screennet.bulk.runs import Run
 from screennet.installation import Installation
 from screennet.ledger.route import Attempt, Route
-from screennet.mark.job import Order
+from screennet.mark.destination import path_of_copy
+from screennet.storage import Location
 
 LISTS = ("copies", "planned", "failures", "known_failures", "unfinished", "warnings")
 
@@ -34,7 +35,7 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
     """The ledger says what was done, so the copies of a batch that broke off are listed too."""
     run, storage = Run(installation.store, run_name), installation.storage
     plan = Plan.of(run)
-    route, order = installation.ledger.route(plan.route), plan.order(storage)
+    route, out = installation.ledger.route(plan.route), storage.at(plan.out)
     lists: dict[str, list[dict[str, Any]]] = {name: [] for name in LISTS}
     lists["warnings"] += ({"source": None, "page": None, "message": x} for x in plan.warnings)
     for batch in plan.batches:
@@ -42,9 +43,9 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
         for fields in run.batch(batch):
             job = Job.from_json(fields, storage)
             entries = (
-                _intended(job, order)
+                _intended(job, out)
                 if plan.dry_run
-                else _done(job, order, route, run.name, is_finished)
+                else _done(job, out, route, run.name, is_finished)
             )
             for name, entry in entries:
                 lists[name].append({"source": job.source.name} | entry)
@@ -52,23 +53,23 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
         lists["failures" if failure["run"] == run.name else "known_failures"].append(failure)
     about = {
         name: getattr(plan, name)
-        for name in ("source", "out", "release", "dry_run", "documents", "backlog")
+        for name in ("source", "out", "release", "dry_run", "documents", "skipped", "backlog")
     }
     location = run.write(f"{plan.id}/manifest.json", {"run": run.name, **about, **lists})
     counts = {name: len(entries) for name, entries in lists.items()}
     return Summary(location.address, plan.out, plan.backlog, **counts)
 
 
-def _intended(job: Job, order: Order) -> Iterator[_Entry]:
+def _intended(job: Job, out: Location) -> Iterator[_Entry]:
     if job.source.problem:
         yield "warnings", {"page": None, "message": f"would fail: {job.source.problem}"}
         return
     for recipient in job.recipients:
-        path = order.target(job.source, recipient).name
+        path = path_of_copy(out, job.source, recipient).name
         yield "planned", {"recipient": recipient.name, "path": path}
 
 
-def _done(job: Job, order: Order, route: Route, run: str, is_finished: bool) -> Iterator[_Entry]:
+def _done(job: Job, out: Location, route: Route, run: str, is_finished: bool) -> Iterator[_Entry]:
     last, done = route.attempt(job.id(), job.state), route.deliveries(job.id(), job.source.version)
     if last and last.error:
         yield _failure(last, run)
@@ -76,7 +77,7 @@ def _done(job: Job, order: Order, route: Route, run: str, is_finished: bool) -> 
         for page, message in last.warnings:
             yield "warnings", {"page": page, "message": message}
     for recipient in job.recipients:
-        entry = {"recipient": recipient.name, "path": order.target(job.source, recipient).name}
+        entry = {"recipient": recipient.name, "path": path_of_copy(out, job.source, recipient).name}
         if delivery := done.get(recipient.id):
             if delivery.run == run:
                 yield "copies", entry | {"sha256": delivery.sha256}

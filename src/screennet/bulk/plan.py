@@ -15,18 +15,19 @@ from screennet.bulk.runs import (
     source_from_json,
     split,
 )
+from screennet.documents.renderers import choose_renderer
 from screennet.errors import UsageError
 from screennet.installation import Installation
 from screennet.ledger.route import Attempt, Route, short_hash
 from screennet.mark.audience import Audience, Grant
 from screennet.mark.compose import check_strength
 from screennet.mark.destination import check_destination, make_destination
-from screennet.mark.job import Order
+from screennet.mark.making import Order
 from screennet.mark.recipient_lists import read_recipients
 from screennet.mark.recipients import Recipient
 from screennet.mark.styles import choose_style
 from screennet.promotions import release_for_marking
-from screennet.storage import Location, Source, Storage
+from screennet.storage import Location, Source, Storage, find_documents
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,14 @@ class Plan:
     strength: float
     keep_text: bool
     ink: bool
+    renderer: str
     last_entry: int
     dry_run: bool
     batches: list[str]
     documents: int
     """How many were listed."""
+    skipped: int
+    """How many stray files were beside them."""
     backlog: int
     """Copies that are due, and left for later runs."""
     known_failures: list[dict[str, str]]
@@ -80,24 +84,16 @@ class Plan:
     def of(cls, run: Run) -> "Plan":
         return cls(**run.read(PLAN))
 
-    def order(self, storage: Storage, password: str | None = None) -> Order:
-        out = storage.at(self.out)
-        return Order(
-            out,
-            self.release,
-            self.style,
-            self.strength,
-            password,
-            self.keep_text,
-            self.ink,
-            self.last_entry,
-        )
+    def order(self, password: str | None) -> Order:
+        look = self.release, self.style, self.strength
+        return Order(*look, password, self.keep_text, self.ink, self.renderer, self.last_entry)
 
 
 def plan_marking(
     installation: Installation, run_name: str, request: Request, most_batches: int
 ) -> Plan:
     check_strength(request.strength)
+    renderer = choose_renderer(request.renderer)
     storage, ledger = installation.storage, installation.ledger
     folder, out = (shared_location(typed, storage) for typed in (request.source, request.out))
     listing = shared_location(request.recipients_file, storage) if request.recipients_file else None
@@ -107,7 +103,7 @@ def plan_marking(
     style = choose_style(
         request.style, partial(shared_location, storage=storage), installation.store
     )
-    sources = [source for source in folder.files() if source.location != listing]
+    sources, skipped = find_documents([folder], listing)
     _check_listed(folder, sources)
     last_entry = ledger.catalogue.last_entry()
 
@@ -139,10 +135,12 @@ def plan_marking(
         strength=request.strength,
         keep_text=request.keep_text,
         ink=request.ink,
+        renderer=renderer,
         last_entry=last_entry,
         dry_run=request.dry_run,
         batches=run.write_batches(plan_id, ([j.as_json() for j in jobs[part]] for part in parts)),
         documents=len(sources),
+        skipped=len(skipped),
         backlog=backlog,
         known_failures=known_failures,
         warnings=audience.unmatched() + ([] if sources else [f"no files in {folder.name}"]),

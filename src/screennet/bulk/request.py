@@ -25,6 +25,7 @@ class Request:
     ink: bool = True
     style: str = "paper"
     strength: float = 1.0
+    renderer: str = "pymupdf"
     max_copies: int = 20_000
     batch_copies: int = 200
 

@@ -18,7 +18,7 @@ from screennet.errors import UsageError, cause_of
 from screennet.installation import Installation
 from screennet.mark.destination import make_destination
 from screennet.storage import find_sources
-from screennet.threads import small_matrices
+from screennet.threads import using_cores
 from screennet.trace.hints import Hints
 from screennet.trace.job import Tracer
 from screennet.trace.verdict import Outcome, Verdict
@@ -56,7 +56,7 @@ def plan_tracing(
 def trace_batch(installation: Installation, run_name: str, batch: str, password: str | None) -> int:
     """Return the number of leaks. One that cannot be read gets the verdict `error`."""
     run, verdicts = Run(installation.store, run_name), []
-    with small_matrices():
+    with using_cores(installation.settings.cores):
         tracer = Tracer(installation, Hints(), password)
         for fields in run.batch(batch):
             leak = source_from_json(fields, installation.storage)

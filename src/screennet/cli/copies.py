@@ -6,7 +6,8 @@ import typer
 from typer import Argument, Option
 
 from screennet import api
-from screennet.cli.output import complain, progress_bar, say, say_json
+from screennet.allocator import reuse_freed_memory
+from screennet.cli.output import complain, counted, progress_bar, say, say_json
 from screennet.trace.verdict import Verdict
 
 Password = Annotated[
@@ -34,12 +35,14 @@ def mark(
         str, Option(help="What white paper becomes: paper, aged, none, or like this image file.")
     ] = "paper",
     strength: Annotated[float, Option(help="The mark's depth, from 0.75 to 3.")] = 1.0,
+    renderer: Annotated[str, Option(help="What draws PDF pages: pymupdf or poppler.")] = "pymupdf",
     json: Json = False,
 ) -> None:
     """Write a marked copy of each document for each recipient.
 
     Exits 0 when all is done, 1 when some documents failed, and 2 when it could not start.
     """
+    reuse_freed_memory()
     with progress_bar("Marking") as progress:
         result = api.mark(
             sources,
@@ -51,6 +54,7 @@ def mark(
             ink=ink,
             style=style,
             strength=strength,
+            renderer=renderer,
             progress=progress,
         )
     for warning in result.warnings:
@@ -63,7 +67,9 @@ def mark(
     else:
         count, failed = len(result.copies), len({failure.source for failure in result.failures})
         summary = f"{count} {'copy' if count == 1 else 'copies'} in {out}"
-        say(summary + (f"; {failed} document{'s' * (failed > 1)} failed" if failed else ""))
+        if result.skipped:
+            summary += f"; {counted(len(result.skipped), 'stray file')} skipped"
+        say(summary + (f"; {counted(failed, 'document')} failed" if failed else ""))
     raise typer.Exit(1 if result.failures else 0)
 
 
@@ -119,6 +125,8 @@ def describe(verdict: Verdict) -> None:
     say(f"{verdict.leak}: {verdict.verdict}")
     if verdict.step:
         say(f"  stopped at `{verdict.step}`: {verdict.reason}")
+    elif verdict.reason:
+        say(f"  {verdict.reason}")
     for document in dict.fromkeys(found.document for found in verdict.pages):
         numbers = [str(found.page) for found in verdict.pages if found.document == document]
         say(f"  {document}, page{'s' * (len(numbers) > 1)} {', '.join(numbers)}")

@@ -38,7 +38,7 @@ def evaluate(
     from screennet.promotions import release_to_examine
     from screennet.settings import Settings
     from screennet.storage import Storage, find_sources
-    from screennet.threads import small_matrices
+    from screennet.threads import using_cores
     from screennet.training.examples import read_examples
 
     with needing_extra("train"):
@@ -55,7 +55,7 @@ def evaluate(
     chosen = release_to_examine(Settings.read(), release)
     page_files = find_sources([storage.at(folder) for folder in pages])
     examples = read_examples(page_files, find_sources([storage.at(pairs)]) if pairs else [])
-    with progress_bar("Evaluating") as progress, small_matrices():
+    with progress_bar("Evaluating") as progress, using_cores():
         results = run.evaluate(chosen, examples, out, conditions, progress)
     say(f"Strength {results.strength:g}: {results.psnr:.2f} dB, SSIM {results.ssim:.4f}")
     for name, accuracy in results.accuracy.items():

@@ -22,7 +22,7 @@ def pair(
     from screennet.errors import DocumentError, UsageError
     from screennet.pairs import align_pair, write_pair
     from screennet.storage import Storage, find_sources
-    from screennet.threads import small_matrices
+    from screennet.threads import using_cores
 
     storage = Storage()
     original, *others = find_sources([storage.at(shown)])
@@ -32,7 +32,7 @@ def pair(
     sources = find_sources([storage.at(photo) for photo in photos])
     for photo in (source for source in sources if source != original):
         try:
-            with small_matrices():
+            with using_cores():
                 say(write_pair(align_pair(pixels, page_of(photo)), photo, folder).name)
         except (DocumentError, UsageError) as error:
             complain(f"error: {photo.name}: {str(error).removeprefix(f'{photo.name}: ')}")

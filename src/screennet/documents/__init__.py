@@ -6,6 +6,7 @@ from pathlib import Path
 
 from screennet.documents.base import Document, Page, reading
 from screennet.documents.images import ImageDocument
+from screennet.documents.renderers import PYMUPDF
 from screennet.errors import DocumentError
 
 __all__ = ["Document", "Page", "open_document"]
@@ -13,7 +14,7 @@ __all__ = ["Document", "Page", "open_document"]
 
 @contextmanager
 def open_document(
-    path: Path, *, password: str | None = None, keep_text: bool = True
+    path: Path, *, password: str | None = None, keep_text: bool = True, renderer: str = PYMUPDF
 ) -> Iterator[Document]:
     """Open a PDF or an image, by its content. Anything unusable raises `DocumentError`."""
     with reading(), path.open("rb") as file:
@@ -24,7 +25,7 @@ def open_document(
     if head.lstrip().startswith(b"%PDF-") or (path.suffix.lower() == ".pdf" and b"%PDF-" in head):
         from screennet.documents.pdf import PdfDocument  # PyMuPDF is slow to import
 
-        document = PdfDocument(path, password, keep_text=keep_text)
+        document = PdfDocument(path, password, renderer, keep_text=keep_text)
     else:
         document = ImageDocument(path)
     with closing(document):

@@ -12,6 +12,9 @@ from screennet.errors import DocumentError
 MAX_PIXELS = 250_000_000
 MAX_PAGES = 10_000
 
+Pack = Callable[[Pixels, Path], None]
+"""Compresses a marked version of a page into a file. Threads may share one."""
+
 
 @dataclass(frozen=True)
 class Page:
@@ -19,10 +22,12 @@ class Page:
 
     number: int
     pixels: Pixels
-    pack: Callable[[Pixels, float], bytes]
-    """Compress a marked version of `pixels`, given the size of the mark's cells in pixels."""
+    packer: Callable[[float], Pack]
+    """Takes the size of the mark's cells in pixels. Only copies that look alike share a `Pack`."""
     has_images: bool = True
     """False for a PDF page of nothing but type and drawings."""
+    figures: Sequence[Pixels] = ()
+    """The largest images on a PDF page that is not a scan."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +41,16 @@ class Note:
 class Document(Protocol):
     renderer: str
     page_count: int
+    most_pixels: int
+    """About as many as the largest page has, known before any is read."""
     notes: list[Note]
     """Complete once `pages` has been read to its end."""
 
     def pages(self) -> Iterator[Page]:
-        """Yield the pages, holding one at a time."""
+        """Yield the pages, holding one at a time. They can be read only once."""
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        """Write a copy from files that hold each page's `pack` output."""
+        """Write a copy from each page's packed file, which this may use up."""
 
     def close(self) -> None: ...
 
@@ -53,7 +60,7 @@ def reading() -> Iterator[None]:
     """Blame the file for whatever a parser raises: damaged files raise errors of every type."""
     try:
         yield
-    except DocumentError:
+    except (DocumentError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
@@ -70,5 +77,7 @@ def check_size(number: int, width: int, height: int) -> None:
 
 
 def check_page_count(count: int) -> None:
-    if not 0 < count <= MAX_PAGES:
-        raise DocumentError(f"has {count} pages; a document must have 1 to {MAX_PAGES}")
+    if count > MAX_PAGES:
+        raise DocumentError(f"is over the limit of {MAX_PAGES:,} pages; split it")
+    if not count:
+        raise DocumentError("has no pages")

@@ -1,98 +1,93 @@
 """One frame of an image file: from its stored form to what a reader sees, and back."""
 
-import io
+import hashlib
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms
 
 from screennet.arrays import Pixels
-from screennet.errors import DocumentError
+from screennet.documents.inks import Inks
+from screennet.documents.transparency import Transparency
 
-_T = Image.Transpose
-_UPRIGHT = {
-    2: _T.FLIP_LEFT_RIGHT,
-    3: _T.ROTATE_180,
-    4: _T.FLIP_TOP_BOTTOM,
-    5: _T.TRANSPOSE,
-    6: _T.ROTATE_270,
-    7: _T.TRANSVERSE,
-    8: _T.ROTATE_90,
-}
-_INVERSE = {6: 8, 8: 6}
+# For each EXIF orientation: whether to transpose the stored image, and then OpenCV's flip.
+_TURNS = {2: (0, 1), 3: (0, -1), 4: (0, 0), 5: (1, None), 6: (1, 1), 7: (1, -1), 8: (1, 0)}
+_DEEP = 257
+"""One 8-bit level, in 16 bits."""
 
-# With less opaque paper than this, the content is in the alpha channel, which carries no mark.
-LEAST_OPAQUE_SHARE = 0.5
+
+@dataclass(frozen=True)
+class Samples:
+    """An image as a file holds it, 8 or 16 bits deep."""
+
+    values: Pixels
+    mode: str
+    """L, LA, RGB, RGBA or CMYK."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.values.shape[1], self.values.shape[0]
+
+    @property
+    def is_deep(self) -> bool:
+        return self.values.itemsize > 1
 
 
 class Frame:
-    def __init__(self, image: Image.Image) -> None:
-        stored_size = image.size
-        is_deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
-        image.load()  # this turns a TIFF upright and drops its orientation tag
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
-        self.orientation: int = orientation if orientation in _UPRIGHT else 1
-        self.profile: bytes | None = image.info.get("icc_profile")
-        self.dpi = _dpi(image, turned=image.size != stored_size)
-        self.losses: list[str] = []
-        self._alpha: Image.Image | None = None
-        self._is_deep_grey = image.mode.startswith("I;16")
-        if self.orientation != 1:
-            image = image.transpose(_UPRIGHT[self.orientation])
-        self.pixels = self._seen(image)
-        if is_deep:
-            self.losses.append("16 bits a channel, but its copies keep only the top 8")
+    def __init__(self, stored: Samples, orientation: int, profile: bytes | None) -> None:
+        self._mode, self._orientation = stored.mode, orientation
+        values = upright(stored.values, orientation)
+        self._fractions: Pixels | None = None
+        self._deep_alpha = values[..., -1].copy() if self._has_alpha and stored.is_deep else None
+        if stored.is_deep:
+            levels = cv2.convertScaleAbs(values, alpha=1 / _DEEP)
+            self._fractions, values = _fractions(values, levels, self._has_alpha), levels
+        self._inks = Inks(values, profile) if self._mode == "CMYK" else None
+        self._transparency = Transparency(values) if self._has_alpha else None
+        layers = self._inks or self._transparency
+        self.pixels = layers.seen if layers else values
 
-    def with_pixels(self, marked: Pixels) -> Image.Image:
-        """Return the frame in its stored form, showing `marked`."""
-        if self._is_deep_grey:  # the source's low bits must go: they can repeat the unmarked page
-            marked = marked.astype(np.uint16) * 257
-        image = Image.fromarray(marked)
-        if self._alpha:
-            image = self._unflatten(marked, self._alpha)
-        if self.orientation != 1:
-            image = image.transpose(_UPRIGHT[_INVERSE.get(self.orientation, self.orientation)])
-        return image
+    @property
+    def is_veiled(self) -> bool:
+        return bool(self._transparency and self._transparency.is_veiled)
 
-    def _seen(self, image: Image.Image) -> Pixels:
-        if self._is_deep_grey:
-            return np.asarray(np.asarray(image) >> 8, np.uint8)
-        if image.mode in ("I", "F", "LAB"):
-            raise DocumentError(f"unsupported pixel format {image.mode}: save it as RGB or grey")
-        if image.mode == "CMYK":
-            return np.asarray(self._from_cmyk(image))
-        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-        if not image.has_transparency_data:
-            return np.asarray(image if image.mode == mode else image.convert(mode))
-        image = image.convert(f"{mode}A")
-        alpha = image.getchannel("A")
-        if alpha.histogram()[255] >= LEAST_OPAQUE_SHARE * alpha.width * alpha.height:
-            self._alpha = alpha
-        else:
-            self.losses.append("mostly transparent, so its copies have white paper for the mark")
-        paper = Image.new(mode, image.size, "white")
-        paper.paste(image, mask=alpha)
-        return np.asarray(paper)
+    def showing(self, marked: Pixels) -> Samples:
+        """Return the frame in its stored form, with `marked` for its pixels."""
+        layers = self._inks or self._transparency
+        values = layers.showing(marked) if layers else marked
+        if self._fractions is not None:
+            values = cv2.addWeighted(values, _DEEP, self._fractions, 1, 0, dtype=cv2.CV_16U)
+            if self._deep_alpha is not None and not self.is_veiled:
+                values[..., -1] = self._deep_alpha
+        return Samples(as_stored(values, self._orientation), self._mode)
 
-    def _from_cmyk(self, image: Image.Image) -> Image.Image:
-        self.losses.append("CMYK, but its copies are RGB")
-        profile, self.profile = self.profile, None
-        if not profile:
-            return image.convert("RGB")
-        srgb = ImageCms.createProfile("sRGB")
-        return ImageCms.buildTransform(io.BytesIO(profile), srgb, "CMYK", "RGB").apply(image)
-
-    @staticmethod
-    def _unflatten(marked: Pixels, alpha: Image.Image) -> Image.Image:
-        """Undo the white backing. What was fully transparent stays white, so it hides nothing."""
-        cover = np.maximum(np.atleast_3d(np.asarray(alpha)), 1).astype(np.float32) / 255
-        colour = 255 - (255 - np.atleast_3d(marked)) / cover
-        colour[np.asarray(alpha) == 0] = 255
-        layers = np.dstack([np.rint(colour).clip(0, 255).astype(np.uint8), np.asarray(alpha)])
-        return Image.fromarray(layers)
+    @property
+    def _has_alpha(self) -> bool:
+        return self._mode.endswith("A")
 
 
-def _dpi(image: Image.Image, *, turned: bool) -> tuple[float, float] | None:
-    x, y = (float(value) for value in image.info.get("dpi", (0, 0)))
-    if not (x > 1 and y > 1):  # Pillow gives a TIFF without a resolution 1 dpi
-        return None
-    return (y, x) if turned else (x, y)
+def upright(stored: Pixels, orientation: int) -> Pixels:
+    is_transposed, flip = _TURNS.get(orientation, (0, None))
+    turned = cv2.transpose(stored) if is_transposed else stored
+    return turned if flip is None else cv2.flip(turned, flip)
+
+
+def as_stored(seen: Pixels, orientation: int) -> Pixels:
+    is_transposed, flip = _TURNS.get(orientation, (0, None))
+    turned = seen if flip is None else cv2.flip(seen, flip)
+    return cv2.transpose(turned) if is_transposed else turned
+
+
+def _fractions(deep: Pixels, levels: Pixels, has_alpha: bool) -> Pixels:
+    """Return what 16 bits hold beyond 8, with half a level of noise that takes the source to undo.
+
+    Most deep files use only some of their values. Without the noise, the gaps between those would
+    show how far the mark moved each pixel.
+    """
+    seed = int.from_bytes(hashlib.sha256(np.ascontiguousarray(deep).data).digest())
+    shape = deep.shape[:2] + (1,) * (deep.ndim - 2)
+    noise = np.random.default_rng(seed).integers(-128, 129, shape, np.int16)
+    fractions: Pixels = cv2.addWeighted(deep, 1, levels, -_DEEP, 0, dtype=cv2.CV_16S) + noise
+    if has_alpha:
+        fractions[levels[..., -1] < 255] = fractions[..., -1] = 0
+    return fractions

@@ -1,32 +1,33 @@
-"""PNG, JPEG, TIFF, WebP and HEIC files, through Pillow."""
+"""PNG, JPEG, TIFF, JPEG 2000, WebP and HEIC files."""
 
-import io
 import shutil
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 import pillow_heif
-from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
-from screennet.arrays import Pixels
 from screennet.documents import libtiff
-from screennet.documents.base import Note, Page, check_page_count, check_size, reading
+from screennet.documents.base import Note, Pack, Page, check_page_count, check_size, reading
 from screennet.documents.frames import Frame
-from screennet.documents.jpeg import sparing_the_mark
+from screennet.documents.jpeg2000 import Jpeg2000
+from screennet.documents.metadata import Metadata
+from screennet.documents.samples import bits_of, decode
+from screennet.documents.tiff import TiffPage, write_tiff
+from screennet.documents.writers import Write, writers_like
 from screennet.errors import DocumentError
 
-FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "HEIF")
-SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".heic", ".heif"}
-)
-HEIC_QUALITY = 85
+FORMATS = ("PNG", "JPEG", "TIFF", "JPEG2000", "WEBP", "HEIF")
+VEILED = "mostly transparent, so the clear parts of its copies have a faint veil to hold the mark"
 
 # `check_size` is the limit. Pillow's own would refuse a 200-megapixel map.
 Image.MAX_IMAGE_PIXELS = None
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# These are about metadata: lost pixels or pages raise.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.\w+ImagePlugin")
 
 
 class ImageDocument:
@@ -34,91 +35,62 @@ class ImageDocument:
 
     def __init__(self, path: Path) -> None:
         self.notes: list[Note] = []
-        with _quietly():
+        self._path = path
+        self._tiff_pages: list[TiffPage] = []
+        self._profiles: dict[bytes | None, bytes | None] = {}
+        self._frames: list[int] = []
+        self.most_pixels = 0
+        with reading(), libtiff.checked():
             self._image = _open(path)
-            self._frames = self._page_frames()
+            for number, index in enumerate(_page_frames(self._image), 1):
+                check_page_count(number)
+                check_size(number, *self._image.size)
+                self._frames.append(index)
+                self.most_pixels = max(self.most_pixels, self._image.width * self._image.height)
         self.page_count = len(self._frames)
         check_page_count(self.page_count)
 
     def pages(self) -> Iterator[Page]:
-        for number, index in enumerate(self._frames, 1):
-            with _quietly():
-                self._image.seek(index)
-                page = self._read(number)
-            yield page
+        yield from map(self._read, range(1, self.page_count + 1))
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        if len(packed) == 1:
-            shutil.copyfile(packed[0], copy)
-            return
-        with TiffImagePlugin.AppendingTiffWriter(copy, new=True) as tiff:
-            for page in packed:
-                tiff.write(page.read_bytes())
-                tiff.newFrame()
+        if self._tiff_pages:
+            write_tiff(self._tiff_pages, packed, copy)
+        else:
+            shutil.move(packed[0], copy)
 
     def close(self) -> None:
         self._image.close()
 
-    def _page_frames(self) -> list[int]:
-        """List the frames that are pages. A JPEG's other frames are previews and depth maps."""
-        image = self._image
-        if image.format == "HEIF":  # the others are a burst's, or unedited
-            return [image.tell()]
-        if not isinstance(image, TiffImagePlugin.TiffImageFile):
-            if image.format != "MPO" and getattr(image, "is_animated", False):
-                raise DocumentError("unsupported format: an animation")
-            return [0]
-        check_page_count(image.n_frames)
-        frames = []
-        for index in range(image.n_frames):
-            image.seek(index)
-            is_thumbnail = image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
-            if not is_thumbnail:
-                frames.append(index)
-        return frames
-
     def _read(self, number: int) -> Page:
-        image = self._image
-        check_size(number, *image.size)
-        frame = Frame(image)
-        self.notes += [Note(number, message) for message in frame.losses]
-        options = self._save_options(frame)
+        with reading(), libtiff.checked():
+            self._image.seek(self._frames[number - 1])
+            frame, writers = self._decode()
+        if number == self.page_count:
+            self.close()  # it holds the pixels once more
+        if frame.is_veiled:
+            self.notes.append(Note(number, VEILED))
 
-        def pack(marked: Pixels, cell_px: float) -> bytes:
-            chosen = dict(options)
-            if "qtables" in chosen:
-                chosen["qtables"] = sparing_the_mark(chosen["qtables"], cell_px)
-            buffer = io.BytesIO()
-            frame.with_pixels(marked).save(buffer, **chosen)
-            return buffer.getvalue()
+        def packer(cell_px: float) -> Pack:
+            write = writers(cell_px)
+            return lambda marked, path: write(frame.showing(marked), path)
 
-        return Page(number, frame.pixels, pack)
+        return Page(number, frame.pixels, packer)
 
-    def _save_options(self, frame: Frame) -> dict[str, Any]:
-        """Carry over only what is listed here: other metadata can hold an unmarked thumbnail."""
-        image = self._image
-        options: dict[str, Any] = {"format": image.format, "icc_profile": frame.profile}
-        if frame.orientation != 1:
-            exif = Image.Exif()
-            exif[ExifTags.Base.Orientation] = frame.orientation
-            options["exif"] = exif.tobytes()
-        if frame.dpi:
-            options["dpi"] = frame.dpi
-        if isinstance(image, JpegImagePlugin.JpegImageFile):
-            return options | {
-                "format": "JPEG",
-                "qtables": list(image.quantization.values()),
-                "subsampling": max(JpegImagePlugin.get_sampling(image), 0),
-                "optimize": True,
-            }
-        if image.format == "TIFF":
-            differences = {ExifTags.Base.Predictor: 2}
-            return options | {"compression": "tiff_adobe_deflate", "tiffinfo": differences}
-        if image.format == "HEIF":  # like WebP, it smooths the mark away at its usual quality
-            return options | {"quality": HEIC_QUALITY, "enc_params": {"preset": "veryfast"}}
-        if image.format == "WEBP":  # lossy WebP smooths faint grain away
-            return options | {"lossless": True, "method": 1, "quality": 25}
-        return options | {"compress_level": 3}
+    def _decode(self) -> tuple[Frame, Callable[[float], Write]]:
+        image, path = self._image, self._path
+        if image.format == "JPEG2000":
+            kind = Jpeg2000(path)
+            return Frame(decode(image, path, kind.bits), 1, kind.profile), lambda _: kind.write
+        about = Metadata.of(image)
+        stored = decode(image, path, bits_of(image, path))
+        frame = Frame(stored, about.orientation, about.profile)
+        if not isinstance(image, TiffImagePlugin.TiffImageFile):
+            return frame, writers_like(image, path, about)
+        # Thousands of pages can each have the same large profile.
+        about = replace(about, profile=self._profiles.setdefault(about.profile, about.profile))
+        self._tiff_pages.append(TiffPage.like(image, path, stored, about))
+        return frame, self._tiff_pages[-1].writer
 
 
 def _open(path: Path) -> Image.Image:
@@ -126,13 +98,23 @@ def _open(path: Path) -> Image.Image:
         return Image.open(path, formats=FORMATS)
     except UnidentifiedImageError:
         raise DocumentError(
-            "unsupported format, or a damaged header: expected PNG, JPEG, TIFF, WebP, HEIC or PDF"
+            "unsupported format, or a damaged header: expected PDF, PNG, JPEG, TIFF, JPEG 2000, "
+            "WebP or HEIC"
         ) from None
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Read a file. Pillow's warnings are about metadata: lost pixels or pages raise."""
-    with reading(), libtiff.checked(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
+def _page_frames(image: Image.Image) -> Iterator[int]:
+    """Go to each frame that is a page. A JPEG's or a HEIC's others are previews or a burst's."""
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        if image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False):
+            raise DocumentError("unsupported format: an animation")
+        yield image.tell()
+        return
+    for index in count():
+        try:
+            image.seek(index)
+        except EOFError:
+            return
+        is_thumbnail = image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
+        if not is_thumbnail:
+            yield index

@@ -1,28 +1,131 @@
-"""JPEG quantisation that keeps the mark."""
+"""Writing JPEGs that keep the mark and fit a size."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-# The mark is about 1 level deep, which is a coefficient of 4 to 8. A coarser step rounds it away.
+from screennet.arrays import Pixels
+from screennet.documents.base import Pack
+from screennet.documents.frames import Samples
+
+GROWTH = 1.5
+"""A copy of a JPEG may be this many times as large."""
+# The mark is about 1 level deep, which is a coefficient of 3 to 8. This step keeps all of it.
 MARK_STEP = 3
+# Coarser steps for the mark's frequencies, in standard deviations of its coefficients on blank
+# paper. The last keeps about three quarters of the mark.
+COARSER_STEPS = (1.4, 2.0, 2.5, 3.0)
+PAPER_DEPTH = 0.8
+# Copies of one page differ in size by far less than this.
+SURELY_OVER = 1.04
+
+Tables = Sequence[Sequence[int]]
+"""The 64 steps of each channel, row by row."""
+
+_FAST: dict[str, bool] = {}
+_SMALL = {"optimize": True}  # takes twice as long
+_SMALLEST = {"progressive": True}
+_ADOBE_SEGMENT, _YCCK = b"\xff\xee\x00\x0eAdobe", b"\x02"
 
 
-def standard_tables(quality: int) -> list[list[int]]:
-    """Return libjpeg's luma and chroma steps at a quality, row by row."""
-    buffer = io.BytesIO()
-    Image.new("RGB", (8, 8)).save(buffer, "JPEG", quality=quality)
-    return list(JpegImagePlugin.JpegImageFile(io.BytesIO(buffer.getvalue())).quantization.values())
+@dataclass(frozen=True)
+class Quality:
+    """How a page is compressed, apart from the mark's own frequencies."""
+
+    tables: Tables
+    subsampling: int = 0
+    budget: float | None = None
+    """In bytes."""
+    fallbacks: Sequence[Tables] = ()
+    """Coarser tables, to meet the budget by. Without any, the mark's steps are made coarser."""
+
+    @classmethod
+    def like(cls, source: JpegImagePlugin.JpegImageFile, size: int) -> "Quality":
+        """Keep a scan's own steps, so that its coefficients are stored again as they were."""
+        tables = [source.quantization[layer[3]] for layer in source.layer]
+        return cls(tables, max(JpegImagePlugin.get_sampling(source), 0), GROWTH * size)
+
+    @classmethod
+    def standard(cls, quality: int) -> "Quality":
+        buffer = io.BytesIO()
+        Image.new("RGB", (8, 8)).save(buffer, "JPEG", quality=quality)
+        tables = JpegImagePlugin.JpegImageFile(io.BytesIO(buffer.getvalue())).quantization
+        return cls([tables[0], tables[1]])
 
 
-def sparing_the_mark(tables: Sequence[Sequence[int]], cell_px: float) -> list[list[int]]:
-    """Return `tables` with fine luma steps at the frequencies that hold the mark.
+@dataclass
+class JpegWriter:
+    """Writes each copy of a page in the best way that fits the budget, or else in the smallest."""
 
-    The other steps stay, so a scan's own coefficients are stored again as they were.
-    """
-    band = int(8 / cell_px + 1.5)
-    luma = np.array(tables[0]).reshape(8, 8)
-    luma[:band, :band] = np.minimum(luma[:band, :band], MARK_STEP)
-    return [luma.ravel().tolist(), *(list(table) for table in tables[1:])]
+    quality: Quality
+    cell_px: float
+    options: Mapping[str, Any] = field(default_factory=dict)
+    _first: int = 0
+    """The ways before this one were too large by so much that no other copy need try them."""
+
+    def write(self, samples: Samples, path: Path) -> None:
+        image, ways = _for_libjpeg(samples), self._ways()
+        subsampling = 0 if samples.mode == "CMYK" else self.quality.subsampling
+        for number in range(self._first, len(ways)):
+            tables, effort = ways[number]
+            if samples.mode == "CMYK":
+                tables = [*[*tables, tables[-1], tables[-1]][:3], tables[0]]
+            # Pillow lets other threads run only while it writes to a real file.
+            image.save(
+                path, "JPEG", qtables=tables, subsampling=subsampling, **effort, **self.options
+            )
+            share = path.stat().st_size / (self.quality.budget or np.inf)
+            if share <= 1:
+                break
+            if share > SURELY_OVER and number == self._first < len(ways) - 1:
+                self._first = number + 1
+        if samples.mode == "CMYK":
+            _declare_ycck(path)
+
+    def as_pack(self) -> Pack:
+        return lambda marked, path: self.write(
+            Samples(marked, "L" if marked.ndim == 2 else "RGB"), path
+        )
+
+    def _ways(self) -> list[tuple[list[list[int]], Mapping[str, bool]]]:
+        quality, deviation = self.quality, PAPER_DEPTH * min(self.cell_px, 8)
+        steps = [max(MARK_STEP, round(share * deviation)) for share in COARSER_STEPS]
+        tried = [
+            self._sparing(tables, MARK_STEP) for tables in (quality.tables, *quality.fallbacks)
+        ]
+        if not quality.fallbacks:
+            tried += [self._sparing(quality.tables, step) for step in steps]
+        tried = [tables for n, tables in enumerate(tried) if tables not in tried[:n]]
+        return [(tried[0], _FAST), *((tables, _SMALL) for tables in tried), (tried[-1], _SMALLEST)]
+
+    def _sparing(self, tables: Tables, step: int) -> list[list[int]]:
+        """Return `tables` with luma steps of at most `step` at the mark's frequencies."""
+        band = int(8 / self.cell_px + 1.5)
+        luma = np.array(tables[0]).reshape(8, 8)
+        luma[:band, :band] = np.minimum(luma[:band, :band], step)
+        return [luma.ravel().tolist(), *(list(table) for table in tables[1:2])]
+
+
+def _for_libjpeg(samples: Samples) -> Image.Image:
+    values: Pixels = samples.values
+    if samples.mode == "L":
+        return Image.fromarray(values)
+    if samples.mode == "RGB":  # Pillow shares the memory of four channels, and would copy three
+        values, mode = cv2.cvtColor(values, cv2.COLOR_RGB2RGBA), "RGBX"
+    else:  # as luma, chroma and black, since the mark would cost three times over in the inks
+        colours = cv2.cvtColor(np.ascontiguousarray(values[..., :3]), cv2.COLOR_RGB2YCrCb)
+        values, mode = np.dstack([255 - colours[..., [0, 2, 1]], values[..., 3]]), "CMYK"
+    return Image.frombuffer(mode, samples.size, np.ascontiguousarray(values), "raw", mode, 0, 1)
+
+
+def _declare_ycck(path: Path) -> None:
+    """Set the colour transform in Adobe's segment, for which Pillow has no option."""
+    with path.open("r+b") as file:
+        file.seek(file.read(64).index(_ADOBE_SEGMENT) + 15)
+        file.write(_YCCK)

@@ -1,25 +1,32 @@
-"""Reading PDF pages as images, through PyMuPDF."""
+"""PDF files: each page as an image, and copies made of those."""
 
 import io
-import math
 import re
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pymupdf
-from PIL import Image
+from PIL import JpegImagePlugin
 
-from screennet.arrays import Pixels
-from screennet.documents.base import Note, Page, check_page_count, check_size, reading
-from screennet.documents.jpeg import sparing_the_mark, standard_tables
+from screennet.documents.base import Note, Page, check_page_count, reading
+from screennet.documents.jpeg import JpegWriter, Quality
 from screennet.documents.pdf_copy import Skeleton
+from screennet.documents.pdf_layout import Layout, most_pixels
+from screennet.documents.pdf_losses import left_out, not_drawn
+from screennet.documents.pdf_render import Poppler, draw
+from screennet.documents.renderers import POPPLER
 from screennet.errors import DocumentError
+from screennet.mark.canvas import is_neutral
 
-DEFAULT_DPI = 200
-# Images that cover this much of a page are its scan, and set its resolution.
-SCAN_COVERAGE = 0.6
-JPEG_QUALITY = 85
+SCAN_QUALITY = 85
+# Equal steps at every frequency leave the least ringing around letters for their size.
+TYPE_STEPS = (8, 11, 14, 18, 23, 30, 40)
+# For a page of up to A4, which with its text then takes under 700 kB.
+TYPE_BYTES, TYPE_PIXELS = 640_000, 1654 * 2339
 
 # MuPDF draws what it can of a damaged page, and only logs these about the rest.
 _CONTENT_LOST = re.compile(
@@ -27,55 +34,82 @@ _CONTENT_LOST = re.compile(
     r"(object|image|page|xobject|jpx|jbig2)|failed to (decode|read)|is not a stream",
     re.IGNORECASE,
 )
+# PyMuPDF has one context and one log for all threads.
+_MUPDF = threading.RLock()
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 
 
 class PdfDocument:
-    renderer = "pymupdf"
-
-    def __init__(self, path: Path, password: str | None, *, keep_text: bool) -> None:
-        with reading():
-            self._source = pymupdf.open(path, filetype="pdf")
-            if self._source.is_repaired and not _ends_properly(path):
+    def __init__(self, path: Path, password: str | None, renderer: str, *, keep_text: bool) -> None:
+        self.renderer, self._closing = renderer, ExitStack()
+        with _in_mupdf(), ExitStack() as closing:
+            source = self._source = closing.enter_context(pymupdf.open(path, filetype="pdf"))
+            if source.is_repaired and not _ends_properly(path):
                 raise DocumentError("truncated: the PDF stops before its end marker")
-            if not self._source.needs_pass:
+            if not source.needs_pass:
                 password = None
             elif not password:
                 raise DocumentError("protected by a password; give it with --password")
-            elif not self._source.authenticate(password):
+            elif not source.authenticate(password):
                 raise DocumentError("the password is wrong")
-            self.page_count: int = self._source.page_count
+            self.page_count: int = source.page_count
             check_page_count(self.page_count)
-            self.notes = [Note(None, f"its copies have no {x}") for x in _left_out(self._source)]
-            self._skeleton = Skeleton(self._source, password, keep_text=keep_text)
+            self.most_pixels = most_pixels(source)
+            self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
+            self._poppler = None
+            if renderer == POPPLER:
+                self._poppler = closing.enter_context(Poppler.of(source, path, password))
+            self._skeleton = Skeleton(source, password, keep_text=keep_text)
+            closing.callback(self._skeleton.close)
+            self._closing = closing.pop_all()
 
     def pages(self) -> Iterator[Page]:
-        for number in range(1, self.page_count + 1):
-            with reading():
-                pymupdf.TOOLS.reset_mupdf_warnings()
-                page = self._source[number - 1]
-                # PyMuPDF's rotation matrices are wrong for odd boxes and units, so work unturned.
-                rotation = page.rotation
-                page.set_rotation(0)
-                page = self._source.reload_page(page)
-                flat = _render(page, number)
-                for line in pymupdf.TOOLS.mupdf_warnings().splitlines():
-                    if _CONTENT_LOST.search(line):
-                        raise DocumentError(f"page {number} is damaged: {line}")
-                self._skeleton.add(page, flat, rotation)
-                self.notes += [Note(number, f"its copies have no {x}") for x in _not_drawn(page)]
-                has_images = any("image" in kind for kind, _ in page.get_bboxlog())
-                pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
-            yield Page(
-                number, np.ascontiguousarray(np.rot90(flat, -rotation // 90)), _pack, has_images
-            )
+        yield from map(self._read, range(1, self.page_count + 1))
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        self._skeleton.fill(packed, copy)
+        with _in_mupdf():
+            template = self._skeleton.template()
+        template.fill(packed, copy)
+        with _MUPDF:
+            self._skeleton.protect(copy)
 
     def close(self) -> None:
-        self._source.close()
+        with _MUPDF:
+            self._closing.close()
+
+    def _read(self, number: int) -> Page:
+        with _in_mupdf():
+            pymupdf.TOOLS.reset_mupdf_warnings()
+            page = self._source[number - 1]
+            # PyMuPDF's rotation matrices are wrong for odd boxes and units, so work unturned.
+            if rotation := page.rotation:
+                page.set_rotation(0)
+                page = self._source.reload_page(page)
+            layout = Layout.of(page)
+            poppler = self._poppler
+            flat = poppler.draw(page, layout.size, rotation) if poppler else draw(page, layout.size)
+            for line in pymupdf.TOOLS.mupdf_warnings().splitlines():
+                if _CONTENT_LOST.search(line):
+                    raise DocumentError(f"page {number} is damaged: {line}")
+            flat = cv2.extractChannel(flat, 1) if is_neutral(flat) else flat
+            self._skeleton.add(page, layout, flat, rotation)
+            self.notes += [Note(number, f"its copies have no {x}") for x in not_drawn(page)]
+            quality = _quality_for(page, layout)
+            pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
+        return Page(
+            number,
+            np.ascontiguousarray(np.rot90(flat, -rotation // 90)),
+            lambda cell_px: JpegWriter(quality, cell_px).as_pack(),
+            layout.has_images,
+            [flat[area] for area in layout.figures],
+        )
+
+
+@contextmanager
+def _in_mupdf() -> Iterator[None]:
+    with _MUPDF, reading():
+        yield
 
 
 def _ends_properly(path: Path) -> bool:
@@ -84,56 +118,20 @@ def _ends_properly(path: Path) -> bool:
         return b"%%EOF" in file.read()
 
 
-def _left_out(source: pymupdf.Document) -> Iterator[str]:
-    if source.embfile_count():
-        yield "attachments"
-    if source.is_form_pdf:
-        yield "form fields or signatures to interact with, only their appearance"
-
-
-def _not_drawn(page: pymupdf.Page) -> Iterator[str]:
-    kinds = {annotation.type[0] for annotation in page.annots()}
-    if pymupdf.PDF_ANNOT_FILE_ATTACHMENT in kinds:
-        yield "attachments"
-    if any(a.info["content"] and a.type[0] != pymupdf.PDF_ANNOT_FREE_TEXT for a in page.annots()):
-        yield "pop-up comments"
-
-
-def _render(page: pymupdf.Page, number: int) -> Pixels:
-    across, down = _pixels_per_point(page)
-    width, height = max(1, round(page.rect.width * across)), max(1, round(page.rect.height * down))
-    check_size(number, width, height)
-    matrix = pymupdf.Matrix(width / page.rect.width, height / page.rect.height)
-    pixmap = page.get_pixmap(matrix=matrix, colorspace=pymupdf.csRGB, alpha=False)
-    rgb = np.frombuffer(pixmap.samples, np.uint8).reshape(pixmap.height, pixmap.width, 3)
-    red, green, blue = rgb.transpose(2, 0, 1)
-    return green.copy() if np.array_equal(red, green) and np.array_equal(blue, green) else rgb
-
-
-def _pixels_per_point(page: pymupdf.Page) -> tuple[float, float]:
-    """Return the resolution of the page's scan, or the default for a page that is not one."""
-    default, bounds = DEFAULT_DPI / 72, page.rect
-    scans = []
-    for image in page.get_image_info():
-        share = abs(bounds & image["bbox"]) / abs(bounds)
-        a, b, c, d, _, _ = image["transform"]
-        if share > 0.02:
-            scales = image["width"] / math.hypot(a, b), image["height"] / math.hypot(c, d)
-            scans.append((share, scales if abs(a) > abs(b) else scales[::-1]))
-    if sum(share for share, _ in scans) < SCAN_COVERAGE:
-        return default, default
-    largest = max(share for share, _ in scans)
-    across, down = max(scales for share, scales in scans if share > largest / 4)
-    # Type or drawings over a coarse image make it a background, not a scan.
-    has_vectors = any(kind.endswith(("fill-text", "-path")) for kind, _ in page.get_bboxlog())
-    if has_vectors and max(across, down) < default:
-        return default, default
-    # A fax's oblong pixels are made square, so that the reference has the page's shape.
-    return (across, down) if abs(across / down - 1) < 0.05 else (max(across, down),) * 2
-
-
-def _pack(marked: Pixels, cell_px: float) -> bytes:
-    buffer = io.BytesIO()
-    tables = sparing_the_mark(standard_tables(JPEG_QUALITY), cell_px)
-    Image.fromarray(marked).save(buffer, "JPEG", qtables=tables, subsampling=0, optimize=True)
-    return buffer.getvalue()
+def _quality_for(page: pymupdf.Page, layout: Layout) -> Quality:
+    width, height = layout.size
+    if not layout.is_scan:
+        first, *rest = ([[step] * 64, [2 * step] * 64] for step in TYPE_STEPS)
+        return Quality(first, 0, TYPE_BYTES * max(1, width * height / TYPE_PIXELS), rest)
+    # A JPEG with fewer pixels than the page is only its background.
+    for xref, _, across, down, *_, codec, _ in page.get_images(full=True):
+        is_whole = (across, down) in layout.scans and across * down > 0.6 * width * height
+        if codec == "DCTDecode" and is_whole and len(layout.scans) == 1:
+            content = page.parent.xref_stream_raw(xref)
+            try:
+                return Quality.like(
+                    JpegImagePlugin.JpegImageFile(io.BytesIO(content)), len(content)
+                )
+            except (SyntaxError, OSError, KeyError):  # MuPDF reads JPEGs that Pillow cannot
+                break
+    return Quality.standard(SCAN_QUALITY)

@@ -1,13 +1,15 @@
 """Which of a PDF page's letters a reader can see. Failed redactions leave others in the file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
 import pymupdf
 
-from screennet.arrays import Pixels
+from screennet.arrays import Floats, Pixels
+from screennet.documents.pdf_layout import Layout
 
 # A letter whose box spans fewer levels than this is under a plain cover, or white on white.
 VISIBLE_CONTRAST = 16
@@ -16,6 +18,8 @@ DARK_COVER = 64
 # An image over this share of the page is the scan, and the text under it is its transcript.
 SCAN_SHARE = 0.25
 OPAQUE = 0.95
+# So many points each way show that most letters stand out, without a look at all their pixels.
+PROBES = np.linspace(0, 1, 6)
 
 _EXTRACT = (
     pymupdf.TEXT_PRESERVE_WHITESPACE | pymupdf.TEXT_PRESERVE_LIGATURES | pymupdf.TEXT_MEDIABOX_CLIP
@@ -23,95 +27,135 @@ _EXTRACT = (
 
 
 @dataclass(frozen=True)
-class Letter:
-    text: str
-    box: pymupdf.Rect
-    origin: tuple[float, float]
-    direction: tuple[float, float]
-    size: float
+class Letters:
+    texts: Sequence[str]
+    table: Floats
+    """A row for each: its box, origin, direction and size, and whether it is vertical and drawn."""
+
+    @classmethod
+    def of(cls, page: pymupdf.Page) -> "Letters":
+        texts, rows = [], []
+        for block in page.get_text("rawdict", flags=_EXTRACT)["blocks"]:
+            for line in block["lines"]:
+                for span in line["spans"]:
+                    shared = *line["dir"], span["size"], line["wmode"], span["alpha"] > 0
+                    texts += [char["c"] for char in span["chars"]]
+                    rows += [char["bbox"] + char["origin"] + shared for char in span["chars"]]
+        return cls(texts, np.array(rows, float).reshape(-1, 11))
+
+    @classmethod
+    def none(cls) -> tuple["Letters", Floats]:
+        return cls([], np.empty((0, 11))), np.empty((0, 4))
+
+    def only(self, chosen: Pixels) -> "Letters":
+        return Letters(list(compress(self.texts, chosen)), self.table[chosen])
+
+    @property
+    def boxes(self) -> Floats:
+        return self.table[:, :4]
+
+    @property
+    def origins(self) -> Floats:
+        return self.table[:, 4:6]
+
+    @property
+    def directions(self) -> Floats:
+        return self.table[:, 6:8]
+
+    @property
+    def sizes(self) -> Floats:
+        return self.table[:, 8]
 
 
-def sort_letters(page: pymupdf.Page, pixels: Pixels) -> tuple[list[Letter], list[pymupdf.Rect]]:
+def sort_letters(page: pymupdf.Page, layout: Layout, pixels: Pixels) -> tuple[Letters, Floats]:
     """Return the letters that show on an unturned page, and the boxes of those that do not."""
+    letters = Letters.of(page)
+    if not letters.texts:
+        return Letters.none()
     grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    to_pixels = pymupdf.Matrix(grey.shape[1] / page.rect.width, grey.shape[0] / page.rect.height)
-    painting = _Painting(page)
-    shown, hidden = [], []
-    shows = True
-    for letter, reach, is_drawn in _letters(page):
-        if letter.box.width:  # accents and the rest of a ligature go with the letter before them
-            darkest, lightest = _levels(grey, reach * to_pixels, letter.text)
-            # A scan's transcript is never drawn, and may be placed loosely, on bare paper.
-            is_transcript = not is_drawn and painting.has_scan and lightest > DARK_COVER
-            stands_out = lightest - darkest >= VISIBLE_CONTRAST
-            shows = (stands_out or is_transcript) and not painting.covers(letter)
-        if shows or letter.text.isspace():
-            shown.append(letter)
-        else:
-            hidden.append(letter.box)
-    return shown, hidden
+    painting, (is_vertical, is_drawn) = _Painting(page, layout), letters.table[:, 9:].T > 0
+    reach = letters.boxes.copy()
+    # In vertical writing, MuPDF's box can be one letter too low.
+    reach[:, 1] -= is_vertical * (reach[:, 3] - reach[:, 1])
+    reach *= np.tile(np.divide(grey.shape[::-1], tuple(page.rect.br)), 2)
+    is_space = np.array([text.isspace() for text in letters.texts])
+    darkest, lightest = _levels(grey, _cores(reach, letters.texts))
+    # A scan's transcript is never drawn, and may be placed loosely, on bare paper.
+    is_transcript = ~is_drawn & painting.has_scan & (lightest > DARK_COVER)
+    shows = ((lightest - darkest >= VISIBLE_CONTRAST) | is_transcript) & ~painting.covers(letters)
+    # Accents and the rest of a ligature have no width, and go with the letter before them.
+    has_width = letters.boxes[:, 2] > letters.boxes[:, 0]
+    leaders = np.maximum.accumulate(np.where(has_width, np.arange(len(shows)), 0))
+    shows = shows[leaders] | is_space
+    return letters.only(shows), letters.boxes[~shows]
 
 
-def _letters(page: pymupdf.Page) -> Iterator[tuple[Letter, pymupdf.Rect, bool]]:
-    """Yield each letter, the area in which its glyph lies, and whether it is drawn."""
-    for block in page.get_text("rawdict", flags=_EXTRACT)["blocks"]:
-        for line in block["lines"]:
-            for span in line["spans"]:
-                for char in span["chars"]:
-                    box = reach = pymupdf.Rect(char["bbox"])
-                    if line["wmode"]:  # in vertical writing, MuPDF's box can be one letter too low
-                        reach = pymupdf.Rect(box.x0, box.y0 - box.height, box.x1, box.y1)
-                    letter = Letter(char["c"], box, char["origin"], line["dir"], span["size"])
-                    yield letter, reach, span["alpha"] > 0
-
-
-def _levels(grey: Pixels, box: pymupdf.Rect, text: str) -> tuple[int, int]:
-    """Return the range inside a letter's box, clear of its neighbours and of a cover's edge."""
-    across = min(1.5, box.width / 4)
+def _cores(boxes: Floats, texts: Sequence[str]) -> Pixels:
+    """Return the part of each letter's box that is clear of its neighbours and a cover's edge."""
+    insets = (boxes[:, 2:] - boxes[:, :2]) / 4
     # Letters and digits cross the middle of the line; punctuation may only be above or below it.
-    down = box.height / 4 if text.isalnum() else min(1.5, box.height / 4)
-    inner = box.x0 + across, box.y0 + down, box.x1 - across, box.y1 - down
-    left, top, right, bottom = (max(0, int(edge)) for edge in inner)
-    patch = grey[top : bottom + 1, left : right + 1]
-    return (int(patch.min()), int(patch.max())) if patch.size else (0, 0)
+    insets = np.minimum(insets, [(1.5, np.inf if text.isalnum() else 1.5) for text in texts])
+    return np.asarray(np.clip(boxes + np.hstack([insets, -insets]), 0, 1e6), int)
+
+
+def _levels(grey: Pixels, boxes: Pixels) -> tuple[Pixels, Pixels]:
+    """Return each box's range, or a part of it that is wide enough to show."""
+    left, top, right, bottom = np.minimum(boxes, np.tile(grey.shape[::-1], 2) - 1).T[..., None]
+    columns, rows = ((a + (b - a) * PROBES).astype(int) for a, b in ((left, right), (top, bottom)))
+    probed = grey[rows[:, :, None], columns[:, None, :]].reshape(len(boxes), -1)
+    darkest, lightest = probed.min(axis=1), probed.max(axis=1)
+    is_off_page = (boxes[:, :2] >= grey.shape[::-1]).any(axis=1)
+    for n in np.flatnonzero((lightest - darkest < VISIBLE_CONTRAST) | is_off_page).tolist():
+        x0, y0, x1, y1 = boxes[n].tolist()
+        patch = grey[y0 : y1 + 1, x0 : x1 + 1]
+        darkest[n], lightest[n] = (patch.min(), patch.max()) if patch.size else (0, 0)
+    return darkest, lightest
 
 
 class _Painting:
     """The order in which a page is painted. It finds covers even with new text on top."""
 
-    def __init__(self, page: pymupdf.Page) -> None:
-        log = [(kind, pymupdf.Rect(box)) for kind, box in page.get_bboxlog()]
-        images = [(step, kind, box) for step, (kind, box) in enumerate(log) if "im" in kind]
-        scans = [step for step, _, box in images if abs(box) >= SCAN_SHARE * abs(page.rect)]
+    def __init__(self, page: pymupdf.Page, layout: Layout) -> None:
+        images = [(step, *paint) for step, paint in enumerate(layout.paint) if "im" in paint[0]]
+        least = SCAN_SHARE * abs(page.rect)
+        scans = [step for step, _, box in images if abs(pymupdf.Rect(box)) >= least]
         self.has_scan = bool(scans)
-        solid = {tuple(info["bbox"]) for info in page.get_image_info() if not info["has-mask"]}
-        covers = [
+        solid = {tuple(info["bbox"]) for info in layout.images if not info["has-mask"]}
+        covers: list[tuple[float, ...]] = [
             (step, *box)
             for step, kind, box in images
             if kind == "fill-image" and step not in scans and tuple(box) in solid
         ]
-        steps, left, top, right, bottom = np.reshape([*covers, *_solid_boxes(page)], (-1, 5)).T
-
+        if any(kind == "fill-path" for kind, _ in layout.paint):
+            covers += _solid_boxes(page)
         self._under: set[tuple[int, int]] = set()
         self._clear: set[tuple[tuple[int, int], str]] = set()
-        for span in page.get_texttrace():
+        table = np.reshape(covers, (-1, 5))
+        for span in page.get_texttrace() if covers else ():
             is_drawn = span["type"] != 3 and span["opacity"] > 0
-            later = steps > (span["seqno"] if is_drawn else max(scans, default=span["seqno"]))
-            for code, _, origin, (x0, y0, x1, y1) in span["chars"]:
-                x, y = (x0 + x1) / 2, (y0 + y1) / 2
-                # A strike-through or an underline is too thin to hide a letter.
-                over = later & (left <= x) & (x <= right)
-                if np.any(over & (top <= y - (y1 - y0) / 5) & (y + (y1 - y0) / 5 <= bottom)):
-                    self._under.add(_spot(origin))
-                else:
-                    self._clear.add((_spot(origin), chr(code)))
+            step = span["seqno"] if is_drawn else max(scans, default=span["seqno"])
+            self._sort(span["chars"], table[table[:, 0] > step, 1:])
 
-    def covers(self, letter: Letter) -> bool:
-        spot = _spot(letter.origin)
-        return spot in self._under and (spot, letter.text) not in self._clear
+    def covers(self, letters: Letters) -> Pixels:
+        if not self._under:
+            return np.zeros(len(letters.texts), bool)
+        spots = zip(map(_spot, letters.origins.tolist()), letters.texts, strict=True)
+        return np.array([spot[0] in self._under and spot not in self._clear for spot in spots])
+
+    def _sort(self, chars: Sequence[tuple[int, int, Floats, Floats]], later: Floats) -> None:
+        x0, y0, x1, y1 = np.reshape([char[3] for char in chars], (-1, 4)).T[..., None]
+        x, y, (left, top, right, bottom) = (x0 + x1) / 2, (y0 + y1) / 2, later.T
+        # A strike-through or an underline is too thin to hide a letter.
+        is_tall = (top <= y - (y1 - y0) / 5) & (y + (y1 - y0) / 5 <= bottom)
+        is_under = ((left <= x) & (x <= right) & is_tall).any(axis=1)
+        for (code, _, origin, _), under in zip(chars, is_under.tolist(), strict=True):
+            if under:
+                self._under.add(_spot(origin))
+            else:
+                self._clear.add((_spot(origin), chr(code)))
 
 
-def _spot(origin: tuple[float, float]) -> tuple[int, int]:
+def _spot(origin: Floats) -> tuple[int, int]:
     return round(origin[0] * 10), round(origin[1] * 10)
 
 

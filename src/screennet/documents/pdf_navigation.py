@@ -3,22 +3,39 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pymupdf
+from pymupdf import mupdf
 
+from screennet.arrays import Floats
 from screennet.documents.pdf_objects import add_object
+
+Link = dict[str, Any]
+_HIDDEN = pymupdf.PDF_ANNOT_IS_HIDDEN | pymupdf.PDF_ANNOT_IS_NO_VIEW
+
+
+def visible_links(page: pymupdf.Page, links: Sequence[Link], hidden: Floats) -> list[Link]:
+    """Leave out links that a reader cannot see, and those that would give `hidden` letters away."""
+    x, y = (hidden[:, :2] + hidden[:, 2:]).T / 2
+    kept = []
+    for link in links:
+        area = link["from"]
+        is_on_hidden = np.any((area.x0 <= x) & (x <= area.x1) & (area.y0 <= y) & (y <= area.y1))
+        if area.intersects(page.rect) and not is_on_hidden and not _is_off(link, page.parent):
+            kept.append(link)
+    return kept
 
 
 def copy_navigation(
-    source: pymupdf.Document, copy: pymupdf.Document, hidden: Sequence[Sequence[pymupdf.Rect]]
+    source: pymupdf.Document, copy: pymupdf.Document, links_by_page: Sequence[Sequence[Link]]
 ) -> None:
-    """Copy them from an unturned source, but for links that lie on a page's `hidden` letters."""
-    for original, boxes in zip(source, hidden, strict=True):
+    """Copy them from an unturned source whose pages have the same boxes."""
+    for original, own in zip(source, links_by_page, strict=True):
         links = []
-        for link in original.get_links():
-            area, action = link["from"], _action(link, source, copy)
-            if action and not any((box.tl + box.br) / 2 in area for box in boxes):
-                top = original.rect.height
-                corners = f"{area.x0:.2f} {top - area.y1:.2f} {area.x1:.2f} {top - area.y0:.2f}"
+        for link in own:
+            if action := _action(link, source, copy):
+                area = link["from"] * ~original.transformation_matrix
+                corners = " ".join(f"{edge:.2f}" for edge in area)
                 entries = f"/Type/Annot/Subtype/Link/Rect[{corners}]/Border[0 0 0]/A{action}"
                 links.append(f"{add_object(copy, f'<<{entries}>>')} 0 R")
         if links:
@@ -34,7 +51,20 @@ def copy_navigation(
         copy.xref_set_key(copy.pdf_catalog(), "PageLabels", f"<</Nums[{rules}]>>")
 
 
-def _action(link: dict[str, Any], source: pymupdf.Document, copy: pymupdf.Document) -> str | None:
+def _is_off(link: Link, source: pymupdf.Document) -> bool:
+    """Say whether a link is flagged as hidden, or is in a layer that is."""
+    if link.get("xref", 0) <= 0:
+        return False
+    pdf = mupdf.pdf_document_from_fz_document(source.this)
+    entries = mupdf.pdf_load_object(pdf, link["xref"])
+    flags, layer = (mupdf.pdf_dict_gets(entries, key) for key in ("F", "OC"))
+    is_flagged = mupdf.pdf_to_int(flags) & _HIDDEN
+    return bool(
+        is_flagged or mupdf.ll_pdf_is_ocg_hidden(pdf.m_internal, None, "View", layer.m_internal)
+    )
+
+
+def _action(link: Link, source: pymupdf.Document, copy: pymupdf.Document) -> str | None:
     """Write a link's action. PyMuPDF's own writers paste addresses into PDF syntax unescaped."""
     if link.get("xref", 0) > 0:
         kind, address = source.xref_get_key(link["xref"], "A/URI")
@@ -49,9 +79,9 @@ def _action(link: dict[str, Any], source: pymupdf.Document, copy: pymupdf.Docume
     target, view = source[number], "/Fit"
     if "to" in link:
         spot = pymupdf.Point(link["to"])
-        if link["kind"] == pymupdf.LINK_NAMED:  # these alone come in PDF's own coordinates
-            spot *= target.transformation_matrix
-        view = f"/XYZ {spot.x:.2f} {target.rect.height - spot.y:.2f} null"
+        if link["kind"] != pymupdf.LINK_NAMED:  # those alone come in PDF's own coordinates
+            spot *= ~target.transformation_matrix
+        view = f"/XYZ {spot.x:.2f} {spot.y:.2f} null"
     return f"<</S/GoTo/D[{copy.page_xref(number)} 0 R{view}]>>"
 
 

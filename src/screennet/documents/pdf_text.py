@@ -1,13 +1,13 @@
 """A copy's invisible, searchable text."""
 
-from collections.abc import Iterable
-
+import numpy as np
 import pymupdf
 
-from screennet.documents.pdf_letters import Letter
+from screennet.documents.pdf_letters import Letters
 from screennet.documents.pdf_objects import add_object
 
 CODES_PER_FONT = 256
+_LETTER = "%.2f " * 6 + "Tm <%02x> Tj"
 
 
 class TextLayer:
@@ -21,22 +21,22 @@ class TextLayer:
         self._codes: dict[str, int] = {}
         self._fonts: list[int] = []
 
-    def write(self, letters: Iterable[Letter], page_height: float) -> tuple[str, str]:
+    def write(self, letters: Letters, page_height: float) -> tuple[str, str]:
         """Return the drawing operators for a page's letters, and the resources that they need."""
         operators, current = ["BT 3 Tr"], -1
-        for letter in letters:
-            number = self._codes.setdefault(letter.text, len(self._codes))
+        (across, down), (x, y), sizes = letters.directions.T, letters.origins.T, letters.sizes
+        widths, heights = (letters.boxes[:, 2:] - letters.boxes[:, :2]).T
+        em = 2 * np.maximum(np.where(abs(across) > abs(down), widths, heights), 0.01)
+        terms = em * across, -em * down, sizes * down, sizes * across, x, page_height - y
+        for text, matrix in zip(letters.texts, np.column_stack(terms).tolist(), strict=True):
+            number = self._codes.setdefault(text, len(self._codes))
             font, code = divmod(number, CODES_PER_FONT)
             if font == len(self._fonts):
                 self._fonts.append(self._copy.get_new_xref())
             if font != current:
                 operators.append(f"/F{font} 1 Tf")
                 current = font
-            (across, down), (x, y), size = letter.direction, letter.origin, letter.size
-            advance = max(letter.box.width if abs(across) > abs(down) else letter.box.height, 0.01)
-            terms = 2 * advance * across, -2 * advance * down, size * down, size * across
-            matrix = " ".join(f"{term:.2f}" for term in (*terms, x, page_height - y))
-            operators.append(f"{matrix} Tm <{code:02x}> Tj")
+            operators.append(_LETTER % (*matrix, code))
         fonts = "".join(f"/F{font} {xref} 0 R" for font, xref in enumerate(self._fonts))
         return "\n".join([*operators, "ET"]), f"/Font<<{fonts}>>"
 

@@ -1,5 +1,6 @@
 """Which engine runs each release."""
 
+import threading
 import time
 from typing import TYPE_CHECKING
 
@@ -23,14 +24,16 @@ class Engines:
         self._endpoint = endpoint
         self._client: Client | None = None
         self._chosen: dict[str, Engine] = {}
+        self._choosing = threading.Lock()
 
     def __getitem__(self, release_id: str) -> Engine:
-        if release_id not in self._chosen:
-            from screennet.engines.embedded import EmbeddedEngine
+        with self._choosing:
+            if release_id not in self._chosen:
+                from screennet.engines.embedded import EmbeddedEngine
 
-            release = Release.load(self._store, release_id)
-            self._chosen[release_id] = self._served(release) or EmbeddedEngine(release)
-        return self._chosen[release_id]
+                release = Release.load(self._store, release_id)
+                self._chosen[release_id] = self._served(release) or EmbeddedEngine(release)
+            return self._chosen[release_id]
 
     def pin(self, release_id: str, patience: float) -> None:
         """Insist that the server holds this release, since new copies are most of the load.

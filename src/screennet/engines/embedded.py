@@ -1,10 +1,13 @@
 """The engine that runs in this process, on ONNX Runtime."""
 
+import threading
+
 import numpy as np
 import onnxruntime
 
 from screennet.arrays import Bits, Floats, Pixels
 from screennet.releases import STYLE_MODEL, Release
+from screennet.threads import in_parallel
 
 # Larger batches run no faster on a CPU, and each tile in flight takes about 15 MB.
 BATCH = 4
@@ -14,6 +17,7 @@ class EmbeddedEngine:
     def __init__(self, release: Release) -> None:
         self._release = release
         self._sessions: dict[str, onnxruntime.InferenceSession] = {}
+        self._loading = threading.Lock()
 
     def stylize(self, tiles: Pixels, samples: Floats, noise: Pixels) -> tuple[Floats, Floats]:
         masks, paper = self._run(STYLE_MODEL, tiles=tiles, samples=samples, noise=noise)
@@ -34,18 +38,21 @@ class EmbeddedEngine:
 
     def _run(self, network: str, **inputs: Pixels) -> list[Floats]:
         """Return the network's outputs, in the order of their names."""
-        if network not in self._sessions:
-            options = onnxruntime.SessionOptions()
-            # Idle threads that spin take the cores from the image work between calls.
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-            self._sessions[network] = onnxruntime.InferenceSession(
-                self._release.file(network), options, providers=["CPUExecutionProvider"]
-            )
         batches = (
             {name: values[start : start + BATCH] for name, values in inputs.items()}
             for start in range(0, len(inputs["tiles"]), BATCH)
         )
-        session = self._sessions[network]
+        session = self._session(network)
         names = sorted(output.name for output in session.get_outputs())
-        replies = [session.run(names, batch) for batch in batches]
+        replies = in_parallel(lambda batch: session.run(names, batch), batches)
         return [np.concatenate(parts) for parts in zip(*replies, strict=True)]
+
+    def _session(self, network: str) -> onnxruntime.InferenceSession:
+        with self._loading:
+            if network not in self._sessions:
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = 1  # the batches and the callers share out the cores
+                self._sessions[network] = onnxruntime.InferenceSession(
+                    self._release.file(network), options, providers=["CPUExecutionProvider"]
+                )
+            return self._sessions[network]

@@ -45,10 +45,11 @@ class ServingEngine:
     def _run(self, signature: str, **inputs: NDArray[Any]) -> Tensors:
         replies, done = [], 0
         while done < len(inputs["tiles"]):
-            batch = {name: values[done : done + self._batch] for name, values in inputs.items()}
-            count = len(batch["tiles"])
+            end = done + self._batch  # another thread may change it
+            batch = {name: values[done:end] for name, values in inputs.items()}
+            count, asked = len(batch["tiles"]), self._version
             try:
-                reply = self._client.predict(self._version, signature, batch)
+                reply = self._client.predict(asked, signature, batch)
             except RefusedBatchError:
                 if count == 1:
                     raise
@@ -56,7 +57,7 @@ class ServingEngine:
                 continue
             except NotLoadedError:  # a rollback gives a release a new version, and ends its old one
                 version = _version_of(self._client, self._release)
-                if version is None or version == self._version:
+                if version is None or version == asked:
                     raise
                 self._version = version
                 continue

@@ -76,11 +76,12 @@ class Ledger:
         self, document: str, recipients: Mapping[str, str], recipe: Recipe
     ) -> dict[str, Copy]:
         """Return a copy for each recipient, given as {id: name}. An earlier record stands."""
-        mine = sa.select(*_COPY).where(copies.c.document == document)
+        everyone = sa.select(*_COPY).where(copies.c.document == document)
+        mine = [everyone.where(copies.c.recipient.in_(part)) for part in in_parts(recipients)]
         with self._database.writing() as connection:
             if not connection.scalar(sa.select(sa.exists().where(documents.c.id == document))):
                 connection.execute(documents.insert(), {"id": document, "created_at": _now()})
-            known = {row.recipient for row in connection.execute(mine)}
+            known = {row.recipient for part in mine for row in connection.execute(part)}
             shared = {"document": document, "created_at": _now(), **asdict(recipe)}
             new = [
                 shared | {"recipient": recipient, "name": typed}
@@ -89,8 +90,7 @@ class Ledger:
             ]
             if new:
                 connection.execute(copies.insert(), new)
-            found = map(_copy, connection.execute(mine))
-            return {copy.recipient: copy for copy in found if copy.recipient in recipients}
+            return {row.recipient: _copy(row) for part in mine for row in connection.execute(part)}
 
     def add_publication(self, publication: Publication) -> None:
         """Record a file. A retry that makes the same file again adds nothing."""

@@ -1,9 +1,9 @@
 """One page, prepared once, and its marked version for each copy."""
 
 import math
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -12,7 +12,8 @@ from screennet.arrays import Bits, Floats, Pixels
 from screennet.engines import Engine
 from screennet.errors import UsageError
 from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
-from screennet.mark.ink import Edges
+from screennet.mark.enlarge import Enlarged, bands_of
+from screennet.mark.ink import Edges, ink_pattern
 from screennet.mark.style import stylize
 
 # A retry must give the same copy, so a change to these depths needs a new scheme version.
@@ -44,6 +45,8 @@ class StyledPage:
 
     pixels: Pixels
     layers: tuple[Layer, ...]
+    _edges: list[Edges] = field(default_factory=list)
+    _finding_edges: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -55,9 +58,12 @@ class StyledPage:
         finest = self.layers[-1].canvas
         return min(self.size[0] / finest.columns, self.size[1] / finest.rows) / CELLS
 
-    @cached_property
+    @property
     def edges(self) -> Edges:
-        return Edges.of(self.pixels, self.layers[-1].canvas)
+        with self._finding_edges:
+            if not self._edges:
+                self._edges.append(Edges.of(self.pixels, self.layers[-1].canvas))
+        return self._edges[0]
 
 
 def check_strength(strength: float) -> None:
@@ -94,17 +100,20 @@ def compose(
     change = changes.pop()
     for coarser in changes:
         change += resize(coarser, change.shape[::-1])
-    # Interpolation softens the change a little; put back what it takes, so that depth means RMS.
-    wanted = cv2.norm(change) / math.sqrt(change.size)
-    change = resize(change, page.size)
-    gain = wanted / (cv2.norm(change) / math.sqrt(change.size))
-    if ink_words:
-        on_canvases = list(zip((layer.canvas for layer in page.layers), ink_words, strict=True))
-        change += page.edges.change(on_canvases, strength / gain)
-    levels = cv2.convertScaleAbs(change, alpha=gain, beta=128)
-    if page.pixels.ndim == 3:
-        levels = cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
-    return cv2.addWeighted(page.pixels, 1, levels, 1, -128)
+    paper = Enlarged(change, page.size, is_cubic=True)
+    # Interpolation softens the change a little each way. Put that back, so that depth means RMS.
+    paper.wide *= np.mean(change**2) / (cv2.norm(paper.wide, cv2.NORM_L2SQR) / paper.wide.size)
+    canvases = [layer.canvas for layer in page.layers]
+    ink = ink_pattern(canvases, ink_words, page.size, strength) if ink_words else None
+    marked, steps = np.empty_like(page.pixels), page.edges.steps if ink else page.pixels
+    for rows in bands_of(len(marked)):
+        band = paper[rows]
+        if ink:
+            cv2.accumulateProduct(ink[rows], steps[rows].astype(np.float32), band)
+        levels = cv2.convertScaleAbs(band, beta=128)
+        levels = levels if marked.ndim == 2 else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
+        cv2.addWeighted(page.pixels[rows], 1, levels, 1, -128, marked[rows])
+    return marked
 
 
 def depth_of(image: Pixels, canvas: Canvas) -> Floats:

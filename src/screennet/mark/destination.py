@@ -5,7 +5,11 @@ from collections.abc import Sequence
 from screennet.errors import DocumentError, UsageError
 from screennet.ledger import Ledger
 from screennet.mark.recipients import Recipient
-from screennet.storage import Location, Occupant
+from screennet.storage import Location, Occupant, Source
+
+
+def path_of_copy(out: Location, source: Source, recipient: Recipient) -> Location:
+    return out / recipient.folder / source.relative
 
 
 def check_destination(

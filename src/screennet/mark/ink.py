@@ -13,6 +13,7 @@ import numpy as np
 
 from screennet.arrays import Bits, Floats, Pixels
 from screennet.mark.canvas import TILE, Canvas, as_grey
+from screennet.mark.enlarge import Enlarged
 
 INK_CELLS = 40
 """Cells along a tile's side. Each is 10 canvas pixels, about one letter."""
@@ -52,18 +53,20 @@ class Edges:
     def levels(self) -> Floats:
         return self.steps * np.float32(1 / _STEPS_A_LEVEL)
 
-    def change(self, words: Sequence[tuple[Canvas, Bits]], strength: float) -> Floats:
-        """Return the change in levels for one set of words on each canvas. A 1 is lighter."""
-        grids = [
-            canvas.join(bits.reshape(-1, INK_CELLS, INK_CELLS) * np.float32(2) - 1)
-            for canvas, bits in words
-        ]
-        # A cell is flat in its middle, and blends into the next over a quarter of its side.
-        size = 4 * grids[-1].shape[1], 4 * grids[-1].shape[0]
-        signs = sum(cv2.resize(grid, size, interpolation=cv2.INTER_NEAREST_EXACT) for grid in grids)
-        pattern = cv2.resize(np.asarray(signs), self.steps.shape[::-1])
-        gain = strength / math.sqrt(len(grids)) / _STEPS_A_LEVEL
-        return cv2.multiply(pattern, self.steps, pattern, gain, cv2.CV_32F)
+
+def ink_pattern(
+    canvases: Sequence[Canvas], words: Sequence[Bits], size: tuple[int, int], strength: float
+) -> Enlarged:
+    """Return what `Edges.steps` is multiplied by, to give the change in levels. A 1 is lighter."""
+    grids = [
+        canvas.join(bits.reshape(-1, INK_CELLS, INK_CELLS) * np.float32(2) - 1)
+        for canvas, bits in zip(canvases, words, strict=True)
+    ]
+    # A cell is flat in its middle, and blends into the next over a quarter of its side.
+    quarters = 4 * grids[-1].shape[1], 4 * grids[-1].shape[0]
+    signs = sum(cv2.resize(grid, quarters, interpolation=cv2.INTER_NEAREST_EXACT) for grid in grids)
+    gain = np.float32(strength / math.sqrt(len(grids)) / _STEPS_A_LEVEL)
+    return Enlarged(np.asarray(signs * gain), size, is_cubic=False)
 
 
 def _depths(slopes: Floats, shares: Floats) -> Floats:

@@ -1,16 +1,19 @@
-"""Marking a document's pages for all its copies, with one page in memory at a time."""
+"""Marking a document's pages for all its copies, with one page in memory for each core."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from screennet.arrays import Pixels
-from screennet.documents import Document
-from screennet.documents.base import Note
+from screennet.documents import Document, Page
+from screennet.documents.base import Note, Pack
 from screennet.installation import Installation
-from screennet.ledger import Copy, PageRecord
-from screennet.mark.canvas import as_grey, canvases_for, resize
+from screennet.ledger import Copy, PageRecord, Recipe
+from screennet.mark.canvas import canvases_for
 from screennet.mark.compose import StyledPage, compose, prepare
 from screennet.mark.screening import OwnCopies, check_findable, check_shape
 from screennet.mark.styles import sample_for
@@ -18,65 +21,86 @@ from screennet.mark.words import MARKS, Mark, words_for
 from screennet.references import save_reference
 from screennet.storage import LocalLocation
 from screennet.store import Store
-from screennet.trace.features import describe_reference
+from screennet.threads import in_parallel
+from screennet.trace.features import Features, describe_page, for_reference
+
+# A page with more pixels takes gigabytes, so a process holds one such page, and one copy of it.
+LARGE_PAGE = 40_000_000
+_LARGE_PAGES = threading.Lock()
 
 
 @dataclass(frozen=True)
 class MarkedPages:
     records: list[PageRecord]
-    packed: dict[Copy, list[Path]]
-    """The files that hold each copy's compressed pages."""
     notes: list[Note]
     references: Store
     """A passing one, so that a document which fails leaves no page in the installation's."""
+    _scratch: Path
+    _page_count: int
+
+    def packed(self, copy: Copy) -> list[Path]:
+        """Return the files that hold a copy's compressed pages."""
+        return [_packed(self._scratch, copy, n + 1) for n in range(self._page_count)]
 
 
-def mark_pages(
-    document: Document,
-    copies: Sequence[Copy],
-    installation: Installation,
-    own_copies: OwnCopies,
-    scratch: Path,
-    advance: Callable[[float], None],
-) -> MarkedPages:
-    content = copies[0].document
-    is_screened = installation.ledger.catalogue.has(content)
-    marked = MarkedPages([], {copy: [] for copy in copies}, [], Store(LocalLocation(scratch)))
-    looks: dict[tuple[str, str], list[Copy]] = defaultdict(list)
-    for copy in copies:
-        looks[copy.recipe.release, copy.recipe.style].append(copy)
-    samples = {style: sample_for(style, installation.store) for _, style in looks}
-    for page in document.pages():
+class PageMarker:
+    def __init__(
+        self,
+        document: Document,
+        copies: Sequence[Copy],
+        installation: Installation,
+        own_copies: OwnCopies,
+        scratch: Path,
+        advance: Callable[[float], None],
+    ) -> None:
+        self._document, self._installation, self._scratch = document, installation, scratch
+        self._content = copies[0].document
+        self._own_copies = None if installation.ledger.catalogue.has(self._content) else own_copies
+        self._alike: dict[Recipe, list[Copy]] = defaultdict(list)
+        for copy in copies:
+            self._alike[replace(copy.recipe, key_id="")].append(copy)
+        self._samples = {r.style: sample_for(r.style, installation.store) for r in self._alike}
+        self._references = Store(LocalLocation(scratch))
+        self._most = 1 if document.most_pixels > LARGE_PAGE else None
+        done, total = count(1), len(copies) * document.page_count
+        self._count: Callable[[], None] = lambda: advance(next(done) / total)
+
+    def mark_all(self) -> MarkedPages:
+        document = self._document
+        with _LARGE_PAGES if self._most else nullcontext():
+            pages = in_parallel(self._mark, document.pages(), most=self._most)
+        records = [record for own, _ in pages for record in own]
+        notes = [note for _, note in pages if note] + document.notes
+        return MarkedPages(records, notes, self._references, self._scratch, document.page_count)
+
+    def _mark(self, page: Page) -> tuple[list[PageRecord], Note | None]:
         check_shape(page)
-        height, width = page.pixels.shape[:2]
+        canvases = canvases_for(*page.pixels.shape[1::-1])
         # A style's grain would pass for features, by which no photo could find the page.
-        features = [
-            describe_reference(resize(as_grey(page.pixels), canvas.size), canvas, width / height)
-            for canvas in canvases_for(width, height)
-        ]
-        if warning := check_findable(page, features[0]):
-            marked.notes.append(Note(page.number, warning))
-        if not is_screened:
-            own_copies.refuse_by_mark(page)
+        found = [describe_page(page.pixels, canvas) for canvas in canvases]
+        features = list(map(for_reference, found, canvases))
+        warning = check_findable(page, features[0])
+        if self._own_copies:
+            self._own_copies.refuse_by_mark(page, found[0])
+        records = [self._mark_alike(page, features, recipe) for recipe in self._alike]
+        return records, Note(page.number, warning) if warning else None
 
-        done = 0
-        for (release, style), alike in looks.items():
-            styled = prepare(page.pixels, samples[style], installation.engines[release])
-            references = tuple(
-                save_reference(marked.references, layer, found)
-                for layer, found in zip(styled.layers, features, strict=True)
-            )
-            marked.records.append(PageRecord(content, page.number, width, height, references))
+    def _mark_alike(self, page: Page, features: Sequence[Features], recipe: Recipe) -> PageRecord:
+        engine = self._installation.engines[recipe.release]
+        styled = prepare(page.pixels, self._samples[recipe.style], engine)
+        references = tuple(
+            save_reference(self._references, layer, found)
+            for layer, found in zip(styled.layers, features, strict=True)
+        )
+        pack: Pack = page.packer(styled.cell_px)
 
-            for copy in alike:
-                path = scratch / f"{copy.id}-{page.number}"
-                pixels = mark_page(styled, page.number, copy, installation)
-                path.write_bytes(page.pack(pixels, styled.cell_px))
-                marked.packed[copy].append(path)
-                done += 1
-                advance((page.number - 1 + done / len(copies)) / document.page_count)
-    marked.notes.extend(document.notes)
-    return marked
+        def make(copy: Copy) -> None:
+            pixels = mark_page(styled, page.number, copy, self._installation)
+            pack(pixels, _packed(self._scratch, copy, page.number))
+            self._count()
+
+        in_parallel(make, self._alike[recipe], most=self._most)
+        return PageRecord(self._content, page.number, *styled.size, references)
 
 
 def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Pixels:
@@ -91,3 +115,7 @@ def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Install
         for mark in MARKS[recipe.scheme]
     }
     return compose(styled, words[Mark.PAPER], engine, recipe.strength, words.get(Mark.INK, ()))
+
+
+def _packed(scratch: Path, copy: Copy, number: int) -> Path:
+    return scratch / f"{copy.id}-{number}"

@@ -30,3 +30,5 @@ class MarkResult:
     copies: tuple[IssuedCopy, ...] = ()
     failures: tuple[Failure, ...] = ()
     warnings: tuple[MarkWarning, ...] = ()
+    skipped: tuple[str, ...] = ()
+    """The stray files in source folders, such as notes."""

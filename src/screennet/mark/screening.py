@@ -1,18 +1,20 @@
 """Which sources must not be marked: our own copies, and pages that could never be traced."""
 
-from functools import cached_property
+import threading
 from typing import NoReturn
 
 import cv2
 import numpy as np
 
+from screennet.arrays import Pixels
 from screennet.documents import Page
 from screennet.errors import DocumentError
 from screennet.installation import Installation
 from screennet.ledger import Copy
-from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey
+from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey, canvases_for
 from screennet.trace.examine import Examination
-from screennet.trace.features import Features
+from screennet.trace.features import Features, describe_page
+from screennet.trace.glance import may_show_a_page
 from screennet.trace.index import PageIndex
 
 # Looser than the bound for naming: a mark just too faint to name could still be named later,
@@ -33,23 +35,35 @@ class OwnCopies:
         """`last_entry` dates from after the sources were listed: no later page is among them."""
         self._installation = installation
         self._last_entry = last_entry
+        self._index: PageIndex | None = None
+        self._opening = threading.Lock()
 
-    @cached_property
+    @property
     def index(self) -> PageIndex:
-        return PageIndex.open(self._installation, self._last_entry)
+        with self._opening:
+            if self._index is None:
+                self._index = PageIndex.open(self._installation, self._last_entry)
+            return self._index
 
     def refuse_by_hash(self, content: str) -> None:
         for publication in self._installation.ledger.publications_of(content):
             self._refuse("is", publication.copy)
 
-    def refuse_by_mark(self, page: Page) -> None:
-        """Search as tracing does, so that no page whose mark could be traced is accepted."""
-        if not page.has_images:  # a copy's pages are images
+    def refuse_by_mark(self, page: Page, features: Features) -> None:
+        """Trace the page, and each figure on it, if at a glance it may show a marked one."""
+        if not page.has_images or not len(self.index):  # a copy's pages are images
             return
-        examination = Examination(self._installation, self.index)
-        examination.add(page.pixels, "")
-        for score in examination.scores().within(REFUSAL_BOUND):
-            self._refuse(f"page {page.number} carries the mark of", score.copy)
+        self._refuse_if_marked(page.pixels, features, page.number)
+        for figure in page.figures:
+            found = describe_page(figure, canvases_for(*figure.shape[1::-1])[0])
+            self._refuse_if_marked(figure, found, page.number)
+
+    def _refuse_if_marked(self, pixels: Pixels, features: Features, number: int) -> None:
+        if may_show_a_page(pixels, features, self.index):
+            examination = Examination(self._installation, self.index)
+            examination.add(pixels, "")
+            for score in examination.scores().within(REFUSAL_BOUND):
+                self._refuse(f"page {number} carries the mark of", score.copy)
 
     def _refuse(self, relation: str, copy: Copy) -> NoReturn:
         original = self._installation.ledger.name_of(copy.document)

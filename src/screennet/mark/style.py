@@ -7,7 +7,7 @@ import numpy as np
 
 from screennet.arrays import Floats, Pixels
 from screennet.digests import digest
-from screennet.mark.canvas import TILE, as_rgb, resize
+from screennet.mark.canvas import TILE, as_rgb, halved, is_neutral, resize
 from screennet.mark.papers import LIGHTEST, noise_from
 
 Styler = Callable[[Pixels, Floats, Pixels], tuple[Floats, Floats]]
@@ -39,7 +39,8 @@ _LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
 def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
     """Return the page on paper like `sample`. A black page has its black raised, even with none."""
-    if np.mean(page[::3, ::3] < BLACK_LIFT) > BLACK_PAGE_SHARE:
+    thinned = cv2.resize(page, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
+    if np.mean(thinned < BLACK_LIFT) > BLACK_PAGE_SHARE:
         page = cv2.LUT(page, _LIFTED.astype(np.uint8))
     if sample is None:
         return page
@@ -53,7 +54,9 @@ def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
         return page
 
     drop = _drop(page, sample, styler)
-    if deepest <= FAINT_DROP and np.median(page[::3, ::3]) < WHITE_MEDIAN:
+    if deepest <= FAINT_DROP and page.ndim == 3 and is_neutral(thinned):  # grey stays grey
+        drop = np.repeat(drop @ _LUMA.T, 3, axis=2)
+    if deepest <= FAINT_DROP and np.median(thinned) < WHITE_MEDIAN:
         seen = cv2.resize(whiteness, (TILE, TILE), interpolation=cv2.INTER_NEAREST) / 255
         error = np.mean((drop * seen[..., None]) ** 2)
         drop *= min(1, np.sqrt(TONED_PAGE_BUDGET / (error + 1e-9)))
@@ -68,7 +71,7 @@ def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
 
 def _drop(page: Pixels, sample: Floats, styler: Styler) -> Floats:
     """Return how far to lower white in each channel, with the whole page drawn as one tile."""
-    tile = as_rgb(resize(page, (TILE, TILE)))
+    tile = as_rgb(resize(halved(page, (TILE, TILE)), (TILE, TILE)))
     noise = noise_from(digest(tile.tobytes()).encode(), TILE)
     [paper], [mask] = styler(tile[None], sample[None], noise[None])
     if page.ndim == 2:

@@ -10,6 +10,7 @@ from typing import Any
 from screennet.errors import ServiceError, UsageError
 from screennet.storage.base import Location, Occupant, Source, printable
 from screennet.storage.local import LocalLocation
+from screennet.storage.strays import is_note
 
 __all__ = [
     "LocalLocation",
@@ -17,6 +18,7 @@ __all__ = [
     "Occupant",
     "Source",
     "Storage",
+    "find_documents",
     "find_sources",
     "printable",
 ]
@@ -64,3 +66,20 @@ def find_sources(locations: Sequence[Location]) -> list[Source]:
         names = ", ".join(location.name for location in locations)
         raise UsageError(f"no files in {names or 'an empty list'}")
     return list(dict.fromkeys(sources))
+
+
+def find_documents(
+    locations: Sequence[Location], recipients: Location | None
+) -> tuple[list[Source], list[str]]:
+    """Return the files to mark, and the names of the strays beside them in folders."""
+    sources: dict[Source, None] = {}
+    skipped: list[str] = []
+    for location in locations:
+        for source in location.files(skipped.append):
+            if source.location == recipients:
+                continue
+            if source.location != location and is_note(source.relative):
+                skipped.append(source.name)
+            else:
+                sources[source] = None
+    return list(sources), sorted(set(skipped))

@@ -1,7 +1,7 @@
 """What a file or folder offers, whether it is on a disk or in S3."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,10 @@ from typing import Protocol
 
 from screennet.errors import DocumentError
 
-# What file managers leave in folders, beside names that start with a dot.
-LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"})
+MAX_BYTES = 20 * 10**9
+
+Skip = Callable[[str], object]
+"""Is told the name of each file or folder that a listing leaves out."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Location(Protocol):
 
     def is_empty(self) -> bool: ...
 
-    def files(self) -> Iterator["Source"]:
+    def files(self, skip: Skip = ...) -> Iterator["Source"]:
         """List this file, or the files below this folder, in a stable order."""
 
     def fetch(self, version: str) -> AbstractContextManager[Path]:
@@ -78,8 +80,8 @@ class Source:
         return self.location.fetch(self.version)
 
 
-def is_litter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in LITTER
+def problem_of_size(size: int) -> str | None:
+    return f"is over the limit of {MAX_BYTES // 10**9} GB; split it" if size > MAX_BYTES else None
 
 
 def printable(path: str | Path) -> str:

@@ -11,7 +11,8 @@ from shutil import copyfile
 from screennet.digests import digest_file
 from screennet.durable import draft_of
 from screennet.errors import DocumentError, SourceChangedError
-from screennet.storage.base import Location, Occupant, Source, is_litter, printable
+from screennet.storage.base import Location, Occupant, Skip, Source, printable, problem_of_size
+from screennet.storage.strays import is_litter
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +42,9 @@ class LocalLocation:
     def is_empty(self) -> bool:
         return not (self.path.is_dir() and any(self.path.iterdir()))
 
-    def files(self) -> Iterator[Source]:
+    def files(self, skip: Skip = lambda _: None) -> Iterator[Source]:
         if os.path.isdir(self.path):
-            yield from _below(self.path, self.path)
+            yield from _below(self.path, self.path, skip)
         else:
             yield _file(self.path, self.path.name)
 
@@ -80,23 +81,25 @@ class LocalLocation:
             copyfile(file, draft)
 
 
-def _below(folder: Path, root: Path) -> Iterator[Source]:
+def _below(folder: Path, root: Path, skip: Skip) -> Iterator[Source]:
     def unusable(path: Path, problem: str) -> Source:
         return Source(LocalLocation(path), path.relative_to(root).as_posix(), problem=problem)
 
     try:
-        children = sorted(child for child in folder.iterdir() if not is_litter(child.name))
+        children = sorted(folder.iterdir())
     except OSError as error:
         yield unusable(folder, f"cannot be listed: {error.strerror}")
         return
     for child in children:
-        if not os.path.isdir(child):
+        if is_litter(child.name):
+            skip(printable(child))
+        elif not os.path.isdir(child):
             yield _file(child, child.relative_to(root).as_posix())
         elif child.is_symlink():
             problem = "a link to a folder, which is not followed; give it as a source of its own"
             yield unusable(child, problem)
         else:
-            yield from _below(child, root)
+            yield from _below(child, root, skip)
 
 
 def _file(path: Path, relative: str) -> Source:
@@ -105,5 +108,7 @@ def _file(path: Path, relative: str) -> Source:
     except OSError as error:
         return Source(LocalLocation(path), relative, problem=f"cannot be read: {error.strerror}")
     # Opening a pipe would wait for ever.
-    problem = None if stat.S_ISREG(found.st_mode) else "not a regular file"
+    problem = (
+        problem_of_size(found.st_size) if stat.S_ISREG(found.st_mode) else "not a regular file"
+    )
     return Source(LocalLocation(path), relative, f"{found.st_size} {found.st_mtime_ns}", problem)

@@ -18,7 +18,8 @@ from urllib3.exceptions import HTTPError
 
 from screennet.digests import digest
 from screennet.errors import DocumentError, ServiceError, SourceChangedError, UsageError, cause_of
-from screennet.storage.base import Location, Occupant, Source, is_litter, printable
+from screennet.storage.base import Location, Occupant, Skip, Source, printable, problem_of_size
+from screennet.storage.strays import is_litter
 
 MOST_KEY_BYTES = 1024
 MOST_PUT_BYTES = 5 * 10**9
@@ -67,12 +68,12 @@ class S3Location:
     def is_empty(self) -> bool:
         return all(found["Key"] == self._prefix for found in self._first(self._prefix, 2))
 
-    def files(self) -> Iterator[Source]:
+    def files(self, skip: Skip = lambda _: None) -> Iterator[Source]:
         """`scans` is the folder `scans/` or else that one object. It never means `scans-old/`."""
         sources, keys, empty = [], [], set()
         for found in self._listing(self._prefix):
             keys.append(found["Key"])
-            if source := self._source(found, found["Key"][len(self._prefix) :]):
+            if source := self._source(found, found["Key"][len(self._prefix) :], skip):
                 sources.append((found["Key"], source))
             if not found["Size"]:
                 empty.add(found["Key"])
@@ -83,7 +84,7 @@ class S3Location:
             for found in self._first(self.key, 1):
                 if found["Key"] == self.key:
                     name = self.key.rpartition("/")[2]
-                    yield from filter(None, [self._source(found, name)])
+                    yield from filter(None, [self._source(found, name, skip)])
 
     @contextmanager
     def fetch(self, version: str) -> Iterator[Path]:
@@ -167,14 +168,15 @@ class S3Location:
                 **condition,
             )
 
-    def _source(self, found: dict[str, Any], relative: str) -> Source | None:
+    def _source(self, found: dict[str, Any], relative: str, skip: Skip) -> Source | None:
         steps = [step for step in relative.split("/") if step]
         if not steps or relative.endswith(("/", "_$folder$")):
             return None
-        problem = None
+        problem = problem_of_size(found["Size"])
         if {".", ".."} & set(steps):
             problem = 'has "." or ".." in its key, which could steer its copy; rename it'
         elif any(map(is_litter, steps)):
+            skip(replace(self, key=found["Key"]).name)
             return None
         is_restored = "RestoreExpiryDate" in found.get("RestoreStatus", ())
         if found.get("StorageClass") in COLD_CLASSES and not is_restored:

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from screennet.arrays import Pixels
+import numpy as np
+
+from screennet.arrays import Floats, Pixels
 from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord
 from screennet.trace.by_outline import taken_on_trust
 from screennet.trace.hints import Hints
-from screennet.trace.index import PageIndex
+from screennet.trace.index import Entry, PageIndex
 from screennet.trace.locate import locate
 from screennet.trace.outline import outlines
 from screennet.trace.picture import Picture, pictures_of
 from screennet.trace.read import Reading, read, rectified
 from screennet.trace.rectify import Leak
 from screennet.trace.score import Scores, score_copies
+from screennet.trace.sighting import Sighting
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,16 @@ class Seen:
     readings: Sequence[Reading]
     pictures: Sequence[Picture]
     """One for each canvas that is worth showing, the finest last."""
+    entry: Entry
+    homography: Floats
+    is_mirrored: bool
+    footprint: Pixels
+
+    def shares_a_place_with(self, other: "Seen") -> bool:
+        """Say whether, in one image, most of either page lies on the other."""
+        smaller = min(self.footprint.sum(), other.footprint.sum())
+        shared = np.sum(self.footprint & other.footprint)
+        return self.origin == other.origin and bool(shared >= smaller / 2)
 
 
 @dataclass
@@ -45,7 +58,7 @@ class Examination:
     issued: dict[str, list[Copy]] = field(default_factory=dict)
 
     def add(self, pixels: Pixels, origin: str) -> None:
-        leak, installation = Leak(pixels), self.installation
+        leak = Leak(pixels)
         self.origins.append(origin)
         corners = self.hints.corners_in(leak.width, leak.height)
         located = locate(leak, self.index, corners)
@@ -53,6 +66,10 @@ class Examination:
         if self.hints.page and not any(sighting.is_likeliest for sighting in sightings):
             corners = next(outlines(leak.grey)) if corners is None else corners
             sightings += taken_on_trust(leak, corners, self.index.everything())
+        self.read(sightings, origin)
+
+    def read(self, sightings: Sequence[Sighting], origin: str) -> None:
+        installation = self.installation
         documents = {page.document for sighting in sightings for page in sighting.pages}
         self.issued |= installation.ledger.issued(documents - self.issued.keys())
         for sighting in sightings:
@@ -62,7 +79,9 @@ class Examination:
             ]
             pictures = pictures_of(sighting, views) if self.keeps_pictures else []
             likeliest = sighting.entry.pages if sighting.is_likeliest else ()
-            self.seen.append(Seen(origin, sighting.pages, likeliest, readings, pictures))
+            homography, is_mirrored = sighting.alignment.warp.homography, sighting.leak.is_mirrored
+            place = sighting.entry, homography, is_mirrored, sighting.footprint
+            self.seen.append(Seen(origin, sighting.pages, likeliest, readings, pictures, *place))
 
     def scores(self) -> Scores:
         readings = (reading for seen in self.seen for reading in seen.readings)

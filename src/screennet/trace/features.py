@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from screennet.arrays import Floats, Pixels
-from screennet.mark.canvas import Canvas, as_grey, resize
+from screennet.mark.canvas import Canvas, as_grey, halved, resize
 
 SIGNATURE_BITS = 256
 
@@ -45,14 +45,17 @@ class Features:
         """Whether they are too few, or too much in one place, to fix a whole page."""
         return len(self) < SPARSE_COUNT or bool(self.points.std(axis=0).min() < SPARSE_SPREAD)
 
-    def only(self, chosen: Pixels) -> "Features":
+    def only(self, chosen: Pixels | slice) -> "Features":
         return Features(
             self.size, self.points[chosen], self.shapes[chosen], self.signatures[chosen]
         )
 
     def largest(self, count: int) -> Pixels:
         """Return the signatures of the largest. Small ones are letters, which all pages share."""
-        return self.signatures[np.argsort(-self.shapes[:, 0], kind="stable")[:count]]
+        return self.by_size().signatures[:count]
+
+    def by_size(self) -> "Features":
+        return self.only(np.argsort(-self.shapes[:, 0], kind="stable"))
 
     def mirrored(self) -> "Features":
         """Return those of the image's mirror image, left to right, without searching it."""
@@ -80,8 +83,18 @@ def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features
     return describe(image, canvas.tiles * PIXELS_PER_TILE, aspect, canvas.tiles * FEATURES_PER_TILE)
 
 
-def describe(image: Pixels, area: float, aspect: float, limit: int) -> Features:
-    """Find up to `limit` features, with the image scaled to `area` pixels and to `aspect`."""
+def describe_page(page: Pixels, canvas: Canvas) -> Features:
+    """Return all of a page's features, at the scale of its reference."""
+    area, aspect = canvas.tiles * PIXELS_PER_TILE, page.shape[1] / page.shape[0]
+    return describe(halved(as_grey(page), canvas.size), area, aspect, None)
+
+
+def for_reference(features: Features, canvas: Canvas) -> Features:
+    return features.only(slice(canvas.tiles * FEATURES_PER_TILE))
+
+
+def describe(image: Pixels, area: float, aspect: float, limit: int | None) -> Features:
+    """Find up to `limit` features, the best first, in the image at `area` pixels and `aspect`."""
     size = size_for(area, aspect)
     grey = resize(as_grey(image), size)
     sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True)

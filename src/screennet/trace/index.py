@@ -12,7 +12,7 @@ from screennet.installation import Installation, Records
 from screennet.ledger import PageRecord, Reference
 from screennet.references import load_features, load_image
 from screennet.store import Store
-from screennet.threads import on_every_core
+from screennet.threads import in_parallel
 from screennet.trace.features import SIGNATURE_BITS, Features
 from screennet.trace.segment import NOWHERE, Segment, layout_of
 from screennet.trace.shelf import Shelf
@@ -115,7 +115,7 @@ class PageIndex:
 
         firsts = accumulate((len(segment.entries) for segment in self._segments), initial=0)
         parts = zip(self._segments, firsts, strict=False)
-        nearest = _first(np.hstack(on_every_core(lambda part: nearest_in(*part), parts)))
+        nearest = _first(np.hstack(in_parallel(lambda part: nearest_in(*part), parts)))
         distances, owners = nearest >> 32, nearest & 0xFFFFFFFF
         # Each feature has one vote to share out, so a letter that is everywhere decides nothing.
         shares = np.exp((distances[:, :1] - distances) / VOTE_DECAY_BITS) * (distances < NOWHERE)

@@ -11,6 +11,7 @@ from screennet.progress import Progress
 from screennet.storage import Source
 from screennet.trace.examine import Examination, Seen
 from screennet.trace.hints import Hints
+from screennet.trace.inherited import inherited
 from screennet.trace.score import NAMING_BOUND, Scores
 from screennet.trace.verdict import FoundPage, NamedCopy, Step, Verdict
 
@@ -83,11 +84,16 @@ class Tracer:
 
     def _conclude(self, examination: Examination, files: dict[str, str]) -> Finding:
         scores, name_of = examination.scores(), self._installation.ledger.name_of
+        left_out = inherited(examination, scores)
+        scores = scores.without(left_out)
         named = scores.within(NAMING_BOUND)
         found = [(page.document, page.number) for s in examination.seen for page in s.likeliest]
         if named:  # among look-alike pages, the mark decides
             found = [(score.copy.document, page) for score in named for page in score.pages]
         step, reason = (None, None) if named else self._failure(examination, scores, bool(found))
+        for later in dict.fromkeys(map(name_of, left_out.values())):
+            note = f"another copy's mark was already in the source of {later}, and is left out"
+            reason = f"{reason}; {note}" if reason else note
         verdict = Verdict(
             " + ".join(files),
             "identified" if named else "inconclusive" if found else "no-match",

@@ -10,7 +10,7 @@ import numpy as np
 from screennet.arrays import Floats
 from screennet.ledger import PageRecord
 from screennet.mark.canvas import Canvas
-from screennet.threads import on_every_core
+from screennet.threads import in_parallel
 from screennet.trace.align import align
 from screennet.trace.by_outline import by_own_outline, sightings_at
 from screennet.trace.features import Features
@@ -120,7 +120,7 @@ class _Search:
         """Add the pages whose features fit a view, and return its shortlist."""
         shortlist = self._index.shortlist(view, effort.shortlist)
         slow = shortlist[: effort.with_repeats]
-        each = on_every_core(lambda one: match(one.features, view, repeats=one in slow), shortlist)
+        each = in_parallel(lambda one: match(one.features, view, repeats=one in slow), shortlist)
         matches = [(entry, one) for entry, own in zip(shortlist, each, strict=True) for one in own]
         # A finer canvas has more features, so inliers compare only between canvases of one size.
         most_inliers, settled, rivals = Counter[Canvas](), set(), 0

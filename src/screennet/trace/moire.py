@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from screennet.arrays import Floats, Pixels
 from screennet.mark.canvas import as_grey, resize
-from screennet.threads import on_every_core
+from screennet.threads import in_parallel
 
 # The work is done at half the canvas's size, which holds the mark's whole band. Fringes curve, but
 # over 128 canvas pixels they are nearly one frequency, while the mark is spread over all of them.
@@ -29,9 +29,7 @@ def remove_moire(seen: Pixels, reference: Pixels, in_view: Pixels) -> Pixels:
     inside = cv2.erode(in_view[::2, ::2], np.ones((7, 7), np.uint8))
     page = resize(as_grey(reference).astype(np.float32), half)
     channels = cv2.split(resize(seen.astype(np.float32), half))
-    fringes = np.dstack(
-        on_every_core(lambda one: _peaks(_unexplained(one, page) * inside), channels)
-    )
+    fringes = np.dstack(in_parallel(lambda one: _peaks(_unexplained(one, page) * inside), channels))
     fringes = cv2.resize(fringes, (width, height), interpolation=cv2.INTER_NEAREST)
     return cv2.subtract(seen, fringes, dtype=cv2.CV_8U)
 

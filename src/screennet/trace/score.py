@@ -12,8 +12,8 @@ of both marks' soft bits end to end, each scaled to length 1, and has the same b
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,6 +53,14 @@ class Scores:
     def needed(self, bound: float = NAMING_BOUND) -> float:
         """Return the score at which the error bound is `bound`."""
         return math.sqrt(2 * math.log(max(self.tests, 1) / bound))
+
+    def reaching(self, z: float) -> list[Copy]:
+        return [self.copies[index] for index in np.flatnonzero(self.z >= z).tolist()]
+
+    def without(self, copies: Collection[Copy]) -> "Scores":
+        if not copies:
+            return self
+        return replace(self, z=np.where([copy in copies for copy in self.copies], 0, self.z))
 
     def within(self, bound: float) -> list[Score]:
         """Return the copies whose error bound is at most `bound`, the highest score first."""

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from screennet.digests import digest, digest_file
 from screennet.durable import draft_of
-from screennet.errors import InstallationError
-from screennet.installation import Records
+from screennet.errors import InstallationError, ScreenNetError, cause_of
+from screennet.installation import Installation, Records
 from screennet.ledger import Reference
 from screennet.references import load_features
 from screennet.storage import LocalLocation
@@ -107,6 +107,15 @@ class Shelf:
         for path in self._cache.glob("[!.]*"):
             if path.name not in wanted:
                 path.unlink(missing_ok=True)
+
+
+def update_index(installation: Installation) -> str | None:
+    """Return what went wrong, if anything: pages that are not indexed are still traced."""
+    try:
+        Shelf(installation, installation.settings.cache).update()
+    except (ScreenNetError, OSError) as error:
+        return f"the page index was not brought up to date: {cause_of(error)}"
+    return None
 
 
 def _mapped(path: Path, *, check: bool) -> Segment:

@@ -36,6 +36,7 @@ class Verdict:
     step: Step | None = None
     """Where a trace that names nobody stopped."""
     reason: str | None = None
+    """Why it stopped, and which marks were left out."""
 
     @classmethod
     def failed(cls, leak: str, error: str) -> "Verdict":

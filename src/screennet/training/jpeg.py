@@ -3,14 +3,14 @@
 import numpy as np
 from keras import ops
 
-from screennet.documents.jpeg import standard_tables
+from screennet.documents.jpeg import Quality
 from screennet.nets.filters import RGB_TO_YCC, Tensor, mix_channels
 
 _INDEX = np.arange(8)
 _DCT = np.cos((2 * _INDEX + 1) * _INDEX[:, None] * np.pi / 16) / 2
 _DCT[0] /= np.sqrt(2)
 _DCT_2D = np.kron(_DCT, _DCT).astype(np.float32)
-_LUMA_STEPS, _CHROMA_STEPS = standard_tables(50)
+_LUMA_STEPS, _CHROMA_STEPS = Quality.standard(50).tables
 _STEPS = np.array([_LUMA_STEPS, _CHROMA_STEPS, _CHROMA_STEPS], np.float32)
 
 

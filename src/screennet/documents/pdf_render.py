@@ -1,0 +1,70 @@
+"""Drawing an unturned PDF page, with MuPDF or Poppler."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pymupdf
+
+from screennet.arrays import Pixels
+from screennet.errors import DocumentError
+
+POPPLER_SECONDS = 600
+# Poppler leaves such text out, and goes on.
+_NO_FONT = re.compile(r"Missing language pack.*|Couldn't (find|create) a font.*")
+
+
+def draw(page: pymupdf.Page, size: tuple[int, int]) -> Pixels:
+    matrix = pymupdf.Matrix(size[0] / page.rect.width, size[1] / page.rect.height)
+    pixmap = page.get_pixmap(matrix=matrix, colorspace=pymupdf.csRGB, alpha=False)
+    return np.array(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)
+
+
+@dataclass(frozen=True)
+class Poppler:
+    path: Path
+
+    @classmethod
+    @contextmanager
+    def of(cls, source: pymupdf.Document, path: Path, password: str | None) -> Iterator["Poppler"]:
+        """Poppler takes a password only on its command line, so it gets an unlocked file."""
+        with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
+            if password:
+                path = Path(scratch) / "unlocked.pdf"
+                source.save(path, encryption=pymupdf.PDF_ENCRYPT_NONE)
+            yield cls(path.absolute())
+
+    def draw(self, page: pymupdf.Page, size: tuple[int, int], rotation: int) -> Pixels:
+        """Take the `rotation` that the file gives the page, and undo it."""
+        from pdf2image import convert_from_path
+        from pdf2image.exceptions import PDFSyntaxError
+
+        draw(page, (max(1, size[0] // 8), max(1, size[1] // 8)))  # only MuPDF logs lost images
+        number = page.number + 1
+
+        def convert(*, strict: bool) -> Pixels:
+            [image] = convert_from_path(
+                self.path,
+                first_page=number,
+                last_page=number,
+                size=size[::-1] if rotation % 180 else size,
+                use_cropbox=True,
+                strict=strict,
+                timeout=POPPLER_SECONDS,
+            )
+            return np.asarray(image)
+
+        try:
+            turned = convert(strict=True)
+        except PDFSyntaxError as error:
+            if lost := _NO_FONT.search(str(error)):
+                raise DocumentError(
+                    f"Poppler cannot draw page {number}'s text ({lost[0]}); install poppler-data"
+                ) from None
+            turned = convert(strict=False)
+        return cv2.resize(np.rot90(turned, rotation // 90), size, interpolation=cv2.INTER_NEAREST)
