@@ -52,13 +52,17 @@ def measure(source: Path, work: Path, renderer: str) -> list[str]:
             psnrs.append(cv2.PSNR(as_grey(original.pixels), as_grey(marked.pixels)))
             if marked.number == 1:
                 camera = importlib.import_module("photograph")
-                photo.write_bytes(camera.photograph(as_rgb(marked.pixels), camera.SCENES["30cm"], 0))
+                photo.write_bytes(
+                    camera.photograph(as_rgb(marked.pixels), camera.SCENES["30cm"], 0)
+                )
     scores = [
         ", ".join(f"{found.score:.0f}" if found.id == "bob" else "WRONG" for found in v.recipients)
         or v.verdict
         for v in screennet.trace([copy, photo], password=PASSWORD, home=home)
     ]
-    size = f"{copy.stat().st_size / 1000:.0f} kB, {copy.stat().st_size / source.stat().st_size:.2f}x"
+    size = (
+        f"{copy.stat().st_size / 1000:.0f} kB, {copy.stat().st_size / source.stat().st_size:.2f}x"
+    )
     notes = dict.fromkeys(warning.message for warning in result.warnings)
     return [size, f"{min(psnrs):.1f} dB", *scores, "; ".join(notes)]
 

@@ -1,6 +1,7 @@
 """Writing JPEGs that keep the mark and fit a size."""
 
 import io
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,8 +20,10 @@ GROWTH = 1.5
 # The mark is about 1 level deep, which is a coefficient of 3 to 8. This step keeps all of it.
 MARK_STEP = 3
 # Coarser steps for the mark's frequencies, in standard deviations of its coefficients on blank
-# paper. The last keeps about three quarters of the mark.
-COARSER_STEPS = (1.4, 2.0, 2.5, 3.0)
+# paper. The last keeps over half of the mark.
+COARSER_STEPS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5)
+# Finer steps than this spend their bytes on the mark's rounding to whole levels.
+ROUNDING_STEP = 4
 PAPER_DEPTH = 0.8
 # Copies of one page differ in size by far less than this.
 SURELY_OVER = 1.04
@@ -46,7 +49,7 @@ class Quality:
     """Coarser tables, to meet the budget by. Without any, the mark's steps are made coarser."""
 
     @classmethod
-    def like(cls, source: JpegImagePlugin.JpegImageFile, size: int) -> "Quality":
+    def like(cls, source: JpegImagePlugin.JpegImageFile, size: float) -> "Quality":
         """Keep a scan's own steps, so that its coefficients are stored again as they were."""
         tables = [source.quantization[layer[3]] for layer in source.layer]
         return cls(tables, max(JpegImagePlugin.get_sampling(source), 0), GROWTH * size)
@@ -95,21 +98,26 @@ class JpegWriter:
 
     def _ways(self) -> list[tuple[list[list[int]], Mapping[str, bool]]]:
         quality, deviation = self.quality, PAPER_DEPTH * min(self.cell_px, 8)
-        steps = [max(MARK_STEP, round(share * deviation)) for share in COARSER_STEPS]
-        tried = [
-            self._sparing(tables, MARK_STEP) for tables in (quality.tables, *quality.fallbacks)
-        ]
+        tried = [self._sparing(tables) for tables in (quality.tables, *quality.fallbacks)]
         if not quality.fallbacks:
-            tried += [self._sparing(quality.tables, step) for step in steps]
+            steps = {max(MARK_STEP, round(share * deviation)) for share in COARSER_STEPS}
+            tried += map(self._coarser, sorted(steps))
         tried = [tables for n, tables in enumerate(tried) if tables not in tried[:n]]
         return [(tried[0], _FAST), *((tables, _SMALL) for tables in tried), (tried[-1], _SMALLEST)]
 
-    def _sparing(self, tables: Tables, step: int) -> list[list[int]]:
-        """Return `tables` with luma steps of at most `step` at the mark's frequencies."""
-        band = int(8 / self.cell_px + 1.5)
-        luma = np.array(tables[0]).reshape(8, 8)
-        luma[:band, :band] = np.minimum(luma[:band, :band], step)
-        return [luma.ravel().tolist(), *(list(table) for table in tables[1:2])]
+    def _sparing(self, tables: Tables) -> list[list[int]]:
+        """Return `tables` with fine luma steps at all the mark's frequencies."""
+        band, luma = int(8 / self.cell_px + 1.5), np.reshape(tables[0], (8, 8))
+        luma[:band, :band] = np.minimum(luma[:band, :band], MARK_STEP)
+        return [luma.ravel().tolist(), *map(list, tables[1:2])]
+
+    def _coarser(self, step: int) -> list[list[int]]:
+        """Return tables with this step at the mark's main frequencies, and none much finer."""
+        least = min(step, ROUNDING_STEP)
+        luma, *chroma = (np.maximum(table, least) for table in self.quality.tables[:2])
+        band = math.ceil(8 / self.cell_px + 0.1)
+        luma.reshape(8, 8)[:band, :band] = step
+        return [table.tolist() for table in (luma, *chroma)]
 
 
 def _for_libjpeg(samples: Samples) -> Image.Image:

@@ -4,7 +4,7 @@ import io
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -23,6 +23,8 @@ from screennet.errors import DocumentError
 from screennet.mark.canvas import is_neutral
 
 SCAN_QUALITY = 85
+# Of what a JPEG may grow to, the image gets this much. The rest is for the page's text.
+SCAN_SHARE = 0.96
 # Equal steps at every frequency leave the least ringing around letters for their size.
 TYPE_STEPS = (8, 11, 14, 18, 23, 30, 40)
 # For a page of up to A4, which with its text then takes under 700 kB.
@@ -57,9 +59,9 @@ class PdfDocument:
             check_page_count(self.page_count)
             self.most_pixels = most_pixels(source)
             self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
-            self._poppler = None
+            self._draw = draw
             if renderer == POPPLER:
-                self._poppler = closing.enter_context(Poppler.of(source, path, password))
+                self._draw = closing.enter_context(Poppler.of(path, password)).draw
             self._skeleton = Skeleton(source, password, keep_text=keep_text)
             closing.callback(self._skeleton.close)
             self._closing = closing.pop_all()
@@ -87,8 +89,7 @@ class PdfDocument:
                 page.set_rotation(0)
                 page = self._source.reload_page(page)
             layout = Layout.of(page)
-            poppler = self._poppler
-            flat = poppler.draw(page, layout.size, rotation) if poppler else draw(page, layout.size)
+            flat = self._draw(page, layout.size)
             for line in pymupdf.TOOLS.mupdf_warnings().splitlines():
                 if _CONTENT_LOST.search(line):
                     raise DocumentError(f"page {number} is damaged: {line}")
@@ -123,15 +124,15 @@ def _quality_for(page: pymupdf.Page, layout: Layout) -> Quality:
     if not layout.is_scan:
         first, *rest = ([[step] * 64, [2 * step] * 64] for step in TYPE_STEPS)
         return Quality(first, 0, TYPE_BYTES * max(1, width * height / TYPE_PIXELS), rest)
-    # A JPEG with fewer pixels than the page is only its background.
-    for xref, _, across, down, *_, codec, _ in page.get_images(full=True):
-        is_whole = (across, down) in layout.scans and across * down > 0.6 * width * height
-        if codec == "DCTDecode" and is_whole and len(layout.scans) == 1:
-            content = page.parent.xref_stream_raw(xref)
-            try:
+    source = page.parent
+    for xref, _, across, down, *_ in page.get_images():
+        # A JPEG with fewer pixels than the page is only its background.
+        is_whole = list(layout.scans) == [(across, down)] and across * down > 0.6 * width * height
+        if is_whole and "DCTDecode" in source.xref_get_key(xref, "Filter")[1]:
+            raw = source.xref_stream_raw(xref)
+            jpeg = raw if raw.startswith(b"\xff\xd8") else source.extract_image(xref)["image"]
+            with suppress(SyntaxError, OSError, KeyError):  # MuPDF reads JPEGs that Pillow cannot
                 return Quality.like(
-                    JpegImagePlugin.JpegImageFile(io.BytesIO(content)), len(content)
+                    JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg)), SCAN_SHARE * len(raw)
                 )
-            except (SyntaxError, OSError, KeyError):  # MuPDF reads JPEGs that Pillow cannot
-                break
     return Quality.standard(SCAN_QUALITY)

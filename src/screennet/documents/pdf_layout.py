@@ -13,6 +13,8 @@ DEFAULT_DPI = 200
 # Images that cover this much of a page are its scan, and set its resolution.
 SCAN_COVERAGE = 0.6
 LEAST_SHARE = 0.02
+# Type on a scan that covers no more than this is a stamp or a footer, and needs only to be legible.
+STAMP_SHARE, LEGIBLE_DPI = 0.03, 140
 MOST_FIGURES = 4
 LEAST_FIGURE_PX = 120
 
@@ -37,8 +39,10 @@ class Layout:
         images = page.get_image_info() if any("im" in kind for kind, _ in paint) else []
         shares = [(abs(bounds & image["bbox"]) / abs(bounds), image) for image in images]
         large = sorted((x for x in shares if x[0] > LEAST_SHARE), key=lambda pair: -pair[0])
-        has_vectors = any(kind.endswith(("fill-text", "-path")) for kind, _ in paint)
-        scales = _scales_of_scan(large, has_vectors)
+        # A see-through image, such as a watermark, leaves what is under it on show.
+        is_masked = bool(large) and large[0][1]["has-mask"]
+        steps = [s for s in paint if s[0] != "fill-image"] if is_masked else paint
+        scales = _scales_of_scan(large, _share_on_top(steps, bounds))
         across, down = scales or (DEFAULT_DPI / 72,) * 2
         size = max(1, round(bounds.width * across)), max(1, round(bounds.height * down))
         check_size(page.number + 1, *size)
@@ -47,7 +51,8 @@ class Layout:
         figures = [
             (slice(box.y0, box.y1), slice(box.x0, box.x1))
             for box in (box.irect for box in boxes)
-            if min(box.width, box.height) >= LEAST_FIGURE_PX and box.get_area() < math.prod(size) / 2
+            if min(box.width, box.height) >= LEAST_FIGURE_PX
+            and box.get_area() < math.prod(size) / 2
         ]
         return cls(size, paint, images, scans, figures[:MOST_FIGURES])
 
@@ -70,15 +75,28 @@ def most_pixels(source: pymupdf.Document) -> int:
     return most
 
 
+def _share_on_top(paint: Sequence[tuple[str, tuple[float, ...]]], bounds: pymupdf.Rect) -> float:
+    """Return how much type and drawing is not under a scan, as recognised text often is."""
+    share = 0.0
+    for kind, (left, top, right, bottom) in paint:
+        area = max(right - left, 1) * max(bottom - top, 1) / bounds.get_area()
+        if kind == "fill-image" and area >= SCAN_COVERAGE:
+            share = 0
+        elif kind.endswith(("fill-text", "-path")):
+            share += area
+    return share
+
+
 def _scales_of_scan(
-    images: Sequence[tuple[float, dict[str, Any]]], has_vectors: bool
+    images: Sequence[tuple[float, dict[str, Any]]], on_top: float
 ) -> tuple[float, float] | None:
     """Return a scan's pixels a point, given the largest images first with their shares."""
     if sum(share for share, _ in images) < SCAN_COVERAGE:
         return None
     across, down = max(_scales(image) for share, image in images if share > images[0][0] / 4)
     # Type or drawings over a coarse image make it a background, not a scan.
-    if has_vectors and max(across, down) < DEFAULT_DPI / 72:
+    least_dpi = DEFAULT_DPI if on_top > STAMP_SHARE else LEGIBLE_DPI if on_top else 0
+    if max(across, down) < least_dpi / 72:
         return None
     # A fax's oblong pixels are made square, so that the reference has the page's shape.
     return (across, down) if abs(across / down - 1) < 0.05 else (max(across, down),) * 2

@@ -18,6 +18,7 @@ DARK_COVER = 64
 # An image over this share of the page is the scan, and the text under it is its transcript.
 SCAN_SHARE = 0.25
 OPAQUE = 0.95
+UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 # So many points each way show that most letters stand out, without a look at all their pixels.
 PROBES = np.linspace(0, 1, 6)
 
@@ -34,13 +35,24 @@ class Letters:
 
     @classmethod
     def of(cls, page: pymupdf.Page) -> "Letters":
-        texts, rows = [], []
+        """Accents and the rest of a ligature have no width, and join the letter before them."""
+        texts: list[str] = []
+        rows: list[tuple[float, ...]] = []
         for block in page.get_text("rawdict", flags=_EXTRACT)["blocks"]:
             for line in block["lines"]:
+                first, is_flat = len(texts), abs(line["dir"][0]) > abs(line["dir"][1])
                 for span in line["spans"]:
                     shared = *line["dir"], span["size"], line["wmode"], span["alpha"] > 0
-                    texts += [char["c"] for char in span["chars"]]
-                    rows += [char["bbox"] + char["origin"] + shared for char in span["chars"]]
+                    for char in span["chars"]:
+                        left, top, right, bottom = box = char["bbox"]
+                        if (
+                            len(texts) > first
+                            and (right - left if is_flat else bottom - top) < 0.01
+                        ):
+                            texts[-1] += char["c"]
+                        else:
+                            texts.append(char["c"])
+                            rows.append(box + char["origin"] + shared)
         return cls(texts, np.array(rows, float).reshape(-1, 11))
 
     @classmethod
@@ -83,11 +95,9 @@ def sort_letters(page: pymupdf.Page, layout: Layout, pixels: Pixels) -> tuple[Le
     # A scan's transcript is never drawn, and may be placed loosely, on bare paper.
     is_transcript = ~is_drawn & painting.has_scan & (lightest > DARK_COVER)
     shows = ((lightest - darkest >= VISIBLE_CONTRAST) | is_transcript) & ~painting.covers(letters)
-    # Accents and the rest of a ligature have no width, and go with the letter before them.
-    has_width = letters.boxes[:, 2] > letters.boxes[:, 0]
-    leaders = np.maximum.accumulate(np.where(has_width, np.arange(len(shows)), 0))
-    shows = shows[leaders] | is_space
-    return letters.only(shows), letters.boxes[~shows]
+    shows |= is_space
+    is_known = np.array([not text.startswith(UNKNOWN) for text in letters.texts])
+    return letters.only(shows & is_known), letters.boxes[~shows]
 
 
 def _cores(boxes: Floats, texts: Sequence[str]) -> Pixels:
@@ -139,7 +149,8 @@ class _Painting:
     def covers(self, letters: Letters) -> Pixels:
         if not self._under:
             return np.zeros(len(letters.texts), bool)
-        spots = zip(map(_spot, letters.origins.tolist()), letters.texts, strict=True)
+        firsts = (text[0] for text in letters.texts)
+        spots = zip(map(_spot, letters.origins.tolist()), firsts, strict=True)
         return np.array([spot[0] in self._under and spot not in self._clear for spot in spots])
 
     def _sort(self, chars: Sequence[tuple[int, int, Floats, Floats]], later: Floats) -> None:

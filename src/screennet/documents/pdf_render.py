@@ -31,16 +31,24 @@ class Poppler:
 
     @classmethod
     @contextmanager
-    def of(cls, source: pymupdf.Document, path: Path, password: str | None) -> Iterator["Poppler"]:
-        """Poppler takes a password only on its command line, so it gets an unlocked file."""
+    def of(cls, path: Path, password: str | None) -> Iterator["Poppler"]:
+        """Give Poppler a file that is unlocked and unturned.
+
+        It takes a password only on its command line, and its versions scale a turned page unalike.
+        """
         with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
-            if password:
-                path = Path(scratch) / "unlocked.pdf"
-                source.save(path, encryption=pymupdf.PDF_ENCRYPT_NONE)
+            with pymupdf.open(path, filetype="pdf") as source:
+                if password:
+                    source.authenticate(password)
+                for page in source:
+                    if page.rotation:
+                        page.set_rotation(0)
+                if password or source.is_dirty:
+                    path = Path(scratch) / "plain.pdf"
+                    source.save(path, encryption=pymupdf.PDF_ENCRYPT_NONE)
             yield cls(path.absolute())
 
-    def draw(self, page: pymupdf.Page, size: tuple[int, int], rotation: int) -> Pixels:
-        """Take the `rotation` that the file gives the page, and undo it."""
+    def draw(self, page: pymupdf.Page, size: tuple[int, int]) -> Pixels:
         from pdf2image import convert_from_path
         from pdf2image.exceptions import PDFSyntaxError
 
@@ -52,7 +60,7 @@ class Poppler:
                 self.path,
                 first_page=number,
                 last_page=number,
-                size=size[::-1] if rotation % 180 else size,
+                size=size,
                 use_cropbox=True,
                 strict=strict,
                 timeout=POPPLER_SECONDS,
@@ -60,11 +68,11 @@ class Poppler:
             return np.asarray(image)
 
         try:
-            turned = convert(strict=True)
+            drawn = convert(strict=True)
         except PDFSyntaxError as error:
             if lost := _NO_FONT.search(str(error)):
                 raise DocumentError(
                     f"Poppler cannot draw page {number}'s text ({lost[0]}); install poppler-data"
                 ) from None
-            turned = convert(strict=False)
-        return cv2.resize(np.rot90(turned, rotation // 90), size, interpolation=cv2.INTER_NEAREST)
+            drawn = convert(strict=False)
+        return cv2.resize(drawn, size, interpolation=cv2.INTER_NEAREST)

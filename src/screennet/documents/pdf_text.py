@@ -1,5 +1,9 @@
 """A copy's invisible, searchable text."""
 
+import re
+import unicodedata
+from itertools import pairwise
+
 import numpy as np
 import pymupdf
 
@@ -7,7 +11,13 @@ from screennet.documents.pdf_letters import Letters
 from screennet.documents.pdf_objects import add_object
 
 CODES_PER_FONT = 256
-_LETTER = "%.2f " * 6 + "Tm <%02x> Tj"
+# In ems. Within this, a letter simply follows the last, which takes a tenth of the bytes.
+MOST_DRIFT = 0.05
+_PLACE = "%.2f " * 6 + "Tm"
+# Right to left, or neutral.
+_KINDS = {"R": "R", "AL": "R"} | dict.fromkeys(("WS", "ON", "CS", "NSM"), "N")
+
+_Letter = tuple[str, complex, complex, int]
 
 
 class TextLayer:
@@ -23,12 +33,16 @@ class TextLayer:
 
     def write(self, letters: Letters, page_height: float) -> tuple[str, str]:
         """Return the drawing operators for a page's letters, and the resources that they need."""
-        operators, current = ["BT 3 Tr"], -1
-        (across, down), (x, y), sizes = letters.directions.T, letters.origins.T, letters.sizes
+        operators, current, pen = ["BT 3 Tr"], -1, complex("nan")
         widths, heights = (letters.boxes[:, 2:] - letters.boxes[:, :2]).T
-        em = 2 * np.maximum(np.where(abs(across) > abs(down), widths, heights), 0.01)
-        terms = em * across, -em * down, sizes * down, sizes * across, x, page_height - y
-        for text, matrix in zip(letters.texts, np.column_stack(terms).tolist(), strict=True):
+        is_flat = np.abs(letters.directions[:, 0]) > np.abs(letters.directions[:, 1])
+        sizes = np.maximum(letters.sizes, 0.1)
+        percents = np.maximum(np.rint(200 * np.where(is_flat, widths, heights) / sizes), 1)
+        # As complex numbers: where each letter starts, and one em along its line.
+        starts = letters.origins @ [1, -1j] + page_height * 1j
+        ems, last_em = letters.directions @ [1, -1j] * sizes, 0j
+        columns = letters.texts, starts.tolist(), ems.tolist(), percents.astype(int).tolist()
+        for text, start, em, percent in _as_drawn(list(zip(*columns, strict=True))):
             number = self._codes.setdefault(text, len(self._codes))
             font, code = divmod(number, CODES_PER_FONT)
             if font == len(self._fonts):
@@ -36,7 +50,13 @@ class TextLayer:
             if font != current:
                 operators.append(f"/F{font} 1 Tf")
                 current = font
-            operators.append(_LETTER % (*matrix, code))
+            if em != last_em or not abs(start - pen) < MOST_DRIFT * abs(em):
+                operators.append(
+                    _PLACE % (em.real, em.imag, -em.imag, em.real, start.real, start.imag)
+                )
+                pen, last_em = start, em
+            operators.append(f"{percent} Tz<{code:02x}>Tj")
+            pen += em * percent / 200
         fonts = "".join(f"/F{font} {xref} 0 R" for font, xref in enumerate(self._fonts))
         return "\n".join([*operators, "ET"]), f"/Font<<{fonts}>>"
 
@@ -52,6 +72,19 @@ class TextLayer:
                 f"/Encoding<</Differences[0{'/x' * len(mine)}]>>"
                 f"/FirstChar 0/LastChar {len(mine) - 1}/Widths[{'500 ' * len(mine)}]>>",
             )
+
+
+def _as_drawn(letters: list[_Letter]) -> list[_Letter]:
+    """Turn each right-to-left run round. Readers expect it from the left, and turn it back."""
+    kinds = "".join(_KINDS.get(unicodedata.bidirectional(text[0]), "L") for text, *_ in letters)
+    if "R" not in kinds:
+        return letters
+    steps = (((b[1] - a[1]) / a[2]) for a, b in pairwise(letters))
+    breaks = [n for n, step in enumerate(steps, 1) if step.real > 0 or abs(step.imag) > 0.5]
+    for start, end in pairwise([0, *breaks, len(letters)]):
+        for run in re.compile("R[RN]*R").finditer(kinds, start, end):
+            letters[run.start() : run.end()] = letters[run.start() : run.end()][::-1]
+    return letters
 
 
 def _to_unicode(letters: list[str]) -> str:

@@ -7,23 +7,23 @@ from screennet.arrays import Pixels
 
 # With less opaque paper than this, there is too little to carry the mark.
 LEAST_OPAQUE_SHARE = 0.5
-# The alpha that clear parts then get. It leaves 16 levels below white for the style and the mark.
-VEIL = 16
-# As a share of the shorter side. Opaque parts narrower than this are strokes, not fills.
+NEARLY_OPAQUE = 192
+# The alpha that clear parts then get. It leaves room below white for the style and the mark.
+VEIL = 8
+# As a share of the shorter side. Parts narrower than this are strokes, not fills.
 STROKE_SHARE = 0.02
 
 
 class Transparency:
     def __init__(self, layers: Pixels) -> None:
         *colours, self._alpha = cv2.split(layers)
-        is_opaque = cv2.compare(self._alpha, np.full_like(self._alpha, 255), cv2.CMP_EQ)
-        self.is_veiled = cv2.countNonZero(is_opaque) < LEAST_OPAQUE_SHARE * is_opaque.size
+        self.is_veiled = bool(np.mean(self._alpha >= NEARLY_OPAQUE) < LEAST_OPAQUE_SHARE)
         inks = [cv2.multiply(_negative(one), self._alpha, scale=1 / 255) for one in colours]
         self.seen = _negative(cv2.merge(inks))
         if self.is_veiled:
             # The source's alpha would be the page itself, unmarked, so only its fills are kept.
-            side = 1 + 2 * max(round(STROKE_SHARE * min(is_opaque.shape) / 2), 1)
-            fills = cv2.morphologyEx(is_opaque, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+            side = 1 + 2 * max(round(STROKE_SHARE * min(layers.shape[:2]) / 2), 1)
+            fills = cv2.morphologyEx(self._alpha, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
             self._alpha = np.maximum(fills, VEIL)
 
     def showing(self, marked: Pixels) -> Pixels:
