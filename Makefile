@@ -13,8 +13,8 @@ install: $(UV)
 develop: $(UV)
 	$(SYNC) --all-extras
 
-# MinIO, PostgreSQL and Compose, from conda-forge.
-services: .tools/services/bin/minio
+# MinIO, PostgreSQL, Poppler and Compose, from conda-forge.
+services: .tools/services/bin/pdftoppm
 
 demo: install
 	.venv/bin/screennet demo --out demo
@@ -41,7 +41,7 @@ $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/python -m pip install --quiet 'uv>=0.14,<0.15'
 
-.tools/services/bin/minio: | $(UV)
+.tools/services/bin/pdftoppm: | $(UV)
 	$(or $(CONDA),$(error This needs micromamba, mamba or conda)) create --yes --quiet \
 		--prefix $(CURDIR)/.tools/services --override-channels --channel conda-forge \
-		minio-server 'postgresql=18' docker-compose
+		minio-server 'postgresql=18' docker-compose poppler

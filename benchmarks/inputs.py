@@ -58,3 +58,11 @@ def typed_pdf(pages: int, path: Path, seed: int = 0) -> Path:
             assert room >= 0
         document.save(path, deflate=True, no_new_id=True)
     return path
+
+
+def large_map(originals: Sequence[Path], path: Path) -> Path:
+    """Lay 25 real scans side by side, as a JPEG of 200 megapixels."""
+    sheets = [cv2.resize(np.asarray(Image.open(one)), (2500, 3200)) for one in originals[:25]]
+    whole = np.vstack([np.hstack(sheets[first : first + 5]) for first in range(0, 25, 5)])
+    Image.fromarray(whole).save(path, quality=85)
+    return path

@@ -18,7 +18,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from benchmarks.inputs import a4_scans, colour_scans, scanned_pdf, typed_pdf
+import cv2
+import numpy as np
+import pymupdf
+
+import screennet
+from benchmarks.inputs import a4_scans, colour_scans, large_map, scanned_pdf, typed_pdf
 
 YARDSTICK = Path(__file__).with_name("yardstick.py")
 SCANS, PAGES, FEW = 30, 100, 6
@@ -39,7 +44,7 @@ class Load:
 
 
 def timed(command: Sequence[str | Path], cores: int, home: Path | None = None) -> tuple[Cost, str]:
-    """Run a command on so many cores. GNU time measures it, as a child inherits its parent's peak."""
+    """Run a command on so many cores, under GNU time: a child inherits its parent's peak."""
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     ours = ("SCREENNET_", "MALLOC_", "OMP_", "OPENBLAS_", "OPENCV_")
     env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
@@ -126,6 +131,24 @@ class Bench:
             times = [self._mark((file,), 1, 2, is_new=is_new).seconds for file in files]
             row(name, f"{statistics.median(times):.2f} s", f"{max(times):.2f} s")
 
+    def large(self) -> None:
+        head("One recipient", "Seconds", "Peak MB", "Copy", "A screenshot of a part")
+        big_map = large_map(self._scans, self._work / "map.jpg")
+        for name, source in (
+            ("A map of 200 megapixels", big_map),
+            ("A born-digital PDF of 2,000 pages", typed_pdf(2000, self._work / "book.pdf", 9)),
+        ):
+            cost = self._mark((source,), 1, 2)
+            copy, part = self._work / "out/reader0" / source.name, self._work / "part.png"
+            if source == big_map:
+                cv2.imwrite(part, np.asarray(cv2.imread(copy))[6000:8160, 4000:7840])
+            else:
+                pymupdf.open(copy)[-1].get_pixmap(dpi=110).save(part)
+            [verdict] = screennet.trace(part, home=self._work / "home")
+            found = ", ".join(f"{one.id}, score {one.score:.0f}" for one in verdict.recipients)
+            costs = f"{cost.seconds:.0f}", f"{cost.megabytes:.0f}"
+            row(name, *costs, f"{copy.stat().st_size / 1e6:.0f} MB", found or verdict.verdict)
+
     def _mark(
         self, files: tuple[Path, ...], recipients: int, cores: int, *, is_new: bool = False
     ) -> Cost:
@@ -166,7 +189,7 @@ def row(*cells: str) -> None:
 
 PARTS: dict[str, Callable[[Bench], None]] = {
     part.__name__: part
-    for part in (Bench.further, Bench.other, Bench.cores, Bench.growth, Bench.cold)
+    for part in (Bench.further, Bench.other, Bench.cores, Bench.growth, Bench.cold, Bench.large)
 }
 
 

@@ -86,6 +86,18 @@ def copy_of(source, recipient="alice", **options):
     return out / recipient / source.name
 
 
+def repacked(source, change=lambda pixels: pixels, **options):
+    """Write a copy with no mark and no ledger, which is quick, and return its path."""
+    folder = source.parent / "repacked"
+    folder.mkdir(exist_ok=True)
+    with open_document(source, **options) as document:
+        packed = [folder / str(number) for number in range(document.page_count)]
+        for page, path in zip(document.pages(), packed, strict=True):
+            page.packer(4)(change(page.pixels), path)
+        document.assemble(packed, folder / source.name)
+    return folder / source.name
+
+
 def letter(seed):
     """Return a PNG file that is quick to mark."""
     return encoded(scan(seed, (420, 540), letters=12), "PNG")

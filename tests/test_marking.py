@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 
 import screennet
-from pages import copy_of, encoded, files_in, named, read, save, scan, text_page
+from pages import copy_of, encoded, files_in, memo, named, read, save, scan, text_page
 from screennet.camera import photograph
 from screennet.digests import digest_file
-from screennet.mark import pages
+from screennet.mark import pages, screening
 from screennet.storage import local
 
 
@@ -35,7 +35,9 @@ def test_copies_mirror_the_source_folder_and_sources_are_untouched(small, tmp_pa
 def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
     folder = small.parent
     (folder / "empty.png").touch()
-    (folder / "notes.docx").write_bytes(b"PK\3\4 not a scan")
+    (folder / "book.djvu").write_bytes(b"AT&TFORM not supported")
+    with (folder / "huge.tif").open("wb") as sparse:
+        sparse.truncate(20 * 10**9 + 1)
     (folder / "gone.png").symlink_to(folder / "nowhere")
     (folder / "loop").symlink_to(folder)
     os.mkfifo(folder / "pipe.png")
@@ -47,7 +49,8 @@ def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
         "empty.png": "empty",
         "gone.png": "No such file",
         "loop": "link to a folder",
-        "notes.docx": "unsupported format",
+        "book.djvu": "unsupported format",
+        "huge.tif": "over the limit of 20 GB",
         "pipe.png": "not a regular file",
         "smooth.png": "too little detail",
         "tiny.png": "too small",
@@ -56,6 +59,32 @@ def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
     assert errors.keys() == causes.keys()
     assert all(causes[name] in error and "\n" not in error for name, error in errors.items())
     assert files_in(tmp_path / "out") == ["alice/letter.png"]
+
+
+def test_strays_in_a_folder_are_skipped_and_counted(small, tmp_path, run):
+    strays = [".DS_Store", "README", "Thumbs.db", "letter.XML", "notes.txt", "~$list.xlsx"]
+    for name in strays:
+        (small.parent / name).write_text("not a scan")
+    small.rename(small.with_name("0001.001"))
+    done = run("mark", small.parent, "--to=alice", "--out", tmp_path / "out")
+    assert done.stdout == f"1 copy in {tmp_path}/out; 6 stray files skipped\n"
+    result = screennet.mark(small.parent, to="alice", out=tmp_path / "out")
+    assert [os.path.basename(name) for name in result.skipped] == strays
+    named_outright = screennet.mark(small.parent / "notes.txt", to="alice", out=tmp_path / "out")
+    assert "unsupported format" in named_outright.failures[0].error
+
+
+def test_copies_are_the_same_on_any_number_of_cores(small, tmp_path, monkeypatch):
+    (small.parent / "memo.pdf").write_bytes(memo(1))
+    pages_ = [Image.fromarray(scan(seed, (420, 540), letters=12)) for seed in (2, 3, 4)]
+    pages_[0].save(small.parent / "book.tif", save_all=True, append_images=pages_[1:])
+    hashes = []
+    for cores in ("6", "1"):
+        monkeypatch.setenv("SCREENNET_CORES", cores)
+        result = screennet.mark(small.parent, to=list("abc"), out=tmp_path / cores)
+        hashes.append([copy.sha256 for copy in result.copies])
+    assert hashes[0] == hashes[1]
+    assert len(set(hashes[0])) == 9
 
 
 def test_a_failure_on_a_later_page_leaves_no_copy_and_no_page_to_find(small, tmp_path):
@@ -172,16 +201,16 @@ def test_an_output_folder_that_holds_the_key_is_refused(small, tmp_path):
         screennet.mark(small, to="alice", out=tmp_path / "out", home=tmp_path / "out" / "state")
 
 
-def on_a_pdf_page(page):
+def on_a_pdf_page(page, area=(60, 90, 520, 700)):
     with pymupdf.open() as document:
-        document.new_page().insert_image((60, 90, 520, 700), stream=encoded(page, "PNG"))
+        document.new_page().insert_image(area, stream=encoded(page, "PNG"))
         return document.tobytes()
 
 
-def pasted(figure, page):
-    page = page.copy()
+def as_a_figure(figure):
+    page = text_page(9, (2000, 2600), letters=36).copy()
     page[700 : 700 + figure.shape[0], 500 : 500 + figure.shape[1]] = figure
-    return page
+    return encoded(page, "PNG")
 
 
 RESAVED = {
@@ -192,7 +221,8 @@ RESAVED = {
     "cropped.png": lambda page: encoded(page[200:800, 100:], "PNG"),
     "corner.png": lambda page: encoded(page[100:500, 80:400], "PNG"),
     "squashed.png": lambda page: encoded(cv2.resize(page, None, fx=1, fy=0.6), "PNG"),
-    "figure.png": lambda page: encoded(pasted(page, text_page(9, (2000, 2600), letters=36)), "PNG"),
+    "mirrored.png": lambda page: encoded(page[:, ::-1], "PNG"),
+    "figure.pdf": lambda page: on_a_pdf_page(page, (60, 90, 260, 350)),
     "turned.png": lambda page: encoded(np.rot90(page), "PNG"),
     "pdf": on_a_pdf_page,
     "photo.jpg": photograph,
@@ -209,6 +239,31 @@ def test_our_own_copy_is_refused_however_it_was_saved(tmp_path):
     result = screennet.mark(returned, to="bob", out=tmp_path / "second")
     assert (result.copies, len(result.failures)) == ((), len(RESAVED) + 1)
     assert all(f"issued to alice; mark its original, {source}" in f.error for f in result.failures)
+
+
+def test_thorough_screening_finds_a_copy_pasted_small_into_a_scan(tmp_path, monkeypatch):
+    alices = copy_of(save(text_page(1), tmp_path / "in" / "deed.png"), "alice")
+    (tmp_path / "report.png").write_bytes(as_a_figure(read(alices)))
+    monkeypatch.setenv("SCREENNET_SCREENING", "thorough")
+    [failure] = screennet.mark(tmp_path / "report.png", to="bob", out=tmp_path / "out").failures
+    assert "issued to alice" in failure.error
+
+
+@pytest.mark.parametrize("returned", ["jpg", "turned.png"])
+def test_a_copy_that_slips_through_does_not_name_its_recipient(small, monkeypatch, returned):
+    alices, again = copy_of(small, "alice"), small.with_name(f"again.{returned}")
+    again.write_bytes(RESAVED[returned](read(alices)))
+    monkeypatch.setattr(screening, "may_show_a_page", lambda *_: False)
+    [verdict] = screennet.trace(copy_of(again, "bob"))
+    assert [copy.id for copy in verdict.recipients] == ["bob"]
+    assert verdict.reason == f"another copy's mark was already in {again}, and is left out"
+    assert named(alices) == ["alice"]
+
+
+def test_two_copies_of_one_page_in_two_documents_are_both_named_when_averaged(small):
+    sources = {"alice": small, "bob": save(read(small), small.with_suffix(".tif"))}
+    mean = np.mean([read(copy_of(source, who)) for who, source in sources.items()], axis=0)
+    assert named(save(np.rint(mean).astype(np.uint8), small.with_name("x.png"))) == ["alice", "bob"]
 
 
 def test_a_resaved_original_is_not_taken_for_a_copy(small):

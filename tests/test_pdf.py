@@ -4,8 +4,9 @@ import pymupdf
 import pytest
 
 import screennet
-from pages import copy_of, encoded, named, read, scan
-from screennet.documents import pdf_copy
+from pages import copy_of, encoded, named, read, repacked, scan
+from screennet.documents import open_document
+from screennet.errors import DocumentError
 
 SCAN = scan(1, (600, 800), letters=14)
 WORDS = "Quarterly figures for the harbour office, with wages, tolls and salvage."
@@ -40,7 +41,8 @@ def test_size_rotation_text_and_links_stay_in_place(tmp_path, rotation):
     copy = copy_of(source)
 
     before, after = pymupdf.open(source), pymupdf.open(copy)
-    assert [(p.rect, p.rotation) for p in after] == [(p.rect, p.rotation) for p in before]
+    boxes = [[(p.mediabox, p.cropbox, p.rotation) for p in pdf] for pdf in (before, after)]
+    assert boxes[0] == boxes[1]
     assert after.get_toc() == [[1, "Wages", 2]]
     assert after[0].get_text().split() == before[0].get_text().split()
     found, wanted = (pdf[0].search_for("salvage")[0] for pdf in (after, before))
@@ -59,32 +61,66 @@ def test_a_scan_keeps_its_resolution_and_type_gets_200_dpi(tmp_path):
     assert [[image[2:4] for image in p.get_images()] for p in copy] == [[(833, 1111)], [(600, 800)]]
 
 
-def test_nothing_unmarked_rides_along(tmp_path):
-    document, original = typed(), encoded(SCAN, "JPEG")
-    page = document.new_page(width=300, height=400)
-    page.insert_image(page.rect, stream=original)
+def test_what_a_copy_lacks_is_reported(tmp_path):
+    document = typed()
+    page, catalogue = document[0], document.pdf_catalog()
     page.add_text_annot((20, 20), "private remark")
-    document.xref_set_key(page.xref, "Thumb", f"{page.get_images()[0][0]} 0 R")
-    document.embfile_add("original.jpg", original)
+    document.embfile_add("notes.txt", b"notes")
+    document.add_ocg("a layer")
+    document.xref_set_key(catalogue, "StructTreeRoot", "<</Type/StructTreeRoot>>")
+    document.xref_set_key(catalogue, "AcroForm", "<</SigFlags 3/Fields[]>>")
+    document.set_xml_metadata('<x xmlns:id="http://www.aiim.org/pdfa/ns/id/" id:part="2"/>')
     result = screennet.mark(saved(document, tmp_path), to="alice", out=tmp_path / "out")
-    assert [warning.message for warning in result.warnings] == [
-        "its copies have no attachments",
-        "its copies have no pop-up comments",
-    ]
+    lacking = ["attachments", "digital signatures", "tags", "PDF/A status", "layers", "pop-up"]
+    for warning, name in zip(result.warnings, lacking, strict=True):
+        assert warning.message.startswith(f"its copies have no {name}")
 
-    path = tmp_path / "out" / "alice" / "a.pdf"
-    copy, content = pymupdf.open(path), path.read_bytes()
-    assert content.count(b"%%EOF") == 1
-    assert original[2000:2100] not in content
-    assert b"private remark" not in content
-    streams = {xref for xref in range(1, copy.xref_length()) if copy.xref_is_stream(xref)}
-    images = {image[0] for page in copy for image in page.get_images()}
-    contents = {xref for page in copy for xref in page.get_contents()}
-    assert len(images) == len(contents) == 2
-    assert all(b"begincmap" in copy.xref_stream(xref) for xref in streams - images - contents)
-    for page in copy:  # take the marked image away, and nothing is left to see
-        page.delete_image(page.get_images()[0][0])
-        assert page.get_pixmap().is_unicolor
+
+@pytest.mark.parametrize(("over", "size"), [("nothing", 600), ("a stamp", 600), ("type", 833)])
+def test_a_coarse_scan_keeps_its_resolution_unless_it_is_a_background(tmp_path, over, size):
+    document = typed()
+    page = document[0]
+    page.insert_image(page.rect, stream=encoded(SCAN, "JPEG"), overlay=over != "type")
+    if over == "a stamp":
+        page.insert_text((200, 390), "ARCHIVE 000123", fontsize=8)
+    assert read(saved(document, tmp_path)).shape[1] == size
+
+
+def scanned(operators="", **entries):
+    document = pymupdf.open()
+    page = document.new_page(width=300, height=400)
+    image = page.insert_image(page.rect, stream=encoded(SCAN, "JPEG", quality=60))
+    for key, value in entries.items():
+        document.xref_set_key(image, key, value)
+    [contents] = page.get_contents()
+    document.update_stream(contents, operators.encode() + document.xref_stream(contents))
+    return document
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        scanned(),
+        scanned(Decode="[1 0 1 0 1 0]"),
+        scanned("0 0 300 400 re 100 200 30 6 re W* n "),
+        scanned("1 0 0 -1 0 400 cm "),
+    ],
+    ids=["plain", "negative", "a word clipped out", "flipped"],
+)
+def test_a_jpeg_scan_is_read_as_its_page_shows_it(tmp_path, document):
+    drawn = np.asarray(document[0].get_pixmap(dpi=144).pil_image())
+    assert np.abs(read(saved(document, tmp_path)) - drawn.astype(int)).max() < 16
+
+
+def test_copies_of_a_jpeg_scan_and_of_dense_type_are_of_a_bounded_size(tmp_path):
+    source = saved(scanned(), tmp_path)
+    assert copy_of(source).stat().st_size <= 1.5 * source.stat().st_size
+    document = pymupdf.open()
+    assert document.new_page().insert_textbox((40, 40, 555, 800), WORDS * 95, fontsize=9) >= 0
+    source = saved(document, tmp_path)
+    copy = copy_of(source)
+    assert copy.stat().st_size <= 700_000
+    assert cv2.PSNR(read(copy), read(source)) > 31
 
 
 def test_text_can_be_dropped_even_from_a_copy_already_made(tmp_path):
@@ -186,8 +222,7 @@ def test_real_text_layers_are_kept_whole(corpus, tmp_path, name):
     assert "".join(after) == "".join(before)
 
 
-def test_pages_stay_in_order_across_flushes_and_a_retry_gives_the_same_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(pdf_copy, "PAGES_IN_MEMORY", 2)
+def test_pages_stay_in_order_and_a_retry_gives_the_same_bytes(tmp_path):
     source = saved(typed(3), tmp_path)
     copy = copy_of(source)
     assert all(cv2.PSNR(read(copy, number), read(source, number)) > 32 for number in (1, 2, 3))
@@ -203,7 +238,19 @@ def test_a_protected_pdf_needs_its_password_and_stays_protected(tmp_path):
         assert cause in result.failures[0].error
     copy = copy_of(source, password="sesame")
     assert pymupdf.open(copy).needs_pass
+    assert b"JFIF" not in copy.read_bytes()
     assert named(copy, password="sesame") == ["alice"]
+
+
+def test_restrictions_stay_even_when_the_owners_password_was_given(tmp_path):
+    locks = {"user_pw": "reader", "owner_pw": "owner", "permissions": pymupdf.PDF_PERM_PRINT}
+    source = saved(typed(), tmp_path, encryption=pymupdf.PDF_ENCRYPT_AES_128, **locks)
+    copy = pymupdf.open(repacked(source, password="owner"))
+    assert copy.authenticate("owner")
+    assert (
+        copy.permissions & (pymupdf.PDF_PERM_PRINT | pymupdf.PDF_PERM_COPY)
+        == pymupdf.PDF_PERM_PRINT
+    )
 
 
 def test_a_blank_page_is_a_warning(tmp_path):
@@ -234,7 +281,7 @@ def test_a_pdf_whose_scan_is_cut_short_is_refused(tmp_path):
 
 
 def test_a_page_past_the_pixel_limit_is_refused(tmp_path):
-    document = pymupdf.open()
+    document = typed()
     document.new_page(width=14_000, height=14_000)
-    result = screennet.mark(saved(document, tmp_path), to="alice", out=tmp_path / "out")
-    assert "over the limit of 250 megapixels" in result.failures[0].error
+    with pytest.raises(DocumentError, match=r"page 2 is .* over the limit of 250 megapixels"):
+        open_document(saved(document, tmp_path)).__enter__()

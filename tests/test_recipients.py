@@ -1,4 +1,6 @@
-from pathlib import PurePosixPath, PureWindowsPath
+import os
+from datetime import datetime
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 from hypothesis import given, settings
@@ -6,9 +8,11 @@ from hypothesis import strategies as st
 
 import screennet
 from pages import files_in, named
+from screennet.mark.destination import path_of_copy
 from screennet.mark.recipient_lists import read_recipients
 from screennet.mark.recipients import Recipient, parse_recipients
 from screennet.storage import LocalLocation
+from screennet.storage.s3 import S3Location
 
 
 def ids_in(path):
@@ -31,6 +35,25 @@ def test_each_recipient_has_one_folder_of_their_own(typed):
     for folder in folders:
         assert PurePosixPath(folder).parts == PureWindowsPath(folder).parts == (folder,)
         assert not folder.startswith(".")
+
+
+STEPS = st.text("aA.%\\ é~*", min_size=1, max_size=4)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text(min_size=1, max_size=12), st.lists(STEPS | st.just(""), min_size=1, max_size=4))
+def test_any_key_for_any_recipient_is_refused_or_stays_in_their_folder(typed, steps):
+    try:
+        recipient = Recipient.parse(typed)
+    except screennet.UsageError:
+        return
+    key, out = "/".join(steps), LocalLocation(Path("/out"))
+    found = {"Key": f"in/{key}", "ETag": "1", "Size": 1, "LastModified": datetime.now()}
+    source = S3Location(None, "bucket", "in")._source(found, key, lambda _: None)
+    if source and not source.problem:
+        parts = Path(os.path.normpath(path_of_copy(out, source, recipient).path)).parts
+        assert parts == ("/", "out", recipient.folder, *filter(None, steps))
+    assert Recipient.parse(recipient.name) == recipient
 
 
 def test_spellings_of_one_id_are_one_recipient():
@@ -57,6 +80,9 @@ def test_an_unusable_id_is_refused(typed):
         "recipient\tteam\nalice\tlaw\nZoë\t\n",
         "team,email\nlaw,alice\nteam,email\nsales,Zoë\n",
         "alice,,\nZoë,,\n",
+        "sep=;\r\nRECIPIENT;Team\r\nalice;law\r\n;\r\nZoë;sales\r\n",
+        "sep=,\nrecipient\nalice\nZoë\n",
+        "Empfänger\nalice\nZoë\n",
     ],
 )
 def test_lists_as_people_save_them(tmp_path, text):

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from screennet.key import Key
 from screennet.mark.canvas import Canvas, canvases_for
+from screennet.mark.enlarge import Enlarged, bands_of
 from screennet.mark.words import Mark, words_for
 
 KEY = Key(bytes(range(32)))
@@ -42,11 +44,42 @@ def test_a_canvas_stretches_its_page_little_and_turns_with_it(width, height):
         assert 0.5 <= (width / canvas.columns) / (height / canvas.rows) <= 2
 
 
-def test_joining_undoes_cutting():
-    canvas = Canvas(2, 3)
-    image = np.random.default_rng(0).integers(0, 256, (1200, 800, 3), np.uint8)
-    assert np.array_equal(canvas.cut(image)[1], image[:400, 400:])
-    assert np.array_equal(canvas.join(canvas.cut(image)[..., 0]), image[..., 0])
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(st.integers(1, 4), st.integers(1, 4), st.data())
+def test_tiles_run_row_by_row_and_joining_undoes_cutting(columns, rows, data):
+    canvas = Canvas(columns, rows)
+    image = np.random.default_rng(0).integers(0, 256, (*canvas.size[::-1], 3), np.uint8)
+    row, column = divmod(number := data.draw(st.integers(0, canvas.tiles - 1)), columns)
+    tiles = canvas.cut(image)
+    assert np.array_equal(tiles[number], image[400 * row :, 400 * column :][:400, :400])
+    assert np.array_equal(canvas.join(tiles[..., 0]), image[..., 0])
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(12, 60), st.integers(12, 60), st.integers(40, 700), st.booleans())
+def test_bands_make_up_the_enlarged_grid_with_no_seam(columns, rows, height, is_cubic):
+    cells = np.random.default_rng(0).standard_normal((rows, columns), np.float32)
+    enlarged = Enlarged(cells, (90, height), is_cubic=is_cubic)
+    whole = np.vstack([enlarged[band] for band in bands_of(height)])
+    wanted = cv2.resize(
+        cells, (90, height), None, 0, 0, cv2.INTER_CUBIC if is_cubic else cv2.INTER_LINEAR
+    )
+    rim = 2 * height // rows + 1
+    assert whole.shape == wanted.shape
+    assert np.abs(whole - wanted)[rim:-rim].max() < 1e-3
+
+
+FIELDS = st.tuples(
+    st.text("ab1", max_size=2), st.text("1bé\0", max_size=2), *[st.integers(0, 11)] * 2
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sampled_from(Mark), st.lists(FIELDS, min_size=2, max_size=30, unique=True))
+def test_no_two_tiles_share_a_word_and_more_tiles_change_none(mark, copies):
+    words = [words_for(KEY, mark, *fields, 3) for fields in copies]
+    assert len({word.tobytes() for word in np.vstack(words)}) == 3 * len(copies)
+    assert np.array_equal(words_for(KEY, mark, *copies[0], 7)[:3], words[0])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,9 @@ def picture():
 
 def test_the_default_is_a_faint_tone_and_grain_that_the_page_decides():
     paper = styled(WHITE)
-    assert np.abs(paper[MARGIN].mean(axis=(0, 1)) - (252, 251, 249)).max() < 0.4
+    in_colour = styled(text_page(1, (600, 800), ink=(20, 20, 90), letters=13))
+    assert np.abs(in_colour[MARGIN].mean(axis=(0, 1)) - (252, 251, 249)).max() < 0.4
+    assert np.abs(paper[MARGIN].mean(axis=(0, 1)) - 251).max() < 0.4
     assert 0.15 < paper[MARGIN][..., 1].std() < 0.6
     assert np.array_equal(paper, styled(WHITE.copy()))
     assert not np.array_equal(paper[MARGIN], styled(text_page(2, (600, 800), letters=13))[MARGIN])

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     """For training's downloads, retraining's checkpoints and a copy of a page index in S3."""
     cores: PositiveInt | None = None
     """How many to use, if not all."""
+    screening: Literal["quick", "thorough"] = "quick"
+    """Whether to trace every new scan for a returned copy, or only those that look like one."""
 
     serving: str | None = None
     serving_model: str = MODEL

@@ -99,9 +99,10 @@ class JpegWriter:
     def _ways(self) -> list[tuple[list[list[int]], Mapping[str, bool]]]:
         quality, deviation = self.quality, PAPER_DEPTH * min(self.cell_px, 8)
         tried = [self._sparing(tables) for tables in (quality.tables, *quality.fallbacks)]
-        if not quality.fallbacks:
-            steps = {max(MARK_STEP, round(share * deviation)) for share in COARSER_STEPS}
-            tried += map(self._coarser, sorted(steps))
+        if quality.fallbacks:
+            return [*((tables, _FAST) for tables in tried), (tried[-1], _SMALLEST)]
+        steps = {max(MARK_STEP, round(share * deviation)) for share in COARSER_STEPS}
+        tried += map(self._coarser, sorted(steps))
         tried = [tables for n, tables in enumerate(tried) if tables not in tried[:n]]
         return [(tried[0], _FAST), *((tables, _SMALL) for tables in tried), (tried[-1], _SMALLEST)]
 

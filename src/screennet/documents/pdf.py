@@ -1,16 +1,15 @@
 """PDF files: each page as an image, and copies made of those."""
 
-import io
+import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pymupdf
-from PIL import JpegImagePlugin
 
 from screennet.documents.base import Note, Page, check_page_count, reading
 from screennet.documents.jpeg import JpegWriter, Quality
@@ -18,13 +17,12 @@ from screennet.documents.pdf_copy import Skeleton
 from screennet.documents.pdf_layout import Layout, most_pixels
 from screennet.documents.pdf_losses import left_out, not_drawn
 from screennet.documents.pdf_render import Poppler, draw
+from screennet.documents.pdf_scans import JpegScan
 from screennet.documents.renderers import POPPLER
 from screennet.errors import DocumentError
 from screennet.mark.canvas import is_neutral
 
 SCAN_QUALITY = 85
-# Of what a JPEG may grow to, the image gets this much. The rest is for the page's text.
-SCAN_SHARE = 0.96
 # Equal steps at every frequency leave the least ringing around letters for their size.
 TYPE_STEPS = (8, 11, 14, 18, 23, 30, 40)
 # For a page of up to A4, which with its text then takes under 700 kB.
@@ -89,15 +87,17 @@ class PdfDocument:
                 page.set_rotation(0)
                 page = self._source.reload_page(page)
             layout = Layout.of(page)
-            flat = self._draw(page, layout.size)
+            scan = JpegScan.of(page, layout)
+            flat = scan.as_page(page, layout) if scan and self._draw is draw else None
+            flat = self._draw(page, layout.size) if flat is None else flat
             for line in pymupdf.TOOLS.mupdf_warnings().splitlines():
                 if _CONTENT_LOST.search(line):
                     raise DocumentError(f"page {number} is damaged: {line}")
-            flat = cv2.extractChannel(flat, 1) if is_neutral(flat) else flat
+            flat = cv2.extractChannel(flat, 1) if flat.ndim == 3 and is_neutral(flat) else flat
             self._skeleton.add(page, layout, flat, rotation)
             self.notes += [Note(number, f"its copies have no {x}") for x in not_drawn(page)]
-            quality = _quality_for(page, layout)
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
+        quality = scan.quality if scan else _quality_for(layout)
         return Page(
             number,
             np.ascontiguousarray(np.rot90(flat, -rotation // 90)),
@@ -119,20 +119,8 @@ def _ends_properly(path: Path) -> bool:
         return b"%%EOF" in file.read()
 
 
-def _quality_for(page: pymupdf.Page, layout: Layout) -> Quality:
-    width, height = layout.size
-    if not layout.is_scan:
-        first, *rest = ([[step] * 64, [2 * step] * 64] for step in TYPE_STEPS)
-        return Quality(first, 0, TYPE_BYTES * max(1, width * height / TYPE_PIXELS), rest)
-    source = page.parent
-    for xref, _, across, down, *_ in page.get_images():
-        # A JPEG with fewer pixels than the page is only its background.
-        is_whole = list(layout.scans) == [(across, down)] and across * down > 0.6 * width * height
-        if is_whole and "DCTDecode" in source.xref_get_key(xref, "Filter")[1]:
-            raw = source.xref_stream_raw(xref)
-            jpeg = raw if raw.startswith(b"\xff\xd8") else source.extract_image(xref)["image"]
-            with suppress(SyntaxError, OSError, KeyError):  # MuPDF reads JPEGs that Pillow cannot
-                return Quality.like(
-                    JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg)), SCAN_SHARE * len(raw)
-                )
-    return Quality.standard(SCAN_QUALITY)
+def _quality_for(layout: Layout) -> Quality:
+    if layout.is_scan:
+        return Quality.standard(SCAN_QUALITY)
+    first, *rest = ([[step] * 64, [2 * step] * 64] for step in TYPE_STEPS)
+    return Quality(first, 0, TYPE_BYTES * max(1, math.prod(layout.size) / TYPE_PIXELS), rest)

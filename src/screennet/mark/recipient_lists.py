@@ -11,7 +11,8 @@ from screennet.storage import Location
 
 # The column of ids has a heading of the first kind or, failing that, of the second.
 _HEADINGS = (
-    frozenset({"recipient", "recipients", "recipient id", "recipient_id"}),
+    frozenset({"recipient", "recipients", "recipient id", "recipient_id"})
+    | {"destinataire", "destinataires", "destinatario", "destinatarios", "empfänger", "ontvanger"},
     frozenset(
         word + plural
         for word in ("id", "name", "username", "email", "e-mail", "email address", "e-mail address")
@@ -37,6 +38,7 @@ def read_recipients(file: Location) -> list[Grant]:
     """Read one id a line, or a table with a `recipient` column and perhaps a `document` column."""
     try:
         text = file.read().decode("utf-8-sig")
+        text = re.sub(r"\Asep=[,;\t]", "", text)  # Excel's hint, on a line of its own
         tables = [_rows(text, delimiter) for delimiter in ",;\t"]
     except OSError as error:
         raise UsageError(f"{file.name} cannot be read: {error.strerror}") from error

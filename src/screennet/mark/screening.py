@@ -59,7 +59,8 @@ class OwnCopies:
             self._refuse_if_marked(figure, found, page.number)
 
     def _refuse_if_marked(self, pixels: Pixels, features: Features, number: int) -> None:
-        if may_show_a_page(pixels, features, self.index):
+        is_thorough = self._installation.settings.screening == "thorough"
+        if is_thorough or may_show_a_page(pixels, features, self.index):
             examination = Examination(self._installation, self.index)
             examination.add(pixels, "")
             for score in examination.scores().within(REFUSAL_BOUND):

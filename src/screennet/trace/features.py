@@ -84,7 +84,7 @@ def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features
 
 
 def describe_page(page: Pixels, canvas: Canvas) -> Features:
-    """Return all of a page's features, at the scale of its reference."""
+    """Return a page's features at the scale of its reference, with more than that will keep."""
     area, aspect = canvas.tiles * PIXELS_PER_TILE, page.shape[1] / page.shape[0]
     return describe(halved(as_grey(page), canvas.size), area, aspect, None)
 
@@ -98,7 +98,9 @@ def describe(image: Pixels, area: float, aspect: float, limit: int | None) -> Fe
     size = size_for(area, aspect)
     grey = resize(as_grey(image), size)
     sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True)
-    found, descriptors = sift.detectAndCompute(grey, None)
+    # SIFT tests every pixel of a flat area unless it is zero, so white paper is made that. In the
+    # negative, each feature points the other way, and its 4x4 grid runs backwards.
+    found, descriptors = sift.detectAndCompute(grey.max() - grey, None)
     table = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
     table = table.reshape(-1, 5)
     chosen = _spread_evenly(table[:, :2], table[:, 4])[:limit]
@@ -106,7 +108,7 @@ def describe(image: Pixels, area: float, aspect: float, limit: int | None) -> Fe
     return Features(
         np.array(size, np.float32),
         np.column_stack([(x + 0.5) / size[0], (y + 0.5) / size[1]]),
-        np.column_stack([np.log2(sizes), angles / 360]),
+        np.column_stack([np.log2(sizes), (angles / 360 + 0.5) % 1]),
         _signatures(descriptors[chosen]) if found else np.empty((0, SIGNATURE_BITS // 8), np.uint8),
     )
 
@@ -123,8 +125,9 @@ def _spread_evenly(points: Floats, responses: Floats) -> Pixels:
     return order[np.argsort((rank + 5) / responses[order] ** 1.5, kind="stable")]
 
 
-def _signatures(descriptors: Floats) -> Pixels:
+def _signatures(of_negative: Floats) -> Pixels:
     """Give each of the 128 values two bits: whether it is in the top half, and the top fifth."""
+    descriptors = of_negative.reshape(-1, 16, 8)[:, ::-1].reshape(-1, 128)
     ordered = np.sort(descriptors, axis=1)
     bits = np.hstack([descriptors > ordered[:, [rank]] for rank in (64, 102)])
     return np.packbits(bits, axis=1)

@@ -1,9 +1,11 @@
 """A quick look for marked pages in an image, from features that were found in any case."""
 
+from collections.abc import Iterator
+
 from screennet.arrays import Pixels
-from screennet.mark.canvas import as_grey, halved
+from screennet.mark.canvas import TILES_PER_PAGE, as_grey, halved
 from screennet.trace.align import align
-from screennet.trace.features import Features
+from screennet.trace.features import PIXELS_PER_TILE, Features, describe
 from screennet.trace.index import PageIndex
 from screennet.trace.match import match
 from screennet.trace.rectify import Leak
@@ -12,6 +14,8 @@ from screennet.trace.rectify import Leak
 # the largest find it.
 STRONGEST, LARGEST, MIRRORED = 1560, 1200, 300
 SHORTLIST = 3
+# An image that is this far from the shape of an upright sheet may be one that was squashed.
+UPRIGHT, MOST_STRETCH = 0.74, 1.35
 # Below these, a fit is two pages in one typeface.
 LEAST_INLIERS = 12
 LEAST_CORRELATION = 0.5
@@ -21,13 +25,8 @@ LEAST_SIDE = 1000
 
 def may_show_a_page(pixels: Pixels, features: Features, index: PageIndex) -> bool:
     """Say whether some reference lines up with an image, or with its mirror image."""
-    by_size, leak = features.by_size(), None
-    views = (
-        (features.only(slice(STRONGEST)), SHORTLIST, False),
-        (by_size.only(slice(LARGEST)), SHORTLIST, False),
-        (by_size.only(slice(MIRRORED)).mirrored(), 1, True),
-    )
-    for view, count, is_mirrored in views:
+    leak = None
+    for view, count, is_mirrored in _views(pixels, features):
         for entry in index.shortlist(view, count):
             for found in match(entry.features, view, repeats=False):
                 if found.inliers < LEAST_INLIERS:
@@ -37,3 +36,12 @@ def may_show_a_page(pixels: Pixels, features: Features, index: PageIndex) -> boo
                 if fit and fit.correlation >= LEAST_CORRELATION:
                     return True
     return False
+
+
+def _views(pixels: Pixels, features: Features) -> Iterator[tuple[Features, int, bool]]:
+    yield features.only(slice(STRONGEST)), SHORTLIST, False
+    yield features.by_size().only(slice(LARGEST)), SHORTLIST, False
+    yield features.only(slice(MIRRORED)).mirrored(), 1, True
+    if not 1 / MOST_STRETCH < pixels.shape[1] / pixels.shape[0] / UPRIGHT < MOST_STRETCH:
+        grey = halved(as_grey(pixels), (LEAST_SIDE, LEAST_SIDE))
+        yield describe(grey, TILES_PER_PAGE * PIXELS_PER_TILE, UPRIGHT, STRONGEST), 1, False

@@ -92,7 +92,7 @@ class Tracer:
             found = [(score.copy.document, page) for score in named for page in score.pages]
         step, reason = (None, None) if named else self._failure(examination, scores, bool(found))
         for later in dict.fromkeys(map(name_of, left_out.values())):
-            note = f"another copy's mark was already in the source of {later}, and is left out"
+            note = f"another copy's mark was already in {later}, and is left out"
             reason = f"{reason}; {note}" if reason else note
         verdict = Verdict(
             " + ".join(files),
