@@ -27,6 +27,7 @@ from screennet.evaluation.tiles import Sheet, as_a_copy, mark_all
 from screennet.mark.canvas import TILE, canvases_for
 from screennet.mark.compose import compose, prepare
 from screennet.mark.papers import named_sample
+from screennet.mark.style import stylize
 from screennet.releases import SHIPPED, Release
 from screennet.storage import LocalLocation, Source, find_sources
 from screennet.training.examples import read_examples
@@ -95,7 +96,7 @@ def replayed(engine: RunEngine, preset: Preset, corpus: Path, tools: Path, work:
     for first in range(0, len(pairs), 4):
         four = pairs[first : first + 4]
         subprocess.run([*replay, "sheet", sheet, *four], check=True)
-        page = prepare(_read(sheet), _sample(preset), engine)
+        page = prepare(stylize(_read(sheet), _sample(preset), engine.stylize))
         canvas = canvases_for(*page.size)[0]
         words = np.random.default_rng(first).integers(0, 2, (canvas.tiles, preset.bits), np.uint8)
         cv2.imwrite(sheet, compose(page, [words], engine, STRENGTH)[..., ::-1])

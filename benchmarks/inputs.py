@@ -13,6 +13,10 @@ from benchmarks.made_up_archive import LETTERS
 
 A4 = (2480, 3508)
 SENSOR_NOISE = 2
+_OPTIONS: dict[str, dict[str, object]] = {
+    "jpg": {"quality": 85},
+    "tif": {"compression": "tiff_lzw"},
+}
 
 
 def colour_scans(folder: Path) -> list[Path]:
@@ -32,8 +36,7 @@ def a4_scans(originals: Sequence[Path], count: int, folder: Path, kind: str = "j
             page = cv2.resize(np.asarray(Image.open(original)), A4, interpolation=cv2.INTER_CUBIC)
             noise = np.random.default_rng(number).standard_normal((*A4[::-1], 1), np.float32)
             image = Image.fromarray(np.clip(page + SENSOR_NOISE * noise, 0, 255).astype(np.uint8))
-            options = {"jpg": {"quality": 85}, "tif": {"compression": "tiff_lzw"}}.get(kind, {})
-            image.save(path, None, dpi=(300, 300), **options)
+            image.save(path, None, dpi=(300, 300), **_OPTIONS.get(kind, {}))
     return paths
 
 

@@ -13,9 +13,8 @@ from screennet.digests import digest_file
 from screennet.documents import open_document
 from screennet.installation import Access, open_installation
 from screennet.mark.compose import prepare
-from screennet.mark.pages import mark_page
+from screennet.mark.pages import mark_page, stylist_for
 from screennet.mark.style import WHITE_MEDIAN
-from screennet.mark.styles import sample_for
 from screennet.mark.words import PAPER_ONLY
 from screennet.settings import Settings
 
@@ -26,11 +25,10 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
     with open_installation(Settings.of(home), Access.EXISTING) as installation:
         for source in sources:
             [copies] = installation.ledger.issued([digest_file(source)]).values()
-            recipe = copies[0].recipe
-            sample = sample_for(recipe.style, installation.store)
+            stylist = stylist_for(copies[0].recipe, installation)
             with open_document(source, keep_text=False) as document:
                 for page in document.pages():
-                    styled = prepare(page.pixels, sample, installation.engines[recipe.release])
+                    styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
                     kind = (
                         "white pages" if np.median(page.pixels) >= WHITE_MEDIAN else "other scans"
                     )

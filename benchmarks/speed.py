@@ -26,7 +26,7 @@ import screennet
 from benchmarks.inputs import a4_scans, colour_scans, large_map, scanned_pdf, typed_pdf
 
 YARDSTICK = Path(__file__).with_name("yardstick.py")
-SCANS, PAGES, FEW = 30, 100, 6
+SCANS, PAGES, FEW = 30, 100, 4
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,12 @@ class Bench:
     def further(self) -> None:
         head("A page, in CPU ms", "Plain save", "First recipient", "Each further", "Ratio")
         for load in (*self.loads, *self._lossless):
-            one, ten = self.mark(load.files, 1, 2), self.mark(load.files, 10, 2)
-            plain, each = self._yardstick("plain", load).cpu, (ten.cpu - one.cpu) / 9
+            plains, runs = [self._yardstick("plain", load).cpu], []
+            for recipients in (1, 10):  # in turns, since the machine's speed drifts
+                runs.append(self.mark(load.files, recipients, 2))
+                plains.append(self._yardstick("plain", load).cpu)
+            (one, ten), plain = runs, statistics.median(plains)
+            each = (ten.cpu - one.cpu) / 9
             costs = (f"{1000 * cpu / load.pages:.0f}" for cpu in (plain, one.cpu, each))
             row(load.name, *costs, f"{each / plain:.2f}")
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from screennet.arrays import Pixels
 from screennet.ledger import Reference
+from screennet.mark.canvas import is_neutral
 from screennet.mark.compose import Layer
 from screennet.store import Store
 from screennet.trace.features import Features
@@ -14,7 +15,9 @@ JPEG_QUALITY = 93
 
 
 def save_reference(store: Store, layer: Layer, features: Features) -> Reference:
-    image = cv2.cvtColor(layer.image, cv2.COLOR_RGB2BGR)
+    image = cv2.cvtColor(
+        layer.image, cv2.COLOR_RGB2GRAY if is_neutral(layer.image) else cv2.COLOR_RGB2BGR
+    )
     _, content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
     return Reference(layer.canvas, store.put(content.tobytes()), store.put(features.to_bytes()))
 

@@ -16,7 +16,7 @@ from screennet.documents.frames import Frame
 from screennet.documents.jpeg2000 import Jpeg2000
 from screennet.documents.metadata import Metadata
 from screennet.documents.samples import bits_of, decode
-from screennet.documents.tiff import TiffPage, write_tiff
+from screennet.documents.tiff import TiffPage, join_tiffs
 from screennet.documents.writers import Write, writers_like
 from screennet.errors import DocumentError
 
@@ -54,8 +54,8 @@ class ImageDocument:
         yield from map(self._read, range(1, self.page_count + 1))
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        if self._tiff_pages:
-            write_tiff(self._tiff_pages, packed, copy)
+        if len(packed) > 1:
+            join_tiffs(self._tiff_pages, packed, copy)
         else:
             shutil.move(packed[0], copy)
 

@@ -25,8 +25,8 @@ COARSER_STEPS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5)
 # Finer steps than this spend their bytes on the mark's rounding to whole levels.
 ROUNDING_STEP = 4
 PAPER_DEPTH = 0.8
-# Copies of one page differ in size by far less than this.
-SURELY_OVER = 1.04
+# The sizes of a page's copies differ by about the root of their number of bytes.
+SURELY_APART = 8
 
 Tables = Sequence[Sequence[int]]
 """The 64 steps of each channel, row by row."""
@@ -75,7 +75,8 @@ class JpegWriter:
     def write(self, samples: Samples, path: Path) -> None:
         image, ways = _for_libjpeg(samples), self._ways()
         subsampling = 0 if samples.mode == "CMYK" else self.quality.subsampling
-        for number in range(self._first, len(ways)):
+        number, budget = self._first, self.quality.budget or math.inf
+        while True:
             tables, effort = ways[number]
             if samples.mode == "CMYK":
                 tables = [*[*tables, tables[-1], tables[-1]][:3], tables[0]]
@@ -83,11 +84,13 @@ class JpegWriter:
             image.save(
                 path, "JPEG", qtables=tables, subsampling=subsampling, **effort, **self.options
             )
-            share = path.stat().st_size / (self.quality.budget or np.inf)
-            if share <= 1:
+            size = path.stat().st_size
+            if size <= budget or number == len(ways) - 1:
                 break
-            if share > SURELY_OVER and number == self._first < len(ways) - 1:
-                self._first = number + 1
+            is_sure = number == self._first and size > budget + SURELY_APART * math.sqrt(size)
+            number += 1
+            if is_sure:
+                self._first = number
         if samples.mode == "CMYK":
             _declare_ycck(path)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 
 import cv2
 import numpy as np
@@ -53,7 +53,7 @@ class Letters:
                         else:
                             texts.append(char["c"])
                             rows.append(box + char["origin"] + shared)
-        return cls(texts, np.array(rows, float).reshape(-1, 11))
+        return cls(texts, np.fromiter(chain.from_iterable(rows), float).reshape(-1, 11))
 
     @classmethod
     def none(cls) -> tuple["Letters", Floats]:
@@ -90,8 +90,8 @@ def sort_letters(page: pymupdf.Page, layout: Layout, pixels: Pixels) -> tuple[Le
     # In vertical writing, MuPDF's box can be one letter too low.
     reach[:, 1] -= is_vertical * (reach[:, 3] - reach[:, 1])
     reach *= np.tile(np.divide(grey.shape[::-1], tuple(page.rect.br)), 2)
-    is_space = np.array([text.isspace() for text in letters.texts])
-    darkest, lightest = _levels(grey, _cores(reach, letters.texts))
+    is_space = np.array(list(map(str.isspace, letters.texts)))
+    darkest, lightest = _levels(grey, _cores(reach, letters.texts), ~is_space)
     # A scan's transcript is never drawn, and may be placed loosely, on bare paper.
     is_transcript = ~is_drawn & painting.has_scan & (lightest > DARK_COVER)
     shows = ((lightest - darkest >= VISIBLE_CONTRAST) | is_transcript) & ~painting.covers(letters)
@@ -104,18 +104,20 @@ def _cores(boxes: Floats, texts: Sequence[str]) -> Pixels:
     """Return the part of each letter's box that is clear of its neighbours and a cover's edge."""
     insets = (boxes[:, 2:] - boxes[:, :2]) / 4
     # Letters and digits cross the middle of the line; punctuation may only be above or below it.
-    insets = np.minimum(insets, [(1.5, np.inf if text.isalnum() else 1.5) for text in texts])
+    crosses = np.outer(list(map(str.isalnum, texts)), [False, True])
+    insets = np.where(crosses, insets, np.minimum(insets, 1.5))
     return np.asarray(np.clip(boxes + np.hstack([insets, -insets]), 0, 1e6), int)
 
 
-def _levels(grey: Pixels, boxes: Pixels) -> tuple[Pixels, Pixels]:
+def _levels(grey: Pixels, boxes: Pixels, matters: Pixels) -> tuple[Pixels, Pixels]:
     """Return each box's range, or a part of it that is wide enough to show."""
     left, top, right, bottom = np.minimum(boxes, np.tile(grey.shape[::-1], 2) - 1).T[..., None]
     columns, rows = ((a + (b - a) * PROBES).astype(int) for a, b in ((left, right), (top, bottom)))
     probed = grey[rows[:, :, None], columns[:, None, :]].reshape(len(boxes), -1)
     darkest, lightest = probed.min(axis=1), probed.max(axis=1)
     is_off_page = (boxes[:, :2] >= grey.shape[::-1]).any(axis=1)
-    for n in np.flatnonzero((lightest - darkest < VISIBLE_CONTRAST) | is_off_page).tolist():
+    is_unsure = (lightest - darkest < VISIBLE_CONTRAST) | is_off_page
+    for n in np.flatnonzero(is_unsure & matters).tolist():
         x0, y0, x1, y1 = boxes[n].tolist()
         patch = grey[y0 : y1 + 1, x0 : x1 + 1]
         darkest[n], lightest[n] = (patch.min(), patch.max()) if patch.size else (0, 0)

@@ -1,5 +1,7 @@
 """Writing raw PDF objects."""
 
+import zlib
+
 import pymupdf
 
 
@@ -8,5 +10,7 @@ def add_object(document: pymupdf.Document, dictionary: str, stream: str | None =
     xref: int = document.get_new_xref()
     document.update_object(xref, dictionary)
     if stream is not None:
-        document.update_stream(xref, stream.encode())
+        # MuPDF's own compression is slower, and stops every other thread.
+        document.update_stream(xref, zlib.compress(stream.encode(), 4), compress=False)
+        document.xref_set_key(xref, "Filter", "/FlateDecode")
     return xref

@@ -3,7 +3,7 @@
 import io
 import shutil
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -29,12 +29,12 @@ MOST_CLASSIC_BYTES = 2**32 - 2**28
 _PHOTOMETRIC = {"L": 1, "LA": 1, "RGB": 2, "RGBA": 2, "CMYK": 5}
 _YCBCR, _SUBSAMPLING = 6, {0: (1, 1), 1: (2, 1), 2: (2, 2)}
 _DIFFERENCES, _STRAIGHT_ALPHA = 2, 2
-_LENGTH = np.dtype("<u8")
+_CLASSIC, _BIG = b"II*\0" + struct.pack("<I", 8), b"II+\0" + struct.pack("<HHQ", 8, 0, 16)
 
 
 @dataclass(frozen=True)
 class TiffPage:
-    """All of a page but its pixels. A packed page is its strips, and then their lengths."""
+    """All of a page but its pixels. A packed page is a TIFF of its own."""
 
     tags: Mapping[int, Any]
     quality: Quality | None
@@ -79,55 +79,58 @@ class TiffPage:
         def write(samples: Samples, path: Path) -> None:
             if jpeg:
                 jpeg.write(samples, path)
-            lengths = [path.stat().st_size] if jpeg else self._write_strips(samples, path)
-            with path.open("ab") as file:
-                file.write(np.array(lengths, _LENGTH).tobytes())
+            strips = [path.read_bytes()] if jpeg else self._strips(samples)
+            with path.open("wb") as file:
+                file.seek(len(self._head([0] * self._strip_count)))
+                head = self._head([file.write(strip) for strip in strips])
+                file.seek(0)
+                file.write(head)
 
         return write
 
     @property
-    def strips(self) -> int:
+    def _strip_count(self) -> int:
         return int(-(-self.tags[_Tag.ImageLength] // self.tags[_Tag.RowsPerStrip]))
 
-    def _write_strips(self, samples: Samples, path: Path) -> list[int]:
-        rows, compression, lengths = self.tags[_Tag.RowsPerStrip], self.tags[_Tag.Compression], []
-        with path.open("wb") as file:
-            for top in range(0, len(samples.values), rows):
-                strip: Any = np.ascontiguousarray(samples.values[top : top + rows])
-                if compression != NONE:
-                    differences = strip.copy()
-                    differences[:, 1:] -= strip[:, :-1]
-                    strip = (
-                        imagecodecs.lzw_encode(differences.tobytes())
-                        if compression == LZW
-                        else imagecodecs.deflate_encode(differences.tobytes(), DEFLATE_LEVEL)
-                    )
-                lengths.append(file.write(strip))
-        return lengths
+    def _head(self, lengths: Sequence[int]) -> bytes:
+        return _CLASSIC + _directory(self, lengths, _CLASSIC, len(_CLASSIC), is_last=True)
+
+    def _strips(self, samples: Samples) -> Iterator[Any]:
+        rows, compression = self.tags[_Tag.RowsPerStrip], self.tags[_Tag.Compression]
+        for top in range(0, len(samples.values), rows):
+            strip = np.ascontiguousarray(samples.values[top : top + rows])
+            if compression == NONE:
+                yield strip
+                continue
+            differences = strip.copy()
+            differences[:, 1:] -= strip[:, :-1]
+            if compression == LZW:
+                yield imagecodecs.lzw_encode(differences.tobytes())
+            else:
+                yield imagecodecs.deflate_encode(differences.tobytes(), DEFLATE_LEVEL)
 
 
-def write_tiff(pages: Sequence[TiffPage], packed: Sequence[Path], copy: Path) -> None:
-    profiles = sum(len(page.tags.get(_Tag.InterColorProfile, b"")) for page in pages)
-    is_big = sum(path.stat().st_size for path in packed) + profiles > MOST_CLASSIC_BYTES
-    header = b"II+\0" + struct.pack("<HHQ", 8, 0, 16) if is_big else b"II*\0\x08\0\0\0"
+def join_tiffs(pages: Sequence[TiffPage], packed: Sequence[Path], copy: Path) -> None:
+    is_big = sum(path.stat().st_size for path in packed) > MOST_CLASSIC_BYTES
+    header = _BIG if is_big else _CLASSIC
     with copy.open("wb") as file:
         file.write(header)
         for number, (page, path) in enumerate(zip(pages, packed, strict=True), 1):
-            with path.open("r+b") as strips:
-                size = strips.seek(-page.strips * _LENGTH.itemsize, io.SEEK_END)
-                lengths = np.frombuffer(strips.read(), _LENGTH).tolist()
-                strips.truncate(size)
-                strips.seek(0)
-                file.write(_directory(page, lengths, header, file.tell(), number == len(pages)))
-                shutil.copyfileobj(strips, file)
-            file.write(bytes(size % 2))
+            with path.open("rb") as single:
+                own = TiffImagePlugin.ImageFileDirectory_v2(single.read(len(_CLASSIC)))
+                own.load(single)
+                lengths, is_last = own[_Tag.StripByteCounts], number == len(pages)
+                file.write(_directory(page, lengths, header, file.tell(), is_last=is_last))
+                single.seek(own[_Tag.StripOffsets][0])
+                shutil.copyfileobj(single, file)
+            file.write(bytes(sum(lengths) % 2))
 
 
 def _directory(
-    page: TiffPage, lengths: Sequence[int], header: bytes, start: int, is_last: bool
+    page: TiffPage, lengths: Sequence[int], header: bytes, start: int, *, is_last: bool
 ) -> bytes:
     """Return a page's tags, for a file in which its strips and then the next page follow them."""
-    is_big, tags = len(header) > 8, TiffImagePlugin.ImageFileDirectory_v2(header)
+    is_big, tags = header == _BIG, TiffImagePlugin.ImageFileDirectory_v2(header)
     tags.tagtype[_Tag.IPTCNAA] = TiffTags.UNDEFINED
     for tag in (_Tag.StripOffsets, _Tag.StripByteCounts):
         tags.tagtype[tag] = TiffTags.LONG8 if is_big else TiffTags.LONG

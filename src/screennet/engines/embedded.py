@@ -10,7 +10,7 @@ from screennet.releases import STYLE_MODEL, Release
 from screennet.threads import in_parallel
 
 # Larger batches run no faster on a CPU, and each tile in flight takes about 15 MB.
-BATCH = 4
+BATCH = 2
 
 
 class EmbeddedEngine:

@@ -14,7 +14,6 @@ from screennet.errors import UsageError
 from screennet.mark.canvas import CELLS, Canvas, as_grey, canvases_for, resize
 from screennet.mark.enlarge import Enlarged, bands_of
 from screennet.mark.ink import Edges, ink_pattern
-from screennet.mark.style import stylize
 
 # A retry must give the same copy, so a change to these depths needs a new scheme version.
 # The mark's RMS in grey levels at strength 1. On blank paper 50 dB is barely seen as grain.
@@ -71,8 +70,7 @@ def check_strength(strength: float) -> None:
         raise UsageError(f"the strength must be from {LEAST_STRENGTH} to {MOST_STRENGTH}")
 
 
-def prepare(pixels: Pixels, sample: Floats | None, engine: Engine) -> StyledPage:
-    styled = stylize(pixels, sample, engine.stylize)
+def prepare(styled: Pixels) -> StyledPage:
     canvases = canvases_for(styled.shape[1], styled.shape[0])
     layers = []
     for canvas in canvases:

@@ -29,6 +29,7 @@ MOST_LEVELS = 16
 GRAIN_SLOPE = 2.0
 # In canvas pixels. A sharper edge would take more change for the same shift.
 EDGE_SIGMA = 0.6
+LEAST_ROWS_COUNTED = 700
 _STEPS_A_LEVEL = 8
 
 
@@ -45,7 +46,8 @@ class Edges:
         soft = cv2.GaussianBlur(grey, (0, 0), EDGE_SIGMA * scale)
         cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
         rises = cv2.morphologyEx(soft, cv2.MORPH_GRADIENT, cross)
-        shares = cv2.calcHist([rises], [0], None, [256], [0, 256]).ravel() / rises.size
+        some = np.ascontiguousarray(rises[:: max(1, len(rises) // LEAST_ROWS_COUNTED)])
+        shares = cv2.calcHist([some], [0], None, [256], [0, 256]).ravel() / some.size
         levels = _depths(np.arange(256) / 2 * scale, shares)
         return cls(cv2.LUT(rises, np.rint(levels * _STEPS_A_LEVEL).astype(np.uint8)))
 

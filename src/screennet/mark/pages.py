@@ -16,6 +16,7 @@ from screennet.ledger import Copy, PageRecord, Recipe
 from screennet.mark.canvas import canvases_for
 from screennet.mark.compose import StyledPage, compose, prepare
 from screennet.mark.screening import OwnCopies, check_findable, check_shape
+from screennet.mark.style import Stylist
 from screennet.mark.styles import sample_for
 from screennet.mark.words import MARKS, Mark, words_for
 from screennet.references import save_reference
@@ -59,7 +60,7 @@ class PageMarker:
         self._alike: dict[Recipe, list[Copy]] = defaultdict(list)
         for copy in copies:
             self._alike[replace(copy.recipe, key_id="")].append(copy)
-        self._samples = {r.style: sample_for(r.style, installation.store) for r in self._alike}
+        self._stylists = {recipe: stylist_for(recipe, installation) for recipe in self._alike}
         self._references = Store(LocalLocation(scratch))
         self._most = 1 if document.most_pixels > LARGE_PAGE else None
         done, total = count(1), len(copies) * document.page_count
@@ -77,7 +78,9 @@ class PageMarker:
         check_shape(page)
         canvases = canvases_for(*page.pixels.shape[1::-1])
         # A style's grain would pass for features, by which no photo could find the page.
-        found = [describe_page(page.pixels, canvas) for canvas in canvases]
+        found = [
+            describe_page(page.pixels, canvas, is_type=not page.has_images) for canvas in canvases
+        ]
         features = list(map(for_reference, found, canvases))
         warning = check_findable(page, features[0])
         if self._own_copies:
@@ -86,8 +89,7 @@ class PageMarker:
         return records, Note(page.number, warning) if warning else None
 
     def _mark_alike(self, page: Page, features: Sequence[Features], recipe: Recipe) -> PageRecord:
-        engine = self._installation.engines[recipe.release]
-        styled = prepare(page.pixels, self._samples[recipe.style], engine)
+        styled = prepare(self._stylists[recipe].style(page.pixels, has_images=page.has_images))
         references = tuple(
             save_reference(self._references, layer, found)
             for layer, found in zip(styled.layers, features, strict=True)
@@ -101,6 +103,11 @@ class PageMarker:
 
         in_parallel(make, self._alike[recipe], most=self._most)
         return PageRecord(self._content, page.number, *styled.size, references)
+
+
+def stylist_for(recipe: Recipe, installation: Installation) -> Stylist:
+    sample = sample_for(recipe.style, installation.store)
+    return Stylist(sample, installation.engines[recipe.release].stylize)
 
 
 def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Pixels:

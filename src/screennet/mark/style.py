@@ -1,5 +1,6 @@
 """Styling a page: white paper gets a tone and a grain, and with them room for a mark."""
 
+import threading
 from collections.abc import Callable
 
 import cv2
@@ -37,6 +38,29 @@ _LIFTED = np.rint(_LEVELS + BLACK_LIFT * np.maximum(1 - _LEVELS / BLACK_KNEE, 0)
 _LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
 
+class Stylist:
+    """Styles one document's pages."""
+
+    def __init__(self, sample: Floats | None, styler: Styler) -> None:
+        self._sample, self._styler = sample, styler
+        self._sheet: Floats | None = None
+        self._drawing = threading.Lock()
+
+    def style(self, page: Pixels, *, has_images: bool = True) -> Pixels:
+        is_faint = self._sample is not None and _depth_of(self._sample) <= FAINT_DROP
+        styler = self._one_sheet if is_faint and not has_images else self._styler
+        return stylize(page, self._sample, styler)
+
+    def _one_sheet(self, tiles: Pixels, samples: Floats, noise: Pixels) -> tuple[Floats, Floats]:
+        """Type has no picture to spare, so its pages share a blank sheet, each shifted its way."""
+        with self._drawing:
+            if self._sheet is None:
+                blank = np.full_like(tiles, 255)
+                self._sheet, _ = self._styler(blank, samples, noise_from(b"blank", TILE)[None])
+        paper = np.roll(self._sheet, noise[0, 0, :2].tolist(), axis=(1, 2))
+        return paper, np.ones((1, TILE // 2, TILE // 2), np.float32)
+
+
 def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
     """Return the page on paper like `sample`. A black page has its black raised, even with none."""
     thinned = cv2.resize(page, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
@@ -44,7 +68,7 @@ def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
         page = cv2.LUT(page, _LIFTED.astype(np.uint8))
     if sample is None:
         return page
-    deepest = 255 - sample.mean(axis=(0, 1)).min()
+    deepest = _depth_of(sample)
     reach = min(KNEE * deepest, 255)
     ramp = np.rint(255 * np.maximum(1 - (255 - _LEVELS) / reach, 0) ** 2).astype(np.uint8)
     channels = cv2.split(page)
@@ -67,6 +91,10 @@ def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
         lowered = cv2.multiply(fixed, whiteness, scale=1 / 256 / 255, dtype=cv2.CV_8U)
         styled.append(cv2.subtract(channel, lowered))
     return cv2.merge(styled)
+
+
+def _depth_of(sample: Floats) -> float:
+    return float(255 - sample.mean(axis=(0, 1)).min())
 
 
 def _drop(page: Pixels, sample: Floats, styler: Styler) -> Floats:

@@ -58,10 +58,13 @@ def to_tile(changes: Tensor) -> Tensor:
 
 
 def unit_rms(images: Tensor) -> Tensor:
-    return images / ops.sqrt(ops.mean(ops.square(images), axis=(1, 2, 3), keepdims=True))
+    axes = tuple(range(1, len(images.shape)))
+    return images / ops.sqrt(ops.mean(ops.square(images), axis=axes, keepdims=True))
 
 
 def _on_both_axes(images: Tensor, matrix: Tensor) -> Tensor:
+    if len(images.shape) == 3:  # planes, with no axis for channels
+        return ops.matmul(matrix.T, ops.matmul(images, matrix))
     planes = ops.transpose(images, (0, 3, 1, 2))
     across = ops.transpose(ops.matmul(planes, matrix), (0, 1, 3, 2))
     return ops.transpose(ops.matmul(across, matrix), (0, 3, 2, 1))

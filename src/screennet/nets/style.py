@@ -111,7 +111,7 @@ def grain_of(samples: Tensor) -> Tensor:
 
 def moments(features: Tensor) -> tuple[Tensor, Tensor]:
     mean = ops.mean(features, axis=(1, 2), keepdims=True)
-    return mean, ops.sqrt(ops.mean((features - mean) ** 2, axis=(1, 2), keepdims=True) + 1e-4)
+    return mean, ops.sqrt(ops.mean(ops.square(features - mean), axis=(1, 2), keepdims=True) + 1e-4)
 
 
 def _standard(features: Tensor) -> Tensor:
