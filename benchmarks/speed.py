@@ -26,7 +26,8 @@ import screennet
 from benchmarks.inputs import a4_scans, colour_scans, large_map, scanned_pdf, typed_pdf
 
 YARDSTICK = Path(__file__).with_name("yardstick.py")
-SCANS, PAGES, FEW = 30, 100, 4
+PAGES = 100
+LOSSLESS = (("LZW TIFF", "tif", 4), ("plain TIFF", "tiff", 10), ("PNG", "png", 2))
 
 
 @dataclass(frozen=True)
@@ -68,24 +69,21 @@ class Bench:
         self._earlier = [*(corpus / "pages/test").iterdir(), typed_pdf(100, work / "old.pdf", 1)]
         typed, scanned = work / "typed.pdf", work / "scanned.pdf"
         self.loads = [
-            Load("A4 scans, JPEG", tuple(self._scans[:SCANS]), SCANS),
+            Load("A4 scans, JPEG", tuple(self._scans), PAGES),
             Load("PDF, born digital", (typed_pdf(PAGES, typed),), PAGES),
             Load("PDF of A4 scans", (scanned_pdf(self._scans, PAGES, scanned),), PAGES),
         ]
         self._lossless = [
-            Load(f"A4 scans, {name}", tuple(a4_scans(originals, FEW, work / kind, kind)), FEW)
-            for name, kind in (("LZW TIFF", "tif"), ("plain TIFF", "tiff"), ("PNG", "png"))
+            Load(f"A4 scans, {name}", tuple(a4_scans(originals, count, work / kind, kind)), count)
+            for name, kind, count in LOSSLESS
         ]
-        self.mark = cache(self._mark)
+        self.mark, self.side_by_side = cache(self._mark), cache(self._side_by_side)
 
     def further(self) -> None:
         head("A page, in CPU ms", "Plain save", "First recipient", "Each further", "Ratio")
         for load in (*self.loads, *self._lossless):
-            plains, runs = [self._yardstick("plain", load).cpu], []
-            for recipients in (1, 10):  # in turns, since the machine's speed drifts
-                runs.append(self.mark(load.files, recipients, 2))
-                plains.append(self._yardstick("plain", load).cpu)
-            (one, ten), plain = runs, statistics.median(plains)
+            runs = self.side_by_side(load)
+            one, ten, plain = runs["one"], runs["ten"], runs["plain"].cpu
             each = (ten.cpu - one.cpu) / 9
             costs = (f"{1000 * cpu / load.pages:.0f}" for cpu in (plain, one.cpu, each))
             row(load.name, *costs, f"{each / plain:.2f}")
@@ -93,7 +91,7 @@ class Bench:
     def other(self) -> None:
         head("One recipient", "dwtDct, s", "ScreenNet, s", "Faster by", "In CPU time")
         for load in self.loads:
-            theirs, ours = self._yardstick("dwtDct", load), self.mark(load.files, 1, 2)
+            theirs, ours = (self.side_by_side(load)[name] for name in ("dwtDct", "one"))
             ratios = theirs.seconds / ours.seconds, theirs.cpu / ours.cpu
             times = (f"{cost.seconds:.1f}" for cost in (theirs, ours))
             row(load.name, *times, *(f"{ratio:.2f}" for ratio in ratios))
@@ -111,7 +109,7 @@ class Bench:
         few_typed = (typed_pdf(10, self._work / "few-typed.pdf"),)
         few_scanned = (scanned_pdf(self._scans, 10, self._work / "few-scanned.pdf"),)
         for name, small, large in (
-            ("10 and 100 A4 scans", (tuple(self._scans[:10]), 1), (tuple(self._scans), 1)),
+            ("10 and 100 A4 scans", (scans[:10], 1), (scans, 1)),
             ("10 and 100 pages, born digital", (few_typed, 1), (typed, 1)),
             ("10 and 100 pages of scans", (few_scanned, 1), (scanned, 1)),
             ("1 and 10 recipients, A4 scans", (scans, 1), (scans, 10)),
@@ -152,6 +150,19 @@ class Bench:
             found = ", ".join(f"{one.id}, score {one.score:.0f}" for one in verdict.recipients)
             costs = f"{cost.seconds:.0f}", f"{cost.megabytes:.0f}"
             row(name, *costs, f"{copy.stat().st_size / 1e6:.0f} MB", found or verdict.verdict)
+
+    def _side_by_side(self, load: Load) -> dict[str, Cost]:
+        """Run next to each other what is to be compared, since the machine's speed drifts."""
+        runs, plains = {}, []
+        if load in self.loads:
+            self.mark(load.files, 1, 1)
+        runs["one"] = self.mark(load.files, 1, 2)
+        plains.append(self._yardstick("plain", load))
+        if load in self.loads:
+            runs["dwtDct"] = self._yardstick("dwtDct", load)
+        runs["ten"] = self.mark(load.files, 10, 2)
+        plains.append(self._yardstick("plain", load))
+        return runs | {"plain": Cost(0, statistics.mean(cost.cpu for cost in plains))}
 
     def _mark(
         self, files: tuple[Path, ...], recipients: int, cores: int, *, is_new: bool = False

@@ -36,6 +36,7 @@ def test_mark_reports_copies_and_failures(small, tmp_path):
             {"source": str(bad), "error": "damaged or truncated: image file is truncated"}
         ],
         "warnings": [],
+        "skipped": [],
     }
     [line] = done.stderr.splitlines()
     assert "[red]two\\nlines.png: damaged" in line

@@ -4,6 +4,7 @@ import os
 import secrets
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 from multiprocessing import get_context
 
 import pytest
@@ -17,6 +18,7 @@ from screennet.digests import digest
 from screennet.errors import ServiceError
 from screennet.ledger.database import connect
 from screennet.ledger.schema import metadata
+from screennet.mark import screening
 from screennet.storage import Storage
 from servers import query
 from stack.processes import free_port
@@ -209,3 +211,15 @@ def test_machines_that_start_together_publish_each_copy_once(s3, ledger_url):
     assert [(len(run.result().copies), run.result().failures) for run in runs] == [(4, ())] * 3
     assert s3.out.writes() == ["a/0.png", "a/1.png", "b/0.png", "b/1.png"]
     assert query(ledger_url, "SELECT count(*) FROM publications") == [(4,)]
+
+
+def test_an_object_older_than_every_copy_is_not_searched_for_one(s3, monkeypatch):
+    searched = []
+    monkeypatch.setattr(screening, "may_show_a_page", lambda *_: searched.append(True))
+    screennet.mark(s3.docs.put("a.png", letter(1)), to="alice", out=s3.out.url)
+    screennet.mark(s3.docs.put("b.png", letter(2)), to="alice", out=s3.out.url)
+    assert len(searched) == 1
+    later = f"UPDATE copies SET created_at = '{datetime.now(UTC).year + 2}-01-01 00:00:00'"
+    query(os.environ["SCREENNET_LEDGER"], later)
+    assert screennet.mark(s3.docs.put("c.png", letter(3)), to="alice", out=s3.out.url).copies
+    assert len(searched) == 1

@@ -3,8 +3,9 @@
 import ctypes
 import platform
 
-_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8
-KEPT_BYTES = 2**29
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+# Larger blocks would fragment the heap, and NumPy gets those cheaply as huge pages.
+LARGEST_BLOCK, KEPT_BYTES = 2**24, 2**28
 
 
 def reuse_freed_memory() -> None:
@@ -14,5 +15,6 @@ def reuse_freed_memory() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        for option, value in ((_TRIM_THRESHOLD, KEPT_BYTES), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
-            mallopt(option, value)
+        mallopt(_TRIM_THRESHOLD, KEPT_BYTES)
+        mallopt(_MMAP_THRESHOLD, LARGEST_BLOCK)
+        mallopt(_ARENA_MAX, 1)

@@ -1,5 +1,6 @@
 """Sharing the processor's cores among threads. The work is mostly in libraries, off the GIL."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -12,6 +13,9 @@ from threadpoolctl import ThreadpoolController
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+
+# How long a thread that is back from a library waits for the GIL. Python's own 5 ms idles a core.
+SWITCH_SECONDS = 0.0002
 
 
 class _Cores:
@@ -50,7 +54,8 @@ def using_cores(count: int | None = None, *, opencv_too: bool = True) -> Iterato
     """
     import faiss  # noqa: F401  # only a library that is loaded can be limited
 
-    pools, before = ThreadpoolController(), cv2.getNumThreads()
+    pools, before, interval = ThreadpoolController(), cv2.getNumThreads(), sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
     token = _cores.set(_Cores(count, pools))
     cv2.setNumThreads(min(before, count or before) if opencv_too else 1)
     try:
@@ -58,6 +63,7 @@ def using_cores(count: int | None = None, *, opencv_too: bool = True) -> Iterato
             yield
     finally:
         cv2.setNumThreads(before)
+        sys.setswitchinterval(interval)
         _cores.reset(token)
 
 

@@ -1,5 +1,6 @@
 """The ledger's database, SQLite or PostgreSQL: its transactions, locks and migrations."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -8,10 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import FileLock
 
 from screennet.digests import digest
@@ -73,17 +70,19 @@ class Database(ABC):
     def revision(self) -> str | None:
         """Return the last migration that ran, or None for a database with no ledger in it."""
         with self.reading() as connection:
-            return MigrationContext.configure(connection).get_current_revision()
+            if not sa.inspect(connection).has_table("alembic_version"):
+                return None
+            return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
     def is_up_to_date(self) -> bool:
-        known = [script.revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
+        known = sorted(script.name[1:5] for script in MIGRATIONS.glob("versions/v*.py"))
         revision = self.revision()
         if revision and revision not in known:
             raise InstallationError(
                 f"the ledger {self.name} needs a newer ScreenNet, or the database is another "
                 f"program's: its revision is {revision}"
             )
-        return revision == known[0]
+        return revision == known[-1]
 
     def migrate(self, revision: str = "head") -> None:
         with self.writing() as connection:
@@ -100,6 +99,7 @@ class SqliteDatabase(Database):
         self.name, self._path = str(path), path
         url = sa.URL.create("sqlite", database=str(path))
         self._engine = sa.create_engine(url, connect_args={"timeout": BUSY_SECONDS})
+        self._writer = threading.Lock()  # SQLite would make this process's threads sleep and retry
 
     def lock(self, subject: str) -> AbstractContextManager[object]:
         """Subjects share 256 files, so a process must hold just one lock at a time."""
@@ -114,7 +114,7 @@ class SqliteDatabase(Database):
         if not self._path.exists():
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._path.touch(mode=0o600)
-        with super().writing() as connection:
+        with self._writer, super().writing() as connection:
             yield connection
 
     def _begin_snapshot(self, connection: sa.Connection) -> None:
@@ -158,6 +158,9 @@ class PostgresDatabase(Database):
 
 
 def migrate(connection: sa.Connection, revision: str = "head") -> None:
+    from alembic import command  # slow to import, and seldom needed
+    from alembic.config import Config
+
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     config.attributes["connection"] = connection

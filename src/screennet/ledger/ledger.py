@@ -117,6 +117,10 @@ class Ledger:
                     found[copy.document].append(copy)
         return found
 
+    def first_copy_at(self) -> datetime | None:
+        first = self._database.rows(sa.select(copies.c.created_at).order_by(copies.c.id).limit(1))
+        return first[0].created_at if first else None
+
     def purged_recipients(self, document: str) -> set[str]:
         query = sa.select(copies.c.recipient).filter_by(document=document)
         return {row[0] for row in self._database.rows(query.where(copies.c.purged_at.is_not(None)))}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
+from functools import partial
 
 from screennet.digests import digest_file
 from screennet.documents.base import Note
@@ -11,7 +12,7 @@ from screennet.installation import Installation
 from screennet.ledger import Publication
 from screennet.mark.audience import Audience
 from screennet.mark.destination import holds_copy, path_of_copy
-from screennet.mark.making import Blocked, Made, Maker, Order
+from screennet.mark.making import Blocked, Made, Maker, Order, Original
 from screennet.mark.recipients import Recipient
 from screennet.mark.result import Failure, IssuedCopy, MarkResult, MarkWarning
 from screennet.progress import Progress, Tally
@@ -83,12 +84,14 @@ class Publisher:
                     due.append(recipient)
             if not due:
                 return
-            with closing(self.maker.make(path, content, due, advance)) as making:
+            original = Original(path, content, source.location.written_at(source.version))
+            publish = partial(self._publish, source)
+            with closing(self.maker.make(original, due, publish, advance)) as making:
                 for event in making:
                     if isinstance(event, Note):
                         yield MarkWarning(source.name, event.page, event.message)
                     else:
-                        yield self._publish(event, source) if isinstance(event, Made) else event
+                        yield event
 
     def _outcomes(
         self, source: Source, recipients: Sequence[Recipient], advance: Callable[[float], None]
@@ -108,7 +111,7 @@ class Publisher:
         except Exception as error:
             yield Failure(source.name, cause_of(error))
 
-    def _publish(self, made: Made, source: Source) -> IssuedCopy:
+    def _publish(self, source: Source, made: Made) -> IssuedCopy:
         target = path_of_copy(self._out, source, made.recipient)
         there = target.occupant()  # marking took a while, and others can write here too
         if sha256 := self._copy_in(there, source, made.copy.document, made.recipient):

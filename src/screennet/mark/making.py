@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from screennet.digests import digest_file
 from screennet.documents import Document, open_document
@@ -22,6 +25,10 @@ from screennet.mark.words import PAPER_AND_INK, PAPER_ONLY
 from screennet.promotions import seconds_to_load
 from screennet.store import FETCHED_AT_ONCE, Store
 from screennet.threads import in_parallel
+
+DELIVERED_AT_ONCE = 8
+
+_Delivered = TypeVar("_Delivered")
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,18 @@ class Order:
 
 
 @dataclass(frozen=True)
+class Original:
+    """A source, on this machine."""
+
+    path: Path
+    content: str
+    """Its hash."""
+    written_at: datetime | None = None
+
+
+@dataclass(frozen=True)
 class Made:
-    """A copy that nobody may see until it is in the ledger. Its file lasts until the next."""
+    """A copy that nobody may see until it is in the ledger. Its file is soon deleted."""
 
     recipient: Recipient
     copy: Copy
@@ -75,25 +92,28 @@ class Maker:
 
     def make(
         self,
-        path: Path,
-        content: str,
+        original: Original,
         recipients: Sequence[Recipient],
+        deliver: Callable[[Made], _Delivered],
         advance: Callable[[float], None],
-    ) -> Generator[Made | Note | Blocked, None, None]:
-        """Take a file and its hash, and recipients who are not among its `refusals`."""
+    ) -> Generator[_Delivered | Note | Blocked, None, None]:
+        """Take recipients who are not among the `refusals`.
+
+        Several threads may call `deliver` at once.
+        """
         order, by_renderer = self._order, defaultdict[str, dict[Recipient, Copy]](dict)
-        with self._open(path, order.renderer) as document:
-            copies = self._reserve(content, document, recipients)
+        with self._open(original.path, order.renderer) as document:
+            copies = self._reserve(original.content, document, recipients)
             for recipient, copy in zip(recipients, copies, strict=True):
                 if cause := _why_not(copy.recipe):
                     yield Blocked(recipient, f"{copy.name}'s copy was first made {cause}")
                 else:
                     by_renderer[copy.recipe.renderer][recipient] = copy
             if due := by_renderer.pop(document.renderer, None):
-                yield from self._make_from(document, path, due, advance)
+                yield from self._make_from(document, original, due, deliver, advance)
         for renderer, due in by_renderer.items():
-            with self._open(path, renderer) as document:
-                yield from self._make_from(document, path, due, advance)
+            with self._open(original.path, renderer) as document:
+                yield from self._make_from(document, original, due, deliver, advance)
 
     def _open(self, path: Path, renderer: str) -> AbstractContextManager[Document]:
         password, keep_text = self._order.password, self._order.keep_text
@@ -113,25 +133,43 @@ class Maker:
     def _make_from(
         self,
         document: Document,
-        path: Path,
+        original: Original,
         due: dict[Recipient, Copy],
+        deliver: Callable[[Made], _Delivered],
         advance: Callable[[float], None],
-    ) -> Iterator[Made | Note]:
+    ) -> Iterator[_Delivered | Note]:
+        is_suspect = self.own_copies.may_be_in(original.content, original.written_at)
+        own_copies = self.own_copies if is_suspect else None
         with tempfile.TemporaryDirectory(prefix="screennet-") as folder:
             copies, scratch = list(due.values()), Path(folder)
             marked = PageMarker(
-                document, copies, self._installation, self.own_copies, scratch, advance
+                document, copies, self._installation, own_copies, scratch, advance
             ).mark_all()
-            if not path.exists() or digest_file(path) != copies[0].document:
+            if not original.path.exists() or digest_file(original.path) != original.content:
                 raise SourceChangedError("changed while it was being marked")
             self._record(marked.records, marked.references)
             yield from marked.notes
-            for recipient, copy in due.items():
-                document.assemble(marked.packed(copy), scratch / "copy")
-                yield Made(recipient, copy, scratch / "copy")
-                (scratch / "copy").unlink(missing_ok=True)
-                for how in self._differences(copy.recipe):
-                    yield Note(None, f"{copy.name}'s copy was first made {how}, and stays so")
+
+            def finish(recipient: Recipient) -> _Delivered | Exception:
+                copy, file = due[recipient], scratch / f"copy-{due[recipient].id}"
+                try:
+                    document.assemble(marked.packed(copy), file)
+                    return deliver(Made(recipient, copy, file))
+                except Exception as error:  # raised once those delivered beside it are reported
+                    return error
+                finally:
+                    for path in (file, *marked.packed(copy)):
+                        path.unlink(missing_ok=True)
+
+            recipients = iter(due)
+            while some := list(islice(recipients, DELIVERED_AT_ONCE)):
+                outcomes = in_parallel(finish, some)
+                for recipient, outcome in zip(some, outcomes, strict=True):
+                    if not isinstance(outcome, Exception):
+                        yield outcome
+                        yield from self._differences(due[recipient])
+                for error in (x for x in outcomes if isinstance(x, Exception)):
+                    raise error
 
     def _record(self, pages: Sequence[PageRecord], references: Store) -> None:
         store = self._installation.store
@@ -141,16 +179,16 @@ class Maker:
         for address in files:  # until now, a purge could take one that another document shared
             store.put(references.get(address))
 
-    def _differences(self, kept: Recipe) -> Iterator[str]:
-        order = self._order
-        if kept.strength != order.strength:
-            yield f"at strength {kept.strength:g}"
-        if kept.style != order.style:
-            yield "in another style"
-        if kept.scheme != order.scheme:
-            yield f"{'without' if order.ink else 'with'} the ink mark"
-        if kept.renderer in RENDERERS and kept.renderer != order.renderer:
-            yield f"with {kept.renderer}"
+    def _differences(self, copy: Copy) -> Iterator[Note]:
+        order, kept = self._order, copy.recipe
+        for differs, how in (
+            (kept.strength != order.strength, f"at strength {kept.strength:g}"),
+            (kept.style != order.style, "in another style"),
+            (kept.scheme != order.scheme, f"{'without' if order.ink else 'with'} the ink mark"),
+            (kept.renderer in set(RENDERERS) - {order.renderer}, f"with {kept.renderer}"),
+        ):
+            if differs:
+                yield Note(None, f"{copy.name}'s copy was first made {how}, and stays so")
 
 
 def _why_not(recipe: Recipe) -> str | None:

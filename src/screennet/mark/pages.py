@@ -50,13 +50,13 @@ class PageMarker:
         document: Document,
         copies: Sequence[Copy],
         installation: Installation,
-        own_copies: OwnCopies,
+        own_copies: OwnCopies | None,
         scratch: Path,
         advance: Callable[[float], None],
     ) -> None:
         self._document, self._installation, self._scratch = document, installation, scratch
         self._content = copies[0].document
-        self._own_copies = None if installation.ledger.catalogue.has(self._content) else own_copies
+        self._own_copies = own_copies
         self._alike: dict[Recipe, list[Copy]] = defaultdict(list)
         for copy in copies:
             self._alike[replace(copy.recipe, key_id="")].append(copy)

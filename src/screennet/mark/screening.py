@@ -1,6 +1,7 @@
 """Which sources must not be marked: our own copies, and pages that could never be traced."""
 
 import threading
+from datetime import datetime, timedelta
 from typing import NoReturn
 
 import cv2
@@ -20,6 +21,8 @@ from screennet.trace.index import PageIndex
 # Looser than the bound for naming: a mark just too faint to name could still be named later,
 # beside the new recipient's.
 REFUSAL_BOUND = 1e-6
+# S3 itself refuses a client whose clock is 15 minutes out.
+CLOCK_SLACK = timedelta(hours=1)
 
 # Below this many features, a photo of the page cannot be relied on to find it.
 LEAST_FEATURES = 25
@@ -48,6 +51,13 @@ class OwnCopies:
     def refuse_by_hash(self, content: str) -> None:
         for publication in self._installation.ledger.publications_of(content):
             self._refuse("is", publication.copy)
+
+    def may_be_in(self, content: str, written_at: datetime | None) -> bool:
+        """A document that has passed before, or is older than every copy, needs no search."""
+        ledger = self._installation.ledger
+        if written_at and (first := ledger.first_copy_at()) and written_at + CLOCK_SLACK < first:
+            return False
+        return not ledger.catalogue.has(content)
 
     def refuse_by_mark(self, page: Page, features: Features) -> None:
         """Trace the page, and each figure on it, if at a glance it may show a marked one."""

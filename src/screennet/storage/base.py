@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
@@ -44,6 +45,9 @@ class Location(Protocol):
 
     def fetch(self, version: str) -> AbstractContextManager[Path]:
         """Give a local path to the file, if it still has the version that was listed."""
+
+    def written_at(self, version: str) -> datetime | None:
+        """Return when a listed version was written, if that can be trusted."""
 
     def read(self) -> bytes:
         """Return a small file's content. A missing one raises `FileNotFoundError`."""

@@ -58,6 +58,9 @@ class LocalLocation:
             raise DocumentError(f"cannot be read: {error.strerror}") from error
         yield self.path
 
+    def written_at(self, version: str) -> None:
+        """Anyone can set a file's time."""
+
     def read(self) -> bytes:
         return self.path.read_bytes()
 

@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +103,9 @@ class S3Location:
                     raise DocumentError(f"cannot be read: {error}") from None
                 raise
             yield path
+
+    def written_at(self, version: str) -> datetime:
+        return datetime.fromtimestamp(float(version.split()[-1]), UTC)
 
     def read(self) -> bytes:
         try:
