@@ -27,6 +27,8 @@ from benchmarks.inputs import a4_scans, colour_scans, large_map, scanned_pdf, ty
 
 YARDSTICK = Path(__file__).with_name("yardstick.py")
 PAGES = 100
+# The machine's speed varies too much within so short a run for one to be trusted.
+SHORT_SECONDS = 40
 LOSSLESS = (("LZW TIFF", "tif", 4), ("plain TIFF", "tiff", 10), ("PNG", "png", 2))
 
 
@@ -100,7 +102,10 @@ class Bench:
         head("Seconds", "Recipients", "One core", "Two", "Faster by")
         page = Load("One A4 scan", (self._scans[0],), 1)
         for load, recipients in (*((load, 1) for load in self.loads), (page, 300)):
-            one, two = (self.mark(load.files, recipients, cores).seconds for cores in (1, 2))
+            pairs = [[self.mark(load.files, recipients, cores).seconds for cores in (1, 2)]]
+            while len(pairs) < 3 and pairs[0][0] < SHORT_SECONDS:
+                pairs.append([self._mark(load.files, recipients, n).seconds for n in (1, 2)])
+            one, two = np.median(pairs, axis=0)
             row(load.name, str(recipients), f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")
 
     def growth(self) -> None:

@@ -142,6 +142,7 @@ services:
     environment:
       <<: *airflow-settings
       DUMB_INIT_SETSID: "0" # a stop reaches Celery alone, which lets its tasks finish
+      SCREENNET_CORES: "1" # for each task
       AIRFLOW_CONN_SCREENNET_LEDGER: *ledger
       AIRFLOW_CONN_SCREENNET_S3: &s3 aws://screennet:${MINIO_PASSWORD}@/?endpoint_url=http%3A%2F%2Fminio%3A9000&region_name=us-east-1
       AIRFLOW_CONN_SCREENNET_SERVING: tensorflow-serving://serving:8500?tls=false

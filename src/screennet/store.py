@@ -1,6 +1,8 @@
 """Immutable private files, addressed by their content."""
 
 import re
+import threading
+from pathlib import Path
 
 from screennet.digests import digest
 from screennet.errors import InstallationError
@@ -52,6 +54,23 @@ class Store:
 
     def location(self, address: str) -> Location:
         return self.root / f"{address[:2]}/{address}"
+
+
+class ScratchStore(Store):
+    """One that need not survive a power cut, and so does not wait for the disk."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(LocalLocation(folder))
+        self._folder, self._writing = folder, threading.Lock()
+
+    def put(self, content: bytes) -> str:
+        address = digest(content)
+        with self._writing:  # pages can be alike
+            (self._folder / address).write_bytes(content)
+        return address
+
+    def location(self, address: str) -> Location:
+        return self.root / address
 
 
 def is_address(name: str) -> bool:

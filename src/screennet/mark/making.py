@@ -3,6 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -174,10 +175,14 @@ class Maker:
     def _record(self, pages: Sequence[PageRecord], references: Store) -> None:
         store = self._installation.store
         files = {a for page in pages for one in page.references for a in (one.image, one.features)}
-        in_parallel(lambda address: store.put(references.get(address)), files, most=FETCHED_AT_ONCE)
+
+        def keep_all() -> None:
+            with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:  # these wait for a disk or S3
+                list(pool.map(lambda address: store.put(references.get(address)), files))
+
+        keep_all()
         self._installation.ledger.catalogue.add(pages)
-        for address in files:  # until now, a purge could take one that another document shared
-            store.put(references.get(address))
+        keep_all()  # until now, a purge could take one that another document shared
 
     def _differences(self, copy: Copy) -> Iterator[Note]:
         order, kept = self._order, copy.recipe

@@ -20,8 +20,7 @@ from screennet.mark.style import Stylist
 from screennet.mark.styles import sample_for
 from screennet.mark.words import MARKS, Mark, words_for
 from screennet.references import save_reference
-from screennet.storage import LocalLocation
-from screennet.store import Store
+from screennet.store import ScratchStore, Store
 from screennet.threads import in_parallel
 from screennet.trace.features import Features, describe_page, for_reference
 
@@ -61,7 +60,7 @@ class PageMarker:
         for copy in copies:
             self._alike[replace(copy.recipe, key_id="")].append(copy)
         self._stylists = {recipe: stylist_for(recipe, installation) for recipe in self._alike}
-        self._references = Store(LocalLocation(scratch))
+        self._references = ScratchStore(scratch)
         self._most = 1 if document.most_pixels > LARGE_PAGE else None
         done, total = count(1), len(copies) * document.page_count
         self._count: Callable[[], None] = lambda: advance(next(done) / total)
