@@ -25,6 +25,7 @@ for name in list(os.environ):
     if name.startswith(("SCREENNET_", "AWS_", "AIRFLOW")) and "_TEST_" not in name:
         del os.environ[name]
 os.environ.update(
+    SCREENNET_CORES="1",  # so that things happen in order; tests of several cores ask for them
     AWS_EC2_METADATA_DISABLED="true",
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -183,6 +184,17 @@ def test_two_recipients_whose_folders_are_one_do_not_overwrite_each_other(small)
     result = screennet.mark(small, to="bob", out=alice.parents[1])
     assert "already holds alice's copy" in result.failures[0].error
     assert named(alice) == ["alice"]
+
+
+def test_nor_do_they_when_they_are_published_at_once(small, tmp_path, monkeypatch):
+    (tmp_path / "out" / "alice").mkdir(parents=True)
+    (tmp_path / "out" / "bob").symlink_to("alice")
+    monkeypatch.setenv("SCREENNET_CORES", "4")
+    monkeypatch.setattr(local, "copyfile", lambda *paths: (time.sleep(0.3), shutil.copy(*paths)))
+    result = screennet.mark(small, to=["alice", "bob"], out=tmp_path / "out")
+    [copy], [failure] = result.copies, result.failures
+    assert f"already holds {copy.recipient}'s copy" in failure.error
+    assert digest_file(tmp_path / "out" / "alice" / small.name) == copy.sha256
 
 
 def test_an_output_folder_inside_a_source_is_refused(small, tmp_path):

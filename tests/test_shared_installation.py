@@ -12,7 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import screennet
-from pages import files_in, letter, named
+from pages import files_in, letter, memo, named
 from screennet.cli.installation import init
 from screennet.digests import digest
 from screennet.errors import ServiceError
@@ -223,3 +223,11 @@ def test_an_object_older_than_every_copy_is_not_searched_for_one(s3, monkeypatch
     query(os.environ["SCREENNET_LEDGER"], later)
     assert screennet.mark(s3.docs.put("c.png", letter(3)), to="alice", out=s3.out.url).copies
     assert len(searched) == 1
+
+
+def test_many_cores_share_the_ledgers_connections(s3, monkeypatch):
+    monkeypatch.setenv("SCREENNET_CORES", "32")
+    for seed in range(16):
+        s3.docs.put(f"{seed}.pdf", memo(seed))
+    result = mark(s3, ["alice", "bob"])
+    assert (len(result.copies), result.failures, len(s3.out.writes())) == (32, (), 32)

@@ -1,5 +1,7 @@
 """Marking documents into a folder: make the copies that are missing, record, then publish."""
 
+import os
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
@@ -22,6 +24,7 @@ from screennet.trace.shelf import update_index
 
 # Each holds a connection to PostgreSQL for its lock, and the pool has 15.
 DOCUMENTS_AT_ONCE = 10
+PATH_LOCKS = 64
 
 _Event = IssuedCopy | Failure | MarkWarning
 
@@ -32,6 +35,7 @@ class Publisher:
         self._out, self._keeps_text = out, order.keep_text
         self.maker = Maker(installation, order)
         self._stopped_at: Source | None = None
+        self._paths = [threading.Lock() for _ in range(PATH_LOCKS)]
 
     def mark_all(
         self, sources: Sequence[Source], audience: Audience, progress: Progress
@@ -112,7 +116,12 @@ class Publisher:
             yield Failure(source.name, cause_of(error))
 
     def _publish(self, source: Source, made: Made) -> IssuedCopy:
+        """Through a link, two recipients can have one path. The second must find it taken."""
         target = path_of_copy(self._out, source, made.recipient)
+        with self._paths[hash(os.path.realpath(target.address).casefold()) % PATH_LOCKS]:
+            return self._put(target, source, made)
+
+    def _put(self, target: Location, source: Source, made: Made) -> IssuedCopy:
         there = target.occupant()  # marking took a while, and others can write here too
         if sha256 := self._copy_in(there, source, made.copy.document, made.recipient):
             return self._issued(source, made.recipient, sha256)
