@@ -77,9 +77,7 @@ class PageMarker:
         check_shape(page)
         canvases = canvases_for(*page.pixels.shape[1::-1])
         # A style's grain would pass for features, by which no photo could find the page.
-        found = [
-            describe_page(page.pixels, canvas, is_type=not page.has_images) for canvas in canvases
-        ]
+        found = [describe_page(page.pixels, canvas) for canvas in canvases]
         features = list(map(for_reference, found, canvases))
         warning = check_findable(page, features[0])
         if self._own_copies:

@@ -16,8 +16,6 @@ SIGNATURE_BITS = 256
 # letters, which every page in the same typeface shares.
 PIXELS_PER_TILE = 200**2
 FEATURES_PER_TILE = 130
-# Type is equally black all over its page, so its strongest features are well spread.
-TYPE_FEATURES_PER_TILE = 150
 # Low enough for pencil and faded ink. Where there is a choice, the strongest features win.
 CONTRAST_THRESHOLD = 0.012
 # Features are chosen evenly from squares of this side, so that a crop still has some.
@@ -85,31 +83,23 @@ def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features
     return describe(image, canvas.tiles * PIXELS_PER_TILE, aspect, canvas.tiles * FEATURES_PER_TILE)
 
 
-def describe_page(page: Pixels, canvas: Canvas, *, is_type: bool = False) -> Features:
+def describe_page(page: Pixels, canvas: Canvas) -> Features:
     """Return a page's features at the scale of its reference, with more than that will keep."""
     area, aspect = canvas.tiles * PIXELS_PER_TILE, page.shape[1] / page.shape[0]
     # Halving is quick, and with twice the area left it blurs too little to matter.
     grey = halved(as_grey(page), size_for(2 * area, aspect))
-    strongest = canvas.tiles * TYPE_FEATURES_PER_TILE if is_type else 0
-    return describe(grey, area, aspect, None, strongest)
+    return describe(grey, area, aspect, None)
 
 
 def for_reference(features: Features, canvas: Canvas) -> Features:
     return features.only(slice(canvas.tiles * FEATURES_PER_TILE))
 
 
-def describe(
-    image: Pixels, area: float, aspect: float, limit: int | None, strongest: int = 0
-) -> Features:
-    """Find up to `limit` features, the best first, in the image at `area` pixels and `aspect`.
-
-    With `strongest`, they are chosen among only so many.
-    """
+def describe(image: Pixels, area: float, aspect: float, limit: int | None) -> Features:
+    """Find up to `limit` features, the best first, in the image at `area` pixels and `aspect`."""
     size = size_for(area, aspect)
     grey = resize(as_grey(image), size)
-    sift = cv2.SIFT.create(
-        strongest, contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True
-    )
+    sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True)
     # SIFT tests every pixel of a flat area unless it is zero, so white paper is made that. In the
     # negative, each feature points the other way, and its 4x4 grid runs backwards.
     found, descriptors = sift.detectAndCompute(grey.max() - grey, None)
