@@ -42,19 +42,20 @@ class Frame:
         if stored.is_deep:
             levels = cv2.convertScaleAbs(values, alpha=1 / _DEEP)
             self._fractions, values = _fractions(values, levels, self._has_alpha), levels
-        self._inks = Inks(values, profile) if self._mode == "CMYK" else None
-        self._transparency = Transparency(values) if self._has_alpha else None
-        layers = self._inks or self._transparency
-        self.pixels = layers.seen if layers else values
+        self._layers: Inks | Transparency | None = None
+        if self._mode == "CMYK":
+            self._layers = Inks(values, profile)
+        elif self._has_alpha:
+            self._layers = Transparency(values)
+        self.pixels = self._layers.seen if self._layers else values
 
     @property
     def is_veiled(self) -> bool:
-        return bool(self._transparency and self._transparency.is_veiled)
+        return isinstance(self._layers, Transparency) and self._layers.is_veiled
 
     def showing(self, marked: Pixels) -> Samples:
         """Return the frame in its stored form, with `marked` for its pixels."""
-        layers = self._inks or self._transparency
-        values = layers.showing(marked) if layers else marked
+        values = self._layers.showing(marked) if self._layers else marked
         if self._fractions is not None:
             values = cv2.addWeighted(values, _DEEP, self._fractions, 1, 0, dtype=cv2.CV_16U)
             if self._deep_alpha is not None and not self.is_veiled:

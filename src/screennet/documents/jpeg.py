@@ -14,6 +14,7 @@ from PIL import Image, JpegImagePlugin
 from screennet.arrays import Pixels
 from screennet.documents.base import Pack
 from screennet.documents.frames import Samples
+from screennet.mark.compose import PAPER_RMS
 
 GROWTH = 1.5
 """A copy of a JPEG may be this many times as large."""
@@ -24,7 +25,6 @@ MARK_STEP = 3
 COARSER_STEPS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5)
 # Finer steps than this spend their bytes on the mark's rounding to whole levels.
 ROUNDING_STEP = 4
-PAPER_DEPTH = 0.8
 # The sizes of a page's copies differ by about the root of their number of bytes.
 SURELY_APART = 8
 
@@ -100,7 +100,7 @@ class JpegWriter:
         )
 
     def _ways(self) -> list[tuple[list[list[int]], Mapping[str, bool]]]:
-        quality, deviation = self.quality, PAPER_DEPTH * min(self.cell_px, 8)
+        quality, deviation = self.quality, PAPER_RMS * min(self.cell_px, 8)
         tried = [self._sparing(tables) for tables in (quality.tables, *quality.fallbacks)]
         if quality.fallbacks:
             return [*((tables, _FAST) for tables in tried), (tried[-1], _SMALLEST)]

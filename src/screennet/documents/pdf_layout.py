@@ -8,6 +8,7 @@ from typing import Any
 import pymupdf
 
 from screennet.documents.base import MAX_PIXELS, check_size
+from screennet.mark.canvas import LEAST_TILE_PX
 
 DEFAULT_DPI = 200
 # Images that cover this much of a page are its scan, and set its resolution.
@@ -16,7 +17,6 @@ LEAST_SHARE = 0.02
 # Type on a scan that covers no more than this is a stamp or a footer, and needs only to be legible.
 STAMP_SHARE, LEGIBLE_DPI = 0.03, 140
 MOST_FIGURES = 4
-LEAST_FIGURE_PX = 120
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ class Layout:
         figures = [
             (slice(box.y0, box.y1), slice(box.x0, box.x1))
             for box in (box.irect for box in boxes)
-            if min(box.width, box.height) >= LEAST_FIGURE_PX
-            and box.get_area() < math.prod(size) / 2
+            if min(box.width, box.height) >= LEAST_TILE_PX and box.get_area() < math.prod(size) / 2
         ]
         return cls(size, paint, images, scans, figures[:MOST_FIGURES])
 

@@ -11,7 +11,7 @@ from screennet.documents.pdf_letters import Letters
 from screennet.documents.pdf_objects import add_object
 
 CODES_PER_FONT = 256
-# In ems. Within this, a letter simply follows the last, which takes a tenth of the bytes.
+# In ems. Within this, a letter simply follows the last, which takes fewer bytes.
 MOST_DRIFT = 0.05
 _PLACE = "%.2f " * 6 + "Tm"
 # Right to left, or neutral.

@@ -15,7 +15,7 @@ from screennet.documents.metadata import Metadata, is_prose
 _VERBATIM = frozenset({b"pHYs", b"iCCP", b"gAMA", b"cHRM", b"sRGB", b"cICP", b"tIME"})
 _XMP = "XML:com.adobe.xmp"
 _SIGNATURE_BYTES, _HEADER_BYTES = 8, 33
-# Higher levels take three times as long, to save a twentieth.
+# A quick level, since each recipient's copy is compressed anew.
 LEVEL = 3
 
 

@@ -21,7 +21,7 @@ from screennet.documents.writers import Write
 _Tag = ExifTags.Base
 NONE, LZW, JPEG, DEFLATE = 1, 5, 7, 8
 STRIP_BYTES = 2**19
-# Higher levels take twice as long, to save a few hundredths.
+# A quick level, since each recipient's copy is compressed anew.
 DEFLATE_LEVEL = 3
 # Past this, with room for the tags, offsets need BigTIFF's 64 bits.
 MOST_CLASSIC_BYTES = 2**32 - 2**28
