@@ -11,12 +11,12 @@ import pymupdf
 from screennet.arrays import Pixels
 from screennet.digests import digest
 from screennet.installation import Access, open_installation
-from screennet.ledger import PageRecord, Publication, Recipe
+from screennet.ledger import PageRecord, Publication, Recipe, Reference
 from screennet.mark.canvas import canvases_for
 from screennet.mark.compose import Layer
 from screennet.mark.words import PAPER_AND_INK
 from screennet.promotions import current_release
-from screennet.references import save_reference
+from screennet.references import save_image
 from screennet.settings import Settings
 from screennet.trace.features import describe_reference
 
@@ -80,12 +80,17 @@ def record(home: Path, kind: str, seeds: range) -> None:
             image = canvas.draw(form(seed) if kind == "form" else prose(seed))
             features = describe_reference(image, canvas, WIDTH / HEIGHT)
             layer = Layer(canvas, image, image, image)
-            reference = save_reference(installation.store, layer, features)
+            files = (
+                save_image(installation.store, layer),
+                installation.store.put(features.to_bytes()),
+            )
+            reference = Reference(layer.canvas, *files)
             records.append(PageRecord(document, number, WIDTH, HEIGHT, (reference,)))
         ledger.catalogue.add(records)
         for who, copy in copies.items():
             path = f"{who}/{name}"
-            ledger.add_publication(Publication(copy, name, path, digest(path.encode()), False))
+            publication = Publication(copy, name, path, digest(path.encode()), False)
+            ledger.add_publication(publication, [record.number for record in records])
 
 
 def _write(

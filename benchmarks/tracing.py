@@ -143,7 +143,7 @@ def page_cases(sources: Sequence[Path]) -> Iterator[Case]:
     rng, pages = np.random.default_rng(0), []
     for source in sources:
         with open_document(source) as document:
-            pages += [(source, number + 1) for number in range(document.page_count)]
+            pages += [(source, number) for number in document.numbers]
 
     def some(count: int) -> tuple[str, ...]:
         return tuple(rng.choice(RECIPIENTS, count, replace=False).tolist())

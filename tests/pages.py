@@ -91,7 +91,7 @@ def repacked(source, change=lambda pixels: pixels, **options):
     folder = source.parent / "repacked"
     folder.mkdir(exist_ok=True)
     with open_document(source, **options) as document:
-        packed = [folder / str(number) for number in range(document.page_count)]
+        packed = [folder / str(number) for number in document.numbers]
         for page, path in zip(document.pages(), packed, strict=True):
             page.packer(4)(change(page.pixels), path)
         document.assemble(packed, folder / source.name)

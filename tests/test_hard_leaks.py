@@ -157,7 +157,7 @@ def test_corners_are_read_as_people_type_them(typed):
     ("hints", "cause"),
     [
         ({"page": 1}, "needs its document"),
-        ({"document": "report.pdf", "page": 3}, "pages 1 to 2, not 3"),
+        ({"document": "report.pdf", "page": 3}, "pages 1-2, not 3"),
         ({"document": "lost.pdf"}, "no document of that path or hash"),
         ({"corners": [(0, 0), (1, 0), (1, 1), (0, 1)]}, "in the leak's pixels"),
         ({"corners": [(0, 0), (100, 100), (200, 200), (0, 300)]}, "do not outline"),

@@ -109,7 +109,7 @@ def test_the_shipped_release_is_under_15_mb():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
 
 
-@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3", "format-4"])
 def test_what_an_earlier_version_stored_still_traces_and_marks(version, tmp_path, home):
     shutil.copytree(FROZEN / version / "home", home)
     assert named(FROZEN / version / "copy.jpg") == ["Zoë"]
@@ -124,3 +124,8 @@ def test_a_frozen_copys_ink_mark_still_traces(tmp_path, home):
     shutil.copytree(FROZEN / "format-3" / "home", home)
     bitonal = read(FROZEN / "format-3" / "copy.jpg")[..., 1] > 150
     assert named(save(bitonal, tmp_path / "bitonal.png")) == ["Zoë"]
+
+
+def test_a_frozen_delivery_keeps_its_caller(run, home):
+    shutil.copytree(FROZEN / "format-4" / "home", home)
+    assert run("ledger", "list").stdout.endswith("pages 1  through dms, reference download 7\n")

@@ -19,6 +19,7 @@ from screennet.camera import photograph
 from screennet.digests import digest_file
 from screennet.mark import pages, screening
 from screennet.storage import local
+from servers import query
 
 
 def test_copies_mirror_the_source_folder_and_sources_are_untouched(small, tmp_path):
@@ -291,3 +292,15 @@ def test_runs_that_start_together_share_one_key_and_one_copy(small, tmp_path, ho
     ledger = sqlite3.connect(home / "ledger.sqlite")
     assert ledger.execute("SELECT count(*) FROM publications").fetchone() == (2,)
     assert named(tmp_path / "out" / "bob") == ["bob"]
+
+
+def test_a_later_recipient_reuses_the_features_unless_they_are_lost(small, home, monkeypatch):
+    searches, describe = [], pages.describe_page
+    monkeypatch.setattr(pages, "describe_page", lambda *a: searches.append(a) or describe(*a))
+    copy_of(small, "alice")
+    copy_of(small, "bob")
+    assert len(searches) == 1
+    [(address,)] = query(f"sqlite:///{home}/ledger.sqlite", "SELECT features FROM page_references")
+    next(home.rglob(address)).unlink()
+    assert named(copy_of(small, "carol")) == ["carol"]
+    assert len(searches) == 2

@@ -285,3 +285,23 @@ def test_a_page_past_the_pixel_limit_is_refused(tmp_path):
     document.new_page(width=14_000, height=14_000)
     with pytest.raises(DocumentError, match=r"page 2 is .* over the limit of 250 megapixels"):
         open_document(saved(document, tmp_path)).__enter__()
+
+
+def test_some_pages_keep_their_numbers_and_tell_nothing_of_the_others(tmp_path):
+    document = typed(4)
+    for row, target in enumerate((0, 3)):
+        area = pymupdf.Rect(40, 40 + 30 * row, 90, 60 + 30 * row)
+        document[1].insert_link({"kind": pymupdf.LINK_GOTO, "from": area, "page": target})
+    document.set_toc([[1, "Dismissals", 1], [2, "Wages", 2], [3, "Debts", 3], [3, "Tolls", 4]])
+    source = saved(document, tmp_path)
+    copy = pymupdf.open(repacked(source, only=[4, 2]))
+    assert [(page.get_label(), page.get_text()[:6]) for page in copy] == [
+        ("2", "Page 2"),
+        ("4", "Page 4"),
+    ]
+    assert copy.get_toc() == [[1, "Wages", 1], [2, "Tolls", 2]]
+    assert [link["page"] for link in copy[0].get_links()] == [1]
+
+    document.set_page_labels([{"startpage": 0, "style": "r"}, {"startpage": 2, "style": "D"}])
+    copy = pymupdf.open(repacked(saved(document, tmp_path), only=[2, 4]))
+    assert [page.get_label() for page in copy] == ["ii", "2"]

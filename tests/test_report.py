@@ -1,5 +1,6 @@
 import re
 import stat
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -7,9 +8,11 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import screennet
-from pages import read, save, styled, text_page
+from pages import copy_of, named, read, save, styled, text_page
 from screennet.digests import digest_file
+from screennet.installation import Access, open_installation
 from screennet.releases import SHIPPED, Release
+from screennet.settings import Settings
 
 HOSTILE = "<script>alert(1)</script>"
 
@@ -108,3 +111,16 @@ def test_a_forged_page_cannot_hide_beside_a_marked_one(archive, tmp_path):
     text = " ".join(Report(tmp_path / "report.html").text.replace(str(tmp_path), "").split())
     assert "original in page 1 (/leak.tif, image 1), page 1 (/leak.tif, image 2)." in text
     assert "mark stands out in /leak.tif, image 2; /leak.tif, image 3." in text
+
+
+def test_of_many_deliveries_the_first_and_the_latest_are_shown(small, home, tmp_path):
+    copy = copy_of(small)
+    with open_installation(Settings.of(home), Access.EXISTING) as installation:
+        [first] = installation.ledger.publications_of(digest_file(copy))
+        for number in range(30):
+            again = replace(first, path="", caller="dms", reference=f"[{number}]", pages="1")
+            installation.ledger.add_publication(again, [1])
+    assert named(copy, report=tmp_path / "report.html") == ["alice"]
+    text = Report(tmp_path / "report.html").text
+    assert re.findall(r"\[(\d+)]", text) == [str(number) for number in range(11, 30)]
+    assert (f"as {copy}" in text, "issued 31 times" in text) == (True, True)

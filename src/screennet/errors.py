@@ -25,6 +25,14 @@ class SourceChangedError(DocumentError):
     """A file was replaced or deleted after it was listed."""
 
 
+class TooLargeError(DocumentError):
+    """A document is past a limit on bytes, pages or pixels."""
+
+
+class ReturnedCopyError(DocumentError):
+    """A source is one of the installation's copies, or shows one. The message says whose."""
+
+
 class TrainingError(ScreenNetError):
     """A training run was stopped, because it was learning nothing."""
 

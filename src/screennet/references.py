@@ -14,12 +14,12 @@ from screennet.trace.features import Features
 JPEG_QUALITY = 93
 
 
-def save_reference(store: Store, layer: Layer, features: Features) -> Reference:
+def save_image(store: Store, layer: Layer) -> str:
     image = cv2.cvtColor(
         layer.image, cv2.COLOR_RGB2GRAY if is_neutral(layer.image) else cv2.COLOR_RGB2BGR
     )
     _, content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-    return Reference(layer.canvas, store.put(content.tobytes()), store.put(features.to_bytes()))
+    return store.put(content.tobytes())
 
 
 def load_image(store: Store, reference: Reference) -> Pixels:

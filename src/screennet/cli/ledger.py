@@ -29,7 +29,7 @@ def list_copies(
     recipient: Recipient = None,
     as_lines: Annotated[bool, Option("--json", help="Print a line of JSON for each.")] = False,
 ) -> None:
-    """List each file that was issued: its time in UTC, recipient, document's hash and source."""
+    """List each file that was issued: its time in UTC, recipient, document and any caller."""
     from screennet.upkeep.export import as_json
 
     with _opened() as installation:
@@ -38,6 +38,9 @@ def list_copies(
                 typer.echo(json.dumps(as_json(one)))
                 continue
             what = f"{one.document_sha256[:12]}  {one.source}"
+            what += f", pages {one.pages}" if one.pages else ""
+            what += f"  through {one.caller}" if one.caller else ""
+            what += f", reference {one.reference}" if one.reference else ""
             state = "" if one.is_traceable else "  (purged)"
             say(f"{one.issued_at:%Y-%m-%d %H:%M}  {one.recipient}  {what}{state}")
 

@@ -1,13 +1,13 @@
 """What every kind of document offers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from screennet.arrays import Pixels
-from screennet.errors import DocumentError
+from screennet.errors import DocumentError, TooLargeError
 
 MAX_PIXELS = 250_000_000
 MAX_PAGES = 10_000
@@ -40,7 +40,8 @@ class Note:
 
 class Document(Protocol):
     renderer: str
-    page_count: int
+    numbers: Sequence[int]
+    """Those of the pages that were chosen, as the file counts them."""
     most_pixels: int
     """About as many as the largest page has, known before any is read."""
     notes: list[Note]
@@ -71,13 +72,21 @@ def reading() -> Iterator[None]:
 
 def check_size(number: int, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise DocumentError(
+        raise TooLargeError(
             f"page {number} is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels"
         )
 
 
 def check_page_count(count: int) -> None:
     if count > MAX_PAGES:
-        raise DocumentError(f"is over the limit of {MAX_PAGES:,} pages; split it")
+        raise TooLargeError(f"is over the limit of {MAX_PAGES:,} pages; split it")
     if not count:
         raise DocumentError("has no pages")
+
+
+def choose_pages(count: int, only: Collection[int]) -> Sequence[int]:
+    check_page_count(count)
+    for number in only:
+        if not 1 <= number <= count:
+            raise DocumentError(f"has no page {number}: its pages are 1 to {count}")
+    return sorted(set(only)) or range(1, count + 1)

@@ -2,7 +2,7 @@
 
 import shutil
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,15 @@ import pillow_heif
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from screennet.documents import libtiff
-from screennet.documents.base import Note, Pack, Page, check_page_count, check_size, reading
+from screennet.documents.base import (
+    Note,
+    Pack,
+    Page,
+    check_page_count,
+    check_size,
+    choose_pages,
+    reading,
+)
 from screennet.documents.frames import Frame
 from screennet.documents.jpeg2000 import Jpeg2000
 from screennet.documents.metadata import Metadata
@@ -33,7 +41,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.\w+ImagePl
 class ImageDocument:
     renderer = "pillow"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, only: Collection[int]) -> None:
         self.notes: list[Note] = []
         self._path = path
         self._tiff_pages: list[TiffPage] = []
@@ -47,11 +55,10 @@ class ImageDocument:
                 check_size(number, *self._image.size)
                 self._frames.append(index)
                 self.most_pixels = max(self.most_pixels, self._image.width * self._image.height)
-        self.page_count = len(self._frames)
-        check_page_count(self.page_count)
+        self.numbers = choose_pages(len(self._frames), only)
 
     def pages(self) -> Iterator[Page]:
-        yield from map(self._read, range(1, self.page_count + 1))
+        yield from map(self._read, self.numbers)
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         if len(packed) > 1:
@@ -66,7 +73,7 @@ class ImageDocument:
         with reading(), libtiff.checked():
             self._image.seek(self._frames[number - 1])
             frame, writers = self._decode()
-        if number == self.page_count:
+        if number == self.numbers[-1]:
             self.close()  # it holds the pixels once more
         if frame.is_veiled:
             self.notes.append(Note(number, VEILED))

@@ -3,7 +3,7 @@
 import math
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import pymupdf
 
-from screennet.documents.base import Note, Page, check_page_count, reading
+from screennet.documents.base import Note, Page, choose_pages, reading
 from screennet.documents.jpeg import JpegWriter, Quality
 from screennet.documents.pdf_copy import Skeleton
 from screennet.documents.pdf_layout import Layout, most_pixels
@@ -41,7 +41,15 @@ pymupdf.TOOLS.mupdf_display_errors(False)
 
 
 class PdfDocument:
-    def __init__(self, path: Path, password: str | None, renderer: str, *, keep_text: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        password: str | None,
+        renderer: str,
+        only: Collection[int],
+        *,
+        keep_text: bool,
+    ) -> None:
         self.renderer, self._closing = renderer, ExitStack()
         with _in_mupdf(), ExitStack() as closing:
             source = self._source = closing.enter_context(pymupdf.open(path, filetype="pdf"))
@@ -50,12 +58,11 @@ class PdfDocument:
             if not source.needs_pass:
                 password = None
             elif not password:
-                raise DocumentError("protected by a password; give it with --password")
+                raise DocumentError("protected by a password; give it (--password in a command)")
             elif not source.authenticate(password):
                 raise DocumentError("the password is wrong")
-            self.page_count: int = source.page_count
-            check_page_count(self.page_count)
-            self.most_pixels = most_pixels(source)
+            self.numbers = choose_pages(source.page_count, only)
+            self.most_pixels = most_pixels(source[number - 1] for number in self.numbers)
             self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
             self._draw = draw
             if renderer == POPPLER:
@@ -65,7 +72,7 @@ class PdfDocument:
             self._closing = closing.pop_all()
 
     def pages(self) -> Iterator[Page]:
-        yield from map(self._read, range(1, self.page_count + 1))
+        yield from map(self._read, self.numbers)
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         with _in_mupdf():

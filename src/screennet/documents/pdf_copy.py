@@ -10,7 +10,7 @@ from pymupdf import mupdf
 from screennet.arrays import Pixels
 from screennet.documents.pdf_layout import Layout
 from screennet.documents.pdf_letters import Letters, sort_letters
-from screennet.documents.pdf_navigation import copy_navigation, visible_links
+from screennet.documents.pdf_navigation import Link, copy_navigation, visible_links
 from screennet.documents.pdf_objects import add_object
 from screennet.documents.pdf_template import Template
 from screennet.documents.pdf_text import TextLayer
@@ -36,7 +36,7 @@ class Skeleton:
         self._copy = pymupdf.open()
         self._text = TextLayer(self._copy) if keep_text else None
         self._images: list[int] = []
-        self._links: list[list[dict[str, object]]] = []
+        self._links: dict[int, list[Link]] = {}
         self._template: Template | None = None
 
     def add(self, original: pymupdf.Page, layout: Layout, pixels: Pixels, rotation: int) -> None:
@@ -65,7 +65,7 @@ class Skeleton:
         copy.xref_set_key(page.xref, "Resources", f"<</XObject<</Page {image} 0 R>>{fonts}>>")
         page.set_rotation(rotation)
         self._images.append(image)
-        self._links.append(visible_links(original, links, hidden))
+        self._links[original.number] = visible_links(original, links, hidden)
 
     def template(self) -> Template:
         """Finish it, once every page has been added."""

@@ -1,7 +1,7 @@
 """What is on a PDF page, and so at which resolution to draw it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,10 +64,10 @@ class Layout:
         return bool(self.images)
 
 
-def most_pixels(source: pymupdf.Document) -> int:
+def most_pixels(pages: Iterable[pymupdf.Page]) -> int:
     """Estimate the largest page without drawing any, and refuse one that is over the limit."""
     most = 0
-    for page in source:
+    for page in pages:
         plain = abs(page.rect) * (DEFAULT_DPI / 72) ** 2
         pixels = max([plain, *(image[2] * image[3] for image in page.get_images())])
         most = max(most, math.prod(Layout.of(page).size) if pixels > MAX_PIXELS else int(pixels))

@@ -1,6 +1,6 @@
 """A copy's links, bookmarks and page labels. Actions that launch or open files are left out."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from screennet.arrays import Floats
 from screennet.documents.pdf_objects import add_object
 
 Link = dict[str, Any]
+Bookmark = list[Any]
+"""Its level, its title and, last, its target."""
 _HIDDEN = pymupdf.PDF_ANNOT_IS_HIDDEN | pymupdf.PDF_ANNOT_IS_NO_VIEW
 
 
@@ -27,28 +29,48 @@ def visible_links(page: pymupdf.Page, links: Sequence[Link], hidden: Floats) -> 
 
 
 def copy_navigation(
-    source: pymupdf.Document, copy: pymupdf.Document, links_by_page: Sequence[Sequence[Link]]
+    source: pymupdf.Document, copy: pymupdf.Document, links_by_page: Mapping[int, Sequence[Link]]
 ) -> None:
-    """Copy them from an unturned source whose pages have the same boxes."""
-    for original, own in zip(source, links_by_page, strict=True):
-        links = []
+    """Copy them from an unturned source. The copy has the pages, from 0, of `links_by_page`."""
+    xrefs = {number: copy.page_xref(place) for place, number in enumerate(links_by_page)}
+    for number, own in links_by_page.items():
+        links, to_points = [], ~source[number].transformation_matrix
         for link in own:
-            if action := _action(link, source, copy):
-                area = link["from"] * ~original.transformation_matrix
-                corners = " ".join(f"{edge:.2f}" for edge in area)
+            if action := _action(link, source, xrefs):
+                corners = " ".join(f"{edge:.2f}" for edge in link["from"] * to_points)
                 entries = f"/Type/Annot/Subtype/Link/Rect[{corners}]/Border[0 0 0]/A{action}"
                 links.append(f"{add_object(copy, f'<<{entries}>>')} 0 R")
         if links:
-            copy.xref_set_key(copy.page_xref(original.number), "Annots", f"[{' '.join(links)}]")
+            copy.xref_set_key(xrefs[number], "Annots", f"[{' '.join(links)}]")
 
-    bookmarks = source.get_toc(simple=False)
+    bookmarks, labels = source.get_toc(simple=False), source.get_page_labels()
+    if len(xrefs) < source.page_count:
+        bookmarks = list(_bookmarks_into(xrefs, bookmarks))
+        labels = [_label_of(number, place, labels) for place, number in enumerate(xrefs)]
     copy.set_toc([[level, title, -1] for level, title, *_ in bookmarks])
     for xref, (*_, target) in zip(copy.get_outline_xrefs(), bookmarks, strict=True):
-        copy.xref_set_key(xref, "A", _action(target, source, copy) or "null")
-
-    if labels := source.get_page_labels():
+        copy.xref_set_key(xref, "A", _action(target, source, xrefs) or "null")
+    if labels:
         rules = " ".join(map(_label_rule, labels))
         copy.xref_set_key(copy.pdf_catalog(), "PageLabels", f"<</Nums[{rules}]>>")
+
+
+def _bookmarks_into(pages: Container[int], bookmarks: Sequence[Bookmark]) -> Iterator[Bookmark]:
+    """Leave out the others, whose titles would tell of pages that the recipient was not given."""
+    above: list[int] = []
+    for level, title, *_, target in bookmarks:
+        above = [outer for outer in above if outer < level]
+        if _page_of(target) in pages:
+            above.append(level)
+            yield [len(above), title, target]
+
+
+def _label_of(number: int, place: int, labels: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Return a rule that gives a page of an excerpt the number that it has in the source."""
+    before = [{"startpage": 0, "style": "D"}, *(x for x in labels if x["startpage"] <= number)]
+    rule = before[-1]
+    first = rule.get("firstpagenum", 1) + number - rule["startpage"]
+    return rule | {"startpage": place, "firstpagenum": first}
 
 
 def _is_off(link: Link, source: pymupdf.Document) -> bool:
@@ -64,17 +86,14 @@ def _is_off(link: Link, source: pymupdf.Document) -> bool:
     )
 
 
-def _action(link: Link, source: pymupdf.Document, copy: pymupdf.Document) -> str | None:
+def _action(link: Link, source: pymupdf.Document, xrefs: Mapping[int, int]) -> str | None:
     """Write a link's action. PyMuPDF's own writers paste addresses into PDF syntax unescaped."""
     if link.get("xref", 0) > 0:
         kind, address = source.xref_get_key(link["xref"], "A/URI")
         if kind == "string":
             return f"<</S/URI/URI<{address.encode().hex()}>>>"
-    if not str(link.get("page", "")).isdigit() or link.get("file"):
-        return None
-    # When PyMuPDF cannot parse a destination, it gives the page as text, counted from 1.
-    number = link["page"] if isinstance(link["page"], int) else int(link["page"]) - 1
-    if not 0 <= number < source.page_count:
+    number = _page_of(link)
+    if number is None or number not in xrefs:
         return None
     target, view = source[number], "/Fit"
     if "to" in link:
@@ -82,7 +101,14 @@ def _action(link: Link, source: pymupdf.Document, copy: pymupdf.Document) -> str
         if link["kind"] != pymupdf.LINK_NAMED:  # those alone come in PDF's own coordinates
             spot *= ~target.transformation_matrix
         view = f"/XYZ {spot.x:.2f} {spot.y:.2f} null"
-    return f"<</S/GoTo/D[{copy.page_xref(number)} 0 R{view}]>>"
+    return f"<</S/GoTo/D[{xrefs[number]} 0 R{view}]>>"
+
+
+def _page_of(link: Link) -> int | None:
+    if not str(link.get("page", "")).isdigit() or link.get("file"):
+        return None
+    # When PyMuPDF cannot parse a destination, it gives the page as text, counted from 1.
+    return link["page"] if isinstance(link["page"], int) else int(link["page"]) - 1
 
 
 def _label_rule(label: dict[str, Any]) -> str:

@@ -53,9 +53,6 @@ class Catalogue:
         """Return a number that stands for every page recorded so far."""
         return int(self._database.rows(sa.select(sa.func.max(_ROWS.entry)))[0][0] or 0)
 
-    def has(self, document: str) -> bool:
-        return bool(self._database.rows(_KEPT.filter_by(document=document).limit(1)))
-
     def pages_of(self, document: str) -> list[PageRecord]:
         query = _KEPT.filter_by(document=document).order_by(*page_references.primary_key)
         return [_page(layers) for layers in _by_page(self._database.rows(query))]

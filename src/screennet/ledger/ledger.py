@@ -25,6 +25,7 @@ from screennet.ledger.schema import (
 )
 
 _COPY = [copies.c[field.name] for field in (*fields(Copy)[:-1], *fields(Recipe))]
+_FILE = [publications.c[field.name] for field in fields(Publication)[1:]]
 # A document can have 100,000 copies, which share a few recipes.
 _recipe = lru_cache(Recipe)
 
@@ -92,17 +93,19 @@ class Ledger:
                 connection.execute(copies.insert(), new)
             return {row.recipient: _copy(row) for part in mine for row in connection.execute(part)}
 
-    def add_publication(self, publication: Publication) -> None:
-        """Record a file. A retry that makes the same file again adds nothing."""
+    def add_publication(self, publication: Publication, pages: Collection[int]) -> None:
+        """Record a file that has these pages. The same one at the same path again adds nothing."""
         row = asdict(publication)
         row["copy_id"] = row.pop("copy")["id"]
         copy = publication.copy
-        has_pages = sa.select(page_references).filter_by(document=copy.document, purged_at=None)
-        is_traceable = sa.select(copies).filter_by(id=copy.id, purged_at=None)
+        kept = sa.select(page_references.c.page).filter_by(document=copy.document, purged_at=None)
+        unpurged = sa.select(copies).filter_by(id=copy.id, purged_at=None)
         with self._database.writing() as connection:
-            if not connection.execute(is_traceable.where(has_pages.exists())).first():
+            has_pages = set(connection.scalars(kept)).issuperset(pages)
+            if not (has_pages and connection.execute(unpurged).first()):
                 raise DocumentError("was purged while it was being marked")
-            if not connection.execute(sa.select(publications).filter_by(**row)).first():
+            same = sa.select(publications).filter_by(**row)
+            if publication.caller or not connection.execute(same).first():
                 connection.execute(publications.insert(), row | {"created_at": _now()})
 
     def issued(self, documents: Collection[str]) -> dict[str, list[Copy]]:
@@ -127,16 +130,8 @@ class Ledger:
 
     def publications_of(self, sha256: str) -> list[Publication]:
         """Return each time that a file with this content was published."""
-        columns = publications.c
-        query = (
-            sa.select(*_COPY, columns.source, columns.path, columns.keeps_text)
-            .join(publications)
-            .where(columns.sha256 == sha256)
-        )
-        return [
-            Publication(_copy(row), row.source, row.path, sha256, row.keeps_text)
-            for row in self._database.rows(query)
-        ]
+        query = sa.select(*_COPY, *_FILE).join(publications).filter_by(sha256=sha256)
+        return [Publication(_copy(row), *row[len(_COPY) :]) for row in self._database.rows(query)]
 
     def name_of(self, document: str) -> str:
         """Return the source of the document's first published copy, or else its hash."""

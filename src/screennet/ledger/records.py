@@ -51,13 +51,18 @@ class PageRecord:
 
 @dataclass(frozen=True)
 class Publication:
-    """A file that holds a copy."""
+    """A file that holds a copy. It was put at a `path`, or else handed to a `caller`."""
 
     copy: Copy
     source: str
     path: str
     sha256: str
     keeps_text: bool
+    caller: str = ""
+    reference: str = ""
+    """The caller's own name for its request."""
+    pages: str = ""
+    """Like `1-3, 7`, if only some were asked for."""
 
 
 @dataclass(frozen=True)

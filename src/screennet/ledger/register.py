@@ -33,6 +33,9 @@ class Receipt:
     key_id: str
     is_traceable: bool
     """False once the document's references are purged."""
+    caller: str
+    reference: str
+    pages: str
 
 
 class Register:
@@ -48,6 +51,7 @@ class Register:
             *(file.created_at, copy.name, file.source, file.path, file.sha256),
             *(copy.document, copy.release, copy.key_id),
             copy.purged_at.is_(None),
+            *(file.caller, file.reference, file.pages),
         ).join_from(publications, copies)
         for column, wanted in ((copy.document, document), (copy.recipient, recipient)):
             query = query if wanted is None else query.where(column == wanted)

@@ -92,6 +92,9 @@ publications = sa.Table(
     sa.Column("path", sa.Text, nullable=False),
     sa.Column("sha256", _Hash, nullable=False, index=True),
     sa.Column("keeps_text", sa.Boolean, nullable=False),
+    sa.Column("caller", sa.Text, nullable=False, server_default=""),
+    sa.Column("reference", sa.Text, nullable=False, server_default=""),
+    sa.Column("pages", sa.Text, nullable=False, server_default=""),
     sa.Column("created_at", _Time, nullable=False),
 )
 

@@ -60,7 +60,7 @@ def holds_copy(
     known = ledger.publications_of(occupant.sha256) if occupant.sha256 else []
     own = [found for found in known if found.copy.recipient == recipient]
     same = [found for found in own if found.copy.document == document]
-    if any(found.keeps_text == keeps_text for found in same):
+    if any(found.keeps_text == keeps_text and not found.pages for found in same):
         return True
     if same or any(found.source == source for found in own):
         return False

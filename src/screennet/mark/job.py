@@ -127,7 +127,8 @@ class Publisher:
             return self._issued(source, made.recipient, sha256)
         sha256 = digest_file(made.file)
         origin, path = printable(source.location.address), printable(target.address)
-        self._ledger.add_publication(Publication(made.copy, origin, path, sha256, self._keeps_text))
+        publication = Publication(made.copy, origin, path, sha256, self._keeps_text)
+        self._ledger.add_publication(publication, made.pages)
         target.publish(made.file, sha256, replacing=there)
         return self._issued(source, made.recipient, sha256)
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -59,6 +59,8 @@ class Original:
     content: str
     """Its hash."""
     written_at: datetime | None = None
+    only: Collection[int] = ()
+    """The pages that its copies are to have, if not all."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Made:
     recipient: Recipient
     copy: Copy
     file: Path
+    pages: Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ class Maker:
         Several threads may call `deliver` at once.
         """
         order, by_renderer = self._order, defaultdict[str, dict[Recipient, Copy]](dict)
-        with self._open(original.path, order.renderer) as document:
+        with self._open(original, order.renderer) as document:
             copies = self._reserve(original.content, document, recipients)
             for recipient, copy in zip(recipients, copies, strict=True):
                 if cause := _why_not(copy.recipe):
@@ -113,12 +116,18 @@ class Maker:
             if due := by_renderer.pop(document.renderer, None):
                 yield from self._make_from(document, original, due, deliver, advance)
         for renderer, due in by_renderer.items():
-            with self._open(original.path, renderer) as document:
+            with self._open(original, renderer) as document:
                 yield from self._make_from(document, original, due, deliver, advance)
 
-    def _open(self, path: Path, renderer: str) -> AbstractContextManager[Document]:
+    def _open(self, original: Original, renderer: str) -> AbstractContextManager[Document]:
         password, keep_text = self._order.password, self._order.keep_text
-        return open_document(path, password=password, keep_text=keep_text, renderer=renderer)
+        return open_document(
+            original.path,
+            password=password,
+            keep_text=keep_text,
+            renderer=renderer,
+            only=original.only,
+        )
 
     def _reserve(
         self, content: str, document: Document, recipients: Sequence[Recipient]
@@ -139,8 +148,8 @@ class Maker:
         deliver: Callable[[Made], _Delivered],
         advance: Callable[[float], None],
     ) -> Iterator[_Delivered | Note]:
-        is_suspect = self.own_copies.may_be_in(original.content, original.written_at)
-        own_copies = self.own_copies if is_suspect else None
+        is_old = self.own_copies.are_all_newer_than(original.written_at)
+        own_copies = None if is_old else self.own_copies
         with tempfile.TemporaryDirectory(prefix="screennet-") as folder:
             copies, scratch = list(due.values()), Path(folder)
             marked = PageMarker(
@@ -155,7 +164,7 @@ class Maker:
                 copy, file = due[recipient], scratch / f"copy-{due[recipient].id}"
                 try:
                     document.assemble(marked.packed(copy), file)
-                    return deliver(Made(recipient, copy, file))
+                    return deliver(Made(recipient, copy, file, marked.numbers))
                 except Exception as error:  # raised once those delivered beside it are reported
                     return error
                 finally:

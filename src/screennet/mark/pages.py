@@ -3,23 +3,25 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
 from screennet.arrays import Pixels
 from screennet.documents import Document, Page
 from screennet.documents.base import Note, Pack
+from screennet.errors import InstallationError
 from screennet.installation import Installation
-from screennet.ledger import Copy, PageRecord, Recipe
+from screennet.ledger import Copy, PageRecord, Recipe, Reference
 from screennet.mark.canvas import canvases_for
 from screennet.mark.compose import StyledPage, compose, prepare
 from screennet.mark.screening import OwnCopies, check_findable, check_shape
 from screennet.mark.style import Stylist
 from screennet.mark.styles import sample_for
 from screennet.mark.words import MARKS, Mark, words_for
-from screennet.references import save_reference
+from screennet.references import load_features, save_image
 from screennet.store import ScratchStore, Store
 from screennet.threads import in_parallel
 from screennet.trace.features import Features, describe_page, for_reference
@@ -36,11 +38,11 @@ class MarkedPages:
     references: Store
     """A passing one, so that a document which fails leaves no page in the installation's."""
     _scratch: Path
-    _page_count: int
+    numbers: Sequence[int]
 
     def packed(self, copy: Copy) -> list[Path]:
         """Return the files that hold a copy's compressed pages."""
-        return [_packed(self._scratch, copy, n + 1) for n in range(self._page_count)]
+        return [_packed(self._scratch, copy, number) for number in self.numbers]
 
 
 class PageMarker:
@@ -56,13 +58,16 @@ class PageMarker:
         self._document, self._installation, self._scratch = document, installation, scratch
         self._content = copies[0].document
         self._own_copies = own_copies
+        self._earlier: dict[int, list[PageRecord]] = defaultdict(list)
+        for record in installation.ledger.catalogue.pages_of(self._content):
+            self._earlier[record.number].append(record)
         self._alike: dict[Recipe, list[Copy]] = defaultdict(list)
         for copy in copies:
             self._alike[replace(copy.recipe, key_id="")].append(copy)
         self._stylists = {recipe: stylist_for(recipe, installation) for recipe in self._alike}
         self._references = ScratchStore(scratch)
         self._most = 1 if document.most_pixels > LARGE_PAGE else None
-        done, total = count(1), len(copies) * document.page_count
+        done, total = count(1), len(copies) * len(document.numbers)
         self._count: Callable[[], None] = lambda: advance(next(done) / total)
 
     def mark_all(self) -> MarkedPages:
@@ -71,26 +76,40 @@ class PageMarker:
             pages = in_parallel(self._mark, document.pages(), most=self._most)
         records = [record for own, _ in pages for record in own]
         notes = [note for _, note in pages if note] + document.notes
-        return MarkedPages(records, notes, self._references, self._scratch, document.page_count)
+        return MarkedPages(records, notes, self._references, self._scratch, document.numbers)
 
     def _mark(self, page: Page) -> tuple[list[PageRecord], Note | None]:
         check_shape(page)
-        canvases = canvases_for(*page.pixels.shape[1::-1])
-        # A style's grain would pass for features, by which no photo could find the page.
-        found = [describe_page(page.pixels, canvas) for canvas in canvases]
-        features = list(map(for_reference, found, canvases))
-        warning = check_findable(page, features[0])
-        if self._own_copies:
-            self._own_copies.refuse_by_mark(page, found[0])
-        records = [self._mark_alike(page, features, recipe) for recipe in self._alike]
+        found = cache(partial(_describe, page))
+        if not self._earlier[page.number]:  # or else it has passed before
+            check_findable(page, found()[0])
+            if self._own_copies:
+                self._own_copies.refuse_by_mark(page, found()[0])
+        records = [self._mark_alike(page, found, recipe) for recipe in self._alike]
+        features = load_features(self._references, records[0].references[0])
+        warning = check_findable(page, features)
         return records, Note(page.number, warning) if warning else None
 
-    def _mark_alike(self, page: Page, features: Sequence[Features], recipe: Recipe) -> PageRecord:
+    def _references_for(
+        self, number: int, styled: StyledPage, found: Callable[[], list[Features]]
+    ) -> tuple[Reference, ...]:
+        """Finding features is half of a page's work, so one that looks as it did keeps its own."""
+        images = [save_image(self._references, layer) for layer in styled.layers]
+        for record in self._earlier[number]:
+            if [reference.image for reference in record.references] == images:
+                with suppress(InstallationError):  # a lost file is made again
+                    for reference in record.references:
+                        self._references.put(self._installation.store.get(reference.features))
+                    return record.references
+        canvases = [layer.canvas for layer in styled.layers]
+        files = [self._references.put(f.to_bytes()) for f in map(for_reference, found(), canvases)]
+        return tuple(map(Reference, canvases, images, files))
+
+    def _mark_alike(
+        self, page: Page, found: Callable[[], list[Features]], recipe: Recipe
+    ) -> PageRecord:
         styled = prepare(self._stylists[recipe].style(page.pixels, has_images=page.has_images))
-        references = tuple(
-            save_reference(self._references, layer, found)
-            for layer, found in zip(styled.layers, features, strict=True)
-        )
+        references = self._references_for(page.number, styled, found)
         pack: Pack = page.packer(styled.cell_px)
 
         def make(copy: Copy) -> None:
@@ -119,6 +138,12 @@ def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Install
         for mark in MARKS[recipe.scheme]
     }
     return compose(styled, words[Mark.PAPER], engine, recipe.strength, words.get(Mark.INK, ()))
+
+
+def _describe(page: Page) -> list[Features]:
+    # A style's grain would pass for features, by which no photo could find the page.
+    canvases = canvases_for(*page.pixels.shape[1::-1])
+    return [describe_page(page.pixels, canvas) for canvas in canvases]
 
 
 def _packed(scratch: Path, copy: Copy, number: int) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 
 from screennet.arrays import Pixels
 from screennet.documents import Page
-from screennet.errors import DocumentError
+from screennet.errors import DocumentError, ReturnedCopyError
 from screennet.installation import Installation
 from screennet.ledger import Copy
 from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey, canvases_for
@@ -52,12 +52,9 @@ class OwnCopies:
         for publication in self._installation.ledger.publications_of(content):
             self._refuse("is", publication.copy)
 
-    def may_be_in(self, content: str, written_at: datetime | None) -> bool:
-        """A document that has passed before, or is older than every copy, needs no search."""
-        ledger = self._installation.ledger
-        if written_at and (first := ledger.first_copy_at()) and written_at + CLOCK_SLACK < first:
-            return False
-        return not ledger.catalogue.has(content)
+    def are_all_newer_than(self, written_at: datetime | None) -> bool:
+        first = written_at and self._installation.ledger.first_copy_at()
+        return bool(written_at and first and written_at + CLOCK_SLACK < first)
 
     def refuse_by_mark(self, page: Page, features: Features) -> None:
         """Trace the page, and each figure on it, if at a glance it may show a marked one."""
@@ -78,7 +75,7 @@ class OwnCopies:
 
     def _refuse(self, relation: str, copy: Copy) -> NoReturn:
         original = self._installation.ledger.name_of(copy.document)
-        raise DocumentError(
+        raise ReturnedCopyError(
             f"{relation} a copy already issued to {copy.name}; mark its original, {original}"
         )
 

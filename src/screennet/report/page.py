@@ -24,6 +24,8 @@ from screennet.trace.verdict import Verdict
 
 # A leaked book would make a file too large to open. Pages that differ are shown first.
 MOST_EXHIBITS = 12
+# A reader may have opened one document every day for years.
+MOST_RECEIPTS = 20
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def write_report(
             loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
         )
         templates.filters |= {"jpeg": _data_url, "zeros": _zeros}
+        templates.globals["most_receipts"] = MOST_RECEIPTS
         page = templates.get_template("report.html").render(
             sections=sections, hints=hints, now=datetime.now(UTC), version=version("screennet")
         )

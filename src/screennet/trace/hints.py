@@ -11,6 +11,7 @@ from screennet.arrays import Floats
 from screennet.errors import UsageError
 from screennet.installation import Installation
 from screennet.naming import find_document
+from screennet.spans import spans
 from screennet.trace.index import PageIndex
 
 Corners = Sequence[tuple[float, float]]
@@ -47,7 +48,7 @@ class Hints:
         if not numbers:
             raise UsageError(f"{self.document}: it has no references, as after a purge")
         if self.page is not None and self.page not in numbers:
-            raise UsageError(f"{self.document} has pages 1 to {max(numbers)}, not {self.page}")
+            raise UsageError(f"{self.document} has marked pages {spans(numbers)}, not {self.page}")
         return PageIndex.within(installation, document, self.page)
 
 

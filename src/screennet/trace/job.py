@@ -75,10 +75,11 @@ class Tracer:
             leak.fetch() as path,
             open_document(path, password=self._password, keep_text=False) as document,
         ):
-            if document.page_count > 1 and self._hints.corners is not None:
-                raise DocumentError(f"has {document.page_count} pages; corners are for one image")
+            count = len(document.numbers)
+            if count > 1 and self._hints.corners is not None:
+                raise DocumentError(f"has {count} pages; corners are for one image")
             for image in document.pages():
-                which = f", image {image.number}" if document.page_count > 1 else ""
+                which = f", image {image.number}" if count > 1 else ""
                 examination.add(image.pixels, leak.name + which)
             return digest_file(path)
 
