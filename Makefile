@@ -5,7 +5,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --python '>=3.11,<3.14'
 CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 
-.PHONY: install develop services demo pipeline test lint
+.PHONY: install develop services demo pipeline proto test lint
 
 install: $(UV)
 	$(SYNC) --no-dev
@@ -21,6 +21,11 @@ demo: install
 
 pipeline: develop $(if $(CONDA),services)
 	.venv/bin/python -m stack .stack
+
+# After a change to serving/screennet.proto.
+proto: develop
+	.venv/bin/python -m grpc_tools.protoc --proto_path=serving screennet.proto \
+		--descriptor_set_out=src/screennet/rpc/screennet.binpb
 
 # Two test processes fill two cores. Further threads would only spin, and freed memory is soon reused.
 test: export OMP_NUM_THREADS = 1

@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -129,3 +129,16 @@ class Process:
                 os.killpg(self._running.pid, signal.SIGKILL)
             self._running.wait()
             self._running = None
+
+
+Server = TypeVar("Server", bound=Process)
+
+
+@contextlib.contextmanager
+def started(process: Server) -> Iterator[Server]:
+    try:
+        process.start()
+        process.wait()
+        yield process
+    finally:
+        process.stop()

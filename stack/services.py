@@ -1,4 +1,4 @@
-"""PostgreSQL, MinIO and the model server, on loopback."""
+"""PostgreSQL, MinIO, the model server and ScreenNet's API, on loopback."""
 
 import os
 import shutil
@@ -121,3 +121,13 @@ class ModelServer(Process):
         self.address = f"{HOST}:{port}"
         command = [sys.executable, "-m", "screennet", "serve", "--port", str(port), *options]
         super().__init__(command, folder / "logs" / "serve.log", port=port, env=env)
+
+
+class ApiServer(Process):
+    def __init__(
+        self, folder: Path, env: Mapping[str, str], *options: str | Path, port: int | None = None
+    ) -> None:
+        port = port or free_port()
+        self.address = f"{HOST}:{port}"
+        command = [sys.executable, "-m", "screennet", "api", "--port", str(port), *options]
+        super().__init__(command, folder / "logs" / "api.log", port=port, env=env)

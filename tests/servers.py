@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from stack import processes
 from stack.processes import HOST, find, free_port, need
 from stack.services import S3Server
 
@@ -37,14 +38,8 @@ def open_folder():
 
 @contextmanager
 def started(kind, *arguments):
-    with open_folder() as folder:
-        server = kind(folder, *arguments)
-        try:
-            server.start()
-            server.wait()
-            yield server
-        finally:
-            server.stop()
+    with open_folder() as folder, processes.started(kind(folder, *arguments)) as server:
+        yield server
 
 
 def query(url, sql):

@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,7 +20,8 @@ from tensorflow_serving.apis import get_model_status_pb2, predict_pb2, predictio
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 import screennet
-from pages import copy_of, files_in, letter, named, scan
+from api_clients import Api, refused
+from pages import copy_of, files_in, letter, memo, named, scan
 from releases import another_release
 from screennet.engines import choice, client, wire
 from screennet.engines.client import Client
@@ -28,6 +29,7 @@ from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import MODEL, Endpoint
 from screennet.engines.serving import ServingEngine
 from screennet.errors import ServiceError, UsageError
+from screennet.listener import Listener
 from screennet.mark.canvas import Canvas
 from screennet.mark.papers import named_sample, noise_from
 from screennet.promotions import open_releases, promote
@@ -86,7 +88,7 @@ def spy_on_predict(monkeypatch, before=lambda calls, context: None):
 
 @pytest.mark.parametrize("tensor_content", [False, True])
 def test_both_reply_encodings_are_read(versions, tensor_content):
-    with serving(versions, Options(tensor_content=tensor_content)) as address:
+    with serving(versions, Listener(), Options(tensor_content=tensor_content)) as address:
         encode(Endpoint(address))
         engine = ServingEngine.find(Client(Endpoint(address)), RELEASE)
         paper, _ = engine.stylize(TILES[:1], **STYLE)
@@ -95,7 +97,7 @@ def test_both_reply_encodings_are_read(versions, tensor_content):
 
 def test_batches_shrink_to_the_servers_limit(versions, monkeypatch):
     calls = spy_on_predict(monkeypatch)
-    with serving(versions, Options(max_batch_size=5)) as address:
+    with serving(versions, Listener(), Options(max_batch_size=5)) as address:
         encode(Endpoint(address), 12)
     assert calls == [12, 6, 3, 3, 3, 3]
 
@@ -109,7 +111,7 @@ def test_a_large_request_is_retried_but_not_for_ever(versions, monkeypatch, code
             context.abort(client.grpc.StatusCode[code], "the queue is full")
 
     calls = spy_on_predict(monkeypatch, refuse)
-    with serving(versions, Options()) as address:
+    with serving(versions, Listener(), Options()) as address:
         if busy_for == 4:
             encode(Endpoint(address), 12)
         else:
@@ -123,7 +125,7 @@ def test_a_stalled_server_meets_the_deadline_and_its_full_queue_is_unavailable(
 ):
     entered, released = threading.Event(), threading.Event()
     monkeypatch.setattr(Version, "run", lambda *_: (entered.set(), released.wait()))
-    with serving(versions, Options(queue=1)) as address:
+    with serving(versions, Listener(), Options(queue=1)) as address:
         try:
             with pytest.raises(ServiceError, match="DEADLINE_EXCEEDED"):
                 encode(Endpoint(address, timeout=3))
@@ -139,7 +141,7 @@ def test_an_answer_that_is_not_a_number_is_never_used(versions, monkeypatch):
     broken = {"changes": np.full((2, 100, 100), np.nan, np.float32)}
     monkeypatch.setattr(Version, "run", lambda *given: run(*given) | broken)
     with (
-        serving(versions, Options()) as address,
+        serving(versions, Listener(), Options()) as address,
         pytest.raises(ServiceError, match="invalid numbers"),
     ):
         encode(Endpoint(address))
@@ -157,14 +159,14 @@ def test_tls_and_mutual_tls(versions, tmp_path):
         return dict(zip(("cert", "key"), files, strict=True))
 
     ca, other_ca = write("ca", ours.cert_pem), write("other-ca", other.cert_pem)
-    options = Options(**pair("server", ours.issue_cert("127.0.0.1")))
+    listener = Listener(**pair("server", ours.issue_cert("127.0.0.1")))
     worker = pair("worker", ours.issue_cert("worker.example"))
     stranger = pair("stranger", other.issue_cert("worker.example"))
     for client_ca, good, bad in (
         (None, {"ca": ca}, [{}, {"ca": other_ca}, {"tls": True}]),
         (ca, {"ca": ca, **worker}, [{"ca": ca}, {"ca": ca, **stranger}]),
     ):
-        with serving(versions, replace(options, client_ca=client_ca)) as address:
+        with serving(versions, replace(listener, client_ca=client_ca), Options()) as address:
             encode(Endpoint(address, **good))
             for settings in bad:
                 with pytest.raises(ServiceError, match="UNAVAILABLE"):
@@ -208,7 +210,7 @@ def test_a_server_that_fails_midway_stops_the_run_and_keeps_what_is_done(
             context.abort(client.grpc.StatusCode.INTERNAL, "out of memory")
 
     spy_on_predict(monkeypatch, fail_later)
-    with serving(versions, Options()) as address:
+    with serving(versions, Listener(), Options()) as address:
         monkeypatch.setenv("SCREENNET_SERVING", address)
         result = screennet.mark(sorted(tmp_path.glob("*.png")), to="a", out=tmp_path / "out")
     assert (len(result.copies), files_in(tmp_path / "out")) == (1, ["a/0.png"])
@@ -222,7 +224,7 @@ def test_a_release_that_the_server_lacks_traces_embedded_but_marks_nothing(
     another_release(tmp_path / "old")
     monkeypatch.setenv("SCREENNET_RELEASE", str(tmp_path / "old"))
     old = copy_of(small, "alice")
-    with serving(versions, Options()) as address:
+    with serving(versions, Listener(), Options()) as address:
         monkeypatch.setenv("SCREENNET_SERVING", address)
         with pytest.raises(ServiceError, match="does not hold release"):
             copy_of(small, "bob")
@@ -234,7 +236,7 @@ def test_an_engine_keeps_its_release_while_versions_come_and_go(tmp_path):
     sync(folder, {1: RELEASE})
     versions, done = Versions(folder, print), threading.Event()
     versions.poll()
-    with serving(versions, Options()) as address, ThreadPoolExecutor() as pool:
+    with serving(versions, Listener(), Options()) as address, ThreadPoolExecutor() as pool:
         connection = Client(Endpoint(address))
         pinned = ServingEngine.find(connection, RELEASE)
         assert ServingEngine.find(connection, new) is None
@@ -292,7 +294,7 @@ def test_a_run_waits_for_the_server_to_load_a_promotion_and_follows_a_rollback(
 
 
 def test_a_port_that_is_taken_is_an_error(versions):
-    with serving(versions, Options()) as address:
+    with serving(versions, Listener(), Options()) as address:
         taken = Options(port=int(address.split(":")[1]))
         with pytest.raises(UsageError, match="port is taken"), serving(versions, taken):
             pass
@@ -303,7 +305,10 @@ def test_a_huge_tensor_declared_in_a_few_bytes_is_refused_unread(versions):
         model_spec={"name": MODEL, "signature_name": "decode_blind"}
     )
     request.inputs["tiles"].CopyFrom(tf.make_tensor_proto(1, tf.uint8, (10**7, 400, 400, 3)))
-    with serving(versions, Options()) as address, pytest.raises(ServiceError, match="1 to 32 long"):
+    with (
+        serving(versions, Listener(), Options()) as address,
+        pytest.raises(ServiceError, match="1 to 32 long"),
+    ):
         Client(Endpoint(address))._call(wire.PREDICT, request)
 
 
@@ -380,3 +385,18 @@ def test_the_engines_messages_are_parts_of_the_published_ones(ours, published):
                 compare(field.message_type, theirs.message_type)
 
     compare(ours.DESCRIPTOR, published.DESCRIPTOR)
+
+
+def test_the_api_marks_through_a_server_and_outlives_its_outage(versions, monkeypatch, tmp_path):
+    calls, listener = spy_on_predict(monkeypatch), Listener(port=free_port())
+    env = {"SCREENNET_SERVING": listener.address(listener.port), "SCREENNET_SERVING_TIMEOUT": "3"}
+    with ExitStack() as running:
+        with serving(versions, listener, Options()):
+            api = running.enter_context(Api(tmp_path, env, "--workers=1"))
+            before = api.mark(memo(1))
+        assert max(calls) > 1
+        with refused("UNAVAILABLE", "the service's log"):
+            api.mark(memo(1))
+        with serving(versions, listener, Options()):
+            assert api.mark(memo(1)) == before
+            assert [copy.id for copy in api.trace(before).recipients] == ["alice"]

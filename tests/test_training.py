@@ -14,6 +14,7 @@ from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import Endpoint
 from screennet.engines.serving import ServingEngine
 from screennet.errors import TrainingError, UsageError
+from screennet.listener import Listener
 from screennet.releases import SHIPPED
 from screennet.serving.server import Options, serving
 from screennet.serving.sessions import Versions
@@ -102,7 +103,10 @@ def test_the_paper_preset_trains_stops_when_stuck_exports_and_serves(tmp_path, p
     versions, embedded = Versions(tmp_path / "models", print), EmbeddedEngine(release)
     versions.poll()
     tiles, words = scan(1, (400, 400))[None], np.arange(50, dtype=np.uint8)[None] % 2
-    with serving(versions, Options()) as address, closing(Client(Endpoint(address))) as client:
+    with (
+        serving(versions, Listener(), Options()) as address,
+        closing(Client(Endpoint(address))) as client,
+    ):
         served = ServingEngine(client, 1, release)
         np.testing.assert_allclose(
             served.encode(tiles, words), embedded.encode(tiles, words), 0, 0.02

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from screennet.digests import digest
@@ -43,6 +43,12 @@ class Installation(Records):
     engines: Engines
     storage: Storage
     settings: Settings
+
+    def refreshed(self) -> "Installation":
+        """Return it as it is now, for a process that outlives keys and releases."""
+        _check_store(self, self.settings, Access.EXISTING)
+        self.engines.refresh()
+        return replace(self, keys=_keys_of(self, self.settings, Access.EXISTING))
 
 
 @contextmanager

@@ -3,14 +3,14 @@
 from screennet.digests import digest_file
 from screennet.errors import DocumentError, ServiceError, UsageError
 from screennet.installation import Installation
+from screennet.ledger.register import Register
 from screennet.storage import Location, printable
 
 
 def find_document(typed: str, installation: Installation) -> str:
     """Return a document's hash, given the original, its path when marked, or its hash's start."""
     register, location = installation.ledger.register, installation.storage.at(typed)
-    found = register.documents_called(printable(location.address), printable(typed))
-    found = found or register.documents_hashed(printable(typed).strip().lower())
+    found = _recorded(register, typed, location.address)
     try:
         content = _hash_of(location)
     except (UsageError, ServiceError):
@@ -23,9 +23,25 @@ def find_document(typed: str, installation: Installation) -> str:
                 f"{location.name}: no document with this content was ever marked{earlier}"
             )
         return content
+    return _only(found, location.name)
+
+
+def find_recorded(typed: str, register: Register) -> str:
+    """Like `find_document`, for a user who may not read this machine's files."""
+    return _only(_recorded(register, typed), typed)
+
+
+def _recorded(register: Register, typed: str, *aliases: str) -> list[str]:
+    found = register.documents_called(*map(printable, (typed, *aliases)))
+    return found or register.documents_hashed(printable(typed).strip().lower())
+
+
+def _only(found: list[str], name: str) -> str:
+    if not found:
+        raise UsageError(f"{name}: the ledger has no document of that name or hash")
     if found[1:]:
         versions = ", ".join(document[:12] for document in found)
-        raise UsageError(f"{location.name} names several documents; give one's hash: {versions}")
+        raise UsageError(f"{name} names several documents; give one's hash: {versions}")
     return found[0]
 
 

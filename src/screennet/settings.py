@@ -30,6 +30,10 @@ class Settings(BaseSettings):
     screening: Literal["quick", "thorough"] = "quick"
     """Whether to trace every new scan for a returned copy, or only those that look like one."""
 
+    api_tokens: SecretStr | None = None
+    """Of the callers of `screennet api` who may mark."""
+    api_trace_tokens: SecretStr | None = None
+
     serving: str | None = None
     serving_model: str = MODEL
     serving_tls: bool | None = None

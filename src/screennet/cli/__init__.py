@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 
-from screennet.cli import copies, demo, evaluate, installation, ledger, models, pair, serve
+from screennet.cli import api, copies, demo, evaluate, installation, ledger, models, pair, serve
 from screennet.cli.output import complain
 from screennet.errors import ScreenNetError
 
@@ -23,6 +23,7 @@ COMMANDS: list[Callable[..., None]] = [
     copies.trace,
     demo.demo,
     installation.init,
+    api.api,
     serve.serve,
     models.train,
     models.export,

@@ -14,6 +14,15 @@ Password = Annotated[
     str | None, Option(envvar="SCREENNET_PASSWORD", help="The password of protected PDFs.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+KeepText = Annotated[
+    bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which carries no mark.")
+]
+Ink = Annotated[bool, Option(help="Also mark the strokes' weight, which survives a scanner app.")]
+Style = Annotated[
+    str, Option(help="What white paper becomes: paper, aged, none, or like this image file.")
+]
+Strength = Annotated[float, Option(help="The mark's depth, from 0.75 to 3.")]
+Renderer = Annotated[str, Option(help="What draws PDF pages: pymupdf or poppler.")]
 
 
 def mark(
@@ -25,17 +34,11 @@ def mark(
         Option(metavar="FILE", help="One id a line, or a CSV that may pair ids and documents."),
     ] = None,
     password: Password = None,
-    keep_text: Annotated[
-        bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which carries no mark.")
-    ] = True,
-    ink: Annotated[
-        bool, Option(help="Also mark the strokes' weight, which survives a scanner app.")
-    ] = True,
-    style: Annotated[
-        str, Option(help="What white paper becomes: paper, aged, none, or like this image file.")
-    ] = "paper",
-    strength: Annotated[float, Option(help="The mark's depth, from 0.75 to 3.")] = 1.0,
-    renderer: Annotated[str, Option(help="What draws PDF pages: pymupdf or poppler.")] = "pymupdf",
+    keep_text: KeepText = True,
+    ink: Ink = True,
+    style: Style = "paper",
+    strength: Strength = 1.0,
+    renderer: Renderer = "pymupdf",
     json: Json = False,
 ) -> None:
     """Write a marked copy of each document for each recipient.

@@ -19,29 +19,36 @@ from screennet.errors import ScreenNetError, UsageError
 POLL_SECONDS = 1
 
 File = Path | None
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
+Host = Annotated[str, Option(help="The address to listen on.")]
+Cert = Annotated[File, Option(metavar="PEM", help="The certificate, for TLS.")]
+CertKey = Annotated[File, Option(metavar="PEM", help="The certificate's key.")]
+ClientCa = Annotated[File, Option(metavar="PEM", help="Admit only clients it signed.")]
 
 
 def serve(
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = DEFAULT_PORT,
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Port = DEFAULT_PORT,
+    host: Host = "127.0.0.1",
     models: Annotated[
         File, Option(metavar="FOLDER", help="Numbered SavedModels, in place of the installation's.")
     ] = None,
     max_batch_size: Annotated[int, Option(min=1, help="The most tiles in a request.")] = 32,
     queue: Annotated[int, Option(min=1, help="The most requests running or waiting.")] = 64,
     tensor_content: Annotated[bool, Option(help="Reply in bytes, not repeated fields.")] = False,
-    cert: Annotated[File, Option(metavar="PEM", help="The certificate, for TLS.")] = None,
-    key: Annotated[File, Option(metavar="PEM", help="The certificate's key.")] = None,
-    client_ca: Annotated[File, Option(metavar="PEM", help="Admit only clients it signed.")] = None,
+    cert: Cert = None,
+    key: CertKey = None,
+    client_ca: ClientCa = None,
 ) -> None:
     """Stand in for TensorFlow Serving, on the CPU. New versions are loaded as they appear."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with needing_extra("serving"):
+        from screennet.listener import Listener
         from screennet.serving.server import Options, serving
         from screennet.serving.sessions import Versions
 
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
-    options = Options(host, port, max_batch_size, queue, tensor_content, cert, key, client_ca)
+    listener = Listener(host, port, cert, key, client_ca)
+    options = Options(max_batch_size, queue, tensor_content)
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
@@ -51,7 +58,7 @@ def serve(
         versions.poll()
         if not versions.available:
             raise UsageError(f"{folder} has no numbered SavedModel that loads")
-        with serving(versions, options) as address:
+        with serving(versions, listener, options) as address:
             say(f"Serving on {address}")
             while not stopping.wait(POLL_SECONDS):
                 try:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from screennet.engines.client import Client
 
 POLL_SECONDS = 1
+EMBEDDED_KEPT = 4
 
 
 class Engines:
@@ -24,6 +25,7 @@ class Engines:
         self._endpoint = endpoint
         self._client: Client | None = None
         self._chosen: dict[str, Engine] = {}
+        self._on_server: set[str] = set()
         self._choosing = threading.Lock()
 
     def __getitem__(self, release_id: str) -> Engine:
@@ -51,6 +53,12 @@ class Engines:
                 )
             self._chosen[release_id] = engine
 
+    def refresh(self) -> None:
+        """Ask the server again which releases it holds, and unload all but a few of the others."""
+        with self._choosing:
+            embedded = [pair for pair in self._chosen.items() if pair[0] not in self._on_server]
+            self._chosen, self._on_server = dict(embedded[-EMBEDDED_KEPT:]), set()
+
     def close(self) -> None:
         if self._client:
             self._client.close()
@@ -62,4 +70,6 @@ class Engines:
         from screennet.engines.serving import ServingEngine
 
         self._client = self._client or Client(self._endpoint)
-        return ServingEngine.find(self._client, release)
+        if engine := ServingEngine.find(self._client, release):
+            self._on_server.add(release.id)
+        return engine

@@ -43,6 +43,12 @@ class Location(Protocol):
     def files(self, skip: Skip = ...) -> Iterator["Source"]:
         """List this file, or the files below this folder, in a stable order."""
 
+    def file(self) -> "Source | None":
+        """Return the file that is here, if there is one. A folder is not listed."""
+
+    def size_of(self, version: str) -> int:
+        """Return the bytes in a listed version."""
+
     def fetch(self, version: str) -> AbstractContextManager[Path]:
         """Give a local path to the file, if it still has the version that was listed."""
 

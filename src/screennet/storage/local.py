@@ -48,6 +48,12 @@ class LocalLocation:
         else:
             yield _file(self.path, self.path.name)
 
+    def file(self) -> Source | None:
+        return _file(self.path, self.path.name) if os.path.isfile(self.path) else None
+
+    def size_of(self, version: str) -> int:
+        return int(version.split()[0])
+
     @contextmanager
     def fetch(self, version: str) -> Iterator[Path]:
         if _file(self.path, "").version != version:

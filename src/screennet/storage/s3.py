@@ -81,11 +81,17 @@ class S3Location:
         keys.sort()
         # Some tools mark a folder with an empty object of the same name.
         yield from (s for key, s in sources if not (key in empty and _has(keys, f"{key}/")))
-        if self.key and not keys:
-            for found in self._first(self.key, 1):
-                if found["Key"] == self.key:
-                    name = self.key.rpartition("/")[2]
-                    yield from filter(None, [self._source(found, name, skip)])
+        if not keys and (itself := self.file(skip)):
+            yield itself
+
+    def file(self, skip: Skip = lambda _: None) -> Source | None:
+        for found in self._first(self.key, 1) if self.key else ():
+            if found["Key"] == self.key:
+                return self._source(found, self.key.rpartition("/")[2], skip)
+        return None
+
+    def size_of(self, version: str) -> int:
+        return int(version.split()[1])
 
     @contextmanager
     def fetch(self, version: str) -> Iterator[Path]:
