@@ -109,6 +109,36 @@ services:
     depends_on:
       release-sync: { condition: service_healthy }
 
+  # Inside its container it listens on every address, so it needs TLS.
+  api:
+    <<: *screennet
+    restart: unless-stopped
+    init: true
+    command:
+      - api
+      - --host=0.0.0.0
+      - --cert=/run/secrets/api-cert
+      - --key=/run/secrets/api-key
+      - --metrics-port=8601
+      - --allow=s3://documents
+      - --allow=s3://leaks
+    environment:
+      <<: *records
+      SCREENNET_KEY: ${SCREENNET_KEY}
+      SCREENNET_API_TOKENS: ${API_TOKENS:?run docker/make-env}
+      SCREENNET_API_TRACE_TOKENS: ${API_TRACE_TOKENS:?run docker/make-env}
+      SCREENNET_SERVING: serving:8500
+      SCREENNET_SERVING_TLS: "false"
+    secrets: [api-cert, api-key]
+    ports: ["127.0.0.1:8600:8600", "127.0.0.1:8601:8601"]
+    stop_grace_period: 30s
+    depends_on:
+      serving: { condition: service_started }
+    healthcheck:
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8600"]
+      interval: 10s
+      start_period: 60s
+
   airflow-init:
     <<: *airflow
     restart: "no"
@@ -166,6 +196,10 @@ services:
       AIRFLOW_VAR_SCREENNET_STORE: *store
     depends_on:
       airflow-api: { condition: service_started }
+
+secrets:
+  api-cert: { file: tls/cert.pem }
+  api-key: { file: tls/key.pem }
 
 configs:
   databases:

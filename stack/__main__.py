@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import secrets
 import shlex
 import signal
 import sys
@@ -11,9 +12,10 @@ from pathlib import Path
 from screennet.sample import write_sample
 from stack.airflow import ADMIN
 from stack.pipeline import Pipeline, running
-from stack.processes import StackError, free_port, is_listening
+from stack.processes import StackError, free_port, is_listening, started
+from stack.services import ApiServer
 
-USUAL_PORTS = {"airflow": 8080, "minio": 9000, "serve": 8500, "postgres": 5433}
+USUAL_PORTS = {"airflow": 8080, "minio": 9000, "serve": 8500, "postgres": 5433, "api": 8600}
 DEFAULTS = {
     "AIRFLOW__SCREENNET__SOURCE": "s3://documents",
     "AIRFLOW__SCREENNET__OUT": "s3://copies",
@@ -27,30 +29,44 @@ def main() -> None:
     ports = {name: free_port() if is_listening(at) else at for name, at in USUAL_PORTS.items()}
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    print("Starting PostgreSQL, MinIO, the model server and Airflow...", flush=True)
-    with contextlib.suppress(KeyboardInterrupt), running(folder, ports, DEFAULTS) as pipeline:
-        _welcome(pipeline, folder)
+    print("Starting PostgreSQL, MinIO, the model server, Airflow and the API...", flush=True)
+    secret = secrets.token_hex(16)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        running(folder, ports, DEFAULTS) as pipeline,
+        started(_api(pipeline, folder, secret, ports["api"])) as api,
+    ):
+        _welcome(pipeline, folder, api.address, secret)
         while True:
             time.sleep(1)
             for process in (
                 pipeline.postgres,
                 pipeline.s3,
                 pipeline.server,
+                api,
                 *pipeline.airflow.processes,
             ):
                 process.check()
 
 
-def _welcome(pipeline: Pipeline, folder: Path) -> None:
+def _api(pipeline: Pipeline, folder: Path, secret: str, port: int) -> ApiServer:
+    tokens = {f"SCREENNET_API_{kind}": f"local:{secret}" for kind in ("TOKENS", "TRACE_TOKENS")}
+    allowed = "--allow=s3://documents", "--allow=s3://leaks"
+    return ApiServer(folder, {**pipeline.env, **tokens}, *allowed, port=port)
+
+
+def _welcome(pipeline: Pipeline, folder: Path, api: str, secret: str) -> None:
     if not (sample := folder / "sample.pdf").exists():
         write_sample(sample)
         pipeline.s3.client.upload_file(str(sample), "documents", sample.name)
     (settings := folder / "env").touch(mode=0o600)
-    settings.write_text("".join(f"export {k}={shlex.quote(v)}\n" for k, v in pipeline.env.items()))
+    env = {**pipeline.env, "SCREENNET_API_TOKEN": secret}
+    settings.write_text("".join(f"export {k}={shlex.quote(v)}\n" for k, v in env.items()))
     print(
         f"Airflow: {pipeline.airflow.url}  (user {ADMIN}, password {pipeline.secrets['admin']})\n"
         "Trigger screennet_watermark with some recipients: s3://documents holds a sample.\n"
         f"For `screennet` and `aws` on the same data: source {shlex.quote(str(settings))}\n"
+        f"API: {api}  (its token is in that file)\n"
         "Ctrl-C stops everything.",
         flush=True,
     )

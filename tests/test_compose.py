@@ -14,7 +14,7 @@ from stack.processes import ROOT, need
 def docker(tmp_path):
     if not has("docker-compose"):
         pytest.skip("Compose is needed; `make services` installs it")
-    return shutil.copytree(ROOT / "docker", tmp_path / "docker", ignore=lambda *_: [".env"])
+    return shutil.copytree(ROOT / "docker", tmp_path / "docker", ignore=lambda *_: [".env", "tls"])
 
 
 def config(docker, *overrides):
@@ -31,8 +31,9 @@ def make_env(docker):
 
 def test_no_password_has_a_default(docker):
     made = make_env(docker)
-    assert len(set(made.values())) == len(made) == 8
+    assert len(set(made.values())) == len(made) == 10
     assert (docker / ".env").stat().st_mode & 0o777 == 0o600
+    assert (docker / "tls").stat().st_mode & 0o777 == 0o700
     with pytest.raises(subprocess.CalledProcessError):
         make_env(docker)
     for missing in made:
@@ -46,9 +47,10 @@ def test_ports_are_on_loopback_and_the_key_goes_only_where_it_is_needed(docker):
     key = make_env(docker)["SCREENNET_KEY"]
     services = json.loads(config(docker).stdout)["services"]
     ports = [port for service in services.values() for port in service.get("ports", ())]
-    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 4
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 6
     assert {name for name in services if key in str(services[name])} == {
         "screennet",
+        "api",
         "airflow-worker",
     }
     built = {service["build"]["dockerfile"] for service in services.values() if "build" in service}
