@@ -1,15 +1,22 @@
 """The page index, with segments made small enough for a few pages to fill three tiers."""
 
+import gc
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import pytest
 
 import screennet
-from pages import memo, named, read
+from pages import memo, named, read, scan
 from screennet.camera import photograph
 from screennet.installation import Access, open_installation
 from screennet.settings import Settings
 from screennet.trace import segment, shelf
+from screennet.trace.features import Features, describe
 from screennet.trace.index import PageIndex
+from screennet.trace.segment import Segment
 
 
 @pytest.fixture(autouse=True)
@@ -92,3 +99,23 @@ def test_a_purge_takes_its_pages_out_of_the_segments(mark, home, tmp_path, run):
     assert {which for which in before if before[which] != after[which]} == {(1, 2), (1, 4)}
     assert not [*home.rglob(before[1, 2]), *home.rglob(before[1, 4])]
     assert named(tmp_path / "out" / "alice" / "1.pdf") == ["alice"]
+
+
+def test_threads_can_read_features_and_segments_while_garbage_is_collected(tmp_path):
+    features = describe(scan(1, (300, 400)), 10**5, 0.75, 50)
+    content, path = features.to_bytes(), tmp_path / "segment"
+    path.write_bytes(Segment.of({1: (features, 12)}).to_bytes())
+
+    def read(number):
+        return len(Features.from_bytes(content) if number % 2 else Segment.open(path).signatures)
+
+    thresholds = gc.get_threshold()
+    # Let another thread run in the middle of parsing a header, as any finaliser may.
+    gc.callbacks.append(lambda *_: sys._getframe(1).f_code.co_name == "parse" and time.sleep(1e-4))
+    gc.set_threshold(1, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(read, range(200))) == {50}
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.pop()

@@ -1,6 +1,5 @@
 """Local features, by which a page is recognised in a photo."""
 
-import io
 import math
 from dataclasses import dataclass, fields
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from screennet.arrays import Floats, Pixels
 from screennet.mark.canvas import Canvas, as_grey, halved, resize
+from screennet.trace import npy
 
 SIGNATURE_BITS = 256
 
@@ -67,15 +67,11 @@ class Features:
         return Features(self.size, points, shapes, np.ascontiguousarray(np.packbits(bits, axis=1)))
 
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        for array in (self.size, self.points, self.shapes, self.signatures):
-            np.save(buffer, array)
-        return buffer.getvalue()
+        return npy.to_bytes((self.size, self.points, self.shapes, self.signatures))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Features":
-        buffer = io.BytesIO(content)
-        return cls(*(np.load(buffer) for _ in fields(cls)))
+        return cls(*npy.views(content, len(fields(cls))))
 
 
 def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features:

@@ -1,7 +1,5 @@
 """One immutable part of the page index: some references' features, sorted into clusters."""
 
-import io
-import math
 import mmap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -11,6 +9,7 @@ import faiss
 import numpy as np
 
 from screennet.arrays import Floats, Pixels
+from screennet.trace import npy
 from screennet.trace.features import FEATURES_PER_TILE, SIGNATURE_BITS, Features
 
 # This share of the features that a reference may have is enough to find it by.
@@ -75,20 +74,11 @@ class Segment:
     def open(cls, path: Path) -> "Segment":
         """Map a file into memory, so that a search reads only the clusters that it probes."""
         with path.open("rb") as file:
-            content, arrays = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), []
-            for _ in fields(cls):
-                np.lib.format.read_magic(file)
-                shape, _, kind = np.lib.format.read_array_header_1_0(file)
-                array = np.frombuffer(content, kind, math.prod(shape), file.tell())
-                arrays.append(array.reshape(shape))
-                file.seek(array.nbytes, io.SEEK_CUR)
-        return cls(*arrays)
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return cls(*npy.views(content, len(fields(cls))))
 
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        for field in fields(self):
-            np.save(buffer, getattr(self, field.name))
-        return buffer.getvalue()
+        return npy.to_bytes(getattr(self, field.name) for field in fields(self))
 
     def search(self, queries: Pixels) -> tuple[Pixels, Pixels]:
         """Return for each query the distances to some of its nearest features, and their owners."""
