@@ -42,7 +42,7 @@ class Calls:
         self, method: str, context: grpc.aio.ServicerContext
     ) -> AsyncIterator[Call]:
         start, call, code = time.monotonic(), Call(), StatusCode.OK
-        left = context.time_remaining()
+        left, refusal = context.time_remaining(), None
         try:
             caller = self._callers.identify(context.invocation_metadata())
             call.caller = caller.name
@@ -57,12 +57,13 @@ class Calls:
         except Exception as error:
             refusal = refusal_of(error)
             code, call.summary = refusal.code, f"{call.summary} {refusal.cause or refusal.message}"
-            await context.abort(code, refusal.message[:MOST_DETAILS], _advice_on(refusal))
         finally:
             seconds, now = time.monotonic() - start, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
             metrics.count_call(method, code, seconds)
             line = f"{now} {method} {call.caller} {code.name} {seconds:.2f}s {call.summary.strip()}"
             self._log(line.strip())
+        if refusal:
+            await context.abort(code, refusal.message[:MOST_DETAILS], _advice_on(refusal))
 
     @asynccontextmanager
     async def _admitted(self) -> AsyncIterator[Path]:
