@@ -106,7 +106,7 @@ def entries(work: Path) -> None:
         tempfile.TemporaryDirectory(dir=work) as scratch,
         using_cores(),
     ):
-        segments = Shelf(opened, work).segments(PAGES)
+        segments = Shelf(opened, work).segments(PAGES, [])
         real, numbers = segments[0], np.concatenate([s.entries for s in segments]).tolist()
         for first in range(PAGES, ENTRIES, SIZES[-1]):
             count = min(SIZES[-1], ENTRIES - first)

@@ -11,6 +11,7 @@ import pytest
 import screennet
 from pages import memo, named, read, scan
 from screennet.camera import photograph
+from screennet.digests import digest
 from screennet.installation import Access, open_installation
 from screennet.settings import Settings
 from screennet.trace import segment, shelf
@@ -119,3 +120,20 @@ def test_threads_can_read_features_and_segments_while_garbage_is_collected(tmp_p
     finally:
         gc.set_threshold(*thresholds)
         gc.callbacks.pop()
+
+
+def test_a_process_that_stays_reads_only_new_pages_and_forgets_purged_ones(mark, monkeypatch, run):
+    monkeypatch.setattr(shelf, "SIZES", (128, 1024, 8192))
+    monkeypatch.setattr(shelf, "MOST_PARTS", 2)
+    mark([0, 1])
+    loaded, load = [], shelf.load_features
+    monkeypatch.setattr(shelf, "load_features", lambda *given: loaded.append(1) or load(*given))
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        for seed in (2, 3):
+            assert (len(PageIndex.open(installation)), len(loaded)) == (seed, seed)
+            mark([seed])
+        assert (len(PageIndex.open(installation)), len(installation.recent)) == (4, 3)
+        shelf.update_index(installation)
+        assert len(installation.recent) == 1
+        run("ledger", "purge", digest(memo(1)), "--yes")
+        assert len(PageIndex.open(installation)) == 3

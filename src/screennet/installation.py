@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from screennet.digests import digest
 from screennet.engines.choice import Engines
@@ -15,6 +16,9 @@ from screennet.ledger.database import Database, SqliteDatabase, connect
 from screennet.settings import Settings
 from screennet.storage import Storage
 from screennet.store import Store
+
+if TYPE_CHECKING:
+    from screennet.trace.shelf import Part
 
 KEY_FILE = "key"
 LEDGER_FILE = "ledger.sqlite"
@@ -43,6 +47,8 @@ class Installation(Records):
     engines: Engines
     storage: Storage
     settings: Settings
+    recent: list["Part"] = field(default_factory=list)
+    """The page index's newest entries, as they were last indexed in memory."""
 
     def refreshed(self) -> "Installation":
         """Return it as it is now, for a process that outlives keys and releases."""

@@ -49,7 +49,7 @@ def work(server: Connection, policy: Policy) -> None:
                 pass
             job, cores = cast(tuple[Job, int], message)
             tempfile.tempdir = str(job.file.folder)  # so that even a kill leaves no page behind
-            with using_cores(cores, opencv_too=not isinstance(job, MarkJob)):
+            with using_cores(cores):
                 try:
                     answer = _answer(open_desk()[1], job, server)
                 except Exception as error:

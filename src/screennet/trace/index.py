@@ -62,13 +62,13 @@ class PageIndex:
         if last_entry is None:
             last_entry = installation.ledger.catalogue.last_entry()
         shelf = Shelf(installation, installation.settings.cache)
-        return cls(installation, shelf.segments(last_entry))
+        return cls(installation, shelf.segments(last_entry, installation.recent))
 
     @classmethod
     def within(cls, installation: Installation, document: str, page: int | None) -> "PageIndex":
         references = installation.ledger.catalogue.within(document, page)
         shelf = Shelf(installation, installation.settings.cache)
-        return cls(installation, list(shelf.in_memory(references)), document)
+        return cls(installation, [segment for _, segment in shelf.in_memory(references)], document)
 
     def __len__(self) -> int:
         return len(self._numbers)

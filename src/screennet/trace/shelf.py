@@ -22,6 +22,11 @@ from screennet.store import FETCHED_AT_ONCE
 from screennet.trace.segment import Segment
 
 SIZES = (128, 1024, 8192)
+# A process that goes on marking adds small parts, which are slow to search. More are merged.
+MOST_PARTS = 4
+
+Part = tuple[Mapping[int, Reference], Segment]
+"""A segment that is only in memory, and what it was built from."""
 
 
 class Shelf:
@@ -31,8 +36,11 @@ class Shelf:
         self._store = records.store
         self._cache = cache / "index" / digest(records.store.root.address.encode())[:16]
 
-    def segments(self, last: int) -> list[Segment]:
-        """Return the fewest segments that hold the entries up to `last`. The store is only read."""
+    def segments(self, last: int, recent: list[Part]) -> list[Segment]:
+        """Return segments that hold the entries up to `last`. The store is only read.
+
+        Entries in no stored segment are taken from `recent`, which is brought up to date.
+        """
         stored, segments, first = self._catalogue.segments(), [], 1
         loose: dict[int, Reference] = {}
         while first <= last:
@@ -44,12 +52,18 @@ class Shelf:
                 loose |= self._catalogue.between(first, end)
             first = end + 1
         self._tidy(stored)
-        return segments + list(self.in_memory(loose))
+        parts = [part for part in recent if part[0].items() <= loose.items()]
+        known = {entry for references, _ in parts for entry in references}
+        recent[:] = parts = [
+            *parts,
+            *self.in_memory({n: r for n, r in loose.items() if n not in known}),
+        ]
+        return segments + [segment for _, segment in parts]
 
-    def in_memory(self, references: Mapping[int, Reference]) -> Iterator[Segment]:
+    def in_memory(self, references: Mapping[int, Reference]) -> Iterator[Part]:
         rest = iter(references.items())
         while part := dict(islice(rest, SIZES[1])):
-            yield self._built(part)
+            yield part, self._built(part)
 
     def update(self) -> None:
         """Store each segment that is due. The caller must hold no other lock of the ledger."""
@@ -112,7 +126,11 @@ class Shelf:
 def update_index(installation: Installation) -> str | None:
     """Return what went wrong, if anything: pages that are not indexed are still traced."""
     try:
-        Shelf(installation, installation.settings.cache).update()
+        shelf = Shelf(installation, installation.settings.cache)
+        shelf.update()
+        if len(installation.recent) > MOST_PARTS:
+            installation.recent.clear()
+            shelf.segments(installation.ledger.catalogue.last_entry(), installation.recent)
     except (ScreenNetError, OSError) as error:
         return f"the page index was not brought up to date: {cause_of(error)}"
     return None
