@@ -3,7 +3,7 @@
 import io
 import shutil
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -17,6 +17,7 @@ from screennet.documents.frames import Samples
 from screennet.documents.jpeg import JpegWriter, Quality
 from screennet.documents.metadata import Metadata
 from screennet.documents.writers import Write
+from screennet.threads import in_parallel
 
 _Tag = ExifTags.Base
 NONE, LZW, JPEG, DEFLATE = 1, 5, 7, 8
@@ -95,19 +96,20 @@ class TiffPage:
     def _head(self, lengths: Sequence[int]) -> bytes:
         return _CLASSIC + _directory(self, lengths, _CLASSIC, len(_CLASSIC), is_last=True)
 
-    def _strips(self, samples: Samples) -> Iterator[Any]:
+    def _strips(self, samples: Samples) -> list[Any]:
         rows, compression = self.tags[_Tag.RowsPerStrip], self.tags[_Tag.Compression]
-        for top in range(0, len(samples.values), rows):
+
+        def pack(top: int) -> Any:
             strip = np.ascontiguousarray(samples.values[top : top + rows])
             if compression == NONE:
-                yield strip
-                continue
+                return strip
             differences = strip.copy()
             differences[:, 1:] -= strip[:, :-1]
             if compression == LZW:
-                yield imagecodecs.lzw_encode(differences.tobytes())
-            else:
-                yield imagecodecs.deflate_encode(differences.tobytes(), DEFLATE_LEVEL)
+                return imagecodecs.lzw_encode(differences.tobytes())
+            return imagecodecs.deflate_encode(differences.tobytes(), DEFLATE_LEVEL)
+
+        return in_parallel(pack, range(0, len(samples.values), rows))
 
 
 def join_tiffs(pages: Sequence[TiffPage], packed: Sequence[Path], copy: Path) -> None:
