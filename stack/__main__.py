@@ -60,12 +60,14 @@ def _welcome(pipeline: Pipeline, folder: Path, api: str, secret: str) -> None:
         write_sample(sample)
         pipeline.s3.client.upload_file(str(sample), "documents", sample.name)
     (settings := folder / "env").touch(mode=0o600)
-    env = {**pipeline.env, "SCREENNET_API_TOKEN": secret}
-    settings.write_text("".join(f"export {k}={shlex.quote(v)}\n" for k, v in env.items()))
+    env = {**pipeline.env, **pipeline.airflow.env, "SCREENNET_API_TOKEN": secret}
+    exports = [f"{name}={shlex.quote(value)}" for name, value in env.items()]
+    exports.append(f'PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"')
+    settings.write_text("".join(f"export {line}\n" for line in exports))
     print(
         f"Airflow: {pipeline.airflow.url}  (user {ADMIN}, password {pipeline.secrets['admin']})\n"
         "Trigger screennet_watermark with some recipients: s3://documents holds a sample.\n"
-        f"For `screennet` and `aws` on the same data: source {shlex.quote(str(settings))}\n"
+        f"For `screennet`, `airflow` and `aws` on it: source {shlex.quote(str(settings))}\n"
         f"API: {api}  (its token is in that file)\n"
         "Ctrl-C stops everything.",
         flush=True,

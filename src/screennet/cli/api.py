@@ -10,7 +10,7 @@ from screennet.cli.serve import Cert, CertKey, ClientCa, Host, Port
 from screennet.errors import UsageError
 
 DEFAULT_PORT = 8600
-# With two, one long document does not hold up every other. Each takes about half a gigabyte.
+# With two, one long document does not hold up every other. Each takes most of a gigabyte.
 LEAST_WORKERS, MOST_WORKERS = 2, 8
 
 
@@ -42,8 +42,8 @@ def api(
 ) -> None:
     """Mark and trace for other systems, over gRPC.
 
-    SCREENNET_API_TOKENS=name:secret,... says who may mark, and SCREENNET_API_TRACE_TOKENS who may
-    trace.
+    Who may mark: SCREENNET_API_TOKENS=name:secret,...
+    Who may trace: SCREENNET_API_TRACE_TOKENS, likewise.
     """
     import asyncio
 

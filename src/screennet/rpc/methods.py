@@ -21,8 +21,8 @@ from screennet.rpc.messages import (
 from screennet.rpc.pool import Pool
 from screennet.trace.verdict import Verdict
 
-# Well within the 4 MiB that clients take by default.
-CHUNK_BYTES = 2**20
+# Well within the 4 MiB that clients take, and a multiple of 3, so that the parts' base64 joins up.
+CHUNK_BYTES = 3 * 2**18
 
 
 class Methods:
