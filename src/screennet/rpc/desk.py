@@ -57,11 +57,8 @@ class Desk:
         return replace(delivered, notes=tuple(x for x in events if isinstance(x, Note)))
 
     def trace(self, job: TraceJob) -> Verdict:
-        leak, installation, hints = (
-            self._source(job.file),
-            self._installation.refreshed(),
-            job.hints,
-        )
+        leak, hints = self._source(job.file), job.hints
+        installation = self._installation.refreshed()
         if hints.document:
             document = find_recorded(hints.document, installation.ledger.register)
             hints = replace(hints, document=document)

@@ -53,11 +53,10 @@ class Shelf:
             first = end + 1
         self._tidy(stored)
         parts = [part for part in recent if part[0].items() <= loose.items()]
+        parts = parts if len(parts) <= MOST_PARTS else []
         known = {entry for references, _ in parts for entry in references}
-        recent[:] = parts = [
-            *parts,
-            *self.in_memory({n: r for n, r in loose.items() if n not in known}),
-        ]
+        parts += self.in_memory({entry: loose[entry] for entry in loose if entry not in known})
+        recent[:] = parts
         return segments + [segment for _, segment in parts]
 
     def in_memory(self, references: Mapping[int, Reference]) -> Iterator[Part]:
@@ -128,8 +127,7 @@ def update_index(installation: Installation) -> str | None:
     try:
         shelf = Shelf(installation, installation.settings.cache)
         shelf.update()
-        if len(installation.recent) > MOST_PARTS:
-            installation.recent.clear()
+        if len(installation.recent) > MOST_PARTS:  # now, and not while the next caller waits
             shelf.segments(installation.ledger.catalogue.last_entry(), installation.recent)
     except (ScreenNetError, OSError) as error:
         return f"the page index was not brought up to date: {cause_of(error)}"
