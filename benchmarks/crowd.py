@@ -25,5 +25,6 @@ def issue_to_crowd(home: Path, source: Path, count: int) -> None:
     ).where(copies.c.name.startswith("innocent"))
     with database.writing() as connection:
         connection.execute(copies.insert(), [shared | {"recipient": n, "name": n} for n in names])
-        connection.execute(publications.insert().from_select(list(publications.c)[1:], files))
+        columns = "copy_id", "source", "path", "sha256", "keeps_text", "created_at"
+        connection.execute(publications.insert().from_select(columns, files))
     database.close()

@@ -285,7 +285,7 @@ def test_a_run_waits_for_the_server_to_load_a_promotion_and_follows_a_rollback(
     monkeypatch.setattr(
         choice, "time", SimpleNamespace(monotonic=time.monotonic, sleep=load_meanwhile)
     )
-    with serving(later, Options()) as address:
+    with serving(later, Listener(), Options()) as address:
         monkeypatch.setenv("SCREENNET_SERVING", address)
         assert (named(copy_of(small)), len(waits)) == (["alice"], 1)
         pinned = ServingEngine.find(Client(Endpoint(address)), RELEASE)
@@ -295,8 +295,8 @@ def test_a_run_waits_for_the_server_to_load_a_promotion_and_follows_a_rollback(
 
 def test_a_port_that_is_taken_is_an_error(versions):
     with serving(versions, Listener(), Options()) as address:
-        taken = Options(port=int(address.split(":")[1]))
-        with pytest.raises(UsageError, match="port is taken"), serving(versions, taken):
+        taken = Listener(port=int(address.split(":")[1]))
+        with pytest.raises(UsageError, match="port is taken"), serving(versions, taken, Options()):
             pass
 
 
