@@ -221,6 +221,9 @@ def test_retraining_waits_for_approval_and_promotes_under_a_run_that_keeps_its_r
         return {task["state"] for task in airflow.tasks(run) if task["task_id"] == task_id}
 
     wait_for("a request", lambda: state_of(retraining, "approve") == {"awaiting_input"}, 900, 3)
+    # Airflow asks again if the answer comes before its scheduler has seen the asking process end.
+    ended = "TaskInstance Finished: dag_id=screennet_retrain, task_id=approve"
+    wait_for("the scheduler", lambda: ended in airflow.scheduler.log.read_text())
     counts, decision = (airflow.returned(retraining, task) for task in ("snapshot", "evaluate"))
     assert counts == {"pages": 3, "pairs": 1, "held_out": 1, "skipped": 1}
     assert b"accepted" in fetch(pipeline, decision["report"])
