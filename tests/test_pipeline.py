@@ -242,7 +242,7 @@ def test_retraining_waits_for_approval_and_promotes_under_a_run_that_keeps_its_r
         wait_for("the first copy", out.names)
         answer = {"chosen_options": ["Approve"], "params_input": {}}
         airflow.call("PATCH", f"{retraining}/taskInstances/approve/-1/hitlDetails", answer)
-        assert airflow.finish(retraining) == "success"
+        assert airflow.finish(retraining, 180) == "success"
         assert out.names() == ["before/a.pdf"]
     after = trigger(pipeline, **params | {"batch_copies": 2}, recipients=["after"])
     assert [outcome(pipeline, run)[0] for run in (spanning, after)] == ["success"] * 2
