@@ -24,11 +24,12 @@ import pymupdf
 
 import screennet
 from benchmarks.inputs import a4_scans, colour_scans, large_map, scanned_pdf, typed_pdf
+from screennet.arrays import Floats
 
 YARDSTICK = Path(__file__).with_name("yardstick.py")
 PAGES = 100
-# The machine's speed varies too much within so short a run for one to be trusted.
-SHORT_SECONDS = 40
+# A shared machine's speed varies too much for one run's ratio to be trusted.
+ROUNDS = 3
 LOSSLESS = (("LZW TIFF", "tif", 4), ("plain TIFF", "tiff", 10), ("PNG", "png", 2))
 
 
@@ -79,21 +80,19 @@ class Bench:
             Load(f"A4 scans, {name}", tuple(a4_scans(originals, count, work / kind, kind)), count)
             for name, kind, count in LOSSLESS
         ]
-        self.mark, self.side_by_side = cache(self._mark), cache(self._side_by_side)
+        self.mark = cache(self._mark)
 
     def further(self) -> None:
         head("A page, in CPU ms", "Plain save", "First recipient", "Each further", "Ratio")
         for load in (*self.loads, *self._lossless):
-            runs = self.side_by_side(load)
-            one, ten, plain = runs["one"], runs["ten"], runs["plain"].cpu
-            each = (ten.cpu - one.cpu) / 9
-            costs = (f"{1000 * cpu / load.pages:.0f}" for cpu in (plain, one.cpu, each))
-            row(load.name, *costs, f"{each / plain:.2f}")
+            rounds = np.array([self._cpu_seconds(load) for _ in range(ROUNDS)])
+            costs = (f"{1000 * cpu / load.pages:.0f}" for cpu in np.median(rounds, axis=0))
+            row(load.name, *costs, spread(rounds[:, 2] / rounds[:, 0]))
 
     def other(self) -> None:
         head("One recipient", "dwtDct, s", "ScreenNet, s", "Faster by", "In CPU time")
         for load in self.loads:
-            theirs, ours = (self.side_by_side(load)[name] for name in ("dwtDct", "one"))
+            ours, theirs = self.mark(load.files, 1, 2), self._yardstick("dwtDct", load)
             ratios = theirs.seconds / ours.seconds, theirs.cpu / ours.cpu
             times = (f"{cost.seconds:.1f}" for cost in (theirs, ours))
             row(load.name, *times, *(f"{ratio:.2f}" for ratio in ratios))
@@ -102,11 +101,10 @@ class Bench:
         head("Seconds", "Recipients", "One core", "Two", "Faster by")
         page = Load("One A4 scan", (self._scans[0],), 1)
         for load, recipients in (*((load, 1) for load in self.loads), (page, 300)):
-            pairs = [[self.mark(load.files, recipients, cores).seconds for cores in (1, 2)]]
-            while len(pairs) < 3 and pairs[0][0] < SHORT_SECONDS:
-                pairs.append([self._mark(load.files, recipients, n).seconds for n in (1, 2)])
-            one, two = np.median(pairs, axis=0)
-            row(load.name, str(recipients), f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")
+            runs = (self._mark(load.files, recipients, cores) for cores in (1, 2) * ROUNDS)
+            pairs = np.reshape([run.seconds for run in runs], (ROUNDS, 2))
+            times = (f"{seconds:.1f}" for seconds in np.median(pairs, axis=0))
+            row(load.name, str(recipients), *times, spread(pairs[:, 0] / pairs[:, 1]))
 
     def growth(self) -> None:
         head("Ten times as many", "Seconds", "Ratio", "Peak MB", "Ratio")
@@ -156,18 +154,11 @@ class Bench:
             costs = f"{cost.seconds:.0f}", f"{cost.megabytes:.0f}"
             row(name, *costs, f"{copy.stat().st_size / 1e6:.0f} MB", found or verdict.verdict)
 
-    def _side_by_side(self, load: Load) -> dict[str, Cost]:
-        """Run next to each other what is to be compared, since the machine's speed drifts."""
-        runs, plains = {}, []
-        if load in self.loads:
-            self.mark(load.files, 1, 1)
-        runs["one"] = self.mark(load.files, 1, 2)
-        plains.append(self._yardstick("plain", load))
-        if load in self.loads:
-            runs["dwtDct"] = self._yardstick("dwtDct", load)
-        runs["ten"] = self.mark(load.files, 10, 2)
-        plains.append(self._yardstick("plain", load))
-        return runs | {"plain": Cost(0, statistics.mean(cost.cpu for cost in plains))}
+    def _cpu_seconds(self, load: Load) -> tuple[float, float, float]:
+        """Time a plain save, a first recipient and a further one, in turn, since speeds drift."""
+        one, before = self._mark(load.files, 1, 2), self._yardstick("plain", load)
+        ten, after = self._mark(load.files, 10, 2), self._yardstick("plain", load)
+        return (before.cpu + after.cpu) / 2, one.cpu, (ten.cpu - one.cpu) / 9
 
     def _mark(
         self, files: tuple[Path, ...], recipients: int, cores: int, *, is_new: bool = False
@@ -195,6 +186,10 @@ class Bench:
         shutil.rmtree(self._work / name, ignore_errors=True)
         (self._work / name).mkdir()
         return self._work / name
+
+
+def spread(ratios: Floats) -> str:
+    return f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
 
 
 def head(*cells: str) -> None:
