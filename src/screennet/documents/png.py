@@ -19,7 +19,7 @@ _XMP = "XML:com.adobe.xmp"
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES, _UP = {"L": 0, "RGB": 2, "LA": 4, "RGBA": 6}, 2
 CHUNK_BYTES = 2**20
-# A quick level, since each recipient's copy is compressed anew.
+# A quick level, since each recipient's copy is compressed anew. Level 1 adds up to a fifth in size.
 LEVEL = 2
 
 
