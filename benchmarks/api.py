@@ -6,7 +6,6 @@ WORK keeps the inputs for another run. This needs `make services` and an idle ma
 """
 
 import argparse
-import hashlib
 import os
 import secrets
 import shutil
@@ -17,7 +16,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import grpc
 import numpy as np
@@ -25,7 +23,8 @@ import psutil
 
 from benchmarks.inputs import a4_scans, colour_scans, scanned_pdf, typed_pdf
 from benchmarks.speed import LOSSLESS, head, row
-from screennet.rpc.messages import SERVICE, MarkRequest, MarkResponse, TraceRequest, TraceResponse
+from screennet.rpc.messages import MarkRequest, TraceRequest
+from stack.api_calls import OWN_CONNECTION, bearer, in_parts, mark_on, received, trace_on
 from stack.processes import started
 from stack.services import ApiServer, Minio, ModelServer, Postgres
 
@@ -41,33 +40,20 @@ ROUNDS, ROUND = 10, 1000
 
 class Client:
     def __init__(self, address: str) -> None:
-        channel = grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)])
-        self._mark = channel.stream_stream(
-            f"/{SERVICE}/Mark", MarkRequest.SerializeToString, MarkResponse.FromString
-        )
-        self._trace = channel.stream_unary(
-            f"/{SERVICE}/Trace", TraceRequest.SerializeToString, TraceResponse.FromString
-        )
-        self.close = channel.close
+        channel = grpc.insecure_channel(address, OWN_CONNECTION)
+        self._mark, self._trace, self.close = mark_on(channel), trace_on(channel), channel.close
 
     def mark(
         self, content: bytes, recipient: str, secret: str = SECRET, timeout: float = 600
     ) -> bytes:
-        requests = _stream(MarkRequest, content, recipient=recipient, reference="benchmark")
-        first, *rest = self._mark(requests, timeout, [("authorization", f"Bearer {secret}")])
-        copy = b"".join(response.content for response in rest)
-        assert hashlib.sha256(copy).hexdigest() == first.copy.sha256
-        return copy
+        requests = in_parts(
+            MarkRequest, content, CHUNK_BYTES, recipient=recipient, reference="benchmark"
+        )
+        return received(self._mark(requests, timeout, bearer(secret)))[1]
 
     def trace(self, content: bytes) -> list[str]:
-        token = [("authorization", f"Bearer {SECRET}")]
-        return [r.id for r in self._trace(_stream(TraceRequest, content), 600, token).recipients]
-
-
-def _stream(request: Any, content: bytes, **fields: str) -> Iterator[Any]:
-    yield request(**fields)
-    for start in range(0, len(content), CHUNK_BYTES):
-        yield request(content=content[start : start + CHUNK_BYTES])
+        verdict = self._trace(in_parts(TraceRequest, content, CHUNK_BYTES), 600, bearer(SECRET))
+        return [recipient.id for recipient in verdict.recipients]
 
 
 def timed(address: str, calls: Sequence[tuple[bytes, str]], clients: int) -> list[str]:

@@ -1,6 +1,5 @@
 """A running `screennet api`, and ways to call it."""
 
-import hashlib
 import os
 import queue
 import subprocess
@@ -15,7 +14,8 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
-from screennet.rpc.messages import SERVICE, MarkRequest, MarkResponse, TraceRequest, TraceResponse
+from screennet.rpc.messages import SERVICE, MarkRequest, TraceRequest
+from stack.api_calls import OWN_CONNECTION, bearer, in_parts, mark_on, received, trace_on
 from stack.processes import HOST, ROOT, free_port, wait_for
 from stack.services import ApiServer
 
@@ -23,27 +23,6 @@ TOKENS = {
     "SCREENNET_API_TOKENS": "dms:mark-secret, desk:both:secret",
     "SCREENNET_API_TRACE_TOKENS": "inquiry:trace-secret,desk:both:secret",
 }
-
-
-def bearer(secret):
-    return [("authorization", f"Bearer {secret}")] if secret else []
-
-
-def in_parts(request, content, **fields):
-    yield request(**fields)
-    for start in range(0, len(content), 100_000):
-        yield request(content=content[start : start + 100_000])
-
-
-def received(responses):
-    """Return a copy's description and its content."""
-    first, *rest = responses
-    content = b"".join(response.content for response in rest)
-    assert (first.copy.sha256, first.copy.size) == (
-        hashlib.sha256(content).hexdigest(),
-        len(content),
-    )
-    return first.copy, content
 
 
 @contextmanager
@@ -84,15 +63,12 @@ class Api(ApiServer):
 
     def connect(self):
         self.wait()
-        options = [("grpc.use_local_subchannel_pool", 1)]  # a connection of its own
         if self.credentials:
-            return grpc.secure_channel(self.address, self.credentials, options)
-        return grpc.insecure_channel(self.address, options)
+            return grpc.secure_channel(self.address, self.credentials, OWN_CONNECTION)
+        return grpc.insecure_channel(self.address, OWN_CONNECTION)
 
     def call(self, requests, secret="mark-secret", channel=None, timeout=120):
-        mark = (channel or self.connect()).stream_stream(
-            f"/{SERVICE}/Mark", MarkRequest.SerializeToString, MarkResponse.FromString
-        )
+        mark = mark_on(channel or self.connect())
         return mark(iter(requests), metadata=bearer(secret), timeout=timeout)
 
     def mark(self, content=b"", recipient="alice", secret="mark-secret", **fields):
@@ -100,9 +76,7 @@ class Api(ApiServer):
         return received(self.call(requests, secret))[1]
 
     def trace(self, content=b"", secret="trace-secret", **fields):
-        trace = self.connect().stream_unary(
-            f"/{SERVICE}/Trace", TraceRequest.SerializeToString, TraceResponse.FromString
-        )
+        trace = trace_on(self.connect())
         return trace(in_parts(TraceRequest, content, **fields), metadata=bearer(secret))
 
     def example(self, *arguments, secret="mark-secret", python=()):

@@ -14,10 +14,11 @@ import trustme
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from api_clients import Api, open_call, received, refused
+from api_clients import Api, open_call, refused
 from pages import letter, memo
 from screennet.rpc.messages import COMPILED, SERVICE, MarkRequest
 from servers import query
+from stack.api_calls import received
 from stack.processes import HOST, ROOT
 
 
