@@ -80,7 +80,6 @@ class Bench:
             Load(f"A4 scans, {name}", tuple(a4_scans(originals, count, work / kind, kind)), count)
             for name, kind, count in LOSSLESS
         ]
-        self.mark = cache(self._mark)
 
     def further(self) -> None:
         head("A page, in CPU ms", "Plain save", "First recipient", "Each further", "Ratio")
@@ -92,7 +91,7 @@ class Bench:
     def other(self) -> None:
         head("One recipient", "dwtDct, s", "ScreenNet, s", "Faster by", "In CPU time")
         for load in self.loads:
-            ours, theirs = self.mark(load.files, 1, 2), self._yardstick("dwtDct", load)
+            ours, theirs = self._mark(load.files, 1, 2), self._yardstick("dwtDct", load)
             ratios = theirs.seconds / ours.seconds, theirs.cpu / ours.cpu
             times = (f"{cost.seconds:.1f}" for cost in (theirs, ours))
             row(load.name, *times, *(f"{ratio:.2f}" for ratio in ratios))
@@ -108,6 +107,7 @@ class Bench:
 
     def growth(self) -> None:
         head("Ten times as many", "Seconds", "Ratio", "Peak MB", "Ratio")
+        mark = cache(self._mark)
         scans, typed, scanned = (load.files for load in self.loads)
         few_typed = (typed_pdf(10, self._work / "few-typed.pdf"),)
         few_scanned = (scanned_pdf(self._scans, 10, self._work / "few-scanned.pdf"),)
@@ -120,7 +120,7 @@ class Bench:
             ("1 and 10 recipients, PDF of scans", (scanned, 1), (scanned, 10)),
             ("30 and 300 recipients, one scan", (scans[:1], 30), (scans[:1], 300)),
         ):
-            a, b = self.mark(*small, 2), self.mark(*large, 2)
+            a, b = mark(*small, 2), mark(*large, 2)
             times = f"{a.seconds:.1f}, {b.seconds:.1f}", f"{b.seconds / a.seconds:.1f}"
             peaks = f"{a.megabytes:.0f}, {b.megabytes:.0f}", f"{b.megabytes / a.megabytes:.2f}"
             row(name, *times, *peaks)
