@@ -89,7 +89,7 @@ class Maker:
 
     def refusals(self, content: str, recipients: Sequence[Recipient]) -> dict[Recipient, Blocked]:
         """Raise if the document is itself a copy, and return those who can have none of it."""
-        self.own_copies.refuse_by_hash(content)
+        self.own_copies.screen_file(content)
         purged = self._installation.ledger.purged_recipients(content)
         cause = "was purged, and can never be traced; use another id for a new copy"
         return {r: Blocked(r, f"{r.name}'s copy {cause}") for r in recipients if r.id in purged}

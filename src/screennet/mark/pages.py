@@ -17,7 +17,8 @@ from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord, Recipe, Reference
 from screennet.mark.canvas import canvases_for
 from screennet.mark.compose import StyledPage, compose, prepare
-from screennet.mark.screening import OwnCopies, check_findable, check_shape
+from screennet.mark.page_checks import check_findable, check_shape
+from screennet.mark.screening import OwnCopies
 from screennet.mark.style import Stylist
 from screennet.mark.styles import sample_for
 from screennet.mark.words import MARKS, Mark, words_for
@@ -84,7 +85,7 @@ class PageMarker:
         if not self._earlier[page.number]:  # or else it has passed before
             check_findable(page, found()[0])
             if self._own_copies:
-                self._own_copies.refuse_by_mark(page, found()[0])
+                self._own_copies.screen_page(self._content, page, found()[0])
         records = [self._mark_alike(page, found, recipe) for recipe in self._alike]
         features = load_features(self._references, records[0].references[0])
         warning = check_findable(page, features)

@@ -1,18 +1,15 @@
-"""Which sources must not be marked: our own copies, and pages that could never be traced."""
+"""Recognising this installation's own copies among the sources."""
 
 import threading
 from datetime import datetime, timedelta
 from typing import NoReturn
 
-import cv2
-import numpy as np
-
 from screennet.arrays import Pixels
 from screennet.documents import Page
-from screennet.errors import DocumentError, ReturnedCopyError
+from screennet.errors import ReturnedCopyError
 from screennet.installation import Installation
 from screennet.ledger import Copy
-from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey, canvases_for
+from screennet.mark.canvas import canvases_for
 from screennet.trace.examine import Examination
 from screennet.trace.features import Features, describe_page
 from screennet.trace.glance import may_show_a_page
@@ -23,12 +20,6 @@ from screennet.trace.index import PageIndex
 REFUSAL_BOUND = 1e-6
 # S3 itself refuses a client whose clock is 15 minutes out.
 CLOCK_SLACK = timedelta(hours=1)
-
-# Below this many features, a photo of the page cannot be relied on to find it.
-LEAST_FEATURES = 25
-# A page with less ink than this, and no features, has at most a page number on it.
-BLANK_INK_SHARE = 0.001
-INK_CONTRAST = 24
 
 
 class OwnCopies:
@@ -48,7 +39,7 @@ class OwnCopies:
                 self._index = PageIndex.open(self._installation, self._last_entry)
             return self._index
 
-    def refuse_by_hash(self, content: str) -> None:
+    def screen_file(self, content: str) -> None:
         for publication in self._installation.ledger.publications_of(content):
             self._refuse("is", publication.copy)
 
@@ -56,7 +47,7 @@ class OwnCopies:
         first = written_at and self._installation.ledger.first_copy_at()
         return bool(written_at and first and written_at + CLOCK_SLACK < first)
 
-    def refuse_by_mark(self, page: Page, features: Features) -> None:
+    def screen_page(self, content: str, page: Page, features: Features) -> None:
         """Trace the page, and each figure on it, if at a glance it may show a marked one."""
         if not page.has_images or not len(self.index):  # a copy's pages are images
             return
@@ -78,31 +69,3 @@ class OwnCopies:
         raise ReturnedCopyError(
             f"{relation} a copy already issued to {copy.name}; mark its original, {original}"
         )
-
-
-def check_shape(page: Page) -> None:
-    height, width = page.pixels.shape[:2]
-    if min(width, height) < LEAST_TILE_PX and not is_blank(page):
-        raise DocumentError(
-            f"page {page.number} is too small to carry a mark: {width}x{height} pixels, where "
-            f"each side needs {LEAST_TILE_PX}"
-        )
-    if max(width, height) > MOST_ELONGATION * min(width, height):
-        raise DocumentError(
-            f"page {page.number} is over {MOST_ELONGATION} times as long as it is wide; split it"
-        )
-
-
-def check_findable(page: Page, features: Features) -> str | None:
-    """Return a warning for a blank page, and raise for any other that tracing could not find."""
-    if len(features) >= LEAST_FEATURES:
-        return None
-    if is_blank(page):
-        return "blank or nearly so: it is marked, but a photo of this page alone may not be traced"
-    raise DocumentError(f"page {page.number} has too little detail for a leak of it to be traced")
-
-
-def is_blank(page: Page) -> bool:
-    grey = as_grey(page.pixels)
-    ink = cv2.absdiff(grey, np.full_like(grey, np.median(grey[::4, ::4]))) > INK_CONTRAST
-    return bool(np.count_nonzero(ink) < BLANK_INK_SHARE * ink.size)

@@ -1,0 +1,43 @@
+"""Whether a page can carry a mark, and be found again."""
+
+import cv2
+import numpy as np
+
+from screennet.documents import Page
+from screennet.errors import DocumentError
+from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey
+from screennet.trace.features import Features
+
+# Below this many features, a photo of the page cannot be relied on to find it.
+LEAST_FEATURES = 25
+# A page with less ink than this, and no features, has at most a page number on it.
+BLANK_INK_SHARE = 0.001
+INK_CONTRAST = 24
+
+
+def check_shape(page: Page) -> None:
+    height, width = page.pixels.shape[:2]
+    if min(width, height) < LEAST_TILE_PX and not is_blank(page):
+        raise DocumentError(
+            f"page {page.number} is too small to carry a mark: {width}x{height} pixels, where "
+            f"each side needs {LEAST_TILE_PX}"
+        )
+    if max(width, height) > MOST_ELONGATION * min(width, height):
+        raise DocumentError(
+            f"page {page.number} is over {MOST_ELONGATION} times as long as it is wide; split it"
+        )
+
+
+def check_findable(page: Page, features: Features) -> str | None:
+    """Return a warning for a blank page, and raise for any other that tracing could not find."""
+    if len(features) >= LEAST_FEATURES:
+        return None
+    if is_blank(page):
+        return "blank or nearly so: it is marked, but a photo of this page alone may not be traced"
+    raise DocumentError(f"page {page.number} has too little detail for a leak of it to be traced")
+
+
+def is_blank(page: Page) -> bool:
+    grey = as_grey(page.pixels)
+    ink = cv2.absdiff(grey, np.full_like(grey, np.median(grey[::4, ::4]))) > INK_CONTRAST
+    return bool(np.count_nonzero(ink) < BLANK_INK_SHARE * ink.size)
