@@ -5,13 +5,20 @@ import numpy as np
 
 from screennet.arrays import Pixels
 from screennet.ledger import Reference
-from screennet.mark.canvas import is_neutral
+from screennet.mark.canvas import CELLS, TILE, is_neutral, resize
 from screennet.mark.compose import Layer
 from screennet.store import Store
 from screennet.trace.features import Features
 
 # At this quality the error in the mark's band is a tenth of the mark, in a quarter of PNG's space.
 JPEG_QUALITY = 93
+
+# Two engines round a few pixels of a styled page differently, and JPEG spreads each over its block.
+# These limits, in levels, lie between what that does and what the faintest change of grain does.
+ROUNDING_IN_A_PIXEL = 16
+ROUNDING_IN_A_CELL = 2.5
+ROUNDING_RMS_IN_A_TILE = 0.15
+ROUNDING_IN_A_TILES_COLOUR = 0.25
 
 
 def save_image(store: Store, layer: Layer) -> str:
@@ -23,9 +30,29 @@ def save_image(store: Store, layer: Layer) -> str:
 
 
 def load_image(store: Store, reference: Reference) -> Pixels:
-    content = np.frombuffer(store.get(reference.image), np.uint8)
-    return np.asarray(cv2.imdecode(content, cv2.IMREAD_COLOR_RGB))
+    return _decoded(store.get(reference.image))
 
 
 def load_features(store: Store, reference: Reference) -> Features:
     return Features.from_bytes(store.get(reference.features))
+
+
+def differ_only_by_rounding(first: bytes, second: bytes) -> bool:
+    """Say whether either of two stored images of one canvas can stand for the other."""
+    if first == second:
+        return True
+    difference = np.subtract(_decoded(first), _decoded(second), dtype=np.float32)
+    tiles = difference.shape[1] // TILE, difference.shape[0] // TILE
+    cells = resize(
+        cv2.cvtColor(difference, cv2.COLOR_RGB2GRAY), (tiles[0] * CELLS, tiles[1] * CELLS)
+    )
+    return bool(
+        np.abs(difference).max() <= ROUNDING_IN_A_PIXEL
+        and np.abs(cells).max() <= ROUNDING_IN_A_CELL
+        and np.sqrt(resize(cells**2, tiles).max()) <= ROUNDING_RMS_IN_A_TILE
+        and np.abs(resize(difference, tiles)).max() <= ROUNDING_IN_A_TILES_COLOUR
+    )
+
+
+def _decoded(content: bytes) -> Pixels:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB))

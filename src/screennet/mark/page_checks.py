@@ -8,7 +8,7 @@ from screennet.errors import DocumentError
 from screennet.mark.canvas import LEAST_TILE_PX, MOST_ELONGATION, as_grey
 from screennet.trace.features import Features
 
-# Below this many features, a photo of the page cannot be relied on to find it.
+# Below this many features, they cannot be relied on to place a photo of the page.
 LEAST_FEATURES = 25
 # A page with less ink than this, and no features, has at most a page number on it.
 BLANK_INK_SHARE = 0.001
@@ -28,13 +28,13 @@ def check_shape(page: Page) -> None:
         )
 
 
-def check_findable(page: Page, features: Features) -> str | None:
-    """Return a warning for a blank page, and raise for any other that tracing could not find."""
-    if len(features) >= LEAST_FEATURES:
+def warning_for(page: Page, features: Features) -> str | None:
+    """Return what a user should know of a blank page, which only its edges can place."""
+    if len(features) >= LEAST_FEATURES or not is_blank(page):
         return None
-    if is_blank(page):
-        return "blank or nearly so: it is marked, but a photo of this page alone may not be traced"
-    raise DocumentError(f"page {page.number} has too little detail for a leak of it to be traced")
+    if min(page.pixels.shape[:2]) < LEAST_TILE_PX:
+        return "blank, and too small to carry a mark that can be traced"
+    return "blank or nearly so: it is marked, but a leak must show its edges to be traced"
 
 
 def is_blank(page: Page) -> bool:

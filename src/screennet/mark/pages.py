@@ -17,12 +17,12 @@ from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord, Recipe, Reference
 from screennet.mark.canvas import canvases_for
 from screennet.mark.compose import StyledPage, compose, prepare
-from screennet.mark.page_checks import check_findable, check_shape
+from screennet.mark.page_checks import check_shape, warning_for
 from screennet.mark.screening import OwnCopies
 from screennet.mark.style import Stylist
 from screennet.mark.styles import sample_for
 from screennet.mark.words import MARKS, Mark, words_for
-from screennet.references import load_features, save_image
+from screennet.references import differ_only_by_rounding, load_features, save_image
 from screennet.store import ScratchStore, Store
 from screennet.threads import in_parallel
 from screennet.trace.features import Features, describe_page, for_reference
@@ -82,13 +82,11 @@ class PageMarker:
     def _mark(self, page: Page) -> tuple[list[PageRecord], Note | None]:
         check_shape(page)
         found = cache(partial(_describe, page))
-        if not self._earlier[page.number]:  # or else it has passed before
-            check_findable(page, found()[0])
-            if self._own_copies:
-                self._own_copies.screen_page(self._content, page, found()[0])
+        if self._own_copies and not self._earlier[page.number]:  # or else it has passed before
+            self._own_copies.screen_page(self._content, page, found()[0])
         records = [self._mark_alike(page, found, recipe) for recipe in self._alike]
         features = load_features(self._references, records[0].references[0])
-        warning = check_findable(page, features)
+        warning = warning_for(page, features)
         return records, Note(page.number, warning) if warning else None
 
     def _references_for(
@@ -97,14 +95,24 @@ class PageMarker:
         """Finding features is half of a page's work, so one that looks as it did keeps its own."""
         images = [save_image(self._references, layer) for layer in styled.layers]
         for record in self._earlier[number]:
-            if [reference.image for reference in record.references] == images:
-                with suppress(InstallationError):  # a lost file is made again
-                    for reference in record.references:
-                        self._references.put(self._installation.store.get(reference.features))
+            with suppress(InstallationError):  # a lost file is made again
+                if (record.width, record.height) == styled.size and self._reuse(record, images):
                     return record.references
         canvases = [layer.canvas for layer in styled.layers]
         files = [self._references.put(f.to_bytes()) for f in map(for_reference, found(), canvases)]
         return tuple(map(Reference, canvases, images, files))
+
+    def _reuse(self, record: PageRecord, images: Sequence[str]) -> bool:
+        """Fetch an earlier record's files if it has these images, but for an engine's rounding."""
+        store, files = self._installation.store, []
+        for reference, image in zip(record.references, images, strict=True):
+            if reference.image != image:
+                files.append(store.get(reference.image))
+                if not differ_only_by_rounding(files[-1], self._references.get(image)):
+                    return False
+        for content in (*files, *(store.get(one.features) for one in record.references)):
+            self._references.put(content)
+        return True
 
     def _mark_alike(
         self, page: Page, found: Callable[[], list[Features]], recipe: Recipe
