@@ -118,7 +118,9 @@ def test_each_delivery_is_recorded_and_is_the_command_lines_copy(api, run, tmp_p
         ("", ""),
     ]
     assert pymupdf.open(stream=copies[0])[0].get_text()
-    assert not pymupdf.open(stream=api.mark(memo(1), drop_text=True))[0].get_text()
+    assert not pymupdf.open(stream=api.mark(memo(1), "zoë", drop_text=True))[0].get_text()
+    assert api.mark(memo(1), drop_text=True) == api.mark(memo(1))  # as it was first made
+    assert {json.loads(row)["delivery"] for row in rows} == {"delivered"}
 
 
 def test_a_wrong_token_or_right_changes_nothing(api, home):
@@ -296,6 +298,8 @@ def test_a_connection_dropped_during_the_download_leaves_a_record(api, home, run
         [new] = set(deliveries(home)) - set(before)  # before any of its content
         assert sha256 in new
     assert digest(api.mark(source, "dave")) == sha256
+    lines = run("ledger", "list", "--recipient", "dave").stdout.splitlines()
+    assert [line.endswith("(delivery not confirmed)") for line in lines] == [True, False]
     run("ledger", "check")
 
 

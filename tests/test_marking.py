@@ -63,13 +63,14 @@ def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
     assert files_in(tmp_path / "out") == ["alice/letter.png"]
 
 
-def test_strays_in_a_folder_are_skipped_and_counted(small, tmp_path, run):
+def test_strays_in_a_folder_are_skipped_and_named(small, tmp_path, run):
     strays = [".DS_Store", "README", "Thumbs.db", "letter.XML", "notes.txt", "~$list.xlsx"]
     for name in strays:
         (small.parent / name).write_text("not a scan")
     small.rename(small.with_name("0001.001"))
     done = run("mark", small.parent, "--to=alice", "--out", tmp_path / "out")
     assert done.stdout == f"1 copy in {tmp_path}/out; 6 stray files skipped\n"
+    assert done.stderr.splitlines() == [f"skipped: {small.parent / name}" for name in strays]
     result = screennet.mark(small.parent, to="alice", out=tmp_path / "out")
     assert [os.path.basename(name) for name in result.skipped] == strays
     named_outright = screennet.mark(small.parent / "notes.txt", to="alice", out=tmp_path / "out")

@@ -77,6 +77,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the file to write")
     parser.add_argument("--pages", type=int, nargs="+", metavar="N", help="only these, from 1")
     parser.add_argument("--reference", help="your own name for this delivery")
+    parser.add_argument("--pass-on", action="store_true", help="the source is a returned copy")
     parser.add_argument("--ca", type=Path, help="who signed the server's certificate, as PEM")
     parser.add_argument("--timeout", type=float, default=1800, help="in seconds")
     given = parser.parse_args()
@@ -104,6 +105,7 @@ def main() -> None:
             recipient=given.recipient,
             pages=given.pages,
             reference=given.reference,
+            pass_on=given.pass_on,
             password=os.environ.get("SCREENNET_PASSWORD"),
         )
         token, draft = [("authorization", f"Bearer {secret}")], Path(drafts) / "copy"

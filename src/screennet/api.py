@@ -28,6 +28,7 @@ def mark(
     style: Location = "paper",
     strength: float = 1.0,
     renderer: str = "pymupdf",
+    pass_on: bool = False,
     home: Location | None = None,
     progress: Progress = silent,
 ) -> MarkResult:
@@ -35,9 +36,9 @@ def mark(
 
     Locations are paths or `s3://` URLs. Recipients are the ids in `to` and those in the file
     `recipients`. `style` is "paper", "aged", "none" or a picture of paper, and `renderer`
-    "pymupdf" or "poppler". `home` names a whole installation, in place of the environment's. A
-    document that cannot be marked is listed in `failures`; a run that cannot start raises
-    `ScreenNetError`.
+    "pymupdf" or "poppler". `pass_on` marks a copy that came back, and records its lineage. `home`
+    names a whole installation, in place of the environment's. A document that cannot be marked is
+    listed in `failures`; a run that cannot start raises `ScreenNetError`.
     """
     from screennet.documents.renderers import choose_renderer
     from screennet.installation import Access, open_installation
@@ -74,7 +75,7 @@ def mark(
         release = release_for_marking(installation).id
         so_far = installation.ledger.catalogue.last_entry()
         look = choose_style(os.fspath(style), storage.at, installation.store)
-        order = Order(release, look, strength, password, keep_text, ink, renderer, so_far)
+        order = Order(release, look, strength, password, keep_text, ink, renderer, so_far, pass_on)
         result = Publisher(installation, order, destination).mark_all(found, audience, progress)
     unmatched = [MarkWarning(listing.name, None, text) for text in audience.unmatched() if listing]
     return replace(result, warnings=(*result.warnings, *unmatched), skipped=tuple(skipped))

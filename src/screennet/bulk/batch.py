@@ -6,7 +6,13 @@ from dataclasses import replace
 
 from screennet.bulk.plan import Job, Plan
 from screennet.bulk.runs import Run
-from screennet.errors import DocumentError, ScreenNetError, SourceChangedError, cause_of
+from screennet.errors import (
+    DocumentError,
+    ReturnedCopyError,
+    ScreenNetError,
+    SourceChangedError,
+    cause_of,
+)
 from screennet.installation import Installation
 from screennet.ledger.route import Attempt, Delivery, Route
 from screennet.mark.job import Publisher
@@ -43,7 +49,7 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
             job = Job.from_json(fields, storage)
             try:
                 with publisher.turn_at(job.source):
-                    delivered += _mark(job, publisher, route, run.name)
+                    delivered += _mark(job, publisher, route, run.name, pass_on=plan.pass_on)
                 in_a_row = 0
             except Exception as error:
                 log.error("%r is left for a retry: %s", job.source.name, cause_of(error))
@@ -60,9 +66,9 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
     return delivered
 
 
-def _mark(job: Job, publisher: Publisher, route: Route, run: str) -> int:
+def _mark(job: Job, publisher: Publisher, route: Route, run: str, *, pass_on: bool) -> int:
     last = route.attempt(job.id(), job.state) or Attempt(job.state, run)
-    if last.error:  # an earlier try or another run met it first
+    if last.bars(pass_on=pass_on):  # an earlier try or another run met it first
         return 0
     done = route.deliveries(job.id(), job.source.version)
     due = [
@@ -99,7 +105,8 @@ def _mark(job: Job, publisher: Publisher, route: Route, run: str) -> int:
             route.record(job.id(), attempt)
             raise
         log.error("%r: %s", job.source.name, cause_of(error))
-        attempt = Attempt(job.state, run, error=cause_of(error))
+        needs_pass_on = isinstance(error, ReturnedCopyError) and not pass_on
+        attempt = Attempt(job.state, run, error=cause_of(error), needs_pass_on=needs_pass_on)
     route.record(job.id(), attempt)
     return delivered
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from screennet.bulk.plan import Job, Plan
+from screennet.bulk.plan import SKIPPED, Job, Plan
 from screennet.bulk.runs import Run
 from screennet.installation import Installation
 from screennet.ledger.route import Attempt, Route
@@ -55,6 +55,7 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
         name: getattr(plan, name)
         for name in ("source", "out", "release", "dry_run", "documents", "skipped", "backlog")
     }
+    about["skipped_files"] = run.read(f"{plan.id}/{SKIPPED}")
     location = run.write(f"{plan.id}/manifest.json", {"run": run.name, **about, **lists})
     counts = {name: len(entries) for name, entries in lists.items()}
     return Summary(location.address, plan.out, plan.backlog, **counts)

@@ -1,5 +1,6 @@
 """Planning a marking run: which copies are due, from the listing and the ledger alone."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -28,6 +29,11 @@ from screennet.mark.recipients import Recipient
 from screennet.mark.styles import choose_style
 from screennet.promotions import release_for_marking
 from screennet.storage import Location, Source, Storage, find_documents
+
+# Not in the plan, which every batch reads: there can be a sidecar for each scan.
+SKIPPED = "skipped.json"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,13 +74,14 @@ class Plan:
     keep_text: bool
     ink: bool
     renderer: str
+    pass_on: bool
     last_entry: int
     dry_run: bool
     batches: list[str]
     documents: int
     """How many were listed."""
     skipped: int
-    """How many stray files were beside them."""
+    """How many stray files were beside them. The file `SKIPPED` names them."""
     backlog: int
     """Copies that are due, and left for later runs."""
     known_failures: list[dict[str, str]]
@@ -86,7 +93,8 @@ class Plan:
 
     def order(self, password: str | None) -> Order:
         look = self.release, self.style, self.strength
-        return Order(*look, password, self.keep_text, self.ink, self.renderer, self.last_entry)
+        options = self.keep_text, self.ink, self.renderer, self.last_entry, self.pass_on
+        return Order(*look, password, *options)
 
 
 def plan_marking(
@@ -114,6 +122,7 @@ def plan_marking(
         if request.redo != "nothing":
             route.forget([recipient.id for recipient in audience.recipients if redo_all])
     failed = route.all_failed() if request.redo == "nothing" else {}
+    failed = {name: last for name, last in failed.items() if last.bars(pass_on=request.pass_on)}
     jobs: list[Job] = []
     known_failures, room, backlog = [], request.max_copies, 0
     for job in _due(sources, audience, None if redo_all else route):
@@ -136,6 +145,7 @@ def plan_marking(
         keep_text=request.keep_text,
         ink=request.ink,
         renderer=renderer,
+        pass_on=request.pass_on,
         last_entry=last_entry,
         dry_run=request.dry_run,
         batches=run.write_batches(plan_id, ([j.as_json() for j in jobs[part]] for part in parts)),
@@ -145,6 +155,9 @@ def plan_marking(
         known_failures=known_failures,
         warnings=audience.unmatched() + ([] if sources else [f"no files in {folder.name}"]),
     )
+    for name in skipped:
+        log.info("skipped %r", name)
+    run.write(f"{plan_id}/{SKIPPED}", skipped)
     run.write(PLAN, asdict(plan))
     return plan
 

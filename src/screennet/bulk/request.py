@@ -26,6 +26,7 @@ class Request:
     style: str = "paper"
     strength: float = 1.0
     renderer: str = "pymupdf"
+    pass_on: bool = False
     max_copies: int = 20_000
     batch_copies: int = 200
 

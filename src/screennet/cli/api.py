@@ -86,5 +86,8 @@ def api(
         policy = Policy(tuple(allowed), max_megabytes * 10**6, *look, keep_text, ink, renderer)
         check = Desk(installation, policy).maker if marks else installation.refreshed
         check()
-        service = Service(listener, metrics_port, callers, policy, capacity, check, say, complain)
+        confirm = installation.ledger.confirm_delivery
+        service = Service(
+            listener, metrics_port, callers, policy, capacity, check, confirm, say, complain
+        )
         asyncio.run(service.run())

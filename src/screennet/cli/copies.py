@@ -39,6 +39,9 @@ def mark(
     style: Style = "paper",
     strength: Strength = 1.0,
     renderer: Renderer = "pymupdf",
+    pass_on: Annotated[
+        bool, Option("--pass-on", help="Mark a copy that came back, and record its lineage.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Write a marked copy of each document for each recipient.
@@ -58,6 +61,7 @@ def mark(
             style=style,
             strength=strength,
             renderer=renderer,
+            pass_on=pass_on,
             progress=progress,
         )
     for warning in result.warnings:
@@ -68,6 +72,8 @@ def mark(
     if json:
         say_json(result)
     else:
+        for name in result.skipped:
+            complain(f"skipped: {name}")
         count, failed = len(result.copies), len({failure.source for failure in result.failures})
         summary = f"{count} {'copy' if count == 1 else 'copies'} in {out}"
         if result.skipped:

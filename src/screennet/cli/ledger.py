@@ -22,6 +22,9 @@ DOCUMENT = "The original, or the path or hash that the ledger has for it."
 Document = Annotated[str | None, Option(metavar="SOURCE", help=DOCUMENT)]
 Recipient = Annotated[str | None, Option(metavar="ID", help="Only this recipient's copies.")]
 
+# For each `DeliveryState` that is in doubt.
+DELIVERY_REMARKS = {"failed": "not delivered", "unconfirmed": "delivery not confirmed"}
+
 
 @ledger.command("list")
 def list_copies(
@@ -29,9 +32,13 @@ def list_copies(
     recipient: Recipient = None,
     as_lines: Annotated[bool, Option("--json", help="Print a line of JSON for each.")] = False,
 ) -> None:
-    """List each file that was issued: its time in UTC, recipient, document and any caller."""
+    """List each file on record: its time in UTC, recipient, document and any caller.
+
+    One that was not delivered, or whose delivery broke off, says so.
+    """
     from screennet.upkeep.export import as_json
 
+    unknown = 0
     with _opened() as installation:
         for one in _receipts(installation, document, recipient):
             if as_lines:
@@ -41,8 +48,13 @@ def list_copies(
             what += f", pages {one.pages}" if one.pages else ""
             what += f"  through {one.caller}" if one.caller else ""
             what += f", reference {one.reference}" if one.reference else ""
-            state = "" if one.is_traceable else "  (purged)"
-            say(f"{one.issued_at:%Y-%m-%d %H:%M}  {one.recipient}  {what}{state}")
+            if remark := DELIVERY_REMARKS.get(one.delivery):
+                what += f"  ({remark})"
+            what += "" if one.is_traceable else "  (purged)"
+            say(f"{one.issued_at:%Y-%m-%d %H:%M}  {one.recipient}  {what}")
+            unknown += one.delivery == "unknown"
+    if unknown:
+        complain(f"note: delivery is unknown for {unknown} of these, from an earlier version")
 
 
 @ledger.command()
@@ -71,6 +83,9 @@ def check() -> None:
     with _opened() as installation:
         with progress_bar("Checking") as progress:
             health = checking.check(installation, progress)
+        for state, remark in DELIVERY_REMARKS.items():
+            if count := installation.ledger.register.count_deliveries(state):
+                complain(f"warning: {counted(count, 'file')} in `screennet ledger list`: {remark}")
         if health.bad_segments:  # tracing does without them
             installation.ledger.catalogue.drop_segments(health.bad_segments)
         _stop_on(health.problems, "`screennet ledger restore` puts files back from a backup.")

@@ -1,4 +1,4 @@
-"""The ledger's keys, releases and copies. Their rows are only ever added."""
+"""The ledger's keys, releases and copies. None of their rows is ever deleted."""
 
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
@@ -12,7 +12,14 @@ import sqlalchemy as sa
 from screennet.errors import DocumentError, UsageError
 from screennet.ledger.catalogue import Catalogue
 from screennet.ledger.database import Database, in_parts
-from screennet.ledger.records import Copy, Promotion, Publication, Recipe
+from screennet.ledger.records import (
+    Copy,
+    DeliveryState,
+    Promotion,
+    Publication,
+    PublicationRow,
+    Recipe,
+)
 from screennet.ledger.register import Register
 from screennet.ledger.route import Route
 from screennet.ledger.schema import (
@@ -26,6 +33,8 @@ from screennet.ledger.schema import (
 
 _COPY = [copies.c[field.name] for field in (*fields(Copy)[:-1], *fields(Recipe))]
 _FILE = [publications.c[field.name] for field in fields(Publication)[1:]]
+_HAS_FILE = sa.exists().where(publications.c.copy_id == copies.c.id)
+_IS_OPEN = publications.c.delivery != DeliveryState.DELIVERED
 # A document can have 100,000 copies, which share a few recipes.
 _recipe = lru_cache(Recipe)
 
@@ -91,10 +100,18 @@ class Ledger:
             ]
             if new:
                 connection.execute(copies.insert(), new)
+            if not recipe.keeps_text:  # a copy that never got as far as a file is first made now
+                unmade = copies.update().filter_by(document=document).where(~_HAS_FILE)
+                for part in in_parts(known):
+                    theirs = unmade.where(copies.c.recipient.in_(part))
+                    connection.execute(theirs.values(keeps_text=False))
             return {row.recipient: _copy(row) for part in mine for row in connection.execute(part)}
 
-    def add_publication(self, publication: Publication, pages: Collection[int]) -> None:
-        """Record a file that has these pages. The same one at the same path again adds nothing."""
+    def add_publication(self, publication: Publication, pages: Collection[int]) -> PublicationRow:
+        """Record a file that has these pages, before it is delivered.
+
+        The same file at the same path again adds no row.
+        """
         row = asdict(publication)
         row["copy_id"] = row.pop("copy")["id"]
         copy = publication.copy
@@ -104,15 +121,39 @@ class Ledger:
             has_pages = set(connection.scalars(kept)).issuperset(pages)
             if not (has_pages and connection.execute(unpurged).first()):
                 raise DocumentError("was purged while it was being marked")
-            same = sa.select(publications).filter_by(**row)
-            if publication.caller or not connection.execute(same).first():
-                connection.execute(publications.insert(), row | {"created_at": _now()})
+            state = {"delivery": DeliveryState.UNCONFIRMED}
+            same = sa.select(publications.c.id).filter_by(**row)
+            if not publication.caller and (earlier := connection.scalar(same)):
+                failed = {"id": earlier, "delivery": DeliveryState.FAILED}
+                again = connection.execute(publications.update().filter_by(**failed).values(state))
+                return PublicationRow(earlier, may_have_arrived=not again.rowcount)
+            new = publications.insert().values(row | state | {"created_at": _now()})
+            added = connection.execute(new.returning(publications.c.id)).scalar_one()
+            return PublicationRow(added, may_have_arrived=False)
+
+    def confirm_delivery(self, publication_id: int) -> None:
+        row = publications.update().filter_by(id=publication_id).where(_IS_OPEN)
+        with self._database.writing() as connection:
+            connection.execute(row.values(delivery=DeliveryState.DELIVERED, confirmed_at=_now()))
+
+    def confirm_found(self, path: str, sha256: str) -> None:
+        """Confirm a file that an earlier run put at its path, if that run did not."""
+        rows = sa.select(publications.c.id).filter_by(path=path, sha256=sha256).where(_IS_OPEN)
+        for row in self._database.rows(rows):
+            self.confirm_delivery(row.id)
+
+    def fail_delivery(self, publication_id: int) -> None:
+        row = publications.update().filter_by(id=publication_id).where(_IS_OPEN)
+        with self._database.writing() as connection:
+            connection.execute(row.values(delivery=DeliveryState.FAILED))
 
     def issued(self, documents: Collection[str]) -> dict[str, list[Copy]]:
-        """Return each document's copies that were published, and not purged since."""
+        """Return each document's copies that have a file on record, and are not purged.
+
+        Delivered or not: a crash can come between a file and its confirmation.
+        """
         found: dict[str, list[Copy]] = {document: [] for document in documents}
-        query = sa.select(*_COPY).where(sa.exists().where(publications.c.copy_id == copies.c.id))
-        query = query.where(copies.c.purged_at.is_(None))
+        query = sa.select(*_COPY).where(_HAS_FILE, copies.c.purged_at.is_(None))
         for part in in_parts(documents):
             some = query.where(copies.c.document.in_(part)).order_by(copies.c.id)
             with self._database.reading() as connection:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
 from screennet.mark.canvas import Canvas
 
@@ -16,6 +17,8 @@ class Recipe:
     strength: float
     renderer: str
     scheme: int
+    keeps_text: bool = True
+    """If not, no file of this copy has a PDF's text. If so, a file can still leave it out."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,22 @@ class PageRecord:
     references: tuple[Reference, ...]
 
 
+class DeliveryState(StrEnum):
+    """What is known of a recorded file. Its copy traces in every state."""
+
+    DELIVERED = "delivered"
+    """It was put at its path or found there, or its last byte was sent to its caller."""
+    FAILED = "failed"
+    """Writing it failed, and its path does not hold it."""
+    UNCONFIRMED = "unconfirmed"
+    """It is on its way, or the run or call broke off. Some or all of it may have arrived."""
+    UNKNOWN = "unknown"
+    """It was recorded by a version that did not confirm deliveries."""
+
+
 @dataclass(frozen=True)
 class Publication:
-    """A file that holds a copy. It was put at a `path`, or else handed to a `caller`."""
+    """A file that holds a copy. It is for a `path`, or else for a `caller`."""
 
     copy: Copy
     source: str
@@ -63,6 +79,15 @@ class Publication:
     """The caller's own name for its request."""
     pages: str = ""
     """Like `1-3, 7`, if only some were asked for."""
+
+
+@dataclass(frozen=True)
+class PublicationRow:
+    """A publication's place in the ledger, by which its delivery is confirmed."""
+
+    id: int
+    may_have_arrived: bool
+    """By an earlier try, so that this one's failure does not mean that nobody got the file."""
 
 
 @dataclass(frozen=True)

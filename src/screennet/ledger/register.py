@@ -21,9 +21,10 @@ _PAGES = page_references.c
 
 @dataclass(frozen=True)
 class Receipt:
-    """One file that was published for one recipient."""
+    """One file that was recorded for one recipient."""
 
     issued_at: datetime
+    """When it was recorded. `delivery` says whether it then arrived."""
     recipient: str
     source: str
     path: str
@@ -36,6 +37,9 @@ class Receipt:
     caller: str
     reference: str
     pages: str
+    delivery: str
+    """A `DeliveryState`."""
+    confirmed_at: datetime | None
 
 
 class Register:
@@ -51,7 +55,7 @@ class Register:
             *(file.created_at, copy.name, file.source, file.path, file.sha256),
             *(copy.document, copy.release, copy.key_id),
             copy.purged_at.is_(None),
-            *(file.caller, file.reference, file.pages),
+            *(file.caller, file.reference, file.pages, file.delivery, file.confirmed_at),
         ).join_from(publications, copies)
         for column, wanted in ((copy.document, document), (copy.recipient, recipient)):
             query = query if wanted is None else query.where(column == wanted)
@@ -60,6 +64,10 @@ class Register:
         while rows := self._database.rows(query.where(file.id > last)):
             yield from (Receipt(*row[:-1]) for row in rows)
             last = rows[-1][-1]
+
+    def count_deliveries(self, state: str) -> int:
+        query = sa.select(sa.func.count()).where(publications.c.delivery == state)
+        return int(self._database.rows(query)[0][0])
 
     def documents_called(self, *names: str) -> list[str]:
         """Return the documents that were ever marked from a source with one of these paths."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -30,10 +31,20 @@ class Attempt:
     """Counted when work starts and taken back when it ends, so only a worker's death leaves one."""
     error: str | None = None
     warnings: Sequence[tuple[int | None, str]] = ()
+    needs_pass_on: bool = False
+    """It failed as a copy that came back, in a run without `pass_on`."""
+
+    def bars(self, *, pass_on: bool) -> bool:
+        """Say whether it failed in a way that a run would only meet again."""
+        return bool(self.error) and not (pass_on and self.needs_pass_on)
 
 
 def short_hash(*parts: str) -> str:
     return digest("\0".join(parts).encode(errors="surrogateescape"))[:32]
+
+
+def _attempt(row: Any) -> Attempt:
+    return Attempt(row.version, row.run, row.deaths, row.error, row.warnings, row.needs_pass_on)
 
 
 class Route:
@@ -55,14 +66,14 @@ class Route:
         query = sa.select(attempts).filter_by(route=self.id).where(attempts.c.error.is_not(None))
         with self._database.reading() as connection:
             rows = connection.execute(query)
-            return {row.source: Attempt(row.version, row.run, 0, row.error) for row in rows}
+            return {row.source: _attempt(row) for row in rows}
 
     def attempt(self, source: str, version: str) -> Attempt | None:
         """Return the latest attempt, if it was at this version."""
         query = sa.select(attempts).filter_by(route=self.id, source=source, version=version)
         with self._database.reading() as connection:
             row = connection.execute(query).first()
-        return Attempt(version, row.run, row.deaths, row.error, row.warnings) if row else None
+        return _attempt(row) if row else None
 
     def deliveries(self, source: str, version: str) -> dict[str, Delivery]:
         """Return the deliveries of this version, by recipient."""

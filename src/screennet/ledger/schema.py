@@ -74,6 +74,7 @@ copies = sa.Table(
     sa.Column("strength", sa.Double, nullable=False),
     sa.Column("renderer", sa.Text, nullable=False),
     sa.Column("scheme", sa.Integer, nullable=False),
+    sa.Column("keeps_text", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.Column("created_at", _Time, nullable=False),
     # A purged copy is never scored again. While it could not be recognised, it may have been
     # marked for someone else, whose leak would then name this recipient.
@@ -82,7 +83,7 @@ copies = sa.Table(
 )
 
 # A row is committed just before its file appears, so a crash can leave a row without a file,
-# but never a file without a row.
+# but never a file without a row. `delivery`, a `DeliveryState`, tells the two apart afterwards.
 publications = sa.Table(
     "publications",
     metadata,
@@ -96,6 +97,8 @@ publications = sa.Table(
     sa.Column("reference", sa.Text, nullable=False, server_default=""),
     sa.Column("pages", sa.Text, nullable=False, server_default=""),
     sa.Column("created_at", _Time, nullable=False),
+    sa.Column("delivery", sa.Text, nullable=False, server_default="unknown"),
+    sa.Column("confirmed_at", _Time),
 )
 
 # The last row is the current release. `version` is its number on the model server.
@@ -131,4 +134,5 @@ attempts = sa.Table(
     sa.Column("deaths", sa.Integer, nullable=False),
     sa.Column("error", sa.Text),
     sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("needs_pass_on", sa.Boolean, nullable=False, server_default=sa.false()),
 )

@@ -1,11 +1,23 @@
 """The output folder: where copies may go, and what they may replace."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from screennet.documents.renderers import RENDERERS
 from screennet.errors import DocumentError, UsageError
 from screennet.ledger import Ledger
 from screennet.mark.recipients import Recipient
 from screennet.storage import Location, Occupant, Source
+
+
+@dataclass(frozen=True)
+class Held:
+    """What a copy's path holds, if it is the copy or may be replaced by it."""
+
+    sha256: str | None = None
+    """Set if it is the copy, which then stays."""
+    lacks_text: bool = False
+    """It is a PDF without its text, and so must be whatever takes its place."""
 
 
 def path_of_copy(out: Location, source: Source, recipient: Recipient) -> Location:
@@ -44,26 +56,32 @@ def make_destination(out: Location) -> None:
         ) from error
 
 
-def holds_copy(
+def held_at(
     target: Location,
-    occupant: Occupant,
+    occupant: Occupant | None,
     source: str,
     document: str,
     recipient: str,
     keeps_text: bool,
     ledger: Ledger,
-) -> bool:
-    """Say whether `target` already holds this copy. Raise if it holds what must not be replaced.
+) -> Held:
+    """Say what `target` holds. Raise if it must not be replaced.
 
-    Only the recipient's own copy of an earlier version of the same source may be.
+    Only the recipient's own copy of the same source may be: of an earlier version, of some pages,
+    or with text that is no longer wanted.
     """
+    if occupant is None:
+        return Held()
     known = ledger.publications_of(occupant.sha256) if occupant.sha256 else []
     own = [found for found in known if found.copy.recipient == recipient]
     same = [found for found in own if found.copy.document == document]
-    if any(found.keeps_text == keeps_text and not found.pages for found in same):
-        return True
+    pdfs = [found for found in own if found.copy.recipe.renderer in RENDERERS]
+    lacks_text = any(not found.keeps_text for found in pdfs)
+    has_unwanted_text = bool(pdfs) and not lacks_text and not keeps_text
+    if any(not found.pages for found in same) and not has_unwanted_text:
+        return Held(occupant.sha256, lacks_text)
     if same or any(found.source == source for found in own):
-        return False
+        return Held(None, lacks_text)
     holder = "a file that is not one of this installation's copies"
     if known:
         holder = f"{known[0].copy.name}'s copy of {known[0].source}"

@@ -4,17 +4,17 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from functools import partial
 
 from screennet.digests import digest_file
 from screennet.documents.base import Note
-from screennet.errors import DocumentError, ServiceError, UsageError, cause_of
+from screennet.errors import DocumentError, ScreenNetError, ServiceError, UsageError, cause_of
 from screennet.installation import Installation
 from screennet.ledger import Publication
 from screennet.mark.audience import Audience
-from screennet.mark.destination import holds_copy, path_of_copy
-from screennet.mark.making import Blocked, Made, Maker, Order, Original
+from screennet.mark.destination import Held, held_at, path_of_copy
+from screennet.mark.making import Blocked, Made, Maker, Order, Original, stays_without_text
 from screennet.mark.recipients import Recipient
 from screennet.mark.result import Failure, IssuedCopy, MarkResult, MarkWarning
 from screennet.progress import Progress, Tally
@@ -74,23 +74,28 @@ class Publisher:
         with source.fetch() as path:
             content = digest_file(path)
             due, refusals = [], self.maker.refusals(content, recipients)
+            without_text = set()
             yield from refusals.values()
             for recipient in (r for r in recipients if r not in refusals):
                 try:
                     there = path_of_copy(self._out, source, recipient).occupant()
-                    sha256 = self._copy_in(there, source, content, recipient)
+                    held = self._held(there, source, content, recipient)
                 except DocumentError as error:
                     yield Blocked(recipient, str(error))
                     continue
-                if sha256:
-                    yield self._issued(source, recipient, sha256)
+                if held.sha256:
+                    yield self._found(source, recipient, held.sha256)
+                    if held.lacks_text and self._keeps_text:
+                        yield MarkWarning(source.name, None, stays_without_text(recipient.name))
                 else:
                     due.append(recipient)
+                    if held.lacks_text:
+                        without_text.add(recipient)
             if not due:
                 return
             original = Original(path, content, source.location.written_at(source.version))
             publish = partial(self._publish, source)
-            with closing(self.maker.make(original, due, publish, advance)) as making:
+            with closing(self.maker.make(original, due, publish, advance, without_text)) as making:
                 for event in making:
                     if isinstance(event, Note):
                         yield MarkWarning(source.name, event.page, event.message)
@@ -123,26 +128,33 @@ class Publisher:
 
     def _put(self, target: Location, source: Source, made: Made) -> IssuedCopy:
         there = target.occupant()  # marking took a while, and others can write here too
-        if sha256 := self._copy_in(there, source, made.copy.document, made.recipient):
-            return self._issued(source, made.recipient, sha256)
+        if sha256 := self._held(there, source, made.copy.document, made.recipient).sha256:
+            return self._found(source, made.recipient, sha256)
         sha256 = digest_file(made.file)
         origin, path = printable(source.location.address), printable(target.address)
-        publication = Publication(made.copy, origin, path, sha256, self._keeps_text)
-        self._ledger.add_publication(publication, made.pages)
-        target.publish(made.file, sha256, replacing=there)
+        publication = Publication(made.copy, origin, path, sha256, made.keeps_text)
+        row = self._ledger.add_publication(publication, made.pages)
+        try:
+            target.publish(made.file, sha256, replacing=there)
+        except (OSError, DocumentError):  # not an outage, after which S3 may still take the file
+            with suppress(OSError, ScreenNetError):  # the ledger can be on the same full disk
+                if not row.may_have_arrived and target.occupant() == there:
+                    self._ledger.fail_delivery(row.id)
+            raise
+        self._ledger.confirm_delivery(row.id)
         return self._issued(source, made.recipient, sha256)
 
-    def _copy_in(
+    def _held(
         self, there: Occupant | None, source: Source, content: str, recipient: Recipient
-    ) -> str | None:
-        """Return the hash of what is there, if that is the copy wanted."""
+    ) -> Held:
         origin = printable(source.location.address)
         target = path_of_copy(self._out, source, recipient)
-        if there and holds_copy(
-            target, there, origin, content, recipient.id, self._keeps_text, self._ledger
-        ):
-            return there.sha256
-        return None
+        return held_at(target, there, origin, content, recipient.id, self._keeps_text, self._ledger)
+
+    def _found(self, source: Source, recipient: Recipient, sha256: str) -> IssuedCopy:
+        target = path_of_copy(self._out, source, recipient)
+        self._ledger.confirm_found(printable(target.address), sha256)
+        return self._issued(source, recipient, sha256)
 
     def _issued(self, source: Source, recipient: Recipient, sha256: str) -> IssuedCopy:
         target = path_of_copy(self._out, source, recipient)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -45,6 +45,8 @@ class Order:
     renderer: str
     last_entry: int
     """The catalogue's `last_entry`, read after the sources were listed."""
+    pass_on: bool = False
+    """Whether to mark a copy that came back, and record its lineage."""
 
     @property
     def scheme(self) -> int:
@@ -71,6 +73,7 @@ class Made:
     copy: Copy
     file: Path
     pages: Sequence[int]
+    keeps_text: bool
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,14 @@ class Blocked:
 
     recipient: Recipient
     error: str
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """How a source is opened. Copies that agree on this are made together."""
+
+    renderer: str
+    keeps_text: bool
 
 
 class Maker:
@@ -100,49 +111,53 @@ class Maker:
         recipients: Sequence[Recipient],
         deliver: Callable[[Made], _Delivered],
         advance: Callable[[float], None],
+        without_text: Collection[Recipient] = (),
     ) -> Generator[_Delivered | Note | Blocked, None, None]:
         """Take recipients who are not among the `refusals`.
 
-        Several threads may call `deliver` at once.
+        A file has text only if the order and its copy's recipe both keep it, and its recipient is
+        not among `without_text`. Several threads may call `deliver` at once.
         """
-        order, by_renderer = self._order, defaultdict[str, dict[Recipient, Copy]](dict)
-        with self._open(original, order.renderer) as document:
-            copies = self._reserve(original.content, document, recipients)
-            for recipient, copy in zip(recipients, copies, strict=True):
+        order, groups = self._order, defaultdict[_Reading, dict[Recipient, Copy]](dict)
+        keeps_text = {r: order.keep_text and r not in without_text for r in recipients}
+        with self._open(original, _Reading(order.renderer, order.keep_text)) as document:
+            for recipient, copy in self._reserve(original.content, document, keeps_text).items():
                 if cause := _why_not(copy.recipe):
                     yield Blocked(recipient, f"{copy.name}'s copy was first made {cause}")
                 else:
-                    by_renderer[copy.recipe.renderer][recipient] = copy
-            if due := by_renderer.pop(document.renderer, None):
-                yield from self._make_from(document, original, due, deliver, advance)
-        for renderer, due in by_renderer.items():
-            with self._open(original, renderer) as document:
-                yield from self._make_from(document, original, due, deliver, advance)
+                    has_text = keeps_text[recipient] and copy.recipe.keeps_text
+                    groups[_Reading(copy.recipe.renderer, has_text)][recipient] = copy
+            reading = _Reading(document.renderer, order.keep_text)
+            if due := groups.pop(reading, None):
+                yield from self._make_from(document, reading, original, due, deliver, advance)
+        for reading, due in groups.items():
+            with self._open(original, reading) as document:
+                yield from self._make_from(document, reading, original, due, deliver, advance)
 
-    def _open(self, original: Original, renderer: str) -> AbstractContextManager[Document]:
-        password, keep_text = self._order.password, self._order.keep_text
+    def _open(self, original: Original, reading: _Reading) -> AbstractContextManager[Document]:
         return open_document(
             original.path,
-            password=password,
-            keep_text=keep_text,
-            renderer=renderer,
+            password=self._order.password,
+            keep_text=reading.keeps_text,
+            renderer=reading.renderer,
             only=original.only,
         )
 
     def _reserve(
-        self, content: str, document: Document, recipients: Sequence[Recipient]
-    ) -> list[Copy]:
-        order, key = self._order, self._installation.keys.current
-        recipe = Recipe(
-            order.release, key.id, order.style, order.strength, document.renderer, order.scheme
-        )
-        names = {recipient.id: recipient.name for recipient in recipients}
-        copies = self._installation.ledger.reserve(content, names, recipe)
-        return [copies[recipient.id] for recipient in recipients]
+        self, content: str, document: Document, keeps_text: Mapping[Recipient, bool]
+    ) -> dict[Recipient, Copy]:
+        order, key, copies = self._order, self._installation.keys.current, {}
+        look = order.style, order.strength, document.renderer, order.scheme
+        for with_text in set(keeps_text.values()):
+            names = {r.id: r.name for r, keeps in keeps_text.items() if keeps == with_text}
+            recipe = Recipe(order.release, key.id, *look, with_text)
+            copies |= self._installation.ledger.reserve(content, names, recipe)
+        return {recipient: copies[recipient.id] for recipient in keeps_text}
 
     def _make_from(
         self,
         document: Document,
+        reading: _Reading,
         original: Original,
         due: dict[Recipient, Copy],
         deliver: Callable[[Made], _Delivered],
@@ -164,7 +179,7 @@ class Maker:
                 copy, file = due[recipient], scratch / f"copy-{due[recipient].id}"
                 try:
                     document.assemble(marked.packed(copy), file)
-                    return deliver(Made(recipient, copy, file, marked.numbers))
+                    return deliver(Made(recipient, copy, file, marked.numbers, reading.keeps_text))
                 except Exception as error:  # raised once those delivered beside it are reported
                     return error
                 finally:
@@ -177,7 +192,7 @@ class Maker:
                 for recipient, outcome in zip(some, outcomes, strict=True):
                     if not isinstance(outcome, Exception):
                         yield outcome
-                        yield from self._differences(due[recipient])
+                        yield from self._differences(due[recipient], reading)
                 for error in (x for x in outcomes if isinstance(x, Exception)):
                     raise error
 
@@ -193,7 +208,7 @@ class Maker:
         self._installation.ledger.catalogue.add(pages)
         keep_all()  # until now, a purge could take one that another document shared
 
-    def _differences(self, copy: Copy) -> Iterator[Note]:
+    def _differences(self, copy: Copy, reading: _Reading) -> Iterator[Note]:
         order, kept = self._order, copy.recipe
         for differs, how in (
             (kept.strength != order.strength, f"at strength {kept.strength:g}"),
@@ -203,6 +218,15 @@ class Maker:
         ):
             if differs:
                 yield Note(None, f"{copy.name}'s copy was first made {how}, and stays so")
+        if kept.renderer in RENDERERS and not reading.keeps_text:
+            if order.keep_text:
+                yield Note(None, stays_without_text(copy.name))
+            elif kept.keeps_text:
+                yield Note(None, f"{copy.name}'s copy was first made with the text that this lacks")
+
+
+def stays_without_text(name: str) -> str:
+    return f"{name}'s copy was made without its text, and stays so"
 
 
 def _why_not(recipe: Recipe) -> str | None:

@@ -13,7 +13,7 @@ from screennet.ledger import Promotion, Publication
 from screennet.mark.making import Blocked, Made, Maker, Order, Original
 from screennet.naming import find_recorded
 from screennet.promotions import release_for_marking
-from screennet.rpc.jobs import Delivered, File, MarkJob, Policy, TraceJob
+from screennet.rpc.jobs import File, MarkJob, Policy, Recorded, TraceJob
 from screennet.rpc.locations import source_at
 from screennet.rpc.refusals import RefusalError
 from screennet.spans import spans
@@ -30,7 +30,9 @@ class Desk:
         self._history: list[Promotion] | None = None
         self._release = ""
 
-    def maker(self, password: str | None = None, *, keep_text: bool = True) -> Maker:
+    def maker(
+        self, password: str | None = None, *, keep_text: bool = True, pass_on: bool = False
+    ) -> Maker:
         """Raise unless the ledger, the keys and any model server are ready to mark."""
         installation, policy = self._installation.refreshed(), self._policy
         history = installation.ledger.promotions()
@@ -38,13 +40,13 @@ class Desk:
             self._release, self._history = release_for_marking(installation).id, history
         look = self._release, policy.style, policy.strength
         so_far = installation.ledger.catalogue.last_entry()
-        order = Order(*look, password, keep_text, policy.ink, policy.renderer, so_far)
+        order = Order(*look, password, keep_text, policy.ink, policy.renderer, so_far, pass_on)
         return Maker(installation, order)
 
-    def mark(self, job: MarkJob, check_wanted: Callable[[], None]) -> Delivered:
+    def mark(self, job: MarkJob, check_wanted: Callable[[], None]) -> Recorded:
         source = self._source(job.file)
-        job = replace(job, keep_text=job.keep_text and self._policy.keep_text)
-        maker = self.maker(job.file.password, keep_text=job.keep_text)
+        keep_text = job.keep_text and self._policy.keep_text
+        maker = self.maker(job.file.password, keep_text=keep_text, pass_on=job.pass_on)
         with source.fetch() as path:
             content, written_at = digest_file(path), source.location.written_at(source.version)
             name = printable(source.location.address) if job.file.location else job.file.name
@@ -53,8 +55,8 @@ class Desk:
             original = Original(path, content, written_at, job.pages)
             events = list(maker.make(original, [job.recipient], record, lambda _: check_wanted()))
         _raise_blocked(events)
-        [delivered] = (event for event in events if isinstance(event, Delivered))
-        return replace(delivered, notes=tuple(x for x in events if isinstance(x, Note)))
+        [recorded] = (event for event in events if isinstance(event, Recorded))
+        return replace(recorded, notes=tuple(x for x in events if isinstance(x, Note)))
 
     def trace(self, job: TraceJob) -> Verdict:
         leak, hints = self._source(job.file), job.hints
@@ -66,13 +68,13 @@ class Desk:
 
     def _record(
         self, job: MarkJob, source: str, check_wanted: Callable[[], None], made: Made
-    ) -> Delivered:
+    ) -> Recorded:
         sha256, path = digest_file(made.file), made.file.rename(job.file.folder / "copy")
         asked = job.caller, job.reference, spans(job.pages)
         check_wanted()
-        publication = Publication(made.copy, source, "", sha256, job.keep_text, *asked)
-        self._installation.ledger.add_publication(publication, made.pages)
-        return Delivered(path, sha256, made.copy.document, len(made.pages))
+        publication = Publication(made.copy, source, "", sha256, made.keeps_text, *asked)
+        row = self._installation.ledger.add_publication(publication, made.pages)
+        return Recorded(path, sha256, made.copy.document, len(made.pages), row.id)
 
     def _source(self, file: File) -> Source:
         if not file.location:

@@ -38,7 +38,8 @@ def mark_job(request: Message, folder: Path, caller: str) -> MarkJob:
     if 0 in pages:
         raise UsageError("pages count from 1")
     file = _file(request, folder)
-    return MarkJob(file, recipient, pages, not request.drop_text, caller, request.reference)
+    keep_text = not request.drop_text
+    return MarkJob(file, recipient, pages, keep_text, caller, request.reference, request.pass_on)
 
 
 def trace_job(request: Message, folder: Path) -> TraceJob:

@@ -50,6 +50,7 @@ class MarkJob:
     keep_text: bool
     caller: str
     reference: str
+    pass_on: bool
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,14 @@ class TraceJob:
 
 
 @dataclass(frozen=True)
-class Delivered:
+class Recorded:
     """A copy that is in the ledger, and waits to be sent."""
 
     path: Path
     sha256: str
     document: str
     pages: int
+    publication_id: int
     notes: tuple[Note, ...] = ()
 
 

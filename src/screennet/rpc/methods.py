@@ -1,5 +1,7 @@
 """Mark and Trace."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
@@ -9,7 +11,7 @@ from screennet.rpc import metrics
 from screennet.rpc.callers import MARK, TRACE
 from screennet.rpc.calls import Calls, within
 from screennet.rpc.intake import IDLE_SECONDS, first_request, mark_job, receive, trace_job
-from screennet.rpc.jobs import Delivered, Policy
+from screennet.rpc.jobs import Policy, Recorded
 from screennet.rpc.messages import (
     SERVICE,
     MarkRequest,
@@ -26,8 +28,10 @@ CHUNK_BYTES = 3 * 2**18
 
 
 class Methods:
-    def __init__(self, calls: Calls, pool: Pool, policy: Policy) -> None:
-        self._calls, self._pool, self._policy = calls, pool, policy
+    def __init__(
+        self, calls: Calls, pool: Pool, policy: Policy, confirm: Callable[[int], None]
+    ) -> None:
+        self._calls, self._pool, self._policy, self._confirm = calls, pool, policy, confirm
 
     def handler(self) -> grpc.GenericRpcHandler:
         methods = {
@@ -46,12 +50,13 @@ class Methods:
             call.summary = f"reference={request.reference!r}" if request.reference else ""
             job = mark_job(request, call.folder, call.caller)
             await receive(context, request, job.file, self._policy)
-            delivered: Delivered = await self._pool.run(job)
-            metrics.PAGES.inc(delivered.pages)
-            await _send(context, MarkResponse(copy=_described(delivered)))
-            with delivered.path.open("rb") as copy:
+            recorded: Recorded = await self._pool.run(job)
+            metrics.PAGES.inc(recorded.pages)
+            await _send(context, MarkResponse(copy=_described(recorded)))
+            with recorded.path.open("rb") as copy:
                 for content in iter(partial(copy.read, CHUNK_BYTES), b""):
                     await _send(context, MarkResponse(content=content))
+            await asyncio.to_thread(self._confirm, recorded.publication_id)
 
     async def _trace(self, _: object, context: grpc.aio.ServicerContext) -> Message:
         async with self._calls.answering(TRACE, context) as call:
@@ -70,12 +75,12 @@ class Methods:
             )
 
 
-def _described(delivered: Delivered) -> dict[str, object]:
+def _described(recorded: Recorded) -> dict[str, object]:
     return {
-        "sha256": delivered.sha256,
-        "size": delivered.path.stat().st_size,
-        "document_sha256": delivered.document,
-        "warnings": [asdict(note) for note in delivered.notes],
+        "sha256": recorded.sha256,
+        "size": recorded.path.stat().st_size,
+        "document_sha256": recorded.document,
+        "warnings": [asdict(note) for note in recorded.notes],
     }
 
 

@@ -53,6 +53,8 @@ class Service:
     capacity: Capacity
     check: Callable[[], object]
     """Raises if what the calls depend on is down."""
+    confirm: Callable[[int], None]
+    """Tells the ledger that a recorded file has been sent."""
     say: Callable[[str], None]
     log: Callable[[str], None]
 
@@ -68,7 +70,7 @@ class Service:
             metrics.JOBS.set_function(lambda: pool.jobs)
             await started.enter_async_context(pool.running(capacity.workers))
 
-            handlers = [Methods(calls, pool, self.policy).handler()]
+            handlers = [Methods(calls, pool, self.policy, self.confirm).handler()]
             server = grpc.aio.server(handlers=handlers, options=list(_OPTIONS.items()))
             states = health.aio.HealthServicer()
             await states.set(SERVICE, _Health.SERVING)

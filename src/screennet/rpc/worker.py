@@ -17,7 +17,7 @@ from grpc import StatusCode
 from screennet.allocator import reuse_freed_memory
 from screennet.installation import Access, Installation, open_installation
 from screennet.rpc.desk import Desk
-from screennet.rpc.jobs import Delivered, Job, MarkJob, Policy
+from screennet.rpc.jobs import Job, MarkJob, Policy, Recorded
 from screennet.rpc.refusals import RefusalError, refusal_of
 from screennet.settings import Settings
 from screennet.threads import using_cores
@@ -26,7 +26,7 @@ from screennet.trace.verdict import Verdict
 
 READY, UNWANTED = "ready", "unwanted"
 
-Answer = Delivered | Verdict | RefusalError
+Answer = Recorded | Verdict | RefusalError
 
 
 def work(server: Connection, policy: Policy) -> None:
@@ -55,7 +55,7 @@ def work(server: Connection, policy: Policy) -> None:
                 except Exception as error:
                     answer = refusal_of(error)
                 server.send(answer)
-                if isinstance(answer, Delivered) and (trouble := update_index(open_desk()[0])):
+                if isinstance(answer, Recorded) and (trouble := update_index(open_desk()[0])):
                     print(f"warning: {trouble}", file=sys.stderr)
     if job:  # the server died, and may not have cleared up
         shutil.rmtree(job.file.folder, ignore_errors=True)

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable
 from dataclasses import asdict, fields
+from datetime import datetime
 from pathlib import Path
 
 from screennet.durable import draft_of
@@ -11,7 +12,10 @@ from screennet.ledger.register import Receipt
 
 
 def as_json(receipt: Receipt) -> dict[str, object]:
-    return asdict(receipt) | {"issued_at": receipt.issued_at.isoformat(timespec="seconds")}
+    return {
+        name: value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
+        for name, value in asdict(receipt).items()
+    }
 
 
 def write_csv(receipts: Iterable[Receipt], path: Path) -> int:
@@ -26,7 +30,8 @@ def write_csv(receipts: Iterable[Receipt], path: Path) -> int:
         table = csv.writer(file, quoting=csv.QUOTE_ALL)
         table.writerow(field.name for field in fields(Receipt))
         for receipt in receipts:
-            table.writerow(_as_text(str(value)) for value in as_json(receipt).values())
+            cells = as_json(receipt).values()
+            table.writerow("" if cell is None else _as_text(str(cell)) for cell in cells)
             count += 1
     return count
 
