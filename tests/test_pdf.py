@@ -305,3 +305,15 @@ def test_some_pages_keep_their_numbers_and_tell_nothing_of_the_others(tmp_path):
     document.set_page_labels([{"startpage": 0, "style": "r"}, {"startpage": 2, "style": "D"}])
     copy = pymupdf.open(repacked(saved(document, tmp_path), only=[2, 4]))
     assert [page.get_label() for page in copy] == ["ii", "2"]
+
+
+@pytest.mark.parametrize("document", [typed(), scanned()], ids=["type", "scan"])
+def test_every_picture_is_a_figure_and_the_largest_comes_first(tmp_path, document):
+    picture, sides = encoded(SCAN[:90, :90], "PNG"), [50, 70, 52, 54, 56, 58, 20]
+    for place, side in enumerate(sides):
+        left, top = 10 + place % 3 * 90, 100 + place // 3 * 90
+        document[0].insert_image((left, top, left + side, top + side), stream=picture)
+    with open_document(saved(document, tmp_path)) as opened:
+        [page] = opened.pages()
+    found = [len(figure) * 400 / len(page.pixels) for figure in page.figures]
+    assert found == pytest.approx([70, 58, 56, 54, 52, 50], abs=1)

@@ -27,7 +27,7 @@ class Page:
     has_images: bool = True
     """False for a PDF page of nothing but type and drawings."""
     figures: Sequence[Pixels] = ()
-    """The largest images on a PDF page that is not a scan."""
+    """The pictures on a PDF page, from about 100 pixels a side, the largest first."""
 
 
 @dataclass(frozen=True)

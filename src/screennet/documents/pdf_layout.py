@@ -8,7 +8,6 @@ from typing import Any
 import pymupdf
 
 from screennet.documents.base import MAX_PIXELS, check_size
-from screennet.mark.canvas import LEAST_TILE_PX
 
 DEFAULT_DPI = 200
 # Images that cover this much of a page are its scan, and set its resolution.
@@ -16,7 +15,9 @@ SCAN_COVERAGE = 0.6
 LEAST_SHARE = 0.02
 # Type on a scan that covers no more than this is a stamp or a footer, and needs only to be legible.
 STAMP_SHARE, LEGIBLE_DPI = 0.03, 140
-MOST_FIGURES = 4
+LEAST_FIGURE_PX = 96
+# A picture over this much of the page is the page.
+WHOLE_PAGE = 0.9
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Layout:
     scans: Sequence[tuple[int, int]]
     """The sizes of the images that set its resolution, if any do."""
     figures: Sequence[tuple[slice, slice]]
-    """The rows and columns of its largest other images."""
+    """The rows and columns of each picture that is not the whole page, the largest first."""
 
     @classmethod
     def of(cls, page: pymupdf.Page) -> "Layout":
@@ -47,13 +48,8 @@ class Layout:
         size = max(1, round(bounds.width * across)), max(1, round(bounds.height * down))
         check_size(page.number + 1, *size)
         scans = [(image["width"], image["height"]) for _, image in large if scales]
-        boxes = ((bounds & x["bbox"]) * pymupdf.Matrix(across, down) for _, x in large)
-        figures = [
-            (slice(box.y0, box.y1), slice(box.x0, box.x1))
-            for box in (box.irect for box in boxes)
-            if min(box.width, box.height) >= LEAST_TILE_PX and box.get_area() < math.prod(size) / 2
-        ]
-        return cls(size, paint, images, scans, figures[:MOST_FIGURES])
+        boxes = [(bounds & x["bbox"]) * pymupdf.Matrix(across, down) for x in images]
+        return cls(size, paint, images, scans, _figures(boxes, size))
 
     @property
     def is_scan(self) -> bool:
@@ -72,6 +68,16 @@ def most_pixels(pages: Iterable[pymupdf.Page]) -> int:
         pixels = max([plain, *(image[2] * image[3] for image in page.get_images())])
         most = max(most, math.prod(Layout.of(page).size) if pixels > MAX_PIXELS else int(pixels))
     return most
+
+
+def _figures(boxes: Iterable[pymupdf.Rect], size: tuple[int, int]) -> list[tuple[slice, slice]]:
+    places = {tuple(box.irect): box.irect for box in boxes}.values()
+    return [
+        (slice(box.y0, box.y1), slice(box.x0, box.x1))
+        for box in sorted(places, key=lambda box: -box.get_area())
+        if min(box.width, box.height) >= LEAST_FIGURE_PX
+        and box.get_area() < WHOLE_PAGE * math.prod(size)
+    ]
 
 
 def _share_on_top(paint: Sequence[tuple[str, tuple[float, ...]]], bounds: pymupdf.Rect) -> float:
