@@ -39,7 +39,12 @@ print(json.dumps([TensorFlowServingHook(name).test_connection() for name in sys.
 """
 WATERMARK, TRACE, RETRAIN = (ROOT / "dags" / f"{name}.py" for name in DAGS)
 # Each version's other packages are taken as they were just after its release.
-OTHER_VERSIONS = {"3.1.0": "2025-09-27", "3.2.0": "2026-04-10", "3.3.0": "2026-07-09"}
+OTHER_VERSIONS = {
+    "3.1.0": "2025-09-27",
+    "3.2.0": "2026-04-10",
+    "3.3.0": "2026-07-09",
+    "3.4.1": "2026-12-15",
+}
 
 
 class Airflow:
