@@ -4,6 +4,7 @@ UV := .tools/bin/uv
 # TensorFlow has no build for later Pythons.
 SYNC := $(UV) sync --locked --inexact --python '>=3.11,<3.14'
 CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
+APT ?= $(shell which apt-get 2>/dev/null)
 
 .PHONY: install develop services demo pipeline proto test lint
 
@@ -11,15 +12,15 @@ install: $(UV)
 	$(SYNC) --no-dev
 
 develop: $(UV)
-	$(SYNC) --all-extras
+	$(SYNC) --all-extras --no-extra gpu
 
-# MinIO, PostgreSQL, Poppler and Compose, from conda-forge.
-services: .tools/services/bin/pdftoppm
+# MinIO, PostgreSQL, Poppler and Compose, from conda-forge. PgBouncer, where there is apt.
+services: .tools/services/bin/pdftoppm $(if $(APT),.tools/pgbouncer/pgbouncer)
 
 demo: install
 	.venv/bin/screennet demo --out demo
 
-pipeline: develop $(if $(CONDA),services)
+pipeline: develop $(if $(CONDA),.tools/services/bin/pdftoppm)
 	.venv/bin/python -m stack .stack
 
 # After a change to serving/screennet.proto.
@@ -50,3 +51,6 @@ $(UV):
 	$(or $(CONDA),$(error This needs micromamba, mamba or conda)) create --yes --quiet \
 		--prefix $(CURDIR)/.tools/services --override-channels --channel conda-forge \
 		minio-server 'postgresql=18' docker-compose poppler
+
+.tools/pgbouncer/pgbouncer: | $(UV)
+	stack/install-pgbouncer $(@D)

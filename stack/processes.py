@@ -24,9 +24,10 @@ class StackError(Exception):
 
 
 def find(program: str) -> str | None:
-    """Look on the PATH, then where Debian keeps PostgreSQL, then where `make services` installs."""
+    """Look on the PATH, then where Debian keeps servers, then where `make services` installs."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    folders = [os.environ["PATH"], *debian, ROOT / ".tools/services/bin"]
+    ours = ROOT / ".tools/services/bin", ROOT / ".tools/pgbouncer"
+    folders = [os.environ["PATH"], *debian, "/usr/sbin", *ours]
     return shutil.which(program, path=os.pathsep.join(map(str, folders)))
 
 

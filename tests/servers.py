@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -10,8 +11,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from stack import processes
-from stack.processes import HOST, find, free_port, need
-from stack.services import S3Server
+from stack.processes import HOST, Process, find, free_port, need
+from stack.services import USER, S3Server
 
 
 def has(program):
@@ -26,6 +27,28 @@ class Moto(S3Server):
         port, self.password = free_port(), secrets.token_hex(8)
         command = [sys.executable, "-m", "moto.server", "-H", HOST, "-p", str(port)]
         super().__init__(command, folder / "moto.log", port=port)
+
+
+class PgBouncer(Process):
+    """With its default pool, of 20 connections to each database."""
+
+    def __init__(self, folder, postgres, mode):
+        port, self._postgres = free_port(), postgres
+        (folder / "users").write_text(f'"{USER}" "{postgres.password}"\n')
+        settings = [
+            f"[databases]\n* = host={HOST} port={postgres.port}",
+            f"[pgbouncer]\nlisten_addr = {HOST}\nlisten_port = {port}\nunix_socket_dir =",
+            f"auth_type = scram-sha-256\nauth_file = {folder}/users\npool_mode = {mode}",
+            "query_wait_timeout = 30",  # so that a deadlock fails a test sooner
+            "user = nobody" if os.geteuid() == 0 else "",  # it refuses to run as root
+        ]
+        (folder / "pgbouncer.ini").write_text("\n".join(settings))
+        command = [need("pgbouncer"), folder / "pgbouncer.ini"]
+        super().__init__(command, folder / "pgbouncer.log", port=port, stop_signal=signal.SIGQUIT)
+
+    def before(self, url):
+        """Return the URL that reaches the same database through the pooler."""
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
 
 
 @contextmanager

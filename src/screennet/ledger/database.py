@@ -1,4 +1,4 @@
-"""The ledger's database, SQLite or PostgreSQL: its transactions, locks and migrations."""
+"""The ledger's database: its transactions, locks and migrations, and its form on SQLite."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -16,7 +16,6 @@ from screennet.errors import InstallationError, ServiceError, UsageError, cause_
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 60
-CONNECT_SECONDS = 10
 ROWS_AT_ONCE = 20_000
 
 _Value = TypeVar("_Value")
@@ -89,6 +88,7 @@ class Database(ABC):
             migrate(connection, revision)
 
     def close(self) -> None:
+        """Give up the connections. Using it again makes new ones."""
         self._engine.dispose()
 
 
@@ -127,36 +127,6 @@ class SqliteDatabase(Database):
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-class PostgresDatabase(Database):
-    is_shared = True
-
-    def __init__(self, url: sa.URL) -> None:
-        self.name = url.set(drivername="postgresql", query={}).render_as_string()
-        url = url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS), **url.query})
-        self._engine = sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            isolation_level="READ COMMITTED",  # a writer must see what was committed as it waited
-            pool_pre_ping=True,
-            connect_args={"prepare_threshold": None},  # so that PgBouncer can pool transactions
-        )
-
-    @contextmanager
-    def lock(self, subject: str) -> Iterator[None]:
-        with self.reading() as connection:
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-            # The default would keep the lock of a machine that vanished for two hours.
-            connection.exec_driver_sql("SET LOCAL tcp_keepalives_idle = 60")
-            _hold(connection, f"lock {subject}")
-            yield
-
-    def _begin_writing(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
-        _hold(connection, "writer")
-
-    def _begin_snapshot(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-
-
 def migrate(connection: sa.Connection, revision: str = "head") -> None:
     from alembic import command  # slow to import, and seldom needed
     from alembic.config import Config
@@ -180,6 +150,8 @@ def connect(url: str) -> Database:
     except (sa.exc.ArgumentError, ValueError):  # their text would quote the password
         parsed = sa.URL.create("unknown")
     if parsed.get_backend_name() in ("postgresql", "postgres") and "@" not in (parsed.host or ""):
+        from screennet.ledger.postgres import PostgresDatabase
+
         return PostgresDatabase(parsed)
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
         return SqliteDatabase(Path(str(parsed.database)))
@@ -187,8 +159,3 @@ def connect(url: str) -> Database:
         "the ledger's URL must be postgresql://USER:PASSWORD@HOST/DATABASE, with the password "
         "percent-encoded, or sqlite:///PATH"
     )
-
-
-def _hold(connection: sa.Connection, name: str) -> None:
-    number = sa.cast(int(digest(name.encode())[:15], 16), sa.BigInteger)
-    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
