@@ -106,7 +106,7 @@ def _open(path: Path) -> Image.Image:
     except UnidentifiedImageError:
         raise DocumentError(
             "unsupported format, or a damaged header: expected PDF, PNG, JPEG, TIFF, JPEG 2000, "
-            "WebP or HEIC"
+            "WebP or HEIC; convert it to PDF"
         ) from None
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from screennet.errors import ServiceError, UsageError
 from screennet.storage.base import Location, Occupant, Source, printable
 from screennet.storage.local import LocalLocation
-from screennet.storage.strays import is_note
+from screennet.storage.strays import sidecars_among
 
 __all__ = [
     "LocalLocation",
@@ -71,15 +71,21 @@ def find_sources(locations: Sequence[Location]) -> list[Source]:
 def find_documents(
     locations: Sequence[Location], recipients: Location | None
 ) -> tuple[list[Source], list[str]]:
-    """Return the files to mark, and the names of the strays beside them in folders."""
+    """Return the files to mark, and the names of all that is skipped beside them in folders."""
     sources: dict[Source, None] = {}
     skipped: list[str] = []
     for location in locations:
-        for source in location.files(skipped.append):
-            if source.location == recipients:
-                continue
-            if source.location != location and is_note(source.relative):
+        found = list(location.files(skipped.append))
+        sidecars = sidecars_among([s.relative for s in found if s.location != location])
+        for source in found:
+            if source.relative in sidecars or (recipients and _is_at(source, recipients)):
                 skipped.append(source.name)
             else:
                 sources[source] = None
-    return list(sources), sorted(set(skipped))
+    return list(sources), sorted(set(skipped) - {source.name for source in sources})
+
+
+def _is_at(source: Source, file: Location) -> bool:
+    """One may be typed in full or through a link. Names are compared first, as that is quick."""
+    name, wanted = (os.path.basename(one.address).casefold() for one in (source.location, file))
+    return name == wanted and source.location.is_within(file)
