@@ -101,3 +101,41 @@ def test_a_list_that_might_restrict_is_never_read_as_giving_everything(tmp_path,
     (tmp_path / "list.csv").write_text(text)
     with pytest.raises(screennet.UsageError, match=cause):
         read_recipients(LocalLocation(tmp_path / "list.csv"))
+
+
+def audience_of(tmp_path, heading, cell):
+    (tmp_path / "list.csv").write_text(f'recipient,{heading}\nann,\nbo,"{cell}"\n')
+    audience = Audience(read_recipients(LocalLocation(tmp_path / "list.csv")))
+    return [audience.of(Source(LocalLocation(tmp_path / name), name)) for name in NAMES]
+
+
+@pytest.mark.parametrize("heading", ["note", "Comments", "department"])
+@pytest.mark.parametrize(
+    "cell",
+    ["*", "hr/", "hr/2024", "hr\\pay", "only hr/ please", "x.PDF", "min-*", "s3://b", "Legal/Old"],
+)
+def test_paths_under_a_descriptive_heading_do_not_give_everything(tmp_path, heading, cell):
+    with pytest.raises(screennet.UsageError, match=f"line 3: .* if the column '{heading}'"):
+        audience_of(tmp_path, heading, cell)
+
+
+@pytest.mark.parametrize("cell", ["legal", "Legal only", "hr; old", "caf\u00e9"])
+def test_a_note_that_is_the_name_of_a_folder_does_not_give_everything(tmp_path, cell):
+    with pytest.raises(screennet.UsageError, match=r"line 3: .* if the column 'note'"):
+        audience_of(tmp_path, "note", cell)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("note", "joined the legal team on 1/2/2024"),
+        ("note", "n/a"),
+        ("note", "post and/or e-mail, see https://example.org/"),
+        ("department", "legal"),
+        ("department", "Sales/Marketing"),
+        ("email", "bo.gif@example.org"),
+        ("address", "c/o Acme, 12/3 High St"),
+    ],
+)
+def test_a_description_restricts_nothing(tmp_path, heading, cell):
+    assert all(len(recipients) == 2 for recipients in audience_of(tmp_path, heading, cell))

@@ -1,4 +1,5 @@
 import os
+import re
 from datetime import datetime
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -112,3 +113,128 @@ def test_an_ambiguous_list_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "list.csv").write_bytes(content)
     with pytest.raises(screennet.UsageError, match=cause):
         ids_in(tmp_path / "list.csv")
+
+
+def listed(tmp_path, text):
+    (tmp_path / "list.csv").write_text(text)
+    return ids_in(tmp_path / "list.csv")
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second"),
+    [
+        ("email", "js.legal@example.org", "js.hr@example.org"),
+        ("Employee No.", "1", "2"),
+        ("id", "1", "2"),
+        ("department", "law", "sales"),
+        ("phone", "555 0100", "555 0199"),
+        ("note", "write to js@example.org", "john@example.org"),
+    ],
+)
+def test_namesakes_are_never_one_recipient(tmp_path, heading, first, second):
+    with pytest.raises(screennet.UsageError, match=r"line 3: 'JOHN SMITH' has .* on line 2"):
+        listed(tmp_path, f"recipient,{heading}\nJohn Smith,{first}\nJOHN  SMITH,{second}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "recipient,email,document\nann,Ann@example.org,a/\nann,ann@example.org,b/\nann,,c/\n",
+        "No.,recipient,document\n1,ann,a/\n2,ann,b/\n",
+        "recipient,note,date added,document\nann,asked,1/2/24,a/\nann,was a.pdf,3/4/24,b/\n",
+        "email,team,document\nann@example.org,law,a/\nann@example.org,sales,b/\n",
+    ],
+)
+def test_one_person_may_have_several_rows(tmp_path, text):
+    assert len(set(listed(tmp_path, text))) == 1
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("#N/A", "#REF!", "#DIV/0!", "#NAME?", "#NV", "#¡VALOR!", "#####", "Err:502", "=A1"),
+        *("1.23457E+11", "1,23457E+11", "1E+15", "4.2e11", "N/A", "NULL", "TBD", "-", "0"),
+    ],
+)
+def test_what_stands_in_for_a_lost_id_is_refused(tmp_path, cell):
+    for text in (f"recipient;document\nann;a/\n{cell};b/\n", f'ann\nbo\n"{cell}"\n'):
+        with pytest.raises(screennet.UsageError, match=f"line 3: {re.escape(repr(cell))}"):
+            listed(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("recipient,document\nann,#REF!\n", "line 2: '#REF!' under 'document'"),
+        ("recipient,staff no\nJo,1.2E+11\nJo,1.2E+11\n", r"line 3: '1.2E\+11' under 'staff no'"),
+        ("recipient,name\njo@example.org,Jo\njo@example.org,Joan\n", "line 3: .* 'Joan'"),
+        ("recipient\nann\nbo\x1b\n", "line 3: recipient"),
+    ],
+)
+def test_an_error_names_its_row(tmp_path, text, cause):
+    with pytest.raises(screennet.UsageError, match=cause):
+        listed(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Distribution list\nalice\nbob", 1),
+        ("Distribution List\nAnn Roy\nBo Li", 1),
+        ("Board Pack March 2024\n\nAnn Roy\nBo Li", 1),
+        ("Project Falcon\nalice\nbob", 1),
+        ("Falcon\nann@example.org\nbo@example.org", 1),
+        ("Verteiler\nalice", 1),
+        ("Reviewers\nAnn Roy\nBo Li", 1),
+        ("Full name\nAnn Roy\nBo Li", 1),
+        ("User\nalice\nbob", 1),
+        ("Send to:\nAnn Roy", 1),
+        ("alice\n#bob\ncarol", 2),
+        ("alice\nbob # until May", 2),
+        ("alice\n[legal]\nbob", 2),
+        ("alice\n-----\nbob", 2),
+        ("alice\nlegal/\nbob", 2),
+        ("Ann Roy\nBo Li\nKeep this sorted.", 3),
+        ("ann@example.org\nOutside Counsel\nbo@example.org", 2),
+        ("recipient\nalice\nTotal: 1", 3),
+        ("recipient\nalice\nLast updated 3 May", 3),
+    ],
+)
+def test_a_title_or_a_remark_never_becomes_a_recipient(tmp_path, text, line):
+    with pytest.raises(screennet.UsageError, match=f"line {line}: "):
+        listed(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Readers, as of May\nalice\n// left: bob\n#\nZoë\n",
+        "## Readers\nrecipient\nalice\n# bob\nZoë\n",
+        "# name, team\nrecipient,document\nalice,a/\n# bob,b/\nZoë,c/\n",
+        "note,recipient\n# 1,alice\n# a comment\n,Zoë\n",
+    ],
+)
+def test_comments_are_left_out(tmp_path, text):
+    assert listed(tmp_path, text) == ["alice", "Zoë"]
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["Ann Roy", "Ludwig van der Berg", "Maria della Valle", "Dr. Bo Li Jr.", "Nan", "Null"],
+        ["alice", "bob", "Mary Jane Watson", "ann roy", "R/D", "Agent #7", "#12", "12E45"],
+        ["Legal team", "Finance team", "Outside counsel"],
+        ["ann@example.org", "list@example.org", "Bo Li <bo@example.org>", "carol"],
+        ["0", "1", "007", "2024"],
+        ["2024", "2025", "2026"],
+        ["Noe", "Acme Trading Co. Ltd.", "Bank of England", "山田 太郎"],
+        ["Ann Roy", "bob"],
+        ["admin", "user1", "user2"],
+    ],
+)
+def test_ordinary_ids_need_no_heading(tmp_path, ids):
+    assert listed(tmp_path, "\n".join(ids)) == ids
+
+
+def test_below_a_heading_an_id_may_read_like_a_title(tmp_path):
+    assert listed(tmp_path, "recipient\nMailing list\nann\nbo") == ["Mailing list", "ann", "bo"]

@@ -1,12 +1,16 @@
 """Reading a list of recipients, as people type it or a spreadsheet saves it."""
 
-import csv
-import io
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 from screennet.errors import UsageError
-from screennet.mark.audience import EVERYTHING, Grant
+from screennet.mark import list_cells
+from screennet.mark.audience import EVERYTHING, Grant, Remark
+from screennet.mark.list_rows import Row, read_tables
+from screennet.mark.recipients import Recipient
 from screennet.storage import Location
 
 # The column of ids has a heading of the first kind or, failing that, of the second.
@@ -29,90 +33,191 @@ _ABOUT_A_PERSON = re.compile(
     r"|date|added|note|comment|remark)s?[\W_]*)+",
     re.IGNORECASE,
 )
-_LIKE_A_PATH = re.compile(r"s3://.*|.*([/\\*]|\.(pdf|png|jpe?g|tiff?|webp))", re.IGNORECASE)
-
-_Rows = list[tuple[int, list[str]]]
+# Of those, the columns that may differ between one person's rows.
+_NOTE = re.compile("note|comment|remark", re.IGNORECASE)
+_DATE = re.compile("date|added", re.IGNORECASE)
+_COUNTER = re.compile(r"no\.?|number", re.IGNORECASE)
+# And those that tell two people apart even if they share an e-mail address.
+_IDENTITY = re.compile(r"name|first|last|employee|staff|id\b", re.IGNORECASE)
 
 
 def read_recipients(file: Location) -> list[Grant]:
     """Read one id a line, or a table with a `recipient` column and perhaps a `document` column."""
-    try:
-        text = file.read().decode("utf-8-sig")
-        text = re.sub(r"\Asep=[,;\t]", "", text)  # Excel's hint, on a line of its own
-        tables = [_rows(text, delimiter) for delimiter in ",;\t"]
-    except OSError as error:
-        raise UsageError(f"{file.name} cannot be read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{file.name} is not UTF-8 text; save it as CSV UTF-8") from error
-    except csv.Error as error:
-        raise UsageError(f"{file.name} is not a list of recipients: {error}") from error
-
-    tables.sort(key=lambda rows: -sum(len(cells) for _, cells in rows))
-    for headings, rows in product(_HEADINGS, tables):
-        for place, (line, cells) in enumerate(rows):
-            where = f"{file.name}, line {line}"
-            columns = [n for n, cell in enumerate(cells) if cell.lower() in headings]
-            if len(columns) > 1:
-                raise UsageError(f'{where}: head just one column "recipient"')
-            # Above a table, a lone cell is a title. Above a single column, it could be an id.
-            if columns and any(_filled(above) >= _filled(cells) for _, above in rows[:place]):
-                raise UsageError(f"{where}: remove the lines above this heading")
-            if columns:
-                body = [row for row in rows[place + 1 :] if row[1] != cells]
-                pairing = _pairing_columns(where, cells, columns[0], body)
-                return _grants(file.name, body, columns[0], pairing, len(cells))
-    for line, cells in tables[0][:1]:
-        if any(map(_PAIRING.fullmatch, cells)):
-            raise UsageError(f'{file.name}, line {line}: no column is headed "recipient"')
-    return _grants(file.name, tables[0], 0, [], 1)
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
-
-
-def _rows(text: str, delimiter: str) -> _Rows:
-    reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    return [(line, cells) for line, cells in rows if any(cells)]
-
-
-def _pairing_columns(where: str, headings: list[str], ids: int, body: _Rows) -> list[int]:
-    pairing = [n for n, heading in enumerate(headings) if _PAIRING.fullmatch(heading)]
-    for n, heading in enumerate(headings):
-        cells = [cell for _, row in body for cell in row[n : n + 1] if cell]
-        if n in (ids, *pairing) or not cells:
-            continue
-        has_paths = (
-            not pairing and heading.lower() != "note" and any(map(_LIKE_A_PATH.fullmatch, cells))
-        )
-        if has_paths or not _ABOUT_A_PERSON.fullmatch(heading[:40]):
-            raise UsageError(
-                f"{where}: if the column {heading!r} says who gets which documents, put that in "
-                'one column headed "document"; if not, remove it or head it "note"'
-            )
-    return pairing
-
-
-def _grants(name: str, rows: _Rows, ids: int, pairing: list[int], width: int) -> list[Grant]:
-    grants = []
-    for line, cells in rows:
-        where, cells = f"{name}, line {line}", cells + [""] * (width - len(cells))
-        if any(cells[width:]):
-            raise UsageError(
-                f"{where}: more columns than expected. Head the column of ids "
-                '"recipient", and put a cell that has a comma or semicolon in quotes'
-            )
-        if not cells[ids]:
-            raise UsageError(f"{where}: the recipient is missing")
-        if any("\n" in cells[n] for n in (ids, *pairing)):
-            raise UsageError(f"{where}: a cell spans lines; is a quote left open?")
-        documents = [cells[n] for n in pairing if cells[n]] if pairing else [EVERYTHING]
-        if not documents:
-            raise UsageError(
-                f"{where}: the document is missing; write {EVERYTHING} for all of them"
-            )
-        if len(documents) > 1:  # a folder beside a file could mean either both or their join
-            raise UsageError(f"{where}: give one document or folder a line, with its whole path")
-        grants.append(Grant(cells[ids], documents[0]))
+    table = _find_table(read_tables(file))
+    table.check_columns()
+    grants = [table.grant_in(row) for row in table.body]
+    table.check_namesakes()
     return grants
+
+
+@dataclass(frozen=True)
+class _Table:
+    head: Row | None
+    body: list[Row]
+    ids: int = 0
+    """Columns are numbered from 0."""
+
+    @cached_property
+    def _headings(self) -> list[str]:
+        return self.head.cells if self.head else ["recipient"]
+
+    @cached_property
+    def _pairing(self) -> list[int]:
+        return [n for n, heading in enumerate(self._headings) if _PAIRING.fullmatch(heading)]
+
+    @cached_property
+    def _descriptive(self) -> list[int]:
+        others = (n for n in range(len(self._headings)) if n not in (self.ids, *self._pairing))
+        return [n for n in others if any(row.cell(n) for row in self.body)]
+
+    @cached_property
+    def _counts_from_zero(self) -> bool:
+        return any(row.cell(self.ids) == "1" for row in self.body)
+
+    def check_columns(self) -> None:
+        for heading in (self._headings[n] for n in self._descriptive):
+            if self.head and not _ABOUT_A_PERSON.fullmatch(heading[:40]):
+                raise self.head.error(_advice_on(heading) + ' or head it "note"')
+
+    def grant_in(self, row: Row) -> Grant:
+        if any(row.cells[len(self._headings) :]):
+            raise row.error(
+                'more columns than expected. Head the column of ids "recipient", and put a cell '
+                "that has a comma or semicolon in quotes"
+            )
+        for column in (self.ids, *self._pairing):
+            self._check_cell(row, column)
+        recipient = self._recipient_in(row)
+        if not self._pairing:
+            return Grant(recipient, remarks=tuple(self._remarks_in(row)))
+        documents = [row.cell(n) for n in self._pairing if row.cell(n)]
+        if not documents:
+            raise row.error(f"the document is missing; write {EVERYTHING} for all of them")
+        if len(documents) > 1:  # a folder beside a file could mean either both or their join
+            raise row.error("give one document or folder a line, with its whole path")
+        return Grant(recipient, documents[0])
+
+    def check_namesakes(self) -> None:
+        """Refuse one id for rows that describe different people.
+
+        To make up ids for them would tie each one's copies and folder to the rest of the list.
+        """
+        recipients = [Recipient.parse(row.cell(self.ids)) for row in self.body]
+        for column in filter(self._can_tell_people_apart, self._descriptive):
+            heading = self._headings[column]
+            seen: dict[str, tuple[Row, str]] = {}
+            for row, recipient in zip(self.body, recipients, strict=True):
+                if not (detail := _detail_of(recipient, heading, row.cell(column))):
+                    continue
+                earlier, known = seen.setdefault(recipient.id, (row, detail))
+                if earlier is not row and list_cells.loss_in(row.cell(column)):
+                    self._check_cell(row, column)
+                if detail != known:
+                    raise row.error(
+                        f"{recipient.name!r} has {row.cell(column)!r} under {heading!r}, but "
+                        f"{earlier.cell(column)!r} on {earlier.place}. Give two people different "
+                        "ids, such as their e-mail addresses; for one person, make the cells agree"
+                    )
+
+    def _can_tell_people_apart(self, column: int) -> bool:
+        heading, cells = self._headings[column], [row.cell(column) for row in self.body]
+        counts_rows = all(cell.rstrip(".") == str(n) for n, cell in enumerate(cells, 1))
+        return not (_DATE.search(heading) or (_COUNTER.fullmatch(heading) and counts_rows))
+
+    def _check_cell(self, row: Row, column: int) -> None:
+        cell = row.cell(column)
+        if doubt := row.doubts.get(column):
+            raise row.error(doubt)
+        if loss := list_cells.loss_in(cell):
+            raise row.error(f"{cell!r} under {self._headings[column]!r} {loss}")
+        if "\n" in cell:
+            raise row.error("a cell spans lines; is a quote left open?")
+
+    def _recipient_in(self, row: Row) -> str:
+        cell = row.cell(self.ids)
+        if not cell:
+            raise row.error("the recipient is missing")
+        # A spreadsheet's look-up of an empty cell gives 0.
+        if list_cells.is_placeholder(cell) or (cell == "0" and not self._counts_from_zero):
+            raise row.error(f"{cell!r} names nobody; put the recipient's id there, or remove it")
+        if list_cells.is_remark(cell):
+            raise row.error(
+                f"{cell!r} looks like a title or a comment; remove it, or give it a line of its "
+                'own that starts with "# "'
+            )
+        if list_cells.ends_as_path(cell):
+            raise row.error(f'{cell!r} looks like a path; put paths in a column headed "document"')
+        try:
+            Recipient.parse(cell)
+        except UsageError as error:
+            raise row.error(str(error)) from error
+        return cell
+
+    def _remarks_in(self, row: Row) -> Iterator[Remark]:
+        """Yield the cells that, should they name a source, were probably meant to restrict."""
+        for column in filter(row.cell, self._descriptive):
+            heading, cell = self._headings[column], row.cell(column)
+            error = row.error(f"{cell[:80]!r} looks like a path; {_advice_on(heading)}")
+            if list_cells.has_path(cell):
+                raise error
+            # A team is often named like its folder, and means nothing by it.
+            if _NOTE.search(heading) or re.search(r"[/\\]", cell):
+                yield Remark(cell, str(error))
+
+
+def _find_table(tables: list[list[Row]]) -> _Table:
+    for headings, rows in product(_HEADINGS, tables):
+        for place, head in enumerate(rows):
+            columns = [n for n, cell in enumerate(head.cells) if cell.lower() in headings]
+            if not columns or _is_comment(head):
+                continue
+            if len(columns) > 1:
+                raise head.error('head just one column "recipient"')
+            # Above a table, a lone cell is a title. Above a single column, it could be an id.
+            if any(row.filled >= head.filled and not _is_comment(row) for row in rows[:place]):
+                raise head.error("remove the lines above this heading")
+            body = [row for row in rows[place + 1 :] if row.cells != head.cells]
+            return _Table(head, [row for row in body if not _is_comment(row, *columns)], *columns)
+    body = [row for row in tables[0] if not _is_comment(row)]
+    if body:
+        _check_without_heading(body)
+    return _Table(None, body)
+
+
+def _check_without_heading(rows: list[Row]) -> None:
+    if any(map(_PAIRING.fullmatch, rows[0].cells)):
+        raise rows[0].error('no column is headed "recipient"')
+    if any(any(row.cells[1:]) or row.doubts for row in rows):
+        return  # these have errors that say more
+    lines = [row.cell(0) for row in rows]
+    # Shorter matches are names, such as Noe.
+    is_heading = len(lines[0]) > 3 and _ABOUT_A_PERSON.fullmatch(lines[0][:40])
+    place = 0 if is_heading else list_cells.title_among(lines)
+    if place is not None and not list_cells.loss_in(lines[place]):
+        raise rows[place].error(
+            f"{lines[place][:80]!r} may be a title or a comment. If it is, remove it; if it is an "
+            'id, put the heading "recipient" above the list'
+        )
+
+
+def _is_comment(row: Row, ids: int = 0) -> bool:
+    """A comment's own commas make more cells. Below a heading, those could hold an id."""
+    first = row.cell(0)
+    if not list_cells.is_comment(first) or any("\n" in cell for cell in row.cells):
+        return False
+    return row.filled == 1 or (ids == 0 and first != "#")
+
+
+def _detail_of(recipient: Recipient, heading: str, cell: str) -> str:
+    """Return what a cell says about who someone is, in a form to compare, or nothing."""
+    if list_cells.emails_in(recipient.id) and not _IDENTITY.search(heading):
+        return ""  # one address is one person, in however many teams
+    text = " ".join(list_cells.emails_in(cell)) if _NOTE.search(heading) else cell
+    return " ".join(text.casefold().split())
+
+
+def _advice_on(heading: str) -> str:
+    return (
+        f"if the column {heading!r} says who gets which documents, put that in one column headed "
+        '"document"; if not, remove it'
+    )
