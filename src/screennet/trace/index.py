@@ -51,10 +51,10 @@ class PageIndex:
         self, records: Records, segments: Sequence[Segment], document: str | None = None
     ) -> None:
         self._records, self._document = records, document
-        self._segments = [segment for segment in segments if len(segment.entries)]
-        self._numbers = np.concatenate([np.empty(0, int), *(s.entries for s in self._segments)])
+        self.segments = [segment for segment in segments if len(segment.entries)]
+        self._numbers = np.concatenate([np.empty(0, int), *(s.entries for s in self.segments)])
         # A page with many features collects more votes by chance.
-        self._luck = np.sqrt(np.concatenate([[], *(s.counts for s in self._segments)]) + 100)
+        self._luck = np.sqrt(np.concatenate([[], *(s.counts for s in self.segments)]) + 100)
 
     @classmethod
     def open(cls, installation: Installation, last_entry: int | None = None) -> "PageIndex":
@@ -74,12 +74,12 @@ class PageIndex:
         return len(self._numbers)
 
     def everything(self) -> list[Entry]:
-        return self._entries(self._numbers)
+        return self.entries(self._numbers)
 
     def twins(self, entry: Entry) -> list[Entry]:
         """Return the other references that are this one with small changes, like merged letters."""
         layout, alike = layout_of(entry.features).view(np.uint64), []
-        for segment in self._segments:
+        for segment in self.segments:
             layouts = segment.layouts.view(np.uint64)
             both = np.bitwise_count(layouts & layout).sum(axis=1)
             either = np.bitwise_count(layouts | layout).sum(axis=1)
@@ -88,7 +88,7 @@ class PageIndex:
         own = {(page.document, page.number) for page in entry.pages}
         return [
             other
-            for other in self._entries(np.concatenate(alike))
+            for other in self.entries(np.concatenate(alike))
             if other.reference.canvas == entry.reference.canvas
             and own.isdisjoint((page.document, page.number) for page in other.pages)
         ]
@@ -102,7 +102,7 @@ class PageIndex:
             return []
         votes = self.votes(features)
         best = np.argsort(-votes)[:count]
-        return self._entries(self._numbers[best[votes[best] > share * votes.max()]])
+        return self.entries(self._numbers[best[votes[best] > share * votes.max()]])
 
     def votes(self, features: Features) -> Floats:
         """Return each reference's, in the order of the segments."""
@@ -113,8 +113,8 @@ class PageIndex:
             distances, owners = segment.search(queries)
             return _first(distances.astype(np.int64) << 32 | owners + first)
 
-        firsts = accumulate((len(segment.entries) for segment in self._segments), initial=0)
-        parts = zip(self._segments, firsts, strict=False)
+        firsts = accumulate((len(segment.entries) for segment in self.segments), initial=0)
+        parts = zip(self.segments, firsts, strict=False)
         nearest = _first(np.hstack(in_parallel(lambda part: nearest_in(*part), parts)))
         distances, owners = nearest >> 32, nearest & 0xFFFFFFFF
         # Each feature has one vote to share out, so a letter that is everywhere decides nothing.
@@ -124,7 +124,7 @@ class PageIndex:
         votes = np.bincount(owners.ravel(), (shares**SHARING_POWER * certainty).ravel(), len(self))
         return np.asarray(votes / self._luck)
 
-    def _entries(self, numbers: Pixels) -> list[Entry]:
+    def entries(self, numbers: Pixels) -> list[Entry]:
         found, entries = self._records.ledger.catalogue.entries(numbers.tolist()), []
         for number in filter(found.__contains__, numbers.tolist()):
             reference, pages = found[number]
