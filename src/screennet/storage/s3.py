@@ -3,6 +3,7 @@
 import base64
 import errno
 import hashlib
+import io
 import mimetypes
 import shutil
 import tempfile
@@ -12,8 +13,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import tenacity
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 from urllib3.exceptions import HTTPError
 
@@ -29,6 +31,10 @@ COLD = "is in cold storage; restore it first"
 
 _MISSING = frozenset({"404", "NoSuchKey"})
 _OVERTAKEN = frozenset({"412", "PreconditionFailed"})
+# These are 409s: another write to the key was under way. botocore does not retry them.
+_CONFLICTS = frozenset({"ConditionalRequestConflict", "OperationAborted"})
+CONFLICT_TRIES = 8
+CONFLICT_PAUSES = tenacity.wait_random_exponential(multiplier=0.2, max=5)
 # An object's own permissions or encryption key can give these.
 _UNREADABLE = frozenset(
     {"AccessDenied", "InvalidRequest"}
@@ -123,7 +129,7 @@ class S3Location:
             raise
 
     def write(self, content: bytes) -> None:
-        self._put(content, digest(content))
+        self._put(io.BytesIO(content), digest(content))
 
     def delete(self) -> None:
         with self._asking():
@@ -166,7 +172,18 @@ class S3Location:
             if there is None or there.sha256 != sha256:
                 raise
 
-    def _put(self, body: object, sha256: str, **condition: str) -> None:
+    def _put(self, body: BinaryIO, sha256: str, **condition: str) -> None:
+        """A retry has the same condition, so it never replaces what the other write put there."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_conflict),
+            wait=CONFLICT_PAUSES,
+            stop=tenacity.stop_after_attempt(CONFLICT_TRIES),
+            reraise=True,
+        )
+        retrying(self._put_once, body, sha256, **condition)
+
+    def _put_once(self, body: BinaryIO, sha256: str, **condition: str) -> None:
+        body.seek(0)
         with self._asking():
             self.client.put_object(
                 Bucket=self.bucket,
@@ -227,6 +244,10 @@ class S3Location:
             raise _RefusedError(f"S3 refused {self.name}: {code}: {text}", code) from error
         except (BotoCoreError, HTTPError) as error:  # botocore lets a body's TLS errors through
             raise ServiceError(f"S3 failed on {self.name}: {cause_of(error)}") from error
+
+
+def _is_conflict(error: BaseException) -> bool:
+    return isinstance(error, _RefusedError) and error.code in _CONFLICTS
 
 
 def _has(keys: Sequence[str], prefix: str) -> bool:
