@@ -4,14 +4,17 @@ import copy
 import shutil
 import threading
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import grpc
 import numpy as np
 import pytest
+import tenacity
 import tensorflow as tf
 import trustme
 from google.protobuf import text_format
@@ -24,7 +27,7 @@ from api_clients import Api, refused
 from pages import copy_of, files_in, letter, memo, named, scan
 from releases import another_release
 from screennet.engines import choice, client, wire
-from screennet.engines.client import Client
+from screennet.engines.client import PAUSES, Client
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import MODEL, Endpoint
 from screennet.engines.serving import ServingEngine
@@ -33,13 +36,16 @@ from screennet.listener import Listener
 from screennet.mark.canvas import Canvas
 from screennet.mark.papers import named_sample, noise_from
 from screennet.promotions import open_releases, promote
-from screennet.releases import SHIPPED, Release
-from screennet.serving.server import Options, serving
+from screennet.releases import SAVED_MODEL, SHIPPED, Release
+from screennet.serving import batching
+from screennet.serving.server import Options, Socket, serving
 from screennet.serving.services import Prediction
 from screennet.serving.sessions import Version, Versions
-from screennet.serving.versions import WARM_UP_FILE, sync
+from screennet.serving.versions import RELEASE_FILE, sync
+from screennet.serving.warm_up import WARM_UP_FILE
 from screennet.settings import Settings
-from stack.processes import free_port
+from servers import open_folder
+from stack.processes import free_port, wait_for
 
 RELEASE = Release.open(SHIPPED)
 TILES = Canvas(3, 4).cut(Canvas(3, 4).draw(scan(1)))
@@ -47,6 +53,17 @@ WORDS = np.random.default_rng(0).integers(0, 2, (12, 100), np.uint8)
 EXPECTED = EmbeddedEngine(RELEASE).encode(TILES, WORDS)
 STYLE = {"samples": named_sample("aged")[None], "noise": noise_from(b"", 400)[None]}
 SERVING = Path(__file__).parents[1] / "serving"
+SIGNATURES = ("watermark", "stylize", "encode", "decode", "decode_blind")
+
+
+class Clock:
+    now = 0
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +81,7 @@ def versions(folder):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    policy = client._OPTIONS["grpc.service_config"].replace('"0.5s"', '"0.02s"')
-    monkeypatch.setitem(client._OPTIONS, "grpc.service_config", policy)
+    monkeypatch.setattr(client, "PAUSES", tenacity.wait_fixed(0.02))
 
 
 def encode(endpoint, count=2):
@@ -86,6 +102,27 @@ def spy_on_predict(monkeypatch, before=lambda calls, context: None):
     return calls
 
 
+def spy_on_errors(monkeypatch):
+    codes, error_for = [], Client._error_for
+
+    def spy(self, failure):
+        codes.append(failure.code().name)
+        return error_for(self, failure)
+
+    monkeypatch.setattr(Client, "_error_for", spy)
+    return codes
+
+
+def warm_up_of(version):
+    """Return each record's signature and size. TensorFlow's reader checks the checksums."""
+    found = []
+    for record in tf.data.TFRecordDataset(str(version / WARM_UP_FILE)).as_numpy_iterator():
+        request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+        [size] = {tensor.tensor_shape.dim[0].size for tensor in request.inputs.values()}
+        found.append((request.model_spec.signature_name, size))
+    return found
+
+
 @pytest.mark.parametrize("tensor_content", [False, True])
 def test_both_reply_encodings_are_read(versions, tensor_content):
     with serving(versions, Listener(), Options(tensor_content=tensor_content)) as address:
@@ -95,45 +132,145 @@ def test_both_reply_encodings_are_read(versions, tensor_content):
     np.testing.assert_allclose(paper, EmbeddedEngine(RELEASE).stylize(TILES[:1], **STYLE)[0], 1e-3)
 
 
-def test_batches_shrink_to_the_servers_limit(versions, monkeypatch):
-    calls = spy_on_predict(monkeypatch)
+def test_a_server_with_a_low_limit_loads_and_requests_shrink_to_it_for_a_while(folder, monkeypatch):
+    calls, versions, clock = spy_on_predict(monkeypatch), Versions(folder, print, 5), Clock()
+    monkeypatch.setattr("screennet.engines.serving.time", clock)
+    versions.poll()
     with serving(versions, Listener(), Options(max_batch_size=5)) as address:
-        encode(Endpoint(address), 12)
-    assert calls == [12, 6, 3, 3, 3, 3]
+        engine = ServingEngine(Client(Endpoint(address)), 1, RELEASE)
+        np.testing.assert_allclose(engine.encode(TILES, WORDS), EXPECTED, atol=1e-3)
+        assert calls == [12, 6, 3, 3, 3, 3]
+        engine.encode(TILES[:5], WORDS[:5])
+        clock.sleep(61)
+        engine.encode(TILES[:5], WORDS[:5])
+    assert calls[6:] == [3, 2, 5]
+
+
+def test_a_folder_synced_by_an_earlier_version_loads_under_a_low_limit_after_a_sync(tmp_path):
+    zipfile.ZipFile(SHIPPED / SAVED_MODEL).extractall(tmp_path / "1")
+    (tmp_path / "1" / RELEASE_FILE).write_text(RELEASE.id)
+    versions = Versions(tmp_path, print, max_batch_size=1)
+    versions.poll()
+    assert "1 to 1 long, not 4" in versions.failed[1]
+    assert sync(tmp_path, {1: RELEASE}) == ["shortened the warm-up of version 1"]
+    assert warm_up_of(tmp_path / "1") == [(name, 1) for name in SIGNATURES]
+    assert sync(tmp_path, {1: RELEASE}) == []
 
 
 @pytest.mark.parametrize(
-    ("code", "busy_for"), [("UNAVAILABLE", 4), ("FAILED_PRECONDITION", 4), ("UNAVAILABLE", 99)]
+    "details", ["Received message larger than max (6 vs. 4)", "OOM when allocating tensor"]
 )
-def test_a_large_request_is_retried_but_not_for_ever(versions, monkeypatch, code, busy_for):
+def test_requests_shrink_when_their_size_exhausts_the_server(versions, monkeypatch, details):
     def refuse(calls, context):
-        if len(calls) <= busy_for:
-            context.abort(client.grpc.StatusCode[code], "the queue is full")
+        if calls[-1] > 2:
+            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, details)
 
     calls = spy_on_predict(monkeypatch, refuse)
     with serving(versions, Listener(), Options()) as address:
-        if busy_for == 4:
-            encode(Endpoint(address), 12)
-        else:
-            with pytest.raises(ServiceError, match="UNAVAILABLE: the queue is full"):
-                encode(Endpoint(address), 12)
-    assert calls == [12] * 5
+        encode(Endpoint(address), 4)
+    assert calls == [4, 2, 2]
 
 
-def test_a_stalled_server_meets_the_deadline_and_its_full_queue_is_unavailable(
-    versions, monkeypatch
-):
-    entered, released = threading.Event(), threading.Event()
-    monkeypatch.setattr(Version, "run", lambda *_: (entered.set(), released.wait()))
-    with serving(versions, Listener(), Options(queue=1)) as address:
+def test_a_request_that_no_size_mends_leaves_later_ones_whole(versions, monkeypatch):
+    calls = spy_on_predict(monkeypatch)
+    with serving(versions, Listener(), Options()) as address:
+        engine = ServingEngine(Client(Endpoint(address)), 1, RELEASE)
+        with pytest.raises(ServiceError, match="INVALID_ARGUMENT: tiles must be uint8"):
+            engine.encode(TILES[:4, 1:], WORDS[:4])
+        engine.encode(TILES[:4], WORDS[:4])
+    assert calls == [4, 2, 1, 4]
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [(Options(max_threads=1), "RESOURCE_EXHAUSTED"), (Options(queue=1), "UNAVAILABLE")],
+)
+def test_a_busy_server_is_waited_for_and_requests_stay_whole(versions, monkeypatch, options, code):
+    entered, released, run = threading.Event(), threading.Event(), Version.run
+    sizes, errors = [], spy_on_errors(monkeypatch)
+
+    def held_up(version, signature, inputs):
+        sizes.append(len(inputs["tiles"]))
+        entered.set()
+        released.wait(60)
+        return run(version, signature, inputs)
+
+    monkeypatch.setattr(Version, "run", held_up)
+    with serving(versions, Listener(), options) as address, ThreadPoolExecutor() as pool:
         try:
             with pytest.raises(ServiceError, match="DEADLINE_EXCEEDED"):
-                encode(Endpoint(address, timeout=3))
+                encode(Endpoint(address, timeout=2), 1)
             assert entered.is_set()
-            with pytest.raises(ServiceError, match="UNAVAILABLE: the queue is full"):
-                encode(Endpoint(address))
+            with pytest.raises(ServiceError, match=code):
+                encode(Endpoint(address, timeout=1))
+            errors.clear()
+            patient = pool.submit(encode, Endpoint(address), 12)
+            wait_for("ten refusals", lambda: len(errors) >= 10, 30, every=0.05)
         finally:
             released.set()
+        patient.result()
+    assert (sizes, set(errors)) == ([1, 12], {code})
+
+
+@pytest.mark.parametrize(
+    ("tiles", "code"),
+    [(TILES[:1].astype(np.float32), "INTERNAL"), (TILES[:1, 1:], "FAILED_PRECONDITION")],
+)
+def test_another_clients_bad_request_fails_the_batch_and_ours_is_sent_again(
+    versions, monkeypatch, tiles, code
+):
+    together = threading.Barrier(2, timeout=30)
+    calls = spy_on_predict(monkeypatch, lambda calls, _: len(calls) <= 2 and together.wait())
+    errors = spy_on_errors(monkeypatch)
+    monkeypatch.setattr(batching, "GATHER_SECONDS", 0.5)
+    bad = predict_pb2.PredictRequest(model_spec={"name": MODEL, "signature_name": "encode"})
+    for name, values in {"tiles": tiles, "words": WORDS[:1]}.items():
+        bad.inputs[name].CopyFrom(tf.make_tensor_proto(values))
+    with (
+        serving(versions, Listener(), Options()) as address,
+        grpc.insecure_channel(address) as channel,
+    ):
+        theirs = channel.unary_unary(wire.PREDICT).future(bad.SerializeToString())
+        encode(Endpoint(address), 3)
+        assert theirs.code().name == code
+    assert (errors, sorted(calls)) == ([code], [1, 3, 3])
+
+
+def test_a_restart_is_waited_for_until_the_timeout_with_one_warning(versions, monkeypatch, caplog):
+    """The pauses are the real ones, on a clock that skips them while the server is down."""
+    listener, clock = Listener(port=free_port()), Clock()
+    endpoint = Endpoint(listener.address(listener.port))
+    monkeypatch.setattr(client, "PAUSES", PAUSES)
+    for module in (client, tenacity, tenacity.nap):
+        monkeypatch.setattr(module, "time", clock)
+    with pytest.raises(ServiceError, match="UNAVAILABLE"):
+        encode(endpoint)
+    assert 58 <= clock.now <= 60
+    assert ["Trying for up to 60 s" in message for message in caplog.messages] == [True]
+
+    with ExitStack() as running:
+        clock.now, servers = 0, []
+
+        def warm_up_meanwhile(seconds):
+            clock.sleep(seconds)
+            if servers:
+                time.sleep(seconds)
+            elif clock.now > 23:
+                servers.append(running.enter_context(serving(versions, listener, Options())))
+
+        monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=warm_up_meanwhile))
+        encode(endpoint)
+        assert servers
+
+
+def test_a_socket_serves_without_a_port_or_tls(versions):
+    with open_folder() as private:
+        with serving(versions, Socket(private / "serving"), Options()) as address:
+            assert address == f"unix:{private}/serving"
+            encode(Endpoint(address))
+        absent = Socket(private / "absent" / "serving")
+        with pytest.raises(UsageError, match="is missing"), serving(versions, absent, Options()):
+            pass
 
 
 def test_an_answer_that_is_not_a_number_is_never_used(versions, monkeypatch):
@@ -170,7 +307,7 @@ def test_tls_and_mutual_tls(versions, tmp_path):
             encode(Endpoint(address, **good))
             for settings in bad:
                 with pytest.raises(ServiceError, match="UNAVAILABLE"):
-                    encode(Endpoint(address, **settings))
+                    encode(Endpoint(address, timeout=1, **settings))
 
 
 def test_pages_leave_the_machine_only_over_tls_unless_that_is_turned_off():
@@ -193,7 +330,7 @@ def test_pages_leave_the_machine_only_over_tls_unless_that_is_turned_off():
 def test_a_server_that_cannot_be_used_stops_the_run_at_its_start(
     small, monkeypatch, settings, cause
 ):
-    for name, value in ({"": f"127.0.0.1:{free_port()}"} | settings).items():
+    for name, value in ({"": f"127.0.0.1:{free_port()}", "_TIMEOUT": "1"} | settings).items():
         monkeypatch.setenv(f"SCREENNET_SERVING{name}", value)
     with pytest.raises(screennet.ScreenNetError, match=cause):
         copy_of(small)
@@ -207,7 +344,7 @@ def test_a_server_that_fails_midway_stops_the_run_and_keeps_what_is_done(
 
     def fail_later(_, context):
         if files_in(tmp_path / "out"):
-            context.abort(client.grpc.StatusCode.INTERNAL, "out of memory")
+            context.abort(grpc.StatusCode.UNKNOWN, "out of memory")
 
     spy_on_predict(monkeypatch, fail_later)
     with serving(versions, Listener(), Options()) as address:
@@ -339,7 +476,7 @@ def test_no_tiles_give_no_answers_and_no_crash(versions):
     empty = {"tiles": TILES[:0], "references": TILES[:0], "words": WORDS[:0]}
     empty |= {"strengths": np.zeros(0, np.float32)} | {k: v[:0] for k, v in STYLE.items()}
     version = versions.available[1]
-    for name in ("watermark", "stylize", "encode", "decode", "decode_blind"):
+    for name in SIGNATURES:
         inputs = {key: empty[key] for key in version.signatures[name].inputs}
         with suppress(tf.errors.InvalidArgumentError):
             assert {len(values) for values in version.run(name, inputs).values()} == {0}
@@ -353,13 +490,7 @@ def test_the_configuration_parses_and_every_signature_is_warmed_up(folder, versi
     assert (model.name, model.model_version_policy.WhichOneof("policy_choice")) == (MODEL, "all")
     batching = (SERVING / "batching.config").read_text()  # its message is not among the stubs
     assert f"\nmax_batch_size {{ value: {Options.max_batch_size} }}" in batching
-    warmed = []
-    for record in tf.data.TFRecordDataset(str(folder / "1" / WARM_UP_FILE)).as_numpy_iterator():
-        request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
-        [size] = {tensor.tensor_shape.dim[0].size for tensor in request.inputs.values()}
-        warmed.append((request.model_spec.signature_name, size))
-    names = ["watermark", "stylize", "encode", "decode", "decode_blind"]
-    assert warmed == [(name, size) for name in names for size in (1, 4, 12, Options.max_batch_size)]
+    assert warm_up_of(folder / "1") == [(name, 1) for name in SIGNATURES]
 
 
 @pytest.mark.parametrize(
@@ -367,6 +498,7 @@ def test_the_configuration_parses_and_every_signature_is_warmed_up(folder, versi
     [
         (wire.PredictRequest, predict_pb2.PredictRequest),
         (wire.PredictResponse, predict_pb2.PredictResponse),
+        (wire.PredictionLog, prediction_log_pb2.PredictionLog),
         (wire.StatusRequest, get_model_status_pb2.GetModelStatusRequest),
         (wire.StatusResponse, get_model_status_pb2.GetModelStatusResponse),
     ],

@@ -29,11 +29,13 @@ ClientCa = Annotated[File, Option(metavar="PEM", help="Admit only clients it sig
 def serve(
     port: Port = DEFAULT_PORT,
     host: Host = "127.0.0.1",
+    socket: Annotated[File, Option(metavar="PATH", help="A Unix socket, and no port.")] = None,
     models: Annotated[
         File, Option(metavar="FOLDER", help="Numbered SavedModels, in place of the installation's.")
     ] = None,
-    max_batch_size: Annotated[int, Option(min=1, help="The most tiles in a request.")] = 32,
+    max_batch_size: Annotated[int, Option(min=1, help="The most tiles in a batch.")] = 32,
     queue: Annotated[int, Option(min=1, help="The most requests running or waiting.")] = 64,
+    max_threads: Annotated[int, Option(min=1, help="The most calls at once.")] = 64,
     tensor_content: Annotated[bool, Option(help="Reply in bytes, not repeated fields.")] = False,
     cert: Cert = None,
     key: CertKey = None,
@@ -43,17 +45,19 @@ def serve(
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with needing_extra("serving"):
         from screennet.listener import Listener
-        from screennet.serving.server import Options, serving
+        from screennet.serving.server import Options, Socket, serving
         from screennet.serving.sessions import Versions
 
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
-    listener = Listener(host, port, cert, key, client_ca)
-    options = Options(max_batch_size, queue, tensor_content)
+    if socket and (cert or key or client_ca):
+        raise UsageError("--socket has no TLS: its folder's permissions decide who may connect")
+    listener = Socket(socket) if socket else Listener(host, port, cert, key, client_ca)
+    options = Options(max_batch_size, queue, tensor_content, max_threads)
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     with _folder_of_versions(models) as (folder, refresh):
-        versions = Versions(folder, complain)
+        versions = Versions(folder, complain, max_batch_size)
         refresh()
         versions.poll()
         if not versions.available:

@@ -1,12 +1,14 @@
 """A connection to TensorFlow Serving, with deadlines and retries."""
 
-import json
+import logging
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import grpc
 import numpy as np
+import tenacity
 from numpy.typing import NDArray
 
 from screennet.engines import wire
@@ -18,25 +20,33 @@ from screennet.mark.words import BITS
 Tensors = Mapping[str, NDArray[Any]]
 
 MOST_MESSAGE_BYTES = 64 * 2**20
-# Five tries over about 7 seconds ride out a full batch queue or a replica that restarts.
-RETRY_POLICY = {
-    "maxAttempts": 5,
-    "initialBackoff": "0.5s",
-    "maxBackoff": "4s",
-    "backoffMultiplier": 2,
-    # The second is what all of a batch gets when another client's request in it is malformed.
-    "retryableStatusCodes": ["UNAVAILABLE", "FAILED_PRECONDITION"],
+# gRPC's own retries stop at five, which is too few for a restart. These go on until the timeout.
+# The pauses are random, so that clients that were refused together do not come back together.
+PAUSES = tenacity.wait_random_exponential(multiplier=0.1, max=2)
+# The last try gets this long, so that it fails with the real cause and not for lack of time.
+SHORTEST_TRY_SECONDS = 1
+WARN_AFTER_SECONDS = 5
+
+_PASSING = {
+    grpc.StatusCode.UNAVAILABLE,  # it is restarting, or its queue is full
+    grpc.StatusCode.RESOURCE_EXHAUSTED,  # all its threads are busy
+    # It merged the request with another client's, which had the wrong type or the wrong shape.
+    grpc.StatusCode.INTERNAL,
+    grpc.StatusCode.FAILED_PRECONDITION,
 }
+# With these words, RESOURCE_EXHAUSTED is about size: gRPC's for a message, TensorFlow's for memory.
+_TOO_LARGE = ("larger than max", "OOM when allocating")
 _OPTIONS = {
-    "grpc.service_config": json.dumps(
-        {"methodConfig": [{"name": [{}], "retryPolicy": RETRY_POLICY}]}
-    ),
-    # gRPC does not retry a request larger than this buffer, which by default holds half a tile.
-    "grpc.per_rpc_retry_buffer_size": MOST_MESSAGE_BYTES,
     "grpc.max_receive_message_length": MOST_MESSAGE_BYTES,
     "grpc.initial_reconnect_backoff_ms": 250,
     "grpc.max_reconnect_backoff_ms": 1000,
 }
+
+log = logging.getLogger(__name__)
+
+
+class NotNowError(ServiceError):
+    """The server failed a request that it may answer a moment later."""
 
 
 class RefusedBatchError(ServiceError):
@@ -85,20 +95,46 @@ class Client:
         return {output.key: wire.as_array(output.value) for output in response.outputs}
 
     def _call(self, method: str, request: wire.Message) -> bytes:
-        call = self._channel.unary_unary(method)
-        try:
-            reply: bytes = call(request.SerializeToString(), timeout=self.endpoint.timeout)
-        except grpc.RpcError as error:
-            code = error.code()
-            how = "over TLS" if self.endpoint.uses_tls else "without TLS"
-            text = f"the model server {self.endpoint.address}, called {how}, failed: {code.name}"
-            kind = {
-                grpc.StatusCode.INVALID_ARGUMENT: RefusedBatchError,
-                grpc.StatusCode.RESOURCE_EXHAUSTED: RefusedBatchError,
-                grpc.StatusCode.NOT_FOUND: NotLoadedError,
-            }.get(code, ServiceError)
-            raise kind(f"{text}: {error.details()}") from None
-        return reply
+        """Keep trying, for as long as the timeout allows."""
+        content, timeout = request.SerializeToString(), self.endpoint.timeout
+        start, has_warned = time.monotonic(), False
+
+        def warn_once(state: tenacity.RetryCallState) -> None:
+            nonlocal has_warned
+            if state.outcome and not has_warned and time.monotonic() - start > WARN_AFTER_SECONDS:
+                has_warned = True
+                log.warning("Trying for up to %g s, since %s", timeout, state.outcome.exception())
+
+        def try_once() -> bytes:
+            left = max(start + timeout - time.monotonic(), min(timeout, SHORTEST_TRY_SECONDS))
+            try:
+                reply: bytes = self._channel.unary_unary(method)(content, timeout=left)
+            except grpc.RpcError as failure:
+                raise self._error_for(failure) from None
+            return reply
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(NotNowError),
+            wait=PAUSES,
+            stop=tenacity.stop_before_delay(timeout),
+            before_sleep=warn_once,
+            reraise=True,
+        )
+        return retrying(try_once)
+
+    def _error_for(self, failure: grpc.RpcError) -> ServiceError:
+        code, details = failure.code(), failure.details() or ""
+        how = "over TLS" if self.endpoint.uses_tls else "without TLS"
+        text = f"the model server {self.endpoint.address}, called {how}, failed: {code.name}"
+        text = f"{text}: {details}" if details else text
+        is_too_large = code == grpc.StatusCode.RESOURCE_EXHAUSTED and any(
+            words in details for words in _TOO_LARGE
+        )
+        if is_too_large or code == grpc.StatusCode.INVALID_ARGUMENT:
+            return RefusedBatchError(text)
+        if code == grpc.StatusCode.NOT_FOUND:
+            return NotLoadedError(text)
+        return NotNowError(text) if code in _PASSING else ServiceError(text)
 
 
 def _read(path: Path | None) -> bytes | None:

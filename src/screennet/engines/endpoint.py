@@ -8,12 +8,13 @@ from screennet.errors import UsageError
 MODEL = "screennet"
 DEFAULT_PORT = 8500
 DEFAULT_TIMEOUT = 60.0
+SOCKET = "unix:"
 
 
 @dataclass(frozen=True)
 class Endpoint:
     address: str
-    """As `host:port`."""
+    """As `host:port`, or `unix:PATH` for a socket."""
     model: str = MODEL
     tls: bool | None = None
     """By default, on unless the host is this machine: requests hold unmarked pages."""
@@ -25,8 +26,10 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         host, _, port = self.address.rpartition(":")
-        if not host or "/" in host or not port.isdecimal():
-            raise UsageError(f"the model server's address must be host:port, not {self.address!r}")
+        if not (self.is_socket or (host and "/" not in host and port.isdecimal())):
+            raise UsageError(
+                f"the model server's address must be host:port or unix:PATH, not {self.address!r}"
+            )
         if bool(self.cert) != bool(self.key):
             raise UsageError("mutual TLS needs both the client's certificate and its key")
         if self.tls is False and (self.ca or self.cert):
@@ -35,8 +38,12 @@ class Endpoint:
             raise UsageError("the model server's timeout must be over 0 seconds")
 
     @property
+    def is_socket(self) -> bool:
+        return self.address.startswith(SOCKET) and self.address != SOCKET
+
+    @property
     def uses_tls(self) -> bool:
         if self.tls is not None:
             return self.tls
         is_local = self.address.rpartition(":")[0].lower() in ("localhost", "127.0.0.1", "[::1]")
-        return bool(self.ca or self.cert or not is_local)
+        return bool(self.ca or self.cert or not (is_local or self.is_socket))

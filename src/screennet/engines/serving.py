@@ -1,5 +1,6 @@
 """The engine that calls TensorFlow Serving."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,8 @@ from screennet.releases import Release
 
 # An ordinary page is one request. A server with a lower limit gets smaller ones.
 BATCH = 12
+# How long a lower limit is believed. Memory is freed and servers are restarted, so it is not final.
+LIMIT_KEPT_SECONDS = 60
 
 
 class ServingEngine:
@@ -22,7 +25,7 @@ class ServingEngine:
         self._client = client
         self._version = version
         self._release = release
-        self._batch = BATCH
+        self._limit, self._limit_ends = BATCH, 0.0
 
     @classmethod
     def find(cls, client: Client, release: Release) -> "ServingEngine | None":
@@ -43,17 +46,17 @@ class ServingEngine:
         return self._run("decode", tiles=tiles, references=references)["logits"]
 
     def _run(self, signature: str, **inputs: NDArray[Any]) -> Tensors:
-        replies, done = [], 0
+        size = self._limit if time.monotonic() < self._limit_ends else BATCH
+        replies, done, was_refused = [], 0, False
         while done < len(inputs["tiles"]):
-            end = done + self._batch  # another thread may change it
-            batch = {name: values[done:end] for name, values in inputs.items()}
+            batch = {name: values[done : done + size] for name, values in inputs.items()}
             count, asked = len(batch["tiles"]), self._version
             try:
                 reply = self._client.predict(asked, signature, batch)
             except RefusedBatchError:
                 if count == 1:
                     raise
-                self._batch = count // 2
+                size, was_refused = count // 2, True
                 continue
             except NotLoadedError:  # a rollback gives a release a new version, and ends its old one
                 version = _version_of(self._client, self._release)
@@ -64,6 +67,8 @@ class ServingEngine:
             self._check(reply, count)
             replies.append(reply)
             done += count
+        if was_refused:  # and smaller requests were answered, so their size was the cause
+            self._limit, self._limit_ends = size, time.monotonic() + LIMIT_KEPT_SECONDS
         return {name: np.concatenate([reply[name] for reply in replies]) for name in replies[0]}
 
     def _check(self, reply: Tensors, count: int) -> None:

@@ -37,6 +37,8 @@ _MESSAGES = {
     },
     "PredictRequest": {"model_spec": (1, "ModelSpec"), "inputs": (2, "*NamedTensor")},
     "PredictResponse": {"outputs": (1, "*NamedTensor")},
+    "PredictLog": {"request": (1, "PredictRequest")},
+    "PredictionLog": {"predict_log": (6, "PredictLog")},
     "StatusRequest": {"model_spec": (1, "ModelSpec")},
     "VersionStatus": {"version": (1, "int64"), "state": (2, "int32")},
     "StatusResponse": {"model_version_status": (1, "*VersionStatus")},
@@ -66,6 +68,7 @@ def _build() -> dict[str, Any]:
 _CLASSES = _build()
 PredictRequest, PredictResponse = _CLASSES["PredictRequest"], _CLASSES["PredictResponse"]
 StatusRequest, StatusResponse = _CLASSES["StatusRequest"], _CLASSES["StatusResponse"]
+PredictionLog = _CLASSES["PredictionLog"]
 
 
 def fill(tensor: Message, values: NDArray[Any]) -> None:

@@ -16,11 +16,9 @@ from tensorflow_serving.apis import (
 
 from screennet.engines.endpoint import MODEL
 from screennet.engines.wire import Message
-from screennet.errors import cause_of
+from screennet.serving.batching import Batcher, RefusedError
 from screennet.serving.sessions import Version, Versions
-
-# Requests that compute at once. Two keep the cores busy while one of them is being parsed.
-RUNNING = 2
+from screennet.serving.tasks import Task
 
 
 class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
@@ -29,7 +27,7 @@ class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
         self._max_batch = max_batch
         self._as_bytes = as_bytes
         self._admitted = threading.Semaphore(queue)
-        self._running = threading.Semaphore(RUNNING)
+        self._batcher = Batcher(max_batch)
 
     def Predict(self, request: Message, context: ServicerContext) -> Message:
         number, version = self._find(request, context)
@@ -43,10 +41,10 @@ class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
         if not self._admitted.acquire(blocking=False):
             context.abort(StatusCode.UNAVAILABLE, "the queue is full")
         try:
-            with self._running:
-                if not context.is_active():
-                    context.abort(StatusCode.DEADLINE_EXCEEDED, "the caller has gone")
-                outputs = version.run(name, self._inputs(request, signature))
+            task = Task.of(request, signature, self._max_batch)
+            outputs = self._batcher.run(version, name, task, context)
+        except RefusedError as error:
+            context.abort(error.code, str(error))
         except (ValueError, tf.errors.InvalidArgumentError) as error:
             context.abort(StatusCode.INVALID_ARGUMENT, str(error)[:500])
         finally:
@@ -77,25 +75,6 @@ class Prediction(prediction_service_pb2_grpc.PredictionServiceServicer):
         if spec.name != MODEL or number not in available:
             context.abort(StatusCode.NOT_FOUND, f"{spec.name[:99]!r} has no version {number}")
         return number, available[number]
-
-    def _inputs(self, request: Message, signature: Message) -> dict[str, NDArray[Any]]:
-        """Check sizes before unpacking: one value can stand for a tensor of any size."""
-        if set(request.inputs) != set(signature.inputs):
-            raise ValueError(f"the inputs must be {sorted(signature.inputs)}")
-        arrays = {}
-        for name, tensor in request.inputs.items():
-            known = signature.inputs[name]
-            shape, expected = ([d.size for d in t.tensor_shape.dim] for t in (tensor, known))
-            if tensor.dtype != known.dtype or shape[1:] != expected[1:]:
-                kind = tf.as_dtype(known.dtype).name
-                raise ValueError(f"{name} must be {kind}, of the shape {expected}")
-            if not 0 < shape[0] <= self._max_batch:
-                raise ValueError(f"a batch must be 1 to {self._max_batch} long, not {shape[0]}")
-            try:
-                arrays[name] = tf.make_ndarray(tensor)
-            except (ValueError, OverflowError) as error:
-                raise ValueError(f"{name} does not match its shape: {cause_of(error)}") from error
-        return arrays
 
     def _fill(self, tensor: Message, values: NDArray[Any]) -> None:
         tensor.dtype = tf.as_dtype(values.dtype).as_datatype_enum

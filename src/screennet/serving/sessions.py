@@ -9,15 +9,20 @@ from numpy.typing import NDArray
 from tensorflow_serving.apis import prediction_log_pb2
 
 from screennet.errors import cause_of
-from screennet.serving.versions import WARM_UP_FILE, numbered
+from screennet.serving.tasks import Task
+from screennet.serving.versions import numbered
+from screennet.serving.warm_up import WARM_UP_FILE
+
+MAX_BATCH_SIZE = 32  # as in serving/batching.config
 
 
 class Version:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, max_batch_size: int = MAX_BATCH_SIZE) -> None:
         self.session = tf.compat.v1.Session(graph=tf.Graph())
         graph = tf.compat.v1.saved_model.loader.load(self.session, ["serve"], str(folder))
         self.signatures = graph.signature_def
-        self._warm_up(folder / WARM_UP_FILE)
+        if (folder / WARM_UP_FILE).exists():
+            self._warm_up(folder / WARM_UP_FILE, max_batch_size)
 
     def run(self, signature: str, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         known = self.signatures[signature]
@@ -26,22 +31,23 @@ class Version:
         outputs: dict[str, NDArray[Any]] = self.session.run(fetches, feeds)
         return outputs
 
-    def _warm_up(self, path: Path) -> None:
-        """Replay each signature's first record. On a CPU, the larger batches prepare nothing."""
-        records = tf.data.TFRecordDataset(str(path)).as_numpy_iterator()
-        requests = [
-            prediction_log_pb2.PredictionLog.FromString(r).predict_log.request for r in records
-        ]
-        for name, request in {r.model_spec.signature_name: r for r in requests[::-1]}.items():
-            self.run(name, {key: tf.make_ndarray(value) for key, value in request.inputs.items()})
+    def _warm_up(self, path: Path, max_batch_size: int) -> None:
+        """Replay every record. As in TensorFlow Serving, one that is refused fails the load."""
+        for record in tf.data.TFRecordDataset(str(path)).as_numpy_iterator():
+            request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+            name = request.model_spec.signature_name
+            self.run(name, Task.of(request, self.signatures[name], max_batch_size).arrays)
 
 
 class Versions:
     """Follows a folder. Both mappings are replaced whole, so that requests need no lock."""
 
-    def __init__(self, folder: Path, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: Path, report: Callable[[str], None], max_batch_size: int = MAX_BATCH_SIZE
+    ) -> None:
         self._folder = folder
         self._report = report
+        self._max_batch_size = max_batch_size
         self.available: Mapping[int, Version] = {}
         self.failed: Mapping[int, str] = {}
 
@@ -49,7 +55,8 @@ class Versions:
         found = numbered(self._folder)
         for number in sorted(found.keys() - self.available.keys() - self.failed.keys()):
             try:
-                self.available = {**self.available, number: Version(found[number])}
+                version = Version(found[number], self._max_batch_size)
+                self.available = {**self.available, number: version}
                 self._report(f"loaded version {number}")
             except Exception as error:
                 self.failed = {**self.failed, number: cause_of(error)}

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from screennet.errors import UsageError
 from screennet.releases import SAVED_MODEL, Release
+from screennet.serving.warm_up import keep_single_tiles
 
 RELEASE_FILE = "assets.extra/release"
-WARM_UP_FILE = "assets.extra/tf_serving_warmup_requests"
 
 
 def numbered(folder: Path) -> dict[int, Path]:
@@ -29,12 +29,17 @@ def sync(folder: Path, releases: Mapping[int, Release]) -> list[str]:
         held = (path / RELEASE_FILE).read_text() if (path / RELEASE_FILE).exists() else None
         if held is None or (version in releases and held != releases[version].id):
             raise UsageError(f"{path} is not from this installation; use an empty folder")
-    changes = []
+    changes = [
+        f"shortened the warm-up of version {version}"
+        for version in sorted(present.keys() & releases.keys())
+        if keep_single_tiles(present[version])
+    ]
     for version in sorted(releases.keys() - present.keys()):
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
             draft = Path(scratch) / "draft"
             zipfile.ZipFile(io.BytesIO(releases[version].file(SAVED_MODEL))).extractall(draft)
             (draft / RELEASE_FILE).write_text(releases[version].id)
+            keep_single_tiles(draft)
             draft.rename(folder / str(version))
         changes.append(f"added version {version}, release {releases[version].id[:12]}")
     for version in sorted(present.keys() - releases.keys()):

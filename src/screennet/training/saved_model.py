@@ -11,12 +11,8 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from screennet.nets.filters import Tensor
-from screennet.serving.versions import WARM_UP_FILE
+from screennet.serving.warm_up import WARM_UP_FILE
 from screennet.training.signatures import Function, Signature
-
-# A GPU tunes its kernels anew for each batch size. These run from one tile, through an ordinary
-# page, to serving/batching.config's limit.
-WARM_UP_BATCHES = (1, 4, 12, 32)
 
 
 def write_saved_model(
@@ -59,14 +55,14 @@ def _served(function: Function, specs: list[tf.TensorSpec], fingerprint: int) ->
 
 
 def _write_warm_up(signatures: Sequence[Signature], folder: Path) -> None:
+    """Each request has one tile, since one over the server's `max_batch_size` fails the load."""
     (folder / WARM_UP_FILE).parent.mkdir()
     with tf.io.TFRecordWriter(str(folder / WARM_UP_FILE)) as records:
         for signature in signatures:
-            for batch in WARM_UP_BATCHES:
-                log = prediction_log_pb2.PredictionLog()
-                request = log.predict_log.request
-                request.model_spec.signature_name = signature.name
-                for spec in signature.inputs:  # one value stands for a tensor full of it
-                    ones = tf.make_tensor_proto(1, spec.dtype, (batch, *spec.shape[1:]))
-                    request.inputs[spec.name].CopyFrom(ones)
-                records.write(log.SerializeToString())
+            log = prediction_log_pb2.PredictionLog()
+            request = log.predict_log.request
+            request.model_spec.signature_name = signature.name
+            for spec in signature.inputs:  # one value stands for a tensor full of it
+                ones = tf.make_tensor_proto(1, spec.dtype, (1, *spec.shape[1:]))
+                request.inputs[spec.name].CopyFrom(ones)
+            records.write(log.SerializeToString())
