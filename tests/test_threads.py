@@ -1,3 +1,7 @@
+import json
+import os
+import subprocess
+import sys
 import threading
 import time
 from itertools import count
@@ -46,3 +50,40 @@ def test_an_error_stops_the_endless_maps_beside_it(error):
     with using_cores(3), pytest.raises(error):
         in_parallel(work, count())
     assert threading.active_count() <= before
+
+
+OVERLAPPING_CALLS = """
+import json, sys
+from concurrent.futures import ThreadPoolExecutor
+import cv2, faiss, threadpoolctl
+from screennet.threads import using_cores
+
+def limits():
+    pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+    return [cv2.getNumThreads(), sys.getswitchinterval(), *pools]
+
+def in_thread(thread, work, *arguments):
+    return thread.submit(work, *arguments).result()
+
+cv2.setNumThreads(3)
+seen = {}
+with ThreadPoolExecutor(1) as a, ThreadPoolExecutor(1) as b:
+    seen["before"] = [in_thread(thread, limits) for thread in (a, b)]
+    marking, tracing = using_cores(opencv_too=False), using_cores(2)
+    in_thread(a, marking.__enter__)
+    in_thread(b, tracing.__enter__)
+    in_thread(a, marking.__exit__, None, None, None)
+    seen["between"] = in_thread(b, limits)
+    in_thread(b, tracing.__exit__, None, None, None)
+    seen["after"] = [in_thread(thread, limits) for thread in (a, b)]
+print(json.dumps(seen))
+"""
+
+
+def test_calls_that_overlap_leave_the_hosts_limits_as_they_were():
+    env = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    seen = json.loads(subprocess.check_output([sys.executable, "-c", OVERLAPPING_CALLS], env=env))
+    assert seen["after"] == seen["before"]
+    opencv, interval, *pools = seen["between"]
+    assert (opencv, interval < seen["before"][0][1], set(pools)) == (2, True, {1})
+    assert max(seen["before"][0][2:]) == 2

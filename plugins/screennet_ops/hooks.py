@@ -1,6 +1,7 @@
 """The hook for TensorFlow Serving."""
 
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseHook
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from screennet.engines.client import Client
 
 EXTRAS = ("model", "tls", "ca", "cert", "key", "timeout")
+# Someone is waiting at the Test button, so a server that is down is not waited for.
+TEST_SECONDS = 10
 
 
 class TensorFlowServingHook(BaseHook):
@@ -51,8 +54,12 @@ class TensorFlowServingHook(BaseHook):
 
     def test_connection(self) -> tuple[bool, str]:
         """Send a tile through the latest version."""
+        from screennet.engines.client import Client
+
         try:
-            with closing(self.get_conn()) as client:
+            endpoint = self.endpoint()
+            impatient = replace(endpoint, timeout=min(endpoint.timeout, TEST_SECONDS))
+            with closing(Client(impatient)) as client:
                 versions = client.versions()
                 if not versions:
                     return False, "The server answers, but no version of the model is ready."

@@ -42,6 +42,7 @@ def mark(
     """
     from screennet.documents.renderers import choose_renderer
     from screennet.installation import Access, open_installation
+    from screennet.leftovers import clearing_up
     from screennet.mark.audience import Audience, Grant
     from screennet.mark.compose import check_strength
     from screennet.mark.destination import check_destination, make_destination
@@ -69,6 +70,7 @@ def mark(
     make_destination(destination)
 
     with (
+        clearing_up(),
         open_installation(settings, Access.CREATE, storage) as installation,
         using_cores(settings.cores, opencv_too=False),
     ):
@@ -100,6 +102,7 @@ def trace(
     cannot be read has the verdict `error`; a missing ledger or a wrong key raises `ScreenNetError`.
     """
     from screennet.installation import Access, open_installation
+    from screennet.leftovers import clearing_up
     from screennet.settings import Settings
     from screennet.storage import Storage, find_sources
     from screennet.threads import using_cores
@@ -110,6 +113,7 @@ def trace(
     hints = Hints(None if document is None else os.fspath(document), page, corners)
     locations = [storage.at(leak) for leak in _several(leaks)]
     with (
+        clearing_up(),
         open_installation(settings, Access.EXISTING, storage) as installation,
         using_cores(settings.cores),
     ):

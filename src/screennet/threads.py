@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Generic, TypeVar
 
@@ -41,6 +41,43 @@ class _Cores:
             return is_crowded
 
 
+class _Limits:
+    """Most limits hold for the whole process. Calls can overlap, so the last to end lifts them."""
+
+    def __init__(self) -> None:
+        self._lock, self._undo = threading.Lock(), ExitStack()
+        self._opencv_limits: list[int] = []
+        """The host program's, and then one for each call in hand."""
+
+    @contextmanager
+    def held(self, pools: ThreadpoolController, opencv_limit: int | None) -> Iterator[None]:
+        # OpenMP's limit is each thread's own. Leaving it also lets another thread set OpenBLAS's,
+        # which threadpoolctl allows to one at a time, so that must happen within the lock.
+        own = ExitStack()
+        with self._lock:
+            own.enter_context(pools.select(user_api="openmp").limit(limits=1))
+            if not self._opencv_limits:
+                self._impose(pools)
+            self._opencv_limits.append(limit := opencv_limit or self._opencv_limits[0])
+            cv2.setNumThreads(min(self._opencv_limits))
+        try:
+            yield
+        finally:
+            with self._lock, own:
+                del self._opencv_limits[self._opencv_limits.index(limit, 1)]
+                cv2.setNumThreads(min(self._opencv_limits))
+                if len(self._opencv_limits) == 1:
+                    self._undo.close()
+
+    def _impose(self, pools: ThreadpoolController) -> None:
+        self._opencv_limits.append(cv2.getNumThreads())
+        self._undo.callback(self._opencv_limits.clear)
+        self._undo.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(SWITCH_SECONDS)
+        self._undo.callback(pools.select(user_api="blas").limit(limits=1).restore_original_limits)
+
+
+_LIMITS = _Limits()
 _ALL = _Cores(None)
 _cores: ContextVar[_Cores] = ContextVar("cores", default=_ALL)
 _halts: ContextVar[tuple[threading.Event, ...]] = ContextVar("halts", default=())
@@ -54,17 +91,19 @@ def using_cores(count: int | None = None, *, opencv_too: bool = True) -> Iterato
     """
     import faiss  # noqa: F401  # only a library that is loaded can be limited
 
-    pools, before, interval = ThreadpoolController(), cv2.getNumThreads(), sys.getswitchinterval()
-    sys.setswitchinterval(SWITCH_SECONDS)
+    pools = ThreadpoolController()
     token = _cores.set(_Cores(count, pools))
-    cv2.setNumThreads(min(before, count or before) if opencv_too else 1)
     try:
-        with pools.limit(limits=1):
+        with _LIMITS.held(pools, count if opencv_too else 1):
             yield
     finally:
-        cv2.setNumThreads(before)
-        sys.setswitchinterval(interval)
         _cores.reset(token)
+
+
+def raise_if_halted() -> None:
+    """Stop a long wait, if an error or an interrupt has stopped a map that it is part of."""
+    if any(halt.is_set() for halt in _halts.get()):
+        raise CancelledError
 
 
 def in_parallel(
@@ -112,8 +151,7 @@ class _Map(Generic[_Item, _Result]):
         try:
             with self._drawing:
                 number, self._drawn = self._drawn, self._drawn + 1
-                if any(halt.is_set() for halt in _halts.get()):
-                    raise CancelledError
+                raise_if_halted()
                 try:
                     item = next(self._items)
                 except StopIteration:

@@ -18,6 +18,7 @@ from screennet.errors import (
     TrainingError,
     UsageError,
 )
+from screennet.leftovers import clearing_up
 from screennet_ops.hooks import TensorFlowServingHook
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class ScreenNetOperator(BaseOperator):
         from screennet.installation import Access, open_installation
         from screennet.storage import Storage
 
-        with _without_retries():
+        with _without_retries(), clearing_up():
             settings = self._settings(key=self._variable(KEY_VARIABLE))
             storage, endpoint = Storage(self._s3), self._endpoint()
             with open_installation(settings, Access.EXISTING, storage, endpoint) as installation:
@@ -71,6 +72,7 @@ class ScreenNetOperator(BaseOperator):
         storage = Storage(self._s3)
         with (
             _without_retries(),
+            clearing_up(),
             open_records(self._settings(), Access.EXISTING, storage) as records,
         ):
             yield records, storage

@@ -10,6 +10,7 @@ import typer
 from screennet.cli import api, copies, demo, evaluate, installation, ledger, models, pair, serve
 from screennet.cli.output import complain
 from screennet.errors import ScreenNetError
+from screennet.leftovers import clearing_up
 
 # Plain tracebacks: Typer's own can print local variables, and the key is one.
 app = typer.Typer(
@@ -42,7 +43,8 @@ def main() -> None:
     # Collecting the libraries' objects on the way out would take a tenth of a trace's time.
     atexit.register(gc.freeze)
     try:
-        app(prog_name="screennet")
+        with clearing_up():
+            app(prog_name="screennet")
     except (ScreenNetError, OSError) as error:
         complain(f"error: {error}")
         sys.exit(2)

@@ -5,10 +5,11 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
-from functools import partial
+from functools import cache, partial
 
 from screennet.digests import digest_file
 from screennet.documents.base import Note
+from screennet.durable import remove_abandoned_drafts
 from screennet.errors import DocumentError, ScreenNetError, ServiceError, UsageError, cause_of
 from screennet.installation import Installation
 from screennet.ledger import Publication
@@ -18,11 +19,11 @@ from screennet.mark.making import Blocked, Made, Maker, Order, Original, stays_w
 from screennet.mark.recipients import Recipient
 from screennet.mark.result import Failure, IssuedCopy, MarkResult, MarkWarning
 from screennet.progress import Progress, Tally
-from screennet.storage import Location, Occupant, Source, printable
+from screennet.storage import LocalLocation, Location, Occupant, Source, printable
 from screennet.threads import in_parallel
 from screennet.trace.shelf import update_index
 
-# Each holds a connection to PostgreSQL for its lock, and the pool has 15.
+# Each has a reader process of its own, and a download if it is in S3.
 DOCUMENTS_AT_ONCE = 10
 PATH_LOCKS = 64
 
@@ -36,6 +37,7 @@ class Publisher:
         self.maker = Maker(installation, order)
         self._stopped_at: Source | None = None
         self._paths = [threading.Lock() for _ in range(PATH_LOCKS)]
+        self._tidy = cache(remove_abandoned_drafts)  # once for each folder
 
     def mark_all(
         self, sources: Sequence[Source], audience: Audience, progress: Progress
@@ -78,8 +80,10 @@ class Publisher:
             yield from refusals.values()
             for recipient in (r for r in recipients if r not in refusals):
                 try:
-                    there = path_of_copy(self._out, source, recipient).occupant()
-                    held = self._held(there, source, content, recipient)
+                    target = path_of_copy(self._out, source, recipient)
+                    if isinstance(target, LocalLocation):
+                        self._tidy(target.path.parent)
+                    held = self._held(target.occupant(), source, content, recipient)
                 except DocumentError as error:
                     yield Blocked(recipient, str(error))
                     continue

@@ -1,6 +1,5 @@
 """Making a document's copies: reserve each, mark page by page, and record the references."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ from screennet.documents.renderers import RENDERERS, is_installed
 from screennet.errors import SourceChangedError
 from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord, Recipe
+from screennet.leftovers import scratch_folder
 from screennet.mark.pages import PageMarker
 from screennet.mark.recipients import Recipient
 from screennet.mark.screening import OwnCopies
@@ -165,8 +165,8 @@ class Maker:
     ) -> Iterator[_Delivered | Note]:
         is_old = self.own_copies.are_all_newer_than(original.written_at)
         own_copies = None if is_old else self.own_copies
-        with tempfile.TemporaryDirectory(prefix="screennet-") as folder:
-            copies, scratch = list(due.values()), Path(folder)
+        with scratch_folder() as scratch:
+            copies = list(due.values())
             marked = PageMarker(
                 document, copies, self._installation, own_copies, scratch, advance
             ).mark_all()

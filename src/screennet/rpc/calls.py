@@ -1,7 +1,6 @@
 """What every call goes through: its token, the limits, its status, and a line in the log."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 import grpc
 from grpc import StatusCode
 
+from screennet.leftovers import scratch_folder
 from screennet.rpc import metrics
 from screennet.rpc.callers import Callers
 from screennet.rpc.refusals import RefusalError, refusal_of
@@ -72,9 +72,9 @@ class Calls:
             raise RefusalError(StatusCode.RESOURCE_EXHAUSTED, message, "", BUSY_RETRY_SECONDS)
         self.in_hand += 1
         try:
-            with tempfile.TemporaryDirectory(prefix="screennet-") as folder:
+            with scratch_folder() as folder:
                 async with within(self._seconds, "the call took over the service's limit of"):
-                    yield Path(folder)
+                    yield folder
         finally:
             self.in_hand -= 1
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -24,6 +23,7 @@ from screennet.key import Key, read_keys, write_keys
 from screennet.ledger import Ledger
 from screennet.ledger.database import Database, SqliteDatabase, in_parts
 from screennet.ledger.transfer import copy_ledger
+from screennet.leftovers import scratch_folder
 from screennet.progress import Progress
 from screennet.settings import Settings
 from screennet.storage import LocalLocation, Source, Storage
@@ -120,8 +120,8 @@ def _is_in_use(target: Database, backup: Database) -> bool:
 @contextmanager
 def _ledger_of(folder: Path) -> Iterator[Database]:
     """Open a copy of a backup's ledger, since an earlier version's must be migrated."""
-    with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
-        path = shutil.copyfile(folder / LEDGER_FILE, Path(scratch) / LEDGER_FILE)
+    with scratch_folder() as scratch:
+        path = shutil.copyfile(folder / LEDGER_FILE, scratch / LEDGER_FILE)
         with closing(SqliteDatabase(path)) as database:
             if not database.is_up_to_date():
                 database.migrate()
