@@ -21,6 +21,7 @@ with DAG(
         ),
     },
     schedule=None,
+    max_active_tasks=config.most_batches(),  # the pool is the limit, and not Airflow's 16 a run
     default_args={"retries": 5},
 ) as dag:
     leaks = ListLeaksOperator(task_id="leaks", leaks=dag.param("leaks"), out=dag.param("out"))

@@ -61,6 +61,11 @@ PARAMS = {
         "What draws PDF pages: pymupdf, or poppler if the workers have it.",
         type="string",
     ),
+    "pass_on": Param(
+        Request.pass_on,
+        "Mark a copy that came back signed or annotated, and record whose it was.",
+        type="boolean",
+    ),
     "max_copies": Param(
         int(config.option("max_copies") or Request.max_copies),
         "The most copies in one run. The rest wait for the next.",
@@ -79,6 +84,7 @@ with DAG(
     start_date=datetime(2026, 1, 1, tzinfo=UTC),
     catchup=False,
     max_active_runs=2,
+    max_active_tasks=config.most_batches(),  # the pool is the limit, and not Airflow's 16 a run
     dagrun_timeout=LONGEST_RUN,
     default_args={"retries": 5},
 ) as dag:

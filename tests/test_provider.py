@@ -5,8 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from pages import files_in, memo
 from servers import query
@@ -25,6 +27,8 @@ heavy = {"tensorflow", "keras", "onnxruntime", "cv2", "faiss", "boto3", "psycopg
 used += sorted(heavy & (set(sys.modules) - before))
 params = {name: dags[0].params[name] for name in ("source", "keep_text")}
 params["nightly"] = [dags[2].schedule, dags[2].params["steps"], dags[2].get_task("train").queue]
+params["at_once"] = [dag.max_active_tasks for dag in dags[:2]]
+params["pass_on"] = dags[0].params["pass_on"]
 print(json.dumps({"used": used, "schedule": dags[0].schedule, **params}))
 """
 RUN = """
@@ -93,6 +97,8 @@ def test_the_dags_parse_with_no_heavy_import_or_network_and_take_their_schedule(
         config[f"AIRFLOW__SCREENNET__RETRAIN_{name}"] = value
     found = json.loads(airflow("-c", PARSE, WATERMARK, TRACE, RETRAIN, **config).splitlines()[-1])
     assert found.pop("nightly") == ["0 2 * * *", 7, "gpu"]
+    assert found.pop("at_once") == [1024, 1024]
+    assert found.pop("pass_on") is False
     assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b", "keep_text": False}
 
 
@@ -126,6 +132,17 @@ def test_the_connection_test_names_what_is_wrong(airflow):
     for (is_well, message), (_, cause) in zip(answers, causes.values(), strict=True):
         assert not is_well
         assert cause in message
+
+
+def test_the_package_admits_the_versions_that_are_tested_and_documented():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    [needed] = (r for r in map(Requirement, extras["airflow"]) if r.name == "apache-airflow")
+    admitted = list(needed.specifier.filter(f"3.{minor}" for minor in range(20)))
+    assert admitted == [version.rpartition(".")[0] for version in OTHER_VERSIONS]
+    docs = (ROOT / "docs" / "deployment.md").read_text()
+    assert f"It supports Airflow {admitted[0]} to {admitted[-1]}." in docs
 
 
 @pytest.mark.parametrize("version", OTHER_VERSIONS)
