@@ -5,4 +5,6 @@ ARG EXTRAS=airflow
 COPY --chown=airflow:root . /tmp/screennet
 # Naming Airflow's version keeps pip from changing it.
 RUN pip install --no-cache-dir "/tmp/screennet[${EXTRAS}]" "apache-airflow==${AIRFLOW_VERSION}"
+# A volume takes its owner from the folder that it covers.
+RUN mkdir -p /opt/airflow/cache
 COPY --chown=airflow:root dags /opt/airflow/dags

@@ -14,6 +14,7 @@ x-airflow: &airflow
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://airflow-api:8080/execution/
     AIRFLOW__CORE__LOAD_EXAMPLES: "False"
     AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "False"
+    AIRFLOW__CORE__PARALLELISM: "128" # so that the pool is the limit, and not the default of 32
     AIRFLOW__CORE__FERNET_KEY: ${AIRFLOW_FERNET_KEY:?run docker/make-env}
     AIRFLOW__API__SECRET_KEY: ${AIRFLOW_SESSION_SECRET:?run docker/make-env}
     AIRFLOW__API_AUTH__JWT_SECRET: ${AIRFLOW_JWT_SECRET:?run docker/make-env}
@@ -21,6 +22,8 @@ x-airflow: &airflow
     AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg2://screennet:${POSTGRES_PASSWORD}@postgres/airflow
     AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD}@redis:6379/0
     AIRFLOW__CELERY__WORKER_CONCURRENCY: "2"
+    # A task that runs longer is ended. The default is 24 hours, and retraining may take 7 days.
+    AIRFLOW__CELERY_BROKER_TRANSPORT_OPTIONS__VISIBILITY_TIMEOUT: "691200" # 8 days
     AIRFLOW__SCREENNET__POOL: screennet
     AIRFLOW__SCREENNET__SOURCE: s3://documents
     AIRFLOW__SCREENNET__OUT: s3://copies
@@ -43,6 +46,7 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
+    command: [postgres, -c, max_connections=400] # for 128 tasks, and Airflow's own
     environment:
       POSTGRES_USER: screennet
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run docker/make-env}
@@ -103,11 +107,17 @@ services:
   serving:
     build: { context: .., dockerfile: docker/serving.Dockerfile }
     restart: unless-stopped
+    init: true
     ports: ["127.0.0.1:8500:8500"]
     volumes:
       - { type: volume, source: models, target: /models, read_only: true, volume: { nocopy: true } }
     depends_on:
       release-sync: { condition: service_healthy }
+    healthcheck:
+      # The port opens only when every version is warmed up. The image has bash, but no curl.
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8500"]
+      interval: 5s
+      start_period: 5m
 
   # Inside its container it listens on every address, so it needs TLS.
   api:
@@ -133,7 +143,7 @@ services:
     ports: ["127.0.0.1:8600:8600", "127.0.0.1:8601:8601"]
     stop_grace_period: 30s
     depends_on:
-      serving: { condition: service_started }
+      serving: { condition: service_healthy }
     healthcheck:
       test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8600"]
       interval: 10s
@@ -169,6 +179,7 @@ services:
     <<: *airflow
     command: [celery, worker]
     scale: 2
+    stop_grace_period: 6h # the longest that a batch may take
     environment:
       <<: *airflow-settings
       DUMB_INIT_SETSID: "0" # a stop reaches Celery alone, which lets its tasks finish
@@ -180,7 +191,7 @@ services:
       AIRFLOW_VAR_SCREENNET_SECRET_KEY: ${SCREENNET_KEY}
     depends_on:
       airflow-api: { condition: service_started }
-      serving: { condition: service_started }
+      serving: { condition: service_healthy }
 
   # Runs the tasks of screennet_retrain that need TensorFlow.
   airflow-trainer:
@@ -188,14 +199,18 @@ services:
     build:
       { context: .., dockerfile: docker/airflow.Dockerfile, args: { EXTRAS: "airflow,train" } }
     command: [celery, worker, --queues, training, --concurrency, "1"]
+    stop_grace_period: 6h # training that is killed after that resumes from its checkpoint
+    volumes: ["airflow-logs:/opt/airflow/logs", "checkpoints:/opt/airflow/cache"]
     environment:
       <<: *airflow-settings
       DUMB_INIT_SETSID: "0"
+      SCREENNET_CACHE: /opt/airflow/cache
       AIRFLOW_CONN_SCREENNET_LEDGER: *ledger
       AIRFLOW_CONN_SCREENNET_S3: *s3
       AIRFLOW_VAR_SCREENNET_STORE: *store
     depends_on:
       airflow-api: { condition: service_started }
+      screennet: { condition: service_completed_successfully } # so MinIO is stopped after it
 
 secrets:
   api-cert: { file: tls/cert.pem }
@@ -207,6 +222,7 @@ configs:
 
 volumes:
   airflow-logs:
+  checkpoints:
   minio:
   models:
   postgres:
