@@ -45,9 +45,7 @@ def loss_in(cell: str) -> str | None:
     if _SPREADSHEET_ERROR.fullmatch(cell):
         return "is a spreadsheet's error; mend its formula"
     if _SCIENTIFIC.fullmatch(cell):
-        return (
-            "is a number rounded by a spreadsheet; format its column as text, and refill it"
-        )
+        return "is a number rounded by a spreadsheet; format its column as text, and refill it"
     return None
 
 
