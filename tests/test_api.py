@@ -23,6 +23,7 @@ from screennet.sample import write_sample
 from servers import query
 from stack.api_calls import in_parts, received
 from stack.processes import wait_for
+from stalls import endless_pdf
 
 MOST_CALLS, MOST_BYTES = 3, 9_000_000
 VERDICTS = TraceRequest.DESCRIPTOR.file.enum_types_by_name["Verdict"].values_by_number
@@ -32,7 +33,7 @@ VERDICTS = TraceRequest.DESCRIPTOR.file.enum_types_by_name["Verdict"].values_by_
 def api(tmp_path_factory):
     folder = tmp_path_factory.mktemp("api")
     (folder / "allowed").mkdir()
-    env = {"SCREENNET_HOME": str(folder / "allowed" / "home")}
+    env = {"SCREENNET_HOME": str(folder / "allowed" / "home"), "SCREENNET_STALL_SECONDS": "3"}
     limits = f"--max-calls={MOST_CALLS}", f"--max-megabytes={MOST_BYTES // 10**6}"
     with Api(folder, env, f"--allow={folder / 'allowed'}", "--workers=1", *limits) as server:
         server.wait()
@@ -147,6 +148,7 @@ LOCKED = pymupdf.open(stream=memo(3)).tobytes(encryption=pymupdf.PDF_ENCRYPT_AES
         (one(b""), "the file is empty"),
         (one(b"words" * 99), "unsupported format"),
         (one(letter(1)[:9000]), "damaged or truncated"),
+        (one(endless_pdf()), "stalled"),
         (one(memo(3), size=10**6), "`size` is 1000000 bytes"),
         (one(LOCKED), "protected by a password"),
         (one(LOCKED, password="no"), "password is wrong"),
@@ -273,7 +275,7 @@ def test_a_connection_dropped_during_marking_stops_the_work(api, home):
         content, before = book.tobytes(), deliveries(home)
     with open_call(api, *one(content)) as call:
         call.close()
-        wait_for("a marked page", lambda: len(api.leftovers()) > 3, every=0.02)
+        wait_for("a marked page", lambda: len(api.leftovers()) > 6, every=0.02)
     api.until(calls=0)
     assert deliveries(home) == before
     assert api.mark(content, pages=[60])

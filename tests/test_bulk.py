@@ -32,6 +32,7 @@ from screennet.storage import Storage
 from screennet.storage.s3 import S3Location
 from servers import has, query
 from stack.processes import ROOT
+from stalls import endless_pdf
 
 
 @functools.cache
@@ -231,6 +232,29 @@ def test_text_that_one_run_dropped_stays_dropped(s3, run):
     s3.docs.put("a.pdf", memo(1))
     run(["ann"], keep_text=False)
     assert run.plan(["ann"])[1].batches == []
+    first = s3.out.get("ann/a.pdf")
+    s3.out.delete("ann/a.pdf")
+    for _ in range(2):  # once to make it again, and once to find it
+        [warning] = run(["ann"], redo="everything")["warnings"]
+        assert ("without its text" in warning["message"], s3.out.get("ann/a.pdf")) == (True, first)
+
+
+def test_what_is_skipped_is_named_in_the_manifest_and_the_log(s3, run, caplog):
+    strays = [s3.docs.put(name, b"litter") for name in (".DS_Store", "b/Thumbs.db")]
+    s3.docs.put("a.pdf", memo(1))
+    with caplog.at_level("INFO", "screennet"):
+        manifest = run(dry_run=True)
+    assert (manifest["skipped"], manifest["skipped_files"]) == (2, strays)
+    assert [name in caplog.text for name in strays] == [True, True]
+
+
+def test_a_document_that_stalls_fails_once_and_its_batch_is_done(s3, run, monkeypatch):
+    monkeypatch.setenv("SCREENNET_STALL_SECONDS", "2")
+    s3.docs.put("a.pdf", endless_pdf())
+    s3.docs.put("b.pdf", memo(1))
+    first = run(["ann"])
+    assert errors(first["failures"])["a.pdf"].startswith("stalled")
+    assert (run.keys(first["copies"]), run.plan(["ann"])[1].batches) == (["ann/b.pdf"], [])
 
 
 def test_a_run_that_is_planned_again_keeps_its_first_manifest(s3, run):
@@ -339,10 +363,12 @@ def test_an_outage_blames_no_document_and_a_retry_adds_no_second_record(
         ["bo/a.png"],
     )
     assert broken["failures"] == []
+    states = "SELECT delivery FROM publications ORDER BY id"
+    assert query(ledger_url, states) == [("delivered",), ("unconfirmed",)]
     assert (
         run.keys(run.finish(name, plan)["copies"]) == s3.out.writes() == ["ann/a.png", "bo/a.png"]
     )
-    assert query(ledger_url, "SELECT count(*) FROM publications") == [(2,)]
+    assert query(ledger_url, states) == [("delivered",)] * 2
 
 
 def test_a_document_that_kills_its_workers_is_given_up(s3, run, monkeypatch):

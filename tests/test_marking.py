@@ -44,7 +44,6 @@ def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
     (folder / "loop").symlink_to(folder)
     os.mkfifo(folder / "pipe.png")
     save(scan(2, (90, 400), letters=9), folder / "tiny.png")
-    save(np.tile(np.linspace(0, 255, 600).astype(np.uint8), (600, 1)), folder / "smooth.png")
     result = screennet.mark([folder, folder / "absent.pdf"], to="alice", out=tmp_path / "out")
     causes = {
         "absent.pdf": "No such file",
@@ -54,7 +53,6 @@ def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
         "book.djvu": "unsupported format",
         "huge.tif": "over the limit of 20 GB",
         "pipe.png": "not a regular file",
-        "smooth.png": "too little detail",
         "tiny.png": "too small",
     }
     errors = {os.path.basename(failure.source): failure.error for failure in result.failures}

@@ -40,6 +40,7 @@ def mark(
     names a whole installation, in place of the environment's. A document that cannot be marked is
     listed in `failures`; a run that cannot start raises `ScreenNetError`.
     """
+    _start_reader()
     from screennet.documents.renderers import choose_renderer
     from screennet.installation import Access, open_installation
     from screennet.leftovers import clearing_up
@@ -101,6 +102,7 @@ def trace(
     page's `corners` in the leak's pixels are hints. `report` is an HTML file to write. A leak that
     cannot be read has the verdict `error`; a missing ledger or a wrong key raises `ScreenNetError`.
     """
+    _start_reader()
     from screennet.installation import Access, open_installation
     from screennet.leftovers import clearing_up
     from screennet.settings import Settings
@@ -125,6 +127,13 @@ def trace(
         from screennet.report import write_report
 
         return write_report(os.fspath(report), findings, hints, installation)
+
+
+def _start_reader() -> None:
+    """Call this before the other imports, which take about as long as a reader does to start."""
+    from screennet.documents.readers import start_reader_early
+
+    start_reader_early()
 
 
 def _several(locations: Location | Iterable[Location]) -> Iterable[Location]:

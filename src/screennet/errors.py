@@ -29,6 +29,14 @@ class TooLargeError(DocumentError):
     """A document is past a limit on bytes, pages or pixels."""
 
 
+class StalledError(DocumentError):
+    """One step in reading a document took so long that it may never have ended."""
+
+
+class ReaderKilledError(DocumentError):
+    """The process that read a document was killed from outside, as when memory runs out."""
+
+
 class ReturnedCopyError(DocumentError):
     """A source is one of the installation's copies, or shows one. The message says whose."""
 

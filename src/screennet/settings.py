@@ -12,6 +12,9 @@ from screennet.engines.endpoint import DEFAULT_TIMEOUT, MODEL, Endpoint
 from screennet.errors import UsageError
 from screennet.storage import LocalLocation, Location, Storage
 
+# An ordinary page is read in a tenth of a second, and a dense map in a few.
+STALL_SECONDS = 60
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SCREENNET_", env_ignore_empty=True)
@@ -27,6 +30,8 @@ class Settings(BaseSettings):
     """For training's downloads, retraining's checkpoints and a copy of a page index in S3."""
     cores: PositiveInt | None = None
     """How many to use, if not all."""
+    stall_seconds: float = Field(default=STALL_SECONDS, ge=1, le=86_400)
+    """The processor time after which a file that will not open, or give its next page, fails."""
     screening: Literal["quick", "thorough"] = "quick"
     """Whether to trace every new scan for a returned copy, or only those that look like one."""
 

@@ -8,6 +8,7 @@ from screennet.bulk.plan import Job, Plan
 from screennet.bulk.runs import Run
 from screennet.errors import (
     DocumentError,
+    ReaderKilledError,
     ReturnedCopyError,
     ScreenNetError,
     SourceChangedError,
@@ -100,6 +101,8 @@ def _mark(job: Job, publisher: Publisher, route: Route, run: str, *, pass_on: bo
         attempt = Attempt(job.state, run, warnings=warnings)
     except SourceChangedError as error:
         attempt = Attempt(job.state, run, warnings=[(None, f"{error}, so a later run takes it")])
+    except ReaderKilledError:  # it counts as a death, since the document may not be to blame
+        raise
     except Exception as error:
         if not is_documents_fault(error):
             route.record(job.id(), attempt)

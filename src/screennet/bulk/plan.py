@@ -93,8 +93,9 @@ class Plan:
 
     def order(self, password: str | None) -> Order:
         look = self.release, self.style, self.strength
-        options = self.keep_text, self.ink, self.renderer, self.last_entry, self.pass_on
-        return Order(*look, password, *options)
+        return Order(
+            *look, password, self.keep_text, self.ink, self.renderer, self.last_entry, self.pass_on
+        )
 
 
 def plan_marking(

@@ -31,7 +31,7 @@ def mark(
     to: Annotated[list[str] | None, Option(metavar="ID", help="A recipient. Repeat it.")] = None,
     recipients: Annotated[
         str | None,
-        Option(metavar="FILE", help="One id a line, or a CSV that may pair ids and documents."),
+        Option(metavar="FILE", help="A text, CSV or .xlsx list. It may pair ids and documents."),
     ] = None,
     password: Password = None,
     keep_text: KeepText = True,

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from screennet.digests import digest_file
-from screennet.documents import Document, open_document
+from screennet.documents import Document
 from screennet.documents.base import Note
+from screennet.documents.isolated import open_isolated
 from screennet.documents.renderers import RENDERERS, is_installed
 from screennet.errors import SourceChangedError
 from screennet.installation import Installation
@@ -135,8 +136,9 @@ class Maker:
                 yield from self._make_from(document, reading, original, due, deliver, advance)
 
     def _open(self, original: Original, reading: _Reading) -> AbstractContextManager[Document]:
-        return open_document(
+        return open_isolated(
             original.path,
+            self._installation.settings.stall_seconds,
             password=self._order.password,
             keep_text=reading.keeps_text,
             renderer=reading.renderer,
@@ -146,7 +148,8 @@ class Maker:
     def _reserve(
         self, content: str, document: Document, keeps_text: Mapping[Recipient, bool]
     ) -> dict[Recipient, Copy]:
-        order, key, copies = self._order, self._installation.keys.current, {}
+        order, key = self._order, self._installation.keys.current
+        copies: dict[str, Copy] = {}
         look = order.style, order.strength, document.renderer, order.scheme
         for with_text in set(keeps_text.values()):
             names = {r.id: r.name for r, keeps in keeps_text.items() if keeps == with_text}

@@ -6,6 +6,7 @@ from grpc import StatusCode
 
 from screennet.errors import (
     DocumentError,
+    ReaderKilledError,
     ReturnedCopyError,
     ScreenNetError,
     ServiceError,
@@ -17,6 +18,7 @@ from screennet.errors import (
 
 _CALLERS_OWN = (
     (TooLargeError, StatusCode.RESOURCE_EXHAUSTED),
+    (ReaderKilledError, StatusCode.INTERNAL),
     (SourceChangedError, StatusCode.ABORTED),
     (DocumentError, StatusCode.INVALID_ARGUMENT),
     (UsageError, StatusCode.INVALID_ARGUMENT),

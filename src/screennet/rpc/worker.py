@@ -15,6 +15,7 @@ from typing import cast
 from grpc import StatusCode
 
 from screennet.allocator import reuse_freed_memory
+from screennet.documents.readers import start_reader_early
 from screennet.installation import Access, Installation, open_installation
 from screennet.rpc.desk import Desk
 from screennet.rpc.jobs import Job, MarkJob, Policy, Recorded
@@ -33,7 +34,7 @@ def work(server: Connection, policy: Policy) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # the server lets calls finish, then ends this
         signal.signal(number, signal.SIG_IGN)
     reuse_freed_memory()
-    import screennet.documents.pdf  # noqa: F401  # or the first PDF would wait for it
+    start_reader_early()
 
     job: Job | None = None
     with ExitStack() as opened, suppress(EOFError, ConnectionError):
