@@ -34,6 +34,9 @@ SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
         ("a.tif", "1", "L"),
         ("a.webp", "RGB", "RGB"),
         ("a.jp2", "RGB", "RGB"),
+        ("a.bmp", "RGB", "RGB"),
+        ("a.gif", "RGB", "P"),
+        ("a.avif", "RGB", "RGB"),
     ],
 )
 def test_a_copy_keeps_format_size_and_resolution_and_traces(tmp_path, name, mode, copy_mode):
@@ -53,7 +56,7 @@ def test_a_heavily_compressed_jpeg_does_not_round_its_mark_away(tmp_path):
     assert verdict.recipients[0].score > 30
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.avif"])
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_a_turned_image_shows_the_same_way_up(tmp_path, name, orientation):
     exif = Image.Exif()
@@ -226,7 +229,7 @@ CAPTION = b"\x1c\2\x78\0\4Deed"
 IPTC = CAPTION + b"\x1c\2\xca" + len(THUMBNAIL).to_bytes(2) + THUMBNAIL
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.heic"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.heic", "a.avif"])
 def test_descriptions_stay_and_no_thumbnail_rides_along(tmp_path, name):
     tag, exif = ExifTags.Base, Image.Exif()
     exif[tag.Artist] = "Zo__ M__ller" if name == "a.tif" else "Zoë Müller".encode()
@@ -244,7 +247,8 @@ def test_descriptions_stay_and_no_thumbnail_rides_along(tmp_path, name):
     extra = Metadata({}, None, None, IPTC).photoshop_segment
     options = {"xmp": XMP.encode(), "pnginfo": text, "comment": b"Box 7", "extra": extra}
     if name == "a.jpg":
-        options |= {"format": "MPO", "save_all": True, "append_images": [Image.fromarray(PAGE)]}
+        preview = Image.fromarray(PAGE[:160, :200]).reduce(2)
+        options |= {"format": "MPO", "save_all": True, "append_images": [preview]}
     source = save(
         PAGE[:160, :200], tmp_path / name, exif=exif.tobytes(), icc_profile=SRGB, **options
     )
@@ -310,10 +314,13 @@ def test_each_page_of_a_tiff_is_marked(tmp_path):
         encoded(PAGE, "WEBP"),
         encoded(PAGE, "JPEG2000"),
         encoded(deep(1), "PNG"),
+        encoded(PAGE, "BMP"),
+        encoded(PAGE, "GIF"),
+        encoded(PAGE, "AVIF", speed=10),
         tiff_of([PAGE] * 3),
         tiff_of([PAGE] * 3, compression="tiff_lzw"),
     ],
-    ids=["png", "jpeg", "progressive", "webp", "jp2", "deep", "tiff", "lzw"],
+    ids=["png", "jpeg", "progressive", "webp", "jp2", "deep", "bmp", "gif", "avif", "tiff", "lzw"],
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")  # pytest sets aside the package's own filter
 def test_a_truncated_image_is_refused_in_one_line(tmp_path, capfd, whole):
@@ -346,3 +353,53 @@ def test_real_files_in_awkward_formats_trace(corpus, tmp_path):
     screennet.mark(sources, to="alice", out=tmp_path)
     verdicts = screennet.trace(tmp_path / "alice")
     assert [verdict.verdict for verdict in verdicts] == ["identified"] * len(sources)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.bmp"])
+def test_clear_parts_stay_clear(tmp_path, name):
+    layers = np.dstack([PAGE, np.full(PAGE.shape[:2], 255, np.uint8)])
+    layers[:60] = 0
+    if name == "a.bmp":
+        cv2.imwrite(tmp_path / name, layers)  # Pillow would write no alpha
+    else:
+        save(layers, tmp_path / name)
+    after = np.asarray(Image.open(repacked(tmp_path / name)).convert("RGBA"))
+    assert np.array_equal(after[..., 3], layers[..., 3])
+    assert np.abs(after[60:, :, :3] - read(tmp_path / name)[60:].astype(int)).max() <= 2
+
+
+def test_a_mostly_clear_gif_gets_a_white_ground_and_a_warning(tmp_path):
+    ink = np.uint8(255) * (PAGE[..., :1] < 120)
+    source = save(np.dstack([np.zeros_like(PAGE), ink]), tmp_path / "a.gif")
+    assert np.array_equal(Image.open(repacked(source)).convert("L"), 255 - ink[..., 0])
+    with open_document(source) as document:
+        list(document.pages())
+    assert "white ground" in document.notes[0].message
+
+
+def test_what_an_avif_crops_away_stays_out(tmp_path):
+    """The crop takes the place of a profile, so that no offset changes."""
+    exif = Image.Exif()
+    exif[274] = 3
+    plain = encoded(PAGE, "AVIF", speed=10, quality=90, exif=exif, icc_profile=bytes(29))
+    crop = struct.pack(">8i", 200, 1, 300, 1, -50, 1, 40, 1)
+    content = plain.replace(b"colrprof" + bytes(29), b"clap" + crop + b"\0")
+    # A crop must be flagged as essential.
+    start = content.index(b"ipma") + 15
+    links = content[start : start + content[start - 1]]
+    content = content[:start] + bytes(n | 0x80 for n in links) + content[start + len(links) :]
+    (tmp_path / "a.avif").write_bytes(content)
+    assert cv2.PSNR(read(tmp_path / "a.avif"), PAGE[160:460, 60:260][::-1, ::-1].copy()) > 35
+
+
+def test_a_colourful_gif_traces_from_a_photo(tmp_path, photo):
+    down, across = np.mgrid[:800, :600]
+    tint = np.dstack([across / 1000 + 0.4, down / 1300 + 0.4, 1 - across / 1000])
+    copy = copy_of(save((scan(1, (600, 800)) * tint).astype(np.uint8), tmp_path / "a.gif"))
+    assert named(save(read(photo(read(copy))), tmp_path / "leak.bmp")) == ["alice"]
+
+
+def test_an_avif_keeps_its_colour_space(tmp_path):
+    srgb, display_p3 = b"colrnclx\0\1\0\x0d", b"colrnclx\0\x0c\0\x0d"
+    (tmp_path / "a.avif").write_bytes(encoded(PAGE, "AVIF", speed=10).replace(srgb, display_p3))
+    assert display_p3 in repacked(tmp_path / "a.avif").read_bytes()

@@ -12,6 +12,7 @@ from screennet.documents.transparency import Transparency
 
 # For each EXIF orientation: whether to transpose the stored image, and then OpenCV's flip.
 _TURNS = {2: (0, 1), 3: (0, -1), 4: (0, 0), 5: (1, None), 6: (1, 1), 7: (1, -1), 8: (1, 0)}
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _DEEP = 257
 """One 8-bit level, in 16 bits."""
 
@@ -23,6 +24,10 @@ class Samples:
     values: Pixels
     mode: str
     """L, LA, RGB, RGBA or CMYK."""
+
+    @classmethod
+    def of(cls, values: Pixels, *, is_cmyk: bool = False) -> "Samples":
+        return cls(values, "CMYK" if is_cmyk else _MODES[np.atleast_3d(values).shape[2]])
 
     @property
     def size(self) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""An image's descriptive metadata. Only what is listed passes, as the rest can hold a thumbnail."""
+"""An image's descriptions. Only what is listed passes: the rest can hold a picture or a place."""
 
 import re
 import struct
@@ -10,6 +10,8 @@ from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
 from PIL import ExifTags, Image, TiffImagePlugin
+
+from screennet.documents.positions import has_position, names_position
 
 _Tag, _IFD = ExifTags.Base, ExifTags.IFD
 _MAIN_TAGS = frozenset(
@@ -23,8 +25,9 @@ _MAIN_TAGS = frozenset(
 )
 # The only tags that are neither numbers nor plain text.
 _BYTES_TAGS = frozenset(
-    {*range(_Tag.XPTitle, _Tag.XPSubject + 1), _Tag.UserComment, _Tag.ExifVersion, *range(6)}
+    {*range(_Tag.XPTitle, _Tag.XPSubject + 1), _Tag.UserComment, _Tag.ExifVersion}
 )
+_NEVER = frozenset({_IFD.Interop, _IFD.GPSInfo, _Tag.MakerNote})
 MOST_NUMBERS = 16
 _IPTC_RESOURCE = 0x0404
 _IPTC_PREVIEW = 200
@@ -45,10 +48,9 @@ class Metadata:
     def of(cls, image: Image.Image) -> "Metadata":
         exif, info = image.getexif(), image.info
         tags = _kept(exif, _MAIN_TAGS, None)
-        for directory in (_IFD.Exif, _IFD.GPSInfo):
-            with suppress(Exception):  # a broken directory does not spoil the page
-                if inner := _kept(exif.get_ifd(directory), None, directory):
-                    tags[directory] = inner
+        with suppress(Exception):  # a broken directory does not spoil the page
+            if inner := _kept(exif.get_ifd(_IFD.Exif), None, _IFD.Exif):
+                tags[_IFD.Exif] = inner
         iptc = info.get("photoshop", {}).get(_IPTC_RESOURCE)
         if isinstance(image, TiffImagePlugin.TiffImageFile):
             # Pillow's `info` keeps an earlier frame's values, and it takes IPTC for numbers.
@@ -58,7 +60,7 @@ class Metadata:
         return cls(
             tags,
             info.get("icc_profile") or None,
-            xml_without_images(info["xmp"]) if isinstance(info.get("xmp"), bytes | str) else None,
+            xml_descriptions(info["xmp"]) if isinstance(info.get("xmp"), bytes | str) else None,
             b"".join(_iptc_records(iptc)) if iptc else None,
         )
 
@@ -68,10 +70,16 @@ class Metadata:
 
     @property
     def exif(self) -> bytes:
-        """The block that JPEG, WebP and HEIC hold, or nothing."""
+        """The block that JPEG, WebP, HEIC and AVIF hold, or nothing."""
         exif = Image.Exif()
         exif.update(self.tags)
         return exif.tobytes() if self.tags else b""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """As Pillow's `save` takes them."""
+        options = {"icc_profile": self.profile, "exif": self.exif, "xmp": self.xmp}
+        return {name: value for name, value in options.items() if value}
 
     @property
     def photoshop_segment(self) -> bytes:
@@ -88,8 +96,14 @@ def is_prose(text: str | bytes) -> bool:
     return not _CONTROL.search(text) and sum(map(len, _ENCODED.findall(text))) <= MOST_ENCODED
 
 
-def xml_without_images(packet: bytes | str) -> bytes | None:
-    """Return XML with its encoded data emptied, or None if it cannot be parsed."""
+def is_description(text: str | bytes) -> bool:
+    """Say whether a text is free of both encoded data and a position."""
+    text = text if isinstance(text, str) else text.decode("latin-1")
+    return is_prose(text) and not has_position(text)
+
+
+def xml_descriptions(packet: bytes | str) -> bytes | None:
+    """Return XML without its encoded data and positions, or None if it cannot be parsed."""
     raw = packet if isinstance(packet, bytes) else packet.encode()
     try:
         tree = minidom.parseString(raw.strip(b"\0 \r\n"))
@@ -100,10 +114,22 @@ def xml_without_images(packet: bytes | str) -> bytes | None:
     pending: list[Any] = [tree]
     while pending:
         node = pending.pop()
+        for attribute in list((node.attributes or {}).values()):
+            if names_position(attribute.localName) and attribute.prefix != "xmlns":
+                node.removeAttributeNode(attribute)
+        for child in list(node.childNodes):
+            if child.nodeType == child.ELEMENT_NODE and _is_position_field(child):
+                node.removeChild(child)
         pending += [*node.childNodes, *(node.attributes or {}).values()]
-        if node.nodeValue and not is_prose(node.nodeValue):
+        if node.nodeValue and not is_description(node.nodeValue):
             node.nodeValue = ""
-    return "".join(node.toxml() for node in tree.childNodes).encode()
+    return "".join(node.toxml() for node in tree.childNodes).encode() or None
+
+
+def _is_position_field(element: Any) -> bool:
+    """Some programs write `<field name="GPSLatitude">`."""
+    labels = (element.getAttribute(label) for label in ("name", "Name", "key", "id"))
+    return any(map(names_position, (element.localName, *labels)))
 
 
 def _kept(
@@ -113,7 +139,7 @@ def _kept(
     for tag in tags if listed is None else filter(tags.__contains__, listed):
         with suppress(Exception):  # scanners write tags of the wrong type, which cannot be saved
             value = tags[tag]
-            if tag in (_IFD.Interop, _Tag.MakerNote) or not _is_descriptive(tag, value):
+            if tag in _NEVER or not _is_descriptive(tag, value):
                 continue
             if isinstance(value, str) and not value.isascii():  # Pillow would write "?"
                 value = value.encode("latin-1")
@@ -126,9 +152,10 @@ def _kept(
 
 def _is_descriptive(tag: int, value: object) -> bool:
     if isinstance(value, bytes):
-        return tag in _BYTES_TAGS and b"\xff\xd8\xff" not in value and b"\x89PNG" not in value
+        is_picture = b"\xff\xd8\xff" in value or b"\x89PNG" in value
+        return tag in _BYTES_TAGS and not is_picture and not has_position(value.decode("latin-1"))
     if isinstance(value, str):
-        return is_prose(value)
+        return is_description(value)
     return not isinstance(value, tuple) or len(value) <= MOST_NUMBERS
 
 
@@ -139,6 +166,7 @@ def _iptc_records(data: bytes) -> Iterator[bytes]:
         record, field, length = struct.unpack_from(">BBH", data, start + 1)
         if length >> 15:
             return
-        if record <= 2 and field < _IPTC_PREVIEW:
+        text = data[start + 5 : start + 5 + length].decode("latin-1")
+        if record <= 2 and field < _IPTC_PREVIEW and not has_position(text):
             yield data[start : start + 5 + length]
         start += 5 + length

@@ -14,9 +14,9 @@ import numpy as np
 from PIL import ExifTags, JpegImagePlugin, TiffImagePlugin, TiffTags
 
 from screennet.documents.frames import Samples
+from screennet.documents.image_file import Write
 from screennet.documents.jpeg import JpegWriter, Quality
 from screennet.documents.metadata import Metadata
-from screennet.documents.writers import Write
 from screennet.threads import in_parallel
 
 _Tag = ExifTags.Base
