@@ -25,12 +25,13 @@ def main() -> None:
     for name in ("corpus", "tools", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--renderer", default="pymupdf")
+    parser.add_argument("--folder", default="formats", help="below CORPUS")
     parser.add_argument("--only", default="*", help="a pattern of file names")
     given = parser.parse_args()
     sys.path.append(str(given.tools))
     print("| File | Size | Lowest PSNR | Score, file | Score, `30cm` | Reported |")
     print("|---|---|---|---|---|---|")
-    for source in sorted((given.corpus / "formats").glob(given.only)):
+    for source in sorted((given.corpus / given.folder).glob(given.only)):
         cells = measure(source, given.work / source.name, given.renderer)
         print(f"| {source.name} | {' | '.join(cells)} |", flush=True)
 

@@ -49,18 +49,19 @@ def test_each_image_is_a_page_of_the_copy(tmp_path, name):
         assert (image.info["duration"], image.info.get("loop", 3)) == (2000, 3)
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a.heic"])
+@pytest.mark.parametrize("name", ["a.jpg", "a.heic", "a.avif"])
 def test_a_second_picture_is_marked_and_traces_by_itself(tmp_path, name):
-    copy = copy_of(several(tmp_path / name, FIRST, scan(2, (420, 300), letters=12)))
+    copy = copy_of(several(tmp_path / name, FIRST, SECOND))
     [verdict] = screennet.trace(save(frames_in(copy)[1], tmp_path / "leak.png"))
     assert ([r.id for r in verdict.recipients], [p.page for p in verdict.pages]) == (["alice"], [2])
 
 
 def test_a_heic_keeps_its_order_and_its_main_image(tmp_path):
-    source = several(tmp_path / "a.heic", FIRST, SECOND, primary_index=1, thumbnails=[128])
+    source = several(tmp_path / "a.heic", FIRST, SECOND[:300], primary_index=1, thumbnails=[128])
     heic = pillow_heif.open_heif(repacked(source))
     assert (len(heic), heic.primary_index) == (2, 1)
-    assert cv2.PSNR(np.asarray(heic[0]), FIRST) > 30 < cv2.PSNR(read(source), SECOND)
+    assert cv2.PSNR(np.asarray(heic[0]), FIRST) > 30
+    assert cv2.PSNR(read(source), SECOND[:300]) > 30
     assert b"thmb" in source.read_bytes()
     assert b"thmb" not in repacked(source).read_bytes()
 

@@ -143,6 +143,7 @@ def test_namesakes_are_never_one_recipient(tmp_path, heading, first, second):
         "No.,recipient,document\n1,ann,a/\n2,ann,b/\n",
         "recipient,note,date added,document\nann,asked,1/2/24,a/\nann,was a.pdf,3/4/24,b/\n",
         "email,team,document\nann@example.org,law,a/\nann@example.org,sales,b/\n",
+        "id,recipient,email,role\n1,ann,ann@example.org,owner\n2,ann,ann@example.org,reader\n",
     ],
 )
 def test_one_person_may_have_several_rows(tmp_path, text):

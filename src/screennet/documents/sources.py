@@ -5,14 +5,16 @@ from contextlib import closing
 from itertools import islice
 
 from screennet.arrays import Pixels
-from screennet.documents import open_document
+from screennet.documents.isolated import open_isolated
 from screennet.errors import DocumentError, UsageError
+from screennet.settings import Settings
 from screennet.storage import Source
 
 
 def pages_of(source: Source) -> Generator[Pixels, None, None]:
+    seconds = Settings.read().stall_seconds
     try:
-        with source.fetch() as path, open_document(path, keep_text=False) as document:
+        with source.fetch() as path, open_isolated(path, seconds, keep_text=False) as document:
             for page in document.pages():
                 yield page.pixels
     except DocumentError as error:

@@ -37,8 +37,8 @@ _ABOUT_A_PERSON = re.compile(
 _NOTE = re.compile("note|comment|remark", re.IGNORECASE)
 _DATE = re.compile("date|added", re.IGNORECASE)
 _COUNTER = re.compile(r"no\.?|number", re.IGNORECASE)
-# And those that tell two people apart even if they share an e-mail address.
-_IDENTITY = re.compile(r"name|first|last|employee|staff|id\b", re.IGNORECASE)
+# One e-mail address is one person, in however many teams. Only these columns can gainsay it.
+_IDENTITY = re.compile(r"mail|name|first|last|employee|staff", re.IGNORECASE)
 
 
 def read_recipients(file: Location) -> list[Grant]:
@@ -69,6 +69,10 @@ class _Table:
     def _descriptive(self) -> list[int]:
         others = (n for n in range(len(self._headings)) if n not in (self.ids, *self._pairing))
         return [n for n in others if any(row.cell(n) for row in self.body)]
+
+    @cached_property
+    def _addresses(self) -> list[int]:
+        return [self.ids, *(n for n in self._descriptive if "mail" in self._headings[n].lower())]
 
     @cached_property
     def _counts_from_zero(self) -> bool:
@@ -103,11 +107,17 @@ class _Table:
         To make up ids for them would tie each one's copies and folder to the rest of the list.
         """
         recipients = [Recipient.parse(row.cell(self.ids)) for row in self.body]
+        unsure = {
+            recipient.id
+            for row, recipient in zip(self.body, recipients, strict=True)
+            if not any(list_cells.emails_in(row.cell(n)) for n in self._addresses)
+        }
         for column in filter(self._can_tell_people_apart, self._descriptive):
             heading = self._headings[column]
             seen: dict[str, tuple[Row, str]] = {}
             for row, recipient in zip(self.body, recipients, strict=True):
-                if not (detail := _detail_of(recipient, heading, row.cell(column))):
+                detail = _detail_of(heading, row.cell(column))
+                if not detail or not (recipient.id in unsure or _IDENTITY.search(heading)):
                     continue
                 earlier, known = seen.setdefault(recipient.id, (row, detail))
                 if earlier is not row and list_cells.loss_in(row.cell(column)):
@@ -208,10 +218,8 @@ def _is_comment(row: Row, ids: int = 0) -> bool:
     return row.filled == 1 or (ids == 0 and first != "#")
 
 
-def _detail_of(recipient: Recipient, heading: str, cell: str) -> str:
+def _detail_of(heading: str, cell: str) -> str:
     """Return what a cell says about who someone is, in a form to compare, or nothing."""
-    if list_cells.emails_in(recipient.id) and not _IDENTITY.search(heading):
-        return ""  # one address is one person, in however many teams
     text = " ".join(list_cells.emails_in(cell)) if _NOTE.search(heading) else cell
     return " ".join(text.casefold().split())
 
