@@ -131,7 +131,8 @@ def test_rough_corners_place_a_page_that_the_search_misses(archive, photo, monke
     assert named(leak, corners=corners.tolist()) == ["dave"]
 
 
-def test_a_blank_page_traces_once_its_document_and_page_are_given(tmp_path, home):
+def test_a_page_that_no_search_finds_traces_once_it_is_given(tmp_path, home, monkeypatch):
+    monkeypatch.setattr(locate, "plain_sightings", lambda *_: [])
     source = save(np.full((800, 600), 235, np.uint8), tmp_path / "blank.png")
     leak = save(screenshot(read(copy_of(source, home=home))), tmp_path / "window.png")
     assert screennet.trace(leak, home=home)[0].step == "find"

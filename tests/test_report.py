@@ -123,4 +123,5 @@ def test_of_many_deliveries_the_first_and_the_latest_are_shown(small, home, tmp_
     assert named(copy, report=tmp_path / "report.html") == ["alice"]
     text = Report(tmp_path / "report.html").text
     assert re.findall(r"\[(\d+)]", text) == [str(number) for number in range(11, 30)]
-    assert (f"as {copy}" in text, "issued 31 times" in text) == (True, True)
+    assert (f"as {copy}" in text, "recorded 31 times" in text) == (True, True)
+    assert (text.count("Copy issued"), text.count("was never confirmed")) == (1, 19)

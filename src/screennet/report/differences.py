@@ -20,12 +20,15 @@ LEAST_AREA = 4
 REACH = 37, 19
 
 
-def differences(seen: Pixels, reference: Pixels, in_view: Pixels) -> list[Box]:
-    """Return the places where either has ink that the other lacks, the largest first."""
+def differences(seen: Pixels, reference: Pixels, in_view: Pixels) -> list[Box] | None:
+    """Return the places where either has ink that the other lacks, the largest first.
+
+    Return None if the part in view is too thin to compare.
+    """
     likeness = Likeness.of(seen, reference, in_view)
     usable = cv2.erode(likeness.usable, np.ones((25, 25), np.uint8), borderValue=0)
     if not usable.any():
-        return []
+        return None
     leak, page = blur(likeness.seen, 0.7), blur(likeness.expected, 0.7)
     off = leak - page
     # Light and fringes change slowly. Ink is too thin to move a median.

@@ -14,6 +14,7 @@ from screennet.mark.canvas import TILE, resize
 from screennet.mark.words import MARKS, words_for
 from screennet.references import load_image
 from screennet.report.differences import Box, differences
+from screennet.trace.agreement import Agreement
 from screennet.trace.examine import Seen
 from screennet.trace.picture import Picture, as_jpeg, decoded, fitted
 from screennet.trace.read import Reading
@@ -48,6 +49,8 @@ class Exhibit:
     """Whether a named copy's mark is on it."""
     is_sure: bool
     """If not, the leak may show a look-alike, and its differences may be the look-alike's."""
+    is_compared: bool
+    """It is not if the leak shows too little of it to claim any difference."""
     picture: Picture
     seen: bytes
     reference: bytes
@@ -124,8 +127,11 @@ def _exhibit(
     picture = _pictures_for(seen, page)[-1]
     canvas, in_view = picture.canvas, decoded(picture.in_view)[..., 0].copy()
     reference = load_image(installation.store, page.references[picture.layer])
-    boxes = differences(decoded(picture.cleaned), reference, in_view)
-    leak = np.where(in_view[..., None], decoded(picture.straightened), np.uint8(UNSEEN_GREY))
+    straightened = decoded(picture.straightened)
+    # Without a mark, what differs in a line or two more likely shows that this is another page.
+    is_this_page = bool(named) or Agreement.of(straightened, in_view, reference).is_ample
+    found = differences(decoded(picture.cleaned), reference, in_view) if is_this_page else None
+    boxes, leak = found or [], np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
     x, y, width, height = cv2.boundingRect(in_view)
     # A canvas stretches its page, which the pictures undo.
     stretch = page.width / page.height * canvas.rows / canvas.columns
@@ -156,6 +162,7 @@ def _exhibit(
         page.number,
         bool(named),
         bool(named) or len(seen.pages) == len(seen.likeliest),
+        found is not None,
         picture,
         cut(leak, (x, y, x + width, y + height)),
         cut(reference, (x, y, x + width, y + height)),

@@ -26,6 +26,7 @@ from screennet.trace.verdict import Verdict
 MOST_EXHIBITS = 12
 # A reader may have opened one document every day for years.
 MOST_RECEIPTS = 20
+UNDELIVERED = ("failed", "unconfirmed")
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,16 @@ class Section:
     needed: float
     histogram: Histogram | None
     exhibits: list[Exhibit]
+    found: int
     compared: int
     differing: list[tuple[str, int]]
     """The origin and page of each exhibit with differences, shown or not."""
     unmarked: list[str]
     """The images in which no named copy's mark stands out."""
+
+    def was_delivered_to(self, name: str) -> bool:
+        own = (one for score, receipts in self.named if score.copy.name == name for one in receipts)
+        return any(receipt.delivery not in UNDELIVERED for receipt in own)
 
 
 def write_report(
@@ -57,7 +63,7 @@ def write_report(
             loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
         )
         templates.filters |= {"jpeg": _data_url, "zeros": _zeros}
-        templates.globals["most_receipts"] = MOST_RECEIPTS
+        templates.globals |= {"most_receipts": MOST_RECEIPTS, "undelivered": UNDELIVERED}
         page = templates.get_template("report.html").render(
             sections=sections, hints=hints, now=datetime.now(UTC), version=version("screennet")
         )
@@ -69,9 +75,9 @@ def _section(finding: Finding, installation: Installation) -> Section:
     scores, register = finding.scores, installation.ledger.register
     named = scores.within(NAMING_BOUND) if scores else []
     shown: list[Exhibit] = []
-    compared, differing, marked = 0, [], set()
+    found, compared, differing, marked = 0, 0, [], set()
     for exhibit in exhibits(finding.seen, named, installation):
-        compared += 1
+        found, compared = found + 1, compared + exhibit.is_compared
         if exhibit.differences and exhibit.is_sure:
             differing.append((exhibit.origin, exhibit.page))
         if exhibit.is_marked:
@@ -87,6 +93,7 @@ def _section(finding: Finding, installation: Installation) -> Section:
         scores.needed() if scores else 0,
         Histogram.of(scores, named) if scores and scores.tests else None,
         shown,
+        found,
         compared,
         differing,
         [origin for origin in finding.origins if origin not in marked],

@@ -17,9 +17,11 @@ from screennet.trace.features import Features
 from screennet.trace.index import Entry, PageIndex
 from screennet.trace.match import match
 from screennet.trace.outline import bright_outline, outlines
+from screennet.trace.plain_pages import plain_sightings
 from screennet.trace.rectify import Leak
 from screennet.trace.repeats import Repeats
-from screennet.trace.sighting import CERTAIN, FOUND, Sighting, contenders
+from screennet.trace.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
+from screennet.trace.thumbnails import PLAIN_FEATURES
 from screennet.trace.views import views_of
 
 
@@ -51,20 +53,31 @@ class Located:
     """The best first. A page can come more than once: placed by its ink and by its outline, or at
     each of the places where it repeats what the leak shows."""
     resembled: PageRecord | None
-    """The page with which the leak has most features in common, whether or not it fits."""
+    """The page with which the leak has most features in common, if no page lines up."""
 
 
 def locate(leak: Leak, index: PageIndex, corners: Floats | None = None) -> Located:
     """Search a leak for pages. `corners` are a user's hint, clockwise and from 0 to 1."""
     search = _Search(leak, index)
-    if len(index):
-        if corners is not None:
-            search.sightings += sightings_at(leak, corners, index, is_rough=True)
-        if not any(sighting.correlation >= CERTAIN for sighting in search.sightings):
-            search.first_page()
-        if corners is None:
-            search.further_pages()
-    return Located(contenders(search.sightings, index), search.resembled)
+    if not len(index):
+        return Located([], None)
+    if corners is not None:
+        search.sightings += sightings_at(leak, corners, index, is_rough=True)
+    if not any(sighting.correlation >= CERTAIN for sighting in search.sightings):
+        search.first_page()
+    if corners is None:
+        search.further_pages()
+    sightings = contenders(search.sightings, index)
+    if not any(map(_rules_out_plain_pages, sightings)):
+        sightings += plain_sightings(leak, index, corners)
+    # Of a page that lines up, the ink says more than the features do.
+    lines_up = any(sighting.correlation >= FOUND for sighting in sightings)
+    return Located(with_likeliest(sightings), None if lines_up else search.resembled)
+
+
+def _rules_out_plain_pages(sighting: Sighting) -> bool:
+    is_sure = sighting.is_firm or sighting.correlation >= CERTAIN
+    return is_sure and len(sighting.entry.features) >= PLAIN_FEATURES
 
 
 class _Search:

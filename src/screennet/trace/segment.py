@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import faiss
@@ -11,6 +11,7 @@ import numpy as np
 from screennet.arrays import Floats, Pixels
 from screennet.trace import npy
 from screennet.trace.features import FEATURES_PER_TILE, SIGNATURE_BITS, Features
+from screennet.trace.thumbnails import PLAIN_FEATURES, SIDE
 
 # This share of the features that a reference may have is enough to find it by.
 INDEXED_SHARE = 0.5
@@ -25,6 +26,7 @@ ROUNDS = 4
 NOWHERE = SIGNATURE_BITS + 1
 """The distance to a neighbour that is not there."""
 _SIGNATURE_BYTES = SIGNATURE_BITS // 8
+_THUMBNAIL_ARRAYS = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Segment:
     owners: Pixels
     """Positions in `entries`."""
     signatures: Pixels
+    thumbnail_entries: Pixels = field(default_factory=lambda: np.empty(0, np.int64))
+    """The plain references that have a row in the two arrays below."""
+    aspects: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    """Each one's page's width over its height."""
+    thumbnails: Pixels = field(default_factory=lambda: np.empty((0, SIDE, SIDE), np.uint8))
 
     @classmethod
     def of(cls, references: Mapping[int, tuple[Features, int]]) -> "Segment":
@@ -68,6 +75,9 @@ class Segment:
             np.concatenate([part.counts for part in parts]),
             np.concatenate([part.layouts for part in parts]),
             *_clustered(np.concatenate(owners), np.concatenate([p.signatures for p in parts])),
+            np.concatenate([part.thumbnail_entries for part in parts]),
+            np.concatenate([part.aspects for part in parts]),
+            np.concatenate([part.thumbnails for part in parts]),
         )
 
     @classmethod
@@ -75,10 +85,26 @@ class Segment:
         """Map a file into memory, so that a search reads only the clusters that it probes."""
         with path.open("rb") as file:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return cls(*npy.views(content, len(fields(cls))))
+        arrays = list(npy.views(content, len(fields(cls)) - _THUMBNAIL_ARRAYS))
+        if content.tell() < len(content):  # a segment from before thumbnails ends here
+            arrays += npy.views(content, _THUMBNAIL_ARRAYS)
+        return cls(*arrays)
+
+    def lacking_thumbnails(self) -> Pixels:
+        """Return the plain references that have none yet."""
+        return np.setdiff1d(self.entries[self.counts < PLAIN_FEATURES], self.thumbnail_entries)
+
+    def with_thumbnails(self, drawn: Mapping[int, tuple[float, Pixels]]) -> "Segment":
+        """Add references' thumbnails, given by entry after their aspects."""
+        return replace(
+            self,
+            thumbnail_entries=np.array([*self.thumbnail_entries, *drawn], np.int64),
+            aspects=np.array([*self.aspects, *(one for one, _ in drawn.values())], np.float32),
+            thumbnails=np.concatenate([self.thumbnails, *(one[None] for _, one in drawn.values())]),
+        )
 
     def to_bytes(self) -> bytes:
-        return npy.to_bytes(getattr(self, field.name) for field in fields(self))
+        return npy.to_bytes(getattr(self, one.name) for one in fields(self))
 
     def search(self, queries: Pixels) -> tuple[Pixels, Pixels]:
         """Return for each query the distances to some of its nearest features, and their owners."""

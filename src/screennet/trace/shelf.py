@@ -11,15 +11,17 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from screennet.arrays import Pixels
 from screennet.digests import digest, digest_file
 from screennet.durable import draft_of
 from screennet.errors import InstallationError, ScreenNetError, cause_of
 from screennet.installation import Installation, Records
-from screennet.ledger import Reference
-from screennet.references import load_features
+from screennet.ledger import PageRecord, Reference
+from screennet.references import load_features, load_image
 from screennet.storage import LocalLocation
 from screennet.store import FETCHED_AT_ONCE
 from screennet.trace.segment import Segment
+from screennet.trace.thumbnails import thumbnail_of
 
 SIZES = (128, 1024, 8192)
 # A process that goes on marking adds small parts, which are slow to search. More are merged.
@@ -76,8 +78,31 @@ class Shelf:
                     segment = Segment.merged([self._open(part, check=True) for part in parts])
                 else:
                     segment = self._built(self._catalogue.between(first, last))
-                self._catalogue.add_segment(first, last, self._store.mend(segment.to_bytes()))
+                self._keep(first, last, segment)
         self._tidy(self._catalogue.segments())
+
+    def add_thumbnails(self) -> None:
+        """Store again each segment that was made before plain pages had thumbnails."""
+        with self._ledger.lock("index"):
+            for (first, last), address in _in_use(self._catalogue.segments()).items():
+                if len(self._open(address).lacking_thumbnails()):
+                    kept = self._keep(first, last, self._open(address, check=True))
+                    if kept != address:
+                        self._store.delete(address)  # or its pages would outlast their purge
+        self._tidy(self._catalogue.segments())
+
+    def _keep(self, first: int, last: int, segment: Segment) -> str:
+        plain = self._catalogue.entries(segment.lacking_thumbnails().tolist())
+
+        def draw(entry: tuple[Reference, list[PageRecord]]) -> tuple[float, Pixels]:
+            reference, (page, *_) = entry
+            return page.width / page.height, thumbnail_of(load_image(self._store, reference))
+
+        with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
+            drawn = dict(zip(plain, pool.map(draw, plain.values()), strict=True))
+        address = self._store.mend(segment.with_thumbnails(drawn).to_bytes())
+        self._catalogue.add_segment(first, last, address)
+        return address
 
     def _due(self) -> Iterator[tuple[int, int, int]]:
         """Yield each missing segment's first and last entry, and the size of its parts."""
@@ -112,11 +137,7 @@ class Shelf:
 
     def _tidy(self, stored: Mapping[tuple[int, int], str]) -> None:
         """Delete this machine's copies of segments that were purged, or merged into others."""
-        wanted = {
-            address
-            for (first, last), address in stored.items()
-            if not any(_around(last, size) in stored for size in SIZES if size > last - first + 1)
-        }
+        wanted = set(_in_use(stored).values())
         for path in self._cache.glob("[!.]*"):
             if path.name not in wanted:
                 path.unlink(missing_ok=True)
@@ -132,6 +153,15 @@ def update_index(installation: Installation) -> str | None:
     except (ScreenNetError, OSError) as error:
         return f"the page index was not brought up to date: {cause_of(error)}"
     return None
+
+
+def _in_use(stored: Mapping[tuple[int, int], str]) -> dict[tuple[int, int], str]:
+    """Leave out the segments that were merged into others."""
+    return {
+        (first, last): address
+        for (first, last), address in stored.items()
+        if not any(_around(last, size) in stored for size in SIZES if size > last - first + 1)
+    }
 
 
 def _mapped(path: Path, *, check: bool) -> Segment:

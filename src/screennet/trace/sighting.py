@@ -8,6 +8,7 @@ import numpy as np
 
 from screennet.arrays import Floats, Pixels
 from screennet.ledger import PageRecord
+from screennet.trace.agreement import SHRINK, Agreement
 from screennet.trace.align import Alignment
 from screennet.trace.index import Entry, PageIndex
 from screennet.trace.rectify import Leak
@@ -21,6 +22,8 @@ WORTH_READING = 0.3
 RIVAL_CORRELATION = 0.15
 # Fits this close differ by no more than the camera's noise.
 TIED_CORRELATION = 0.03
+# A leak with this share of a page in view shows that it has nothing else on it.
+WHOLE_PAGE = 0.8
 
 _GRID = (np.indices((64, 64)).reshape(2, -1).T + 0.5) / 64
 
@@ -36,7 +39,7 @@ class Sighting:
     twins: tuple[PageRecord, ...] = ()
     """The pages that differ from the entry's too little to tell by sight."""
     is_likeliest: bool = False
-    """Whether this is the page to report at its place, if no mark decides."""
+    """Whether the evidence is firm enough to report this page at its place, if no mark decides."""
 
     @property
     def pages(self) -> tuple[PageRecord, ...]:
@@ -67,11 +70,48 @@ def contenders(sightings: Sequence[Sighting], index: PageIndex) -> list[Sighting
     kept: list[Sighting] = []
     twins: dict[Entry, tuple[PageRecord, ...]] = {}
     for one in sorted(sightings, key=lambda sighting: -sighting.correlation):
-        rivals = [other.correlation for other in kept if one.overlaps(other)]
-        behind = max(rivals, default=one.correlation) - one.correlation
-        if one.correlation >= WORTH_READING and behind <= RIVAL_CORRELATION:
+        if one.correlation >= WORTH_READING and _behind(one, kept) <= RIVAL_CORRELATION:
             if one.entry not in twins:
                 twins[one.entry] = tuple(p for twin in index.twins(one.entry) for p in twin.pages)
-            is_likeliest = one.correlation >= FOUND and behind <= TIED_CORRELATION
-            kept.append(replace(one, twins=twins[one.entry], is_likeliest=is_likeliest))
+            kept.append(replace(one, twins=twins[one.entry]))
     return kept
+
+
+def with_likeliest(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """Return them the best first, with `is_likeliest` set where the ink leaves little doubt."""
+    ordered = sorted(sightings, key=lambda sighting: -sighting.correlation)
+    found = [_Evidence.of(one) for one in ordered if one.correlation >= FOUND]
+    exact = [one.sighting for one in found if one.agreement.is_exact]
+    firm = [one.sighting for one in found if one.is_firm(exact)]
+    likeliest = {id(one) for one in firm if _behind(one, firm) <= TIED_CORRELATION}
+    return [replace(one, is_likeliest=id(one) in likeliest) for one in ordered]
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    sighting: Sighting
+    agreement: Agreement
+    is_whole: bool
+
+    @classmethod
+    def of(cls, sighting: Sighting) -> "_Evidence":
+        width, height = sighting.entry.reference.canvas.size
+        size = width // SHRINK, height // SHRINK
+        seen, in_view = sighting.leak.rectify(sighting.alignment.warp, size, colour=False)
+        agreement = Agreement.of(seen, in_view, sighting.entry.image())
+        return cls(sighting, agreement, bool(in_view.mean() >= WHOLE_PAGE))
+
+    def is_firm(self, exact: Sequence[Sighting]) -> bool:
+        """`exact` are the sightings in which nothing differs."""
+        own = self.sighting
+        has_rival = any(other.entry != own.entry and own.overlaps(other) for other in exact)
+        if not self.agreement.is_exact:
+            return self.agreement.is_ample and not has_rival
+        # A line that several pages have, such as a letterhead, does not say which of them this is.
+        return self.agreement.is_ample or self.is_whole or not (has_rival or own.twins)
+
+
+def _behind(one: Sighting, others: Sequence[Sighting]) -> float:
+    """Return how much better than this one the best of those at its place fits."""
+    rivals = [other.correlation for other in others if one.overlaps(other)]
+    return max(rivals, default=one.correlation) - one.correlation

@@ -1,0 +1,124 @@
+"""Pages with too few features to be found by them."""
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+import screennet
+from pages import named, pages_of, read, save, text_page
+from screennet.camera import screenshot
+from screennet.installation import Access, open_installation
+from screennet.settings import Settings
+from screennet.trace import locate, npy, plain_pages, shelf
+from screennet.trace.segment import Segment
+
+SIZE = 600, 850
+
+
+def drawn(paper="white", box=None, fill="black", text="", letters=400):
+    page = Image.new("RGB", SIZE, paper)
+    draw = ImageDraw.Draw(page)
+    if box:
+        draw.rectangle(box, fill)
+    draw.text((300, 400), text, fill, ImageFont.load_default(letters), anchor="mm")
+    return np.asarray(page)
+
+
+PAGES = {
+    "one": drawn(text="1"),
+    "seven": drawn(text="7"),
+    "line": drawn(text="Part two", letters=14),
+    "band": drawn(box=(0, 660, 600, 850), fill=(28, 44, 128)),
+    "blacked-out": drawn(box=(50, 50, 550, 780)),
+    "gradient": np.tile(np.linspace((250, 220, 150), (30, 60, 150), 850)[:, None], (1, 600, 1)),
+    "blank": drawn(),
+    "cream": drawn((246, 242, 230)),
+    "type": text_page(1, SIZE),
+}
+
+
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    root = tmp_path_factory.mktemp("plain")
+    for name, page in PAGES.items():
+        save(page.astype(np.uint8), root / "in" / f"{name}.png")
+    result = screennet.mark(root / "in", to=["alice", "bob"], out=root / "out", home=root / "home")
+    assert result.failures == ()
+    warned = {warning.source.rsplit("/", 1)[-1] for warning in result.warnings}
+    assert {"blank.png", "cream.png"} <= warned <= {"blank.png", "cream.png", "line.png"}
+    return root
+
+
+def in_a_light_window(page):
+    """Scrolled so that the page's foot is hidden, with only a thin line around the page."""
+    window = np.full((760, 1000, 3), 250, np.uint8)
+    window[39:700, 199:801] = 170
+    window[40:700, 200:800] = page[:660]
+    window[700:] = 225
+    return window
+
+
+@pytest.mark.parametrize(
+    ("name", "route"),
+    [
+        ("seven", "photo"),
+        ("band", "photo of all but its foot"),
+        ("blacked-out", "screenshot"),
+        ("gradient", "screenshot, turned and mirrored"),
+        ("line", "light window"),
+        ("cream", "file"),
+    ],
+)
+def test_a_plain_page_traces_with_no_hint(marked, tmp_path, photo, name, route):
+    copy, leak = marked / "out" / "bob" / f"{name}.png", tmp_path / "leak.png"
+    page = read(copy)
+    leak = {
+        "file": lambda: copy,
+        "photo": lambda: photo(page),
+        "photo of all but its foot": lambda: photo(page, distance=1020, tilt=(-3, 4, 2)),
+        "screenshot": lambda: save(screenshot(page), leak),
+        "screenshot, turned and mirrored": lambda: save(screenshot(page).swapaxes(0, 1), leak),
+        "light window": lambda: save(in_a_light_window(page), leak),
+    }[route]()
+    [verdict] = screennet.trace(leak, home=marked / "home", report=tmp_path / "report.html")
+    assert [copy.id for copy in verdict.recipients] == ["bob"]
+    assert pages_of(verdict) == [(f"{name}.png", 1)]
+    assert "No difference was found" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_unmarked_plain_page_is_claimed_only_if_it_has_ink_of_its_own(marked):
+    one, blank = screennet.trace(
+        [marked / "in" / "one.png", marked / "in" / "blank.png"], home=marked / "home"
+    )
+    assert (one.verdict, pages_of(one)) == ("inconclusive", [("one.png", 1)])
+    assert (blank.verdict, blank.pages) == ("no-match", ())
+
+
+def test_an_ordinary_trace_does_not_search_the_plain_pages(marked, monkeypatch):
+    monkeypatch.setattr(locate, "plain_sightings", lambda *_: pytest.fail("they were searched"))
+    assert named(marked / "out" / "alice" / "type.png", home=marked / "home") == ["alice"]
+
+
+def test_an_index_from_before_thumbnails_serves_and_is_brought_up_to_date(
+    tmp_path, home, monkeypatch
+):
+    def in_the_earlier_format(segment):
+        return npy.to_bytes(list(vars(segment).values())[:7])
+
+    monkeypatch.setattr(shelf, "SIZES", (2, 4, 8))
+    sources = [
+        save(cv2.resize(PAGES[n], (300, 425)), tmp_path / f"{n}.png") for n in ("band", "one")
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(Segment, "to_bytes", in_the_earlier_format)
+        band = screennet.mark(sources, to="alice", out=tmp_path / "out").copies[0].path
+    assert named(band) == ["alice"]
+
+    monkeypatch.setattr(plain_pages, "MOST_DRAWN", 1)
+    assert named(band) == []
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        [earlier] = installation.ledger.catalogue.segments().values()
+        shelf.Shelf(installation, tmp_path / "cache").add_thumbnails()
+    assert named(band) == ["alice"]
+    assert not list(home.rglob(earlier))
