@@ -7,6 +7,8 @@ import json
 import os
 import signal
 import sys
+from contextlib import ExitStack
+from pathlib import Path
 from urllib.parse import quote
 
 import psutil
@@ -25,6 +27,7 @@ from stack.airflow import DAGS, POOL
 from stack.pipeline import STORE, running
 from stack.processes import run as run_program
 from stack.processes import wait_for
+from stalls import endless_pdf
 
 WATERMARK = "screennet_watermark"
 RECIPIENTS = ["007", "{{ 1 + 1 }}", "Zoë Roy", "dave", "erin"]
@@ -40,6 +43,7 @@ TIMINGS = {
     "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "10",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "25",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT_DETECTION_INTERVAL": "2",
+    "SCREENNET_STALL_SECONDS": "4",
 }
 
 
@@ -47,7 +51,10 @@ TIMINGS = {
 def pipeline():
     if not (has("minio") and has("initdb")):
         pytest.skip("MinIO and PostgreSQL are needed; `make services` installs them")
-    with open_folder() as folder, running(folder, airflow_env=SCHEDULED | TIMINGS) as started:
+    with open_folder() as folder, ExitStack() as stack:
+        (folder / "tmp").mkdir()
+        env = SCHEDULED | TIMINGS | {"TMPDIR": str(folder / "tmp")}
+        started = stack.enter_context(running(folder, airflow_env=env))
         started.s3.client.put_object(Bucket="documents", Key="readers.csv", Body=b"ann\nbo\n")
         for dag in DAGS:
             started.airflow.call("PATCH", f"dags/{dag}", {"is_paused": False})
@@ -129,11 +136,16 @@ def test_a_scheduled_run_takes_its_params_from_the_configuration_and_can_be_clea
 
 def test_a_bad_document_fails_just_the_first_run(pipeline, docs, out):
     docs.put("bad.pdf", b"%PDF-1.7 and no more")
+    docs.put("endless.pdf", endless_pdf())
     docs.put("good.pdf", memo(100))
+    stray = docs.put("Thumbs.db", b"litter")
     listing = docs.put("list.csv", b"recipient,document\nann,*\nbo,bad.pdf\n")
     params = {"source": docs.url, "out": out.url, "recipients_file": listing}
     state, first, events = outcome(pipeline, trigger(pipeline, **params))
-    assert (state, len(first["failures"]), len(events)) == ("failed", 1, 1)
+    assert (state, len(first["failures"]), len(events)) == ("failed", 2, 1)
+    assert first["failures"][1]["error"].startswith("stalled")
+    logs = (pipeline.airflow.home / "logs").rglob("task_id=plan/*.log")
+    assert (stray in first["skipped_files"], any(stray in x.read_text() for x in logs)) == (1, 1)
     state, second, events = outcome(pipeline, trigger(pipeline, **params))
     assert (state, second["known_failures"], events) == ("success", first["failures"], [])
     assert out.writes() == ["ann/good.pdf"]
@@ -192,6 +204,7 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
     assert claimed == sorted(f"{out.url}/{key}" for key in expected)
     state, again, events = outcome(pipeline, trigger(pipeline, **params))
     assert (state, again["copies"], events) == ("success", [], [])
+    assert list(Path(airflow.env["TMPDIR"]).glob("screennet-*")) == []
     assert_whole_and_recorded_once(pipeline, out, expected)
 
 

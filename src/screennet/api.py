@@ -66,7 +66,9 @@ def mark(
     found, skipped = find_documents(folders, listing)
     if not found:
         names = ", ".join(folder.name for folder in folders)
-        raise UsageError(f"no {'documents' if skipped else 'files'} in {names or 'an empty list'}")
+        if skipped:
+            raise UsageError(f"no documents in {names}; skipped: {', '.join(skipped)}")
+        raise UsageError(f"no files in {names or 'an empty list'}")
     check_destination(destination, folders, audience.recipients, settings.private(storage))
     make_destination(destination)
 
