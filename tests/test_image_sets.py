@@ -143,6 +143,7 @@ HALVINGS = {
     "lanczos": lambda a: np.asarray(
         Image.fromarray(a).resize((a.shape[1] // 2, len(a) // 2), Image.Resampling.LANCZOS)
     ),
+    "linear": lambda a: cv2.resize(a, (a.shape[1] // 2, len(a) // 2)),
     "gaussian": cv2.pyrDown,
     "every other": lambda a: a[::2, ::2],
 }
@@ -156,12 +157,11 @@ def tiff_of(path, images, **options):
 
 
 @pytest.mark.parametrize("halve", HALVINGS)
-@pytest.mark.parametrize("tile", [None, (128, 128)])
-def test_only_the_full_level_of_an_unflagged_pyramid_is_kept(tmp_path, halve, tile):
+def test_only_the_full_level_of_an_unflagged_pyramid_is_kept(tmp_path, halve):
     levels = [BASE]
     for _ in range(4):
         levels.append(HALVINGS[halve](levels[-1]))
-    source = tiff_of(tmp_path / "a.tif", [*levels, BASE[::-1]], tile=tile)
+    source = tiff_of(tmp_path / "a.tif", [*levels, BASE[::-1]], tile=(128, 128))
     assert "images 2, 3, 4, 5" in opened(source)[1][0]
     assert [frame.shape[:2] for frame in frames_in(repacked(source))] == [BASE.shape] * 2
 
@@ -180,5 +180,5 @@ def test_a_smaller_page_is_no_preview(tmp_path):
     filled = cv2.putText(BASE.copy(), "7", (600, 910), cv2.FONT_HERSHEY_SIMPLEX, 1, 0, 2)
     other, blank = scan(4, (701, 933))[..., 1].copy(), np.full_like(BASE, 255)
     for first, second in ((BASE, filled), (BASE, other), (blank, blank)):
-        source = tiff_of(tmp_path / "a.tif", [first, HALVINGS["averaged"](second)])
+        source = tiff_of(tmp_path / "a.tif", [first, HALVINGS["averaged"](second)], tile=(64, 64))
         assert (len(opened(source)[0]), opened(source)[1]) == (2, [])

@@ -15,8 +15,8 @@ from screennet.mark.canvas import LEAST_TILE_PX, as_grey
 SIDE_ROUNDING = 2
 # In pixels of the smaller image. It evens out the ways in which programs scale.
 BLUR = 1.5
-# Different pages of type in one layout correlate at up to 0.8.
-LEAST_CORRELATION = 0.9
+# Different pages of type in one layout correlate at up to 0.95.
+LEAST_CORRELATION = 0.97
 # For an image too small to be a page.
 LEAST_THUMBNAIL_CORRELATION = 0.5
 # In levels, anywhere. Two fillings of one form correlate well, but differ by more than this.
@@ -25,9 +25,7 @@ FLAT = 1.0
 """The deviation below which an image is blank."""
 
 
-def previews_among(
-    sizes: Sequence[Size], look: Callable[[int], Pixels], *, is_pyramid: bool = False
-) -> Iterator[int]:
+def previews_among(sizes: Sequence[Size], look: Callable[[int], Pixels]) -> Iterator[int]:
     """Yield the place of each image that only repeats, at a smaller size, one that is near it.
 
     `look` decodes an image, which is needed only where the sizes allow such a repeat.
@@ -36,7 +34,7 @@ def previews_among(
     for place, size in enumerate(sizes):
         near = dict.fromkeys(n for n in (place - 1, page, place + 1) if 0 <= n < len(sizes))
         larger = (n for n in near if _is_scaled_down(size, sizes[n]))
-        if any(_shows_the_same(look(place), look(n), is_pyramid) for n in larger):
+        if any(_shows_the_same(look(place), look(n)) for n in larger):
             yield place
         else:
             page = place
@@ -68,30 +66,31 @@ def _is_scaled_down(size: Size, other: Size) -> bool:
     return is_alike and long <= 0.9 * other_long
 
 
-def _shows_the_same(small: Pixels, large: Pixels, is_pyramid: bool) -> bool:
+def _shows_the_same(small: Pixels, large: Pixels) -> bool:
     is_thumbnail = min(small.shape[:2]) < LEAST_TILE_PX
     seen = _blurred(as_grey(small))
     for scaled in map(_blurred, _scalings(as_grey(large), *seen.shape)):
-        if min(seen.std(), scaled.std()) < FLAT:
-            if (is_pyramid or is_thumbnail) and cv2.absdiff(seen, scaled).max() <= MOST_DIFFERENCE:
-                return True
-            continue  # a blank page is still a page
-        correlation = cv2.matchTemplate(seen, scaled, cv2.TM_CCOEFF_NORMED).item()
-        if correlation >= (LEAST_THUMBNAIL_CORRELATION if is_thumbnail else LEAST_CORRELATION) and (
-            is_pyramid or is_thumbnail or cv2.absdiff(seen, scaled).max() <= MOST_DIFFERENCE
-        ):
+        is_close = cv2.absdiff(seen, scaled).max() <= MOST_DIFFERENCE
+        is_blank = min(seen.std(), scaled.std()) < FLAT  # a blank page is still a page
+        correlation = 0 if is_blank else cv2.matchTemplate(seen, scaled, cv2.TM_CCOEFF_NORMED).max()
+        if is_close and correlation >= LEAST_CORRELATION:
+            return True
+        if is_thumbnail and (is_close or correlation >= LEAST_THUMBNAIL_CORRELATION):
             return True
     return False
 
 
 def _scalings(large: Pixels, height: int, width: int) -> Iterator[Pixels]:
     """Yield what programs make of an image: by averaging, or by taking every so many pixels."""
-    yield cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA)
+    for way in (cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_NEAREST):
+        yield cv2.resize(large, (width, height), interpolation=way)
     yield np.asarray(Image.fromarray(large).resize((width, height), Image.Resampling.NEAREST))
     step = max(round(len(large) / height), 1)
     for stepped in (np.asarray(Image.fromarray(large).reduce(step)), large[::step, ::step]):
         if len(stepped) >= height and stepped.shape[1] >= width:
             yield np.ascontiguousarray(stepped[:height, :width])
+    if step == 2:
+        yield cv2.resize(cv2.pyrDown(large), (width, height))
 
 
 def _blurred(grey: Pixels) -> Floats:

@@ -35,12 +35,9 @@ class TiffFile(ImageFile):
         self._pages: list[TiffPage] = []
         self._profiles: dict[bytes | None, bytes | None] = {}
         self._sizes: dict[int, Size] = {}
-        self._is_tiled = True
         self.check_limits(self._scan())
         indexes, sizes = list(self._sizes), list(self._sizes.values())
-        places = previews.previews_among(
-            sizes, lambda n: self._frame(indexes[n])[0].pixels, is_pyramid=self._is_tiled
-        )
+        places = previews.previews_among(sizes, lambda n: self._frame(indexes[n])[0].pixels)
         left_out = [indexes[place] for place in places]
         self.indexes = sorted(set(indexes) - set(left_out))
         self.notes += previews.note_on(left_out)
@@ -71,7 +68,6 @@ class TiffFile(ImageFile):
                 self._check_nested(index)
             if not tags.get(_Tag.NewSubfileType, 0) & 1:
                 self._sizes[index] = self._image.size
-                self._is_tiled &= _Tag.TileWidth in tags
                 yield self._image.size
 
     def _check_nested(self, index: int) -> None:
