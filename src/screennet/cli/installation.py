@@ -29,7 +29,9 @@ def init() -> None:
     settings = Settings.read()
     with open_installation(settings, Access.UPGRADE) as installation:
         current = current_release(installation, upgrade=True)
-        Shelf(installation, settings.cache).update()
+        shelf = Shelf(installation, settings.cache)
+        shelf.update()
+        shelf.add_thumbnails()
         origin = "SCREENNET_KEY" if settings.key else settings.home / KEY_FILE
         say(f"ledger   {installation.ledger.name}")
         say(f"store    {installation.store.root.name}")
