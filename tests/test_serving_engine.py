@@ -44,6 +44,7 @@ from screennet.serving.sessions import Version, Versions
 from screennet.serving.versions import RELEASE_FILE, sync
 from screennet.serving.warm_up import WARM_UP_FILE
 from screennet.settings import Settings
+from screennet.threads import in_parallel, using_cores
 from servers import open_folder
 from stack.processes import free_port, wait_for
 
@@ -261,6 +262,18 @@ def test_a_restart_is_waited_for_until_the_timeout_with_one_warning(versions, mo
         monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=warm_up_meanwhile))
         encode(endpoint)
         assert servers
+
+
+def test_a_wait_for_the_server_ends_when_other_work_fails(monkeypatch):
+    errors = spy_on_errors(monkeypatch)
+
+    def fail_later():
+        wait_for("a refusal", lambda: errors, every=0.01)
+        raise ZeroDivisionError
+
+    down = Endpoint(f"127.0.0.1:{free_port()}", timeout=20)
+    with using_cores(2), pytest.raises(ZeroDivisionError):  # and not the first item's timeout
+        in_parallel(lambda work: work(), [lambda: encode(down), fail_later])
 
 
 def test_a_socket_serves_without_a_port_or_tls(versions):

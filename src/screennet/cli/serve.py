@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -75,6 +74,7 @@ def serve(
 @contextmanager
 def _folder_of_versions(given: Path | None) -> Iterator[tuple[Path, Callable[[], object]]]:
     """Yield the folder to serve, and a call that brings it up to date."""
+    from screennet.leftovers import scratch_folder
     from screennet.promotions import open_releases, served_releases
     from screennet.releases import Release
     from screennet.serving.versions import sync
@@ -84,8 +84,7 @@ def _folder_of_versions(given: Path | None) -> Iterator[tuple[Path, Callable[[],
         yield given, lambda: None
         return
     settings = Settings.read()
-    with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         if settings.release:
             sync(folder, {1: Release.open(settings.release)})
             yield folder, lambda: None

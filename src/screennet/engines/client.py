@@ -16,6 +16,7 @@ from screennet.engines.endpoint import Endpoint
 from screennet.errors import ServiceError, UsageError
 from screennet.mark.canvas import TILE
 from screennet.mark.words import BITS
+from screennet.threads import raise_if_halted
 
 Tensors = Mapping[str, NDArray[Any]]
 
@@ -60,6 +61,7 @@ class NotLoadedError(ServiceError):
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
+        self._has_warned = False  # of this outage, which all threads meet
         options = list(_OPTIONS.items())
         if endpoint.uses_tls:
             files = map(_read, (endpoint.ca, endpoint.key, endpoint.cert))
@@ -97,20 +99,22 @@ class Client:
     def _call(self, method: str, request: wire.Message) -> bytes:
         """Keep trying, for as long as the timeout allows."""
         content, timeout = request.SerializeToString(), self.endpoint.timeout
-        start, has_warned = time.monotonic(), False
+        start = time.monotonic()
 
         def warn_once(state: tenacity.RetryCallState) -> None:
-            nonlocal has_warned
-            if state.outcome and not has_warned and time.monotonic() - start > WARN_AFTER_SECONDS:
-                has_warned = True
+            is_long = time.monotonic() - start > WARN_AFTER_SECONDS
+            if is_long and state.outcome and not self._has_warned:
+                self._has_warned = True
                 log.warning("Trying for up to %g s, since %s", timeout, state.outcome.exception())
 
         def try_once() -> bytes:
+            raise_if_halted()
             left = max(start + timeout - time.monotonic(), min(timeout, SHORTEST_TRY_SECONDS))
             try:
                 reply: bytes = self._channel.unary_unary(method)(content, timeout=left)
             except grpc.RpcError as failure:
                 raise self._error_for(failure) from None
+            self._has_warned = False
             return reply
 
         retrying = tenacity.Retrying(

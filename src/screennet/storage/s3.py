@@ -6,7 +6,6 @@ import hashlib
 import io
 import mimetypes
 import shutil
-import tempfile
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -21,6 +20,7 @@ from urllib3.exceptions import HTTPError
 
 from screennet.digests import digest
 from screennet.errors import DocumentError, ServiceError, SourceChangedError, UsageError, cause_of
+from screennet.leftovers import scratch_folder
 from screennet.storage.base import Location, Occupant, Skip, Source, printable, problem_of_size
 from screennet.storage.strays import is_litter
 
@@ -101,8 +101,8 @@ class S3Location:
 
     @contextmanager
     def fetch(self, version: str) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
-            path = Path(scratch) / ("source.pdf" if self.key.lower().endswith(".pdf") else "source")
+        with scratch_folder() as scratch:
+            path = scratch / ("source.pdf" if self.key.lower().endswith(".pdf") else "source")
             try:
                 with self._body(IfMatch=version.split()[0]) as body, path.open("wb") as file:
                     shutil.copyfileobj(body, file)

@@ -1,7 +1,6 @@
 """A release's SavedModel, for TensorFlow Serving."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
+from screennet.leftovers import scratch_folder
 from screennet.nets.filters import Tensor
 from screennet.serving.warm_up import WARM_UP_FILE
 from screennet.training.signatures import Function, Signature
@@ -26,10 +26,11 @@ def write_saved_model(
         archive.add_endpoint(
             each.name, _served(each.function, each.inputs, fingerprint), each.inputs
         )
-    with tempfile.TemporaryDirectory() as scratch:
-        archive.write_out(scratch, verbose=False)
-        _write_warm_up(signatures, Path(scratch))
-        shutil.make_archive(str(path.with_suffix("")), "zip", scratch)
+    with scratch_folder() as scratch:
+        folder = scratch / "model"
+        archive.write_out(str(folder), verbose=False)
+        _write_warm_up(signatures, folder)
+        shutil.make_archive(str(path.with_suffix("")), "zip", folder)
 
 
 def _served(function: Function, specs: list[tf.TensorSpec], fingerprint: int) -> Function:
