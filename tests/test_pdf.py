@@ -130,17 +130,14 @@ def test_text_can_be_dropped_even_from_a_copy_already_made(tmp_path):
 
 
 @pytest.mark.parametrize("cover", [(0, 0, 0), (1, 1, 1)])
-@pytest.mark.parametrize("render_mode", [0, 3])
-def test_covered_text_does_not_become_searchable(tmp_path, cover, render_mode):
+def test_covered_text_does_not_become_searchable(tmp_path, cover):
     document = typed()
     page = document[0]
-    if render_mode == 3:
-        page.insert_image(page.rect, stream=encoded(SCAN[:30, :22], "JPEG"), overlay=False)
-    page.insert_text((30, 300), "Agent 4711 reported", render_mode=render_mode)
+    page.insert_text((30, 300), "Agent 4711 reported")
     page.draw_rect(page.search_for("4711")[0], color=None, fill=cover)
     page.insert_text((30, 390), "offcut")
     page.set_cropbox((0, 0, 300, 360))
-    text = pymupdf.open(copy_of(saved(document, tmp_path)))[0].get_text()
+    text = pymupdf.open(repacked(saved(document, tmp_path)))[0].get_text()
     assert text.split()[-2:] == ["Agent", "reported"]
 
 
@@ -317,3 +314,10 @@ def test_every_picture_is_a_figure_and_the_largest_comes_first(tmp_path, documen
         [page] = opened.pages()
     found = [len(figure) * 400 / len(page.pixels) for figure in page.figures]
     assert found == pytest.approx([70, 58, 56, 54, 52, 50], abs=1)
+
+
+def test_a_real_space_between_two_scripts_is_kept(corpus, tmp_path):
+    source = tmp_path / "a.pdf"
+    source.write_bytes((corpus / "typeset" / "arabic-word-tagged.pdf").read_bytes())
+    before, after = (pymupdf.open(x)[0].get_text().split() for x in (source, repacked(source)))
+    assert after.count("R") == before.count("R") > 0

@@ -1,10 +1,11 @@
 """Files to pages, and marked pages back to files."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from screennet.documents.base import Document, Page, reading
+from screennet.documents.base import PDF_HEAD_BYTES, Document, Page, reading
 from screennet.documents.images import ImageDocument
 from screennet.documents.renderers import PYMUPDF
 from screennet.errors import DocumentError
@@ -26,11 +27,11 @@ def open_document(
     Anything unusable raises `DocumentError`.
     """
     with reading(), path.open("rb") as file:
-        head = file.read(1024)
+        head = file.read(PDF_HEAD_BYTES)
     if not head:
         raise DocumentError("the file is empty")
     document: Document
-    if head.lstrip().startswith(b"%PDF-") or (path.suffix.lower() == ".pdf" and b"%PDF-" in head):
+    if _is_pdf(head, path):
         from screennet.documents.pdf import PdfDocument  # PyMuPDF is slow to import
 
         document = PdfDocument(path, password, renderer, only, keep_text=keep_text)
@@ -38,3 +39,10 @@ def open_document(
         document = ImageDocument(path, only)
     with closing(document):
         yield document
+
+
+def _is_pdf(head: bytes, path: Path) -> bool:
+    """Web servers put text before a PDF's header. After other bytes, it may be in an archive."""
+    before, header, _ = head.partition(b"%PDF-")
+    is_text = not re.search(rb"[\x00-\x08\x0e-\x1f]", before.strip(b"\0"))
+    return bool(header) and (is_text or path.suffix.lower() == ".pdf")

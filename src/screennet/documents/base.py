@@ -11,6 +11,8 @@ from screennet.errors import DocumentError, TooLargeError
 
 MAX_PIXELS = 250_000_000
 MAX_PAGES = 10_000
+PDF_HEAD_BYTES = 8192
+"""A PDF's header is looked for in so many bytes."""
 
 Pack = Callable[[Pixels, Path], None]
 """Compresses a marked version of a page into a file. Threads may share one."""
@@ -44,8 +46,10 @@ class Document(Protocol):
     """Those of the pages that were chosen, as the file counts them."""
     most_pixels: int
     """About as many as the largest page has, known before any is read."""
-    notes: list[Note]
-    """Complete once `pages` has been read to its end."""
+
+    @property
+    def notes(self) -> list[Note]:
+        """Ask for them once `pages` has been read to its end."""
 
     def pages(self) -> Iterator[Page]:
         """Yield the pages, holding one at a time. They can be read only once."""

@@ -1,7 +1,6 @@
 """PDF files: each page as an image, and copies made of those."""
 
 import math
-import re
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,13 +10,19 @@ import cv2
 import numpy as np
 import pymupdf
 
+from screennet.arrays import Pixels
 from screennet.documents.base import Note, Page, choose_pages, reading
 from screennet.documents.jpeg import JpegWriter, Quality
 from screennet.documents.pdf_copy import Skeleton
+from screennet.documents.pdf_damage import check_drawn_whole, cut_loops, open_pdf
 from screennet.documents.pdf_layout import Layout, most_pixels
-from screennet.documents.pdf_losses import left_out, not_drawn
-from screennet.documents.pdf_render import Poppler, draw
+from screennet.documents.pdf_letters import Wording
+from screennet.documents.pdf_losses import check_pages_are_its_content, left_out, not_drawn
+from screennet.documents.pdf_painting import Painting
+from screennet.documents.pdf_render import Poppler
 from screennet.documents.pdf_scans import JpegScan
+from screennet.documents.pdf_template import Template
+from screennet.documents.pdf_withheld import PageSecrets, Secrets
 from screennet.documents.renderers import POPPLER
 from screennet.errors import DocumentError
 from screennet.mark.canvas import is_neutral
@@ -28,12 +33,6 @@ TYPE_STEPS = (8, 11, 14, 18, 23, 30, 40)
 # For a page of up to A4, which with its text then takes under 700 kB.
 TYPE_BYTES, TYPE_PIXELS = 640_000, 1654 * 2339
 
-# MuPDF draws what it can of a damaged page, and only logs these about the rest.
-_CONTENT_LOST = re.compile(
-    r"premature end|truncated|zlib error|jpeg error|read error|cannot (load|decode|find) "
-    r"(object|image|page|xobject|jpx|jbig2)|failed to (decode|read)|is not a stream",
-    re.IGNORECASE,
-)
 # PyMuPDF has one context and one log for all threads.
 _MUPDF = threading.RLock()
 
@@ -50,34 +49,38 @@ class PdfDocument:
         *,
         keep_text: bool,
     ) -> None:
-        self.renderer, self._closing = renderer, ExitStack()
+        self.renderer, self._closing, self._keep_text = renderer, ExitStack(), keep_text
         with _in_mupdf(), ExitStack() as closing:
-            source = self._source = closing.enter_context(pymupdf.open(path, filetype="pdf"))
-            if source.is_repaired and not _ends_properly(path):
-                raise DocumentError("truncated: the PDF stops before its end marker")
+            source = self._source = closing.enter_context(open_pdf(path))
             if not source.needs_pass:
                 password = None
             elif not password:
                 raise DocumentError("protected by a password; give it (--password in a command)")
             elif not source.authenticate(password):
                 raise DocumentError("the password is wrong")
+            check_pages_are_its_content(source)
+            self._notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
             self.numbers = choose_pages(source.page_count, only)
+            cut_loops(source, self.numbers)
             self.most_pixels = most_pixels(source[number - 1] for number in self.numbers)
-            self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
-            self._draw = draw
+            self._poppler = None
             if renderer == POPPLER:
-                self._draw = closing.enter_context(Poppler.of(path, password)).draw
-            self._skeleton = Skeleton(source, password, keep_text=keep_text)
+                self._poppler = closing.enter_context(Poppler.of(path, password))
+            self._secrets = Secrets(is_excerpt=len(self.numbers) < source.page_count)
+            self._finished: tuple[Template, list[str]] | None = None
+            self._skeleton = Skeleton(source, password)
             closing.callback(self._skeleton.close)
             self._closing = closing.pop_all()
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._notes + [Note(None, message) for message in self._finish()[1]]
 
     def pages(self) -> Iterator[Page]:
         yield from map(self._read, self.numbers)
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        with _in_mupdf():
-            template = self._skeleton.template()
-        template.fill(packed, copy)
+        self._finish()[0].fill(packed, copy)
         with _MUPDF:
             self._skeleton.protect(copy)
 
@@ -93,37 +96,58 @@ class PdfDocument:
             if rotation := page.rotation:
                 page.set_rotation(0)
                 page = self._source.reload_page(page)
-            layout = Layout.of(page)
-            scan = JpegScan.of(page, layout)
-            flat = scan.as_page(page, layout) if scan and self._draw is draw else None
-            flat = self._draw(page, layout.size) if flat is None else flat
-            for line in pymupdf.TOOLS.mupdf_warnings().splitlines():
-                if _CONTENT_LOST.search(line):
-                    raise DocumentError(f"page {number} is damaged: {line}")
-            flat = cv2.extractChannel(flat, 1) if flat.ndim == 3 and is_neutral(flat) else flat
-            self._skeleton.add(page, layout, flat, rotation)
-            self.notes += [Note(number, f"its copies have no {x}") for x in not_drawn(page)]
+            layout, scan, flat = self._draw(page)
+            wording = self._examine(page, layout, flat) if self._keep_text else None
+            self._skeleton.add(page, wording.letters if wording else None, flat, rotation)
+            self._notes += [Note(number, f"its copies have no {x}") for x in not_drawn(page)]
+            quality = scan.quality if scan else _quality_for(layout)
+            has_images, figures = layout.has_images, layout.figures
+            del layout  # MuPDF's objects must be freed under its lock
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
-        quality = scan.quality if scan else _quality_for(layout)
         return Page(
             number,
             np.ascontiguousarray(np.rot90(flat, -rotation // 90)),
             lambda cell_px: JpegWriter(quality, cell_px).as_pack(),
-            layout.has_images,
-            [flat[area] for area in layout.figures],
+            has_images,
+            [flat[area] for area in figures],
         )
+
+    def _draw(self, page: pymupdf.Page) -> tuple[Layout, JpegScan | None, Pixels]:
+        layout = Layout.of(Painting.of(page), page.number + 1)
+        scan, painting = JpegScan.of(page, layout), layout.painting
+        flat = scan.as_page(page, layout) if scan else None
+        flat = painting.draw(layout.size) if flat is None else flat
+        check_drawn_whole(page)  # only MuPDF logs what is lost, so it draws for Poppler too
+        if (finer := layout.refined(flat)) is not layout:
+            layout, scan, flat = finer, JpegScan.of(page, finer), painting.draw(finer.size)
+        if self._poppler:
+            flat = self._poppler.draw(page.number + 1, layout.size)
+        flat = cv2.extractChannel(flat, 1) if flat.ndim == 3 and is_neutral(flat) else flat
+        return layout, scan, flat
+
+    def _examine(self, page: pymupdf.Page, layout: Layout, flat: Pixels) -> Wording:
+        wording = Wording.of(layout.painting, flat)
+        self._secrets.pages[page.number] = PageSecrets.of(wording, flat, page.rect)
+        return wording
+
+    def _finish(self) -> tuple[Template, list[str]]:
+        """Return all of a copy but its images, and warnings of what was withheld from it."""
+        with _in_mupdf():
+            if not self._finished:
+                # Tracing reads pages without their text too, and must not pay for this.
+                for number in () if self._keep_text else self.numbers:
+                    page = self._source[number - 1]
+                    layout = Layout.of(Painting.of(page), number)
+                    self._examine(page, layout, layout.painting.draw(layout.size))
+                    pymupdf.TOOLS.store_shrink(100)
+                self._finished = self._skeleton.finish(self._secrets)
+            return self._finished
 
 
 @contextmanager
 def _in_mupdf() -> Iterator[None]:
     with _MUPDF, reading():
         yield
-
-
-def _ends_properly(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 1024))
-        return b"%%EOF" in file.read()
 
 
 def _quality_for(layout: Layout) -> Quality:

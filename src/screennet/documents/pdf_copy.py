@@ -1,26 +1,26 @@
 """Building a PDF copy. It starts empty, so nothing of the source is in it unless put there."""
 
-import secrets
+import re
 from pathlib import Path
+from secrets import token_hex
 
 import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
 from screennet.arrays import Pixels
-from screennet.documents.pdf_layout import Layout
-from screennet.documents.pdf_letters import Letters, sort_letters
-from screennet.documents.pdf_navigation import Link, copy_navigation, visible_links
+from screennet.documents.pdf_letters import Letters
+from screennet.documents.pdf_navigation import Link, copy_navigation, links_of
 from screennet.documents.pdf_objects import add_object
 from screennet.documents.pdf_template import Template
 from screennet.documents.pdf_text import TextLayer
+from screennet.documents.pdf_withheld import Secrets
 
-KEPT_METADATA = (
-    *("title", "author", "subject", "keywords"),
-    *("creator", "producer", "creationDate", "modDate"),
-)
+DESCRIPTIONS = ("title", "author", "subject", "keywords")
+KEPT_METADATA = (*DESCRIPTIONS, "creator", "producer", "creationDate", "modDate")
 # The catalogue's entries that are one name or one string.
 KEPT_SETTINGS = ("Lang", "PageLayout")
+_SETTING = re.compile(r"/[A-Za-z]+|[A-Za-z]{1,3}([-_][A-Za-z0-9]{1,8})*")
 BOXES = ("MediaBox", "CropBox", "BleedBox", "TrimBox", "ArtBox")
 
 # Turns an upright image back within the unit square, against the page's clockwise rotation.
@@ -30,16 +30,17 @@ _TURNS = {0: "1 0 0 1 0 0", 90: "0 1 -1 0 1 0", 180: "-1 0 0 -1 1 1", 270: "0 -1
 class Skeleton:
     """All of a copy that is the same for every recipient: everything but the page images."""
 
-    def __init__(self, source: pymupdf.Document, password: str | None, *, keep_text: bool) -> None:
+    def __init__(self, source: pymupdf.Document, password: str | None) -> None:
         self._source = source
         self._password = password
         self._copy = pymupdf.open()
-        self._text = TextLayer(self._copy) if keep_text else None
+        self._text = TextLayer(self._copy)
         self._images: list[int] = []
         self._links: dict[int, list[Link]] = {}
-        self._template: Template | None = None
 
-    def add(self, original: pymupdf.Page, layout: Layout, pixels: Pixels, rotation: int) -> None:
+    def add(
+        self, original: pymupdf.Page, letters: Letters | None, pixels: Pixels, rotation: int
+    ) -> None:
         """Add a page like `original`, which is unturned and renders as `pixels`.
 
         Its image will be stored upright, as the page shows after `rotation`.
@@ -53,10 +54,7 @@ class Skeleton:
             f"<</Type/XObject/Subtype/Image/Width {columns}/Height {rows}/Filter/DCTDecode"
             f"/BitsPerComponent 8/ColorSpace/Device{'Gray' if pixels.ndim == 2 else 'RGB'}>>",
         )
-        links = original.get_links()
-        needs_letters = self._text or links
-        shown, hidden = sort_letters(original, layout, pixels) if needs_letters else Letters.none()
-        text, fonts = self._text.write(shown, height) if self._text else ("", "")
+        text, fonts = self._text.write(letters, height) if letters else ("", "")
         # From here on, points count from the lower left corner of the part that shows.
         origin = pymupdf.Matrix(1, 0, 0, -1, 0, height) * ~original.transformation_matrix
         start = " ".join(f"{term:.5f}" for term in origin)
@@ -65,23 +63,26 @@ class Skeleton:
         copy.xref_set_key(page.xref, "Resources", f"<</XObject<</Page {image} 0 R>>{fonts}>>")
         page.set_rotation(rotation)
         self._images.append(image)
-        self._links[original.number] = visible_links(original, links, hidden)
+        self._links[original.number] = links_of(original, pixels)
 
-    def template(self) -> Template:
-        """Finish it, once every page has been added."""
+    def finish(self, secrets: Secrets) -> tuple[Template, list[str]]:
+        """Call this once, when every page has been added. It also returns warnings."""
         source, copy = self._source, self._copy
-        if not self._template:
-            if self._text:
-                self._text.finish()
-            copy.set_metadata({name: source.metadata[name] for name in KEPT_METADATA})
-            for key in KEPT_SETTINGS:
-                kind, value = source.xref_get_key(source.pdf_catalog(), key)
-                if kind == "string" or (kind == "name" and value[1:].isalnum()):
-                    text = pymupdf.get_pdf_str(value) if kind == "string" else value
-                    copy.xref_set_key(copy.pdf_catalog(), key, text)
-            copy_navigation(source, copy, self._links)
-            self._template = Template.of(copy, self._images)
-        return self._template
+        self._text.finish()
+        told = [
+            name for name in DESCRIPTIONS if secrets.may_be_in_description(source.metadata[name])
+        ]
+        copy.set_metadata({x: source.metadata[x] for x in KEPT_METADATA if x not in told})
+        for key in KEPT_SETTINGS:
+            kind, value = source.xref_get_key(source.pdf_catalog(), key)
+            if kind in ("string", "name") and _SETTING.fullmatch(value):
+                text = pymupdf.get_pdf_str(value) if kind == "string" else value
+                copy.xref_set_key(copy.pdf_catalog(), key, text)
+        withheld = copy_navigation(source, copy, self._links, secrets)
+        if not secrets.is_excerpt:  # which is not expected to describe the whole
+            withheld = [f"its {name}" for name in told] + withheld
+        warning = f"its copies leave out what may repeat hidden words: {', '.join(withheld)}"
+        return Template.of(copy, self._images), [warning] if withheld else []
 
     def protect(self, path: Path) -> None:
         """Encrypt a copy if its source was, with the source's restrictions."""
@@ -97,7 +98,7 @@ class Skeleton:
                     locked,
                     encryption=pymupdf.PDF_ENCRYPT_AES_256,
                     user_pw=self._password or "",
-                    owner_pw=secrets.token_hex(16),
+                    owner_pw=token_hex(16),
                     permissions=permissions,
                 )
         except (RuntimeError, mupdf.FzErrorBase) as error:  # MuPDF's word for a full disk

@@ -1,26 +1,24 @@
 """Which of a PDF page's letters a reader can see. Failed redactions leave others in the file."""
 
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
 
-import cv2
 import numpy as np
 import pymupdf
+from pymupdf import mupdf
 
 from screennet.arrays import Floats, Pixels
-from screennet.documents.pdf_layout import Layout
+from screennet.documents.pdf_glyphs import UNKNOWN, WORD_GAP, Glyphs
+from screennet.documents.pdf_painting import LEAST_SIZE, LEAST_WIDTH, Painting
+from screennet.documents.pdf_recognised import recognised_glyphs
+from screennet.documents.pdf_visibility import shown_glyphs
 
-# A letter whose box spans fewer levels than this is under a plain cover, or white on white.
-VISIBLE_CONTRAST = 16
-# Flat and no lighter than this, it is a redaction even when it is part of the scan itself.
-DARK_COVER = 64
-# An image over this share of the page is the scan, and the text under it is its transcript.
-SCAN_SHARE = 0.25
-OPAQUE = 0.95
-UNKNOWN = "\N{REPLACEMENT CHARACTER}"
-# So many points each way show that most letters stand out, without a look at all their pixels.
-PROBES = np.linspace(0, 1, 6)
+# A glyph whose font gives it no wording, or one of a script that joins, may stand for so many.
+LETTERS_A_GLYPH = 4
+JOINED_SCRIPTS = "\u0590", "\u1dff"
 
 _EXTRACT = (
     pymupdf.TEXT_PRESERVE_WHITESPACE | pymupdf.TEXT_PRESERVE_LIGATURES | pymupdf.TEXT_MEDIABOX_CLIP
@@ -29,38 +27,58 @@ _EXTRACT = (
 
 @dataclass(frozen=True)
 class Letters:
+    """In the order of reading, with the spaces that their gaps stand for."""
+
     texts: Sequence[str]
     table: Floats
-    """A row for each: its box, origin, direction and size, and whether it is vertical and drawn."""
+    """A row for each: its box, origin, direction and size."""
 
     @classmethod
-    def of(cls, page: pymupdf.Page) -> "Letters":
+    def of(cls, painting: Painting, flags: int) -> "Letters":
         """Accents and the rest of a ligature have no width, and join the letter before them."""
         texts: list[str] = []
         rows: list[tuple[float, ...]] = []
-        for block in page.get_text("rawdict", flags=_EXTRACT)["blocks"]:
+        found = mupdf.FzStextPage(painting.display_list, mupdf.FzStextOptions(flags))
+        for block in pymupdf.TextPage(found).extractRAWDICT()["blocks"]:
             for line in block["lines"]:
                 first, is_flat = len(texts), abs(line["dir"][0]) > abs(line["dir"][1])
                 for span in line["spans"]:
-                    shared = *line["dir"], span["size"], line["wmode"], span["alpha"] > 0
+                    shared = *line["dir"], span["size"]
                     for char in span["chars"]:
                         left, top, right, bottom = box = char["bbox"]
                         if (
                             len(texts) > first
                             and (right - left if is_flat else bottom - top) < 0.01
+                            and texts[-1] != UNKNOWN
                         ):
-                            texts[-1] += char["c"]
+                            texts[-1] += char["c"].strip(UNKNOWN)
                         else:
                             texts.append(char["c"])
                             rows.append(box + char["origin"] + shared)
-        return cls(texts, np.fromiter(chain.from_iterable(rows), float).reshape(-1, 11))
+        # The spaces among hidden words would give their lengths away.
+        known = [not text.startswith(UNKNOWN) for text in texts]
+        for number in range(1, len(texts) if not all(known) else 0):
+            known[number] &= known[number - 1] or not texts[number].isspace()
+        table = np.fromiter(chain.from_iterable(rows), float).reshape(-1, 9)
+        return cls(list(compress(texts, known)), table[np.array(known, bool)])._spaced()
 
-    @classmethod
-    def none(cls) -> tuple["Letters", Floats]:
-        return cls([], np.empty((0, 11))), np.empty((0, 4))
-
-    def only(self, chosen: Pixels) -> "Letters":
-        return Letters(list(compress(self.texts, chosen)), self.table[chosen])
+    def _spaced(self) -> "Letters":
+        """MuPDF makes a space of any gap in a line, except where the writing changes direction."""
+        if max(self.texts, default="") < JOINED_SCRIPTS[0]:
+            return self
+        leftward = np.array([unicodedata.bidirectional(x[0]) in ("R", "AL") for x in self.texts])
+        (left, _, right, _), baselines = self.boxes.T, self.origins[:, 1]
+        texts, table = list(self.texts), self.table
+        for last in reversed(np.flatnonzero(leftward[:-1] & ~leftward[1:]).tolist()):
+            gap = WORD_GAP * self.sizes[last]
+            is_on_line, x = np.abs(baselines - baselines[last]) < gap, left[last] - gap
+            is_free = not (is_on_line & (left < x) & (x < right)).any()
+            if is_free and is_on_line[last + 1] and not texts[last + 1].isspace():
+                space = table[last].copy()
+                space[[0, 2, 4]] = x, left[last], x
+                texts.insert(last + 1, " ")
+                table = np.insert(table, last + 1, space, axis=0)
+        return Letters(texts, table)
 
     @property
     def boxes(self) -> Floats:
@@ -79,112 +97,90 @@ class Letters:
         return self.table[:, 8]
 
 
-def sort_letters(page: pymupdf.Page, layout: Layout, pixels: Pixels) -> tuple[Letters, Floats]:
-    """Return the letters that show on an unturned page, and the boxes of those that do not."""
-    letters = Letters.of(page)
-    if not letters.texts:
-        return Letters.none()
-    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    painting, (is_vertical, is_drawn) = _Painting(page, layout), letters.table[:, 9:].T > 0
-    reach = letters.boxes.copy()
-    # In vertical writing, MuPDF's box can be one letter too low.
-    reach[:, 1] -= is_vertical * (reach[:, 3] - reach[:, 1])
-    reach *= np.tile(np.divide(grey.shape[::-1], tuple(page.rect.br)), 2)
-    is_space = np.array(list(map(str.isspace, letters.texts)))
-    darkest, lightest = _levels(grey, _cores(reach, letters.texts), ~is_space)
-    # A scan's transcript is never drawn, and may be placed loosely, on bare paper.
-    is_transcript = ~is_drawn & painting.has_scan & (lightest > DARK_COVER)
-    shows = ((lightest - darkest >= VISIBLE_CONTRAST) | is_transcript) & ~painting.covers(letters)
-    shows |= is_space
-    is_known = np.array([not text.startswith(UNKNOWN) for text in letters.texts])
-    return letters.only(shows & is_known), letters.boxes[~shows]
+@dataclass(frozen=True)
+class Wording:
+    """The text of an unturned page."""
+
+    letters: Letters
+    """Those that show."""
+    hidden: Sequence[str] = ()
+    """Each passage that does not, with the rest of any word that it starts or ends in."""
+    hidden_at: Sequence[complex] = ()
+    """The middle of each of their letters."""
+
+    @classmethod
+    def of(cls, painting: Painting, pixels: Pixels) -> "Wording":
+        """`pixels` is the page as its copies show it."""
+        glyphs = Glyphs(painting)
+        if not len(glyphs):
+            return cls(Letters([], np.empty((0, 9))), painting.replacements)
+        is_letter = ~glyphs.is_space & ~glyphs.is_tail
+        is_legible = (glyphs.sizes >= LEAST_SIZE) & (np.abs(glyphs.acrosses) > 0) & is_letter
+        is_inked = glyphs.is_drawn & glyphs.has_ink & (np.abs(glyphs.acrosses) >= LEAST_WIDTH)
+        shown, repeats = shown_glyphs(glyphs, is_legible & is_inked, (pixels.shape[1], len(pixels)))
+        shown = shown | recognised_glyphs(glyphs, is_legible & ~shown, shown, pixels)
+        is_mute = np.array([_is_mute(text) for text in glyphs.texts]) & ~glyphs.has_ink
+        is_hidden = glyphs.with_tails(is_letter & ~shown & ~is_mute) & ~glyphs.is_space
+
+        false = _false_replacements(glyphs, is_hidden)
+        flags = _EXTRACT | (mupdf.FZ_STEXT_IGNORE_ACTUALTEXT if false else 0)
+        with glyphs.not_read(is_hidden | glyphs.with_tails(repeats)):
+            letters = Letters.of(painting, flags)
+        is_wording = is_hidden & np.array([text not in ("", UNKNOWN) for text in glyphs.texts])
+        hidden = [*_passages(glyphs, is_wording), *false]
+        return cls(letters, hidden, glyphs.centres[is_wording].tolist())
 
 
-def _cores(boxes: Floats, texts: Sequence[str]) -> Pixels:
-    """Return the part of each letter's box that is clear of its neighbours and a cover's edge."""
-    insets = (boxes[:, 2:] - boxes[:, :2]) / 4
-    # Letters and digits cross the middle of the line; punctuation may only be above or below it.
-    crosses = np.outer(list(map(str.isalnum, texts)), [False, True])
-    insets = np.where(crosses, insets, np.minimum(insets, 1.5))
-    return np.asarray(np.clip(boxes + np.hstack([insets, -insets]), 0, 1e6), int)
+def _is_mute(text: str) -> bool:
+    """Say whether it is a joiner or the like, which has no ink and tells nothing."""
+    return "\u200b" <= text <= "\u200f" or text in ("\u00ad", "\u2060", "\ufeff")
 
 
-def _levels(grey: Pixels, boxes: Pixels, matters: Pixels) -> tuple[Pixels, Pixels]:
-    """Return each box's range, or a part of it that is wide enough to show."""
-    left, top, right, bottom = np.minimum(boxes, np.tile(grey.shape[::-1], 2) - 1).T[..., None]
-    columns, rows = ((a + (b - a) * PROBES).astype(int) for a, b in ((left, right), (top, bottom)))
-    probed = grey[rows[:, :, None], columns[:, None, :]].reshape(len(boxes), -1)
-    darkest, lightest = probed.min(axis=1), probed.max(axis=1)
-    is_off_page = (boxes[:, :2] >= grey.shape[::-1]).any(axis=1)
-    is_unsure = (lightest - darkest < VISIBLE_CONTRAST) | is_off_page
-    for n in np.flatnonzero(is_unsure & matters).tolist():
-        x0, y0, x1, y1 = boxes[n].tolist()
-        patch = grey[y0 : y1 + 1, x0 : x1 + 1]
-        darkest[n], lightest[n] = (patch.min(), patch.max()) if patch.size else (0, 0)
-    return darkest, lightest
+def _passages(glyphs: Glyphs, is_hidden: Pixels) -> list[str]:
+    if not is_hidden.any():
+        return []
+    ends = glyphs.origins + glyphs.advances
+    is_apart = np.abs(glyphs.origins[1:] - ends[:-1]) > WORD_GAP * glyphs.sizes[1:]
+    is_apart &= ~glyphs.is_tail[1:] & ~glyphs.is_tail[:-1]
+    is_wide = np.array([text >= "\u2e80" for text in glyphs.texts])  # each is a word of its own
+    starts = np.flatnonzero(np.r_[True, is_apart | glyphs.is_space[:-1] | is_wide[1:]])
+    is_touched = np.add.reduceat(is_hidden, starts) > 0
+    words = (
+        "".join(glyphs.texts[start:end]).strip() for start, end in pairwise([*starts, len(glyphs)])
+    )
+    told = (
+        f"{word} " if touched else "\n" * bool(word)
+        for word, touched in zip(words, is_touched, strict=True)
+    )
+    return [passage for passage in "".join(told).split("\n") if passage]
 
 
-class _Painting:
-    """The order in which a page is painted. It finds covers even with new text on top."""
-
-    def __init__(self, page: pymupdf.Page, layout: Layout) -> None:
-        images = [(step, *paint) for step, paint in enumerate(layout.paint) if "im" in paint[0]]
-        least = SCAN_SHARE * abs(page.rect)
-        scans = [step for step, _, box in images if abs(pymupdf.Rect(box)) >= least]
-        self.has_scan = bool(scans)
-        solid = {tuple(info["bbox"]) for info in layout.images if not info["has-mask"]}
-        covers: list[tuple[float, ...]] = [
-            (step, *box)
-            for step, kind, box in images
-            if kind == "fill-image" and step not in scans and tuple(box) in solid
-        ]
-        if any(kind == "fill-path" for kind, _ in layout.paint):
-            covers += _solid_boxes(page)
-        self._under: set[tuple[int, int]] = set()
-        self._clear: set[tuple[tuple[int, int], str]] = set()
-        table = np.reshape(covers, (-1, 5))
-        for span in page.get_texttrace() if covers else ():
-            is_drawn = span["type"] != 3 and span["opacity"] > 0
-            step = span["seqno"] if is_drawn else max(scans, default=span["seqno"])
-            self._sort(span["chars"], table[table[:, 0] > step, 1:])
-
-    def covers(self, letters: Letters) -> Pixels:
-        if not self._under:
-            return np.zeros(len(letters.texts), bool)
-        firsts = (text[0] for text in letters.texts)
-        spots = zip(map(_spot, letters.origins.tolist()), firsts, strict=True)
-        return np.array([spot[0] in self._under and spot not in self._clear for spot in spots])
-
-    def _sort(self, chars: Sequence[tuple[int, int, Floats, Floats]], later: Floats) -> None:
-        x0, y0, x1, y1 = np.reshape([char[3] for char in chars], (-1, 4)).T[..., None]
-        x, y, (left, top, right, bottom) = (x0 + x1) / 2, (y0 + y1) / 2, later.T
-        # A strike-through or an underline is too thin to hide a letter.
-        is_tall = (top <= y - (y1 - y0) / 5) & (y + (y1 - y0) / 5 <= bottom)
-        is_under = ((left <= x) & (x <= right) & is_tall).any(axis=1)
-        for (code, _, origin, _), under in zip(chars, is_under.tolist(), strict=True):
-            if under:
-                self._under.add(_spot(origin))
-            else:
-                self._clear.add((_spot(origin), chr(code)))
+def _false_replacements(glyphs: Glyphs, is_hidden: Pixels) -> list[str]:
+    """Return each ActualText that says more than the letters which it stands for show."""
+    painting = glyphs.painting
+    if not painting.replacements:
+        return []
+    drawn: list[list[str]] = [[] for _ in painting.replacements]
+    owners = [painting.runs[run].replacement for run in glyphs.runs.tolist()]
+    has_hidden = set(compress(owners, is_hidden))
+    for owner, text, has_ink in zip(owners, glyphs.texts, glyphs.has_ink.tolist(), strict=True):
+        if owner is not None and (has_ink or text.isalnum()):
+            drawn[owner].append(text)
+    return [
+        claimed
+        for number, claimed in enumerate(painting.replacements)
+        if _letters_in(claimed) and (number in has_hidden or not _spells(drawn[number], claimed))
+    ]
 
 
-def _spot(origin: Floats) -> tuple[int, int]:
-    return round(origin[0] * 10), round(origin[1] * 10)
+def _spells(texts: Sequence[str], claimed: str) -> bool:
+    first, last = JOINED_SCRIPTS
+    unclear = sum(
+        text in ("", UNKNOWN) or first <= text <= last or not text.isprintable() for text in texts
+    )
+    more = _letters_in(claimed) - _letters_in("".join(texts))
+    return more.total() <= LETTERS_A_GLYPH * unclear
 
 
-def _solid_boxes(page: pymupdf.Page) -> Iterator[tuple[float, ...]]:
-    """Yield the step and the corners of each opaque box. A highlighter blends, and is not one."""
-    reach = {-1: page.rect}  # at each level of clips and groups, where paint is opaque
-    for path in page.get_drawings(extended=True):
-        level = path["level"]
-        within = reach.get(level - 1, page.rect)
-        if path["type"] == "clip":
-            reach[level] = within & path["scissor"]
-        elif path["type"] == "group":
-            is_solid = path["blendmode"] == "Normal" and path["opacity"] >= OPAQUE
-            reach[level] = within if is_solid else pymupdf.Rect()
-        elif "f" in path["type"] and path["fill_opacity"] >= OPAQUE:
-            boxes = [item[1] for item in path["items"] if item[0] == "re"]
-            # One box inside another is a frame, with a hole.
-            if not any(a is not b and a in b for a in boxes[:8] for b in boxes[:8]):
-                yield from ((path["seqno"], *(box & within)) for box in boxes)
+def _letters_in(text: str) -> Counter[str]:
+    return Counter(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))

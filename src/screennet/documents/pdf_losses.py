@@ -1,23 +1,49 @@
 """What a PDF has that its copies cannot."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pymupdf
+from pymupdf import mupdf
 
-_MEDIA = (
-    pymupdf.PDF_ANNOT_SOUND,
-    pymupdf.PDF_ANNOT_MOVIE,
-    pymupdf.PDF_ANNOT_RICH_MEDIA,
-    pymupdf.PDF_ANNOT_SCREEN,
-    pymupdf.PDF_ANNOT_3D,
-)
+from screennet.documents.pdf_objects import entry, items_of
+from screennet.errors import DocumentError
+
+_MEDIA = {"Sound", "Movie", "RichMedia", "Screen", "3D"}
+# The text of these is drawn, or is not a comment.
+_NO_POP_UP = {"FreeText", "Link", "Widget", "Popup"}
+
+
+def check_pages_are_its_content(source: pymupdf.Document) -> None:
+    """Refuse a PDF whose pages only stand in for what a viewer shows in their place."""
+    if _has(source, "Collection") and _has_files(source):
+        raise DocumentError(
+            "is a PDF portfolio, and its own pages are only a cover sheet; "
+            "extract the files in it and mark those"
+        )
+    if _has(source, "AcroForm/XFA"):
+        needs_rendering = source.xref_get_key(source.pdf_catalog(), "NeedsRendering")[1] == "true"
+        # A static form repeats its fields as ordinary ones.
+        if needs_rendering or (not source.is_form_pdf and source.page_count == 1):
+            raise DocumentError(
+                "is a dynamic XFA form, and its page is only a stand-in; "
+                "print it to PDF from Adobe Reader and mark that"
+            )
+
+
+def _has(source: pymupdf.Document, key: str) -> bool:
+    return bool(source.xref_get_key(source.pdf_catalog(), key)[0] != "null")
+
+
+def _has_files(source: pymupdf.Document) -> bool:
+    keys = (f"Names/EmbeddedFiles/{key}" for key in ("Names", "Kids"))
+    entries = (source.xref_get_key(source.pdf_catalog(), key)[1] for key in (*keys, "AF"))
+    return any(listed not in ("null", "[]") for listed in entries)
 
 
 def left_out(source: pymupdf.Document) -> Iterator[str]:
-    def has(key: str) -> bool:
-        return bool(source.xref_get_key(source.pdf_catalog(), key)[0] != "null")
-
-    if source.embfile_count() or has("AF"):
+    has = partial(_has, source)
+    if _has_files(source):
         yield "attachments"
     if source.is_form_pdf:
         yield "form fields to fill in, only their values' appearance"
@@ -34,14 +60,19 @@ def left_out(source: pymupdf.Document) -> Iterator[str]:
 
 
 def not_drawn(page: pymupdf.Page) -> Iterator[str]:
-    annotations = [(one.type[0], one.info["content"]) for one in page.annots()]
+    listed = items_of(entry(mupdf.pdf_page_from_fz_page(page.this).obj(), "Annots"))
+    annotations = [(mupdf.pdf_to_name(entry(one, "Subtype")), one) for one in listed]
     kinds = {kind for kind, _ in annotations}
-    if pymupdf.PDF_ANNOT_FILE_ATTACHMENT in kinds:
+    if "FileAttachment" in kinds:
         yield "attachments"
-    if any(text and kind != pymupdf.PDF_ANNOT_FREE_TEXT for kind, text in annotations):
+    commented = (kind for kind, one in annotations if mupdf.pdf_to_str_len(entry(one, "Contents")))
+    if not _NO_POP_UP.issuperset(commented):
         yield "pop-up comments"
-    if kinds.intersection(_MEDIA):
+    if kinds & _MEDIA:
         yield "sound, video or 3D models"
-    signatures = page.widgets([pymupdf.PDF_WIDGET_TYPE_SIGNATURE])
-    if page.parent.get_sigflags() <= 0 and any(one.is_signed for one in signatures):
+    values = (
+        mupdf.pdf_dict_gets_inheritable(x, "V") for kind, x in annotations if kind == "Widget"
+    )
+    is_signed = any(mupdf.pdf_is_array(entry(value, "ByteRange")) for value in values)
+    if is_signed and page.parent.get_sigflags() <= 0:
         yield "digital signatures, only their appearance"

@@ -1,4 +1,4 @@
-"""Drawing an unturned PDF page, with MuPDF or Poppler."""
+"""Drawing an unturned PDF page, with Poppler."""
 
 import re
 import tempfile
@@ -12,17 +12,12 @@ import numpy as np
 import pymupdf
 
 from screennet.arrays import Pixels
+from screennet.documents.pdf_damage import open_pdf
 from screennet.errors import DocumentError
 
 POPPLER_SECONDS = 600
 # Poppler leaves such text out, and goes on.
 _NO_FONT = re.compile(r"Missing language pack.*|Couldn't (find|create) a font.*")
-
-
-def draw(page: pymupdf.Page, size: tuple[int, int]) -> Pixels:
-    matrix = pymupdf.Matrix(size[0] / page.rect.width, size[1] / page.rect.height)
-    pixmap = page.get_pixmap(matrix=matrix, colorspace=pymupdf.csRGB, alpha=False)
-    return np.array(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)
 
 
 @dataclass(frozen=True)
@@ -32,28 +27,25 @@ class Poppler:
     @classmethod
     @contextmanager
     def of(cls, path: Path, password: str | None) -> Iterator["Poppler"]:
-        """Give Poppler a file that is unlocked and unturned.
+        """Give Poppler a file that is unlocked, unturned and tidy.
 
         It takes a password only on its command line, and its versions scale a turned page unalike.
         """
         with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
-            with pymupdf.open(path, filetype="pdf") as source:
+            with open_pdf(path) as source:
                 if password:
                     source.authenticate(password)
                 for page in source:
                     if page.rotation:
                         page.set_rotation(0)
-                if password or source.is_dirty:
+                if password or source.is_dirty or not source.name:
                     path = Path(scratch) / "plain.pdf"
                     source.save(path, encryption=pymupdf.PDF_ENCRYPT_NONE)
             yield cls(path.absolute())
 
-    def draw(self, page: pymupdf.Page, size: tuple[int, int]) -> Pixels:
+    def draw(self, number: int, size: tuple[int, int]) -> Pixels:
         from pdf2image import convert_from_path
         from pdf2image.exceptions import PDFSyntaxError
-
-        draw(page, (max(1, size[0] // 8), max(1, size[1] // 8)))  # only MuPDF logs lost images
-        number = page.number + 1
 
         def convert(*, strict: bool) -> Pixels:
             [image] = convert_from_path(

@@ -12,8 +12,8 @@ from PIL import JpegImagePlugin
 
 from screennet.arrays import Pixels
 from screennet.documents.jpeg import Quality
+from screennet.documents.pdf_damage import JPEG_END
 from screennet.documents.pdf_layout import Layout
-from screennet.documents.pdf_render import draw
 from screennet.mark.canvas import as_rgb, halved, resize
 
 # Of what a JPEG may grow to, the image gets this much. The rest is for the page's text.
@@ -32,7 +32,7 @@ class JpegScan:
     @classmethod
     def of(cls, page: pymupdf.Page, layout: Layout) -> "JpegScan | None":
         source, (width, height) = page.parent, layout.size
-        alike = [x for x in page.get_images() if list(layout.scans) == [x[2:4]]]
+        alike = [x for x in page.get_images() if [scan.size for scan in layout.scans] == [x[2:4]]]
         if len(alike) != 1 or alike[0][2] * alike[0][3] < LEAST_PIXELS * width * height:
             return None
         if "DCTDecode" in source.xref_get_key(xref := alike[0][0], "Filter")[1]:
@@ -40,7 +40,7 @@ class JpegScan:
             jpeg = raw if raw.startswith(b"\xff\xd8") else source.extract_image(xref)["image"]
             with suppress(SyntaxError, OSError, KeyError):  # MuPDF reads JPEGs that Pillow cannot
                 header = JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg))
-                if header.size == layout.scans[0]:
+                if header.size == layout.scans[0].size:
                     return cls(jpeg, Quality.like(header, IMAGE_SHARE * len(raw)))
         return None
 
@@ -49,22 +49,24 @@ class JpegScan:
 
         MuPDF takes four times as long to decode it, and stops every other thread meanwhile.
         """
-        if [kind for kind, _ in layout.paint if kind != "ignore-text"] != ["fill-image"]:
+        if [kind for kind, _ in layout.painting.steps] != ["image"]:
             return None
-        [image], (width, height) = layout.images, page.rect.br
-        is_whole = np.allclose(image["transform"], (width, 0, 0, height, 0, 0), atol=0.1)
-        is_plain = image["colorspace"] in (1, 3) and not image["has-mask"]
-        if not (is_whole and is_plain and layout.size == layout.scans[0]) or _is_clipped(page):
+        [scan], (width, height) = layout.scans, page.rect.br
+        is_whole = np.allclose(scan.matrix, (width, 0, 0, height, 0, 0), atol=0.1)
+        is_plain = scan.image.n in (1, 3) and not scan.is_masked
+        if not (is_whole and is_plain and layout.size == scan.size) or _is_clipped(page):
             return None
         try:
-            pixels: Pixels = imagecodecs.jpeg8_decode(self.content)
+            pixels: Pixels = imagecodecs.jpeg8_decode(self.content + JPEG_END)  # which it may lack
         except imagecodecs.Jpeg8Error:
             return None
-        if np.atleast_3d(pixels).shape[2] != image["colorspace"]:
+        if np.atleast_3d(pixels).shape[2] != scan.image.n:
             return None
         # A profile, a decoding table or transparency would show in a small drawing.
         size = max(layout.size[0] // 9, 1), max(layout.size[1] // 9, 1)
-        ours, drawn = (resize(x, THUMBNAIL) for x in (halved(pixels, size), draw(page, size)))
+        ours, drawn = (
+            resize(x, THUMBNAIL) for x in (halved(pixels, size), layout.painting.draw(size))
+        )
         apart = cv2.absdiff(as_rgb(ours), drawn)
         return pixels if apart.mean() < MEAN_APART and apart.max() < MOST_APART else None
 
