@@ -21,9 +21,11 @@ def open_document(
     keep_text: bool = True,
     renderer: str = PYMUPDF,
     only: Collection[int] = (),
+    for_copies: bool = True,
 ) -> Iterator[Document]:
     """Open a PDF or an image, by its content: all its pages, or `only` some.
 
+    If it is not `for_copies`, only its pixels are read, which is quicker.
     Anything unusable raises `DocumentError`.
     """
     with reading(), path.open("rb") as file:
@@ -34,7 +36,9 @@ def open_document(
     if _is_pdf(head, path):
         from screennet.documents.pdf import PdfDocument  # PyMuPDF is slow to import
 
-        document = PdfDocument(path, password, renderer, only, keep_text=keep_text)
+        document = PdfDocument(
+            path, password, renderer, only, keep_text=keep_text, for_copies=for_copies
+        )
     else:
         document = ImageDocument(path, only)
     with closing(document):

@@ -46,10 +46,8 @@ class Document(Protocol):
     """Those of the pages that were chosen, as the file counts them."""
     most_pixels: int
     """About as many as the largest page has, known before any is read."""
-
-    @property
-    def notes(self) -> list[Note]:
-        """Ask for them once `pages` has been read to its end."""
+    notes: list[Note]
+    """Complete once `pages` has been read to its end."""
 
     def pages(self) -> Iterator[Page]:
         """Yield the pages, holding one at a time. They can be read only once."""

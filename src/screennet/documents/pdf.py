@@ -48,8 +48,11 @@ class PdfDocument:
         only: Collection[int],
         *,
         keep_text: bool,
+        for_copies: bool,
     ) -> None:
-        self.renderer, self._closing, self._keep_text = renderer, ExitStack(), keep_text
+        self.renderer, self._closing = renderer, ExitStack()
+        self._keep_text, self._for_copies = keep_text, for_copies
+        self._template: Template | None = None
         with _in_mupdf(), ExitStack() as closing:
             source = self._source = closing.enter_context(open_pdf(path))
             if not source.needs_pass:
@@ -59,7 +62,7 @@ class PdfDocument:
             elif not source.authenticate(password):
                 raise DocumentError("the password is wrong")
             check_pages_are_its_content(source)
-            self._notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
+            self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
             self.numbers = choose_pages(source.page_count, only)
             cut_loops(source, self.numbers)
             self.most_pixels = most_pixels(source[number - 1] for number in self.numbers)
@@ -67,20 +70,21 @@ class PdfDocument:
             if renderer == POPPLER:
                 self._poppler = closing.enter_context(Poppler.of(path, password))
             self._secrets = Secrets(is_excerpt=len(self.numbers) < source.page_count)
-            self._finished: tuple[Template, list[str]] | None = None
             self._skeleton = Skeleton(source, password)
             closing.callback(self._skeleton.close)
             self._closing = closing.pop_all()
 
-    @property
-    def notes(self) -> list[Note]:
-        return self._notes + [Note(None, message) for message in self._finish()[1]]
-
     def pages(self) -> Iterator[Page]:
         yield from map(self._read, self.numbers)
+        if self._for_copies:
+            with _in_mupdf():
+                self._template, warnings = self._skeleton.finish(self._secrets)
+            self.notes += [Note(None, warning) for warning in warnings]
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        self._finish()[0].fill(packed, copy)
+        if not self._template:
+            raise RuntimeError("a copy is assembled only after all its pages are read")
+        self._template.fill(packed, copy)
         with _MUPDF:
             self._skeleton.protect(copy)
 
@@ -97,9 +101,8 @@ class PdfDocument:
                 page.set_rotation(0)
                 page = self._source.reload_page(page)
             layout, scan, flat = self._draw(page)
-            wording = self._examine(page, layout, flat) if self._keep_text else None
-            self._skeleton.add(page, wording.letters if wording else None, flat, rotation)
-            self._notes += [Note(number, f"its copies have no {x}") for x in not_drawn(page)]
+            if self._for_copies:
+                self._add_to_copies(page, layout, flat, rotation)
             quality = scan.quality if scan else _quality_for(layout)
             has_images, figures = layout.has_images, layout.figures
             del layout  # MuPDF's objects must be freed under its lock
@@ -125,23 +128,11 @@ class PdfDocument:
         flat = cv2.extractChannel(flat, 1) if flat.ndim == 3 and is_neutral(flat) else flat
         return layout, scan, flat
 
-    def _examine(self, page: pymupdf.Page, layout: Layout, flat: Pixels) -> Wording:
+    def _add_to_copies(self, page: pymupdf.Page, layout: Layout, flat: Pixels, turn: int) -> None:
         wording = Wording.of(layout.painting, flat)
         self._secrets.pages[page.number] = PageSecrets.of(wording, flat, page.rect)
-        return wording
-
-    def _finish(self) -> tuple[Template, list[str]]:
-        """Return all of a copy but its images, and warnings of what was withheld from it."""
-        with _in_mupdf():
-            if not self._finished:
-                # Tracing reads pages without their text too, and must not pay for this.
-                for number in () if self._keep_text else self.numbers:
-                    page = self._source[number - 1]
-                    layout = Layout.of(Painting.of(page), number)
-                    self._examine(page, layout, layout.painting.draw(layout.size))
-                    pymupdf.TOOLS.store_shrink(100)
-                self._finished = self._skeleton.finish(self._secrets)
-            return self._finished
+        self._skeleton.add(page, wording.letters if self._keep_text else None, flat, turn)
+        self.notes += [Note(page.number + 1, f"its copies have no {x}") for x in not_drawn(page)]
 
 
 @contextmanager

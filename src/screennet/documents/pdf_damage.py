@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
-import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
+from screennet.documents import jpeg_damage
 from screennet.documents.base import MAX_PIXELS, PDF_HEAD_BYTES
 from screennet.documents.pdf_objects import entries_of, entry, is_new, items_of
 from screennet.errors import DocumentError
@@ -32,7 +31,6 @@ _NOT_CONTENT = {
     *("Metadata", "ToUnicode", "CIDSet"),
 }
 _FLUSHED = b"\x00\x00\xff\xff"  # ends a deflate stream that was written out whole, and never closed
-JPEG_END = b"\xff\xd9"
 _AS_TEXT = {"ASCII85Decode": mupdf.fz_open_a85d, "ASCIIHexDecode": mupdf.fz_open_ahxd}
 MOST_INFLATED = 4 * MAX_PIXELS  # in bytes, as for the largest page in four inks
 
@@ -124,13 +122,8 @@ def _is_cut_short(stream: Any) -> bool:
 
 
 def _is_jpeg_cut_short(content: bytes) -> bool:
-    """A JPEG that lacks only its end marker decodes the same, whatever is put after it."""
-    if content.rstrip(b"\0\r\n ").endswith(JPEG_END):
-        return False
     try:
-        first, second = (
-            imagecodecs.jpeg8_decode(content + filler * 64 + JPEG_END) for filler in (b"", b"\x55")
-        )
-    except imagecodecs.Jpeg8Error:
+        jpeg_damage.Stream.at(content).whole()
+    except DocumentError:
         return True
-    return not np.array_equal(first, second)
+    return False

@@ -68,11 +68,12 @@ class Letters:
             return self
         leftward = np.array([unicodedata.bidirectional(x[0]) in ("R", "AL") for x in self.texts])
         (left, _, right, _), baselines = self.boxes.T, self.origins[:, 1]
+        has_ink = np.array([not text.isspace() for text in self.texts])
         texts, table = list(self.texts), self.table
         for last in reversed(np.flatnonzero(leftward[:-1] & ~leftward[1:]).tolist()):
             gap = WORD_GAP * self.sizes[last]
             is_on_line, x = np.abs(baselines - baselines[last]) < gap, left[last] - gap
-            is_free = not (is_on_line & (left < x) & (x < right)).any()
+            is_free = not (is_on_line & has_ink & (left < x) & (x < right)).any()
             if is_free and is_on_line[last + 1] and not texts[last + 1].isspace():
                 space = table[last].copy()
                 space[[0, 2, 4]] = x, left[last], x

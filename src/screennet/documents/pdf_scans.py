@@ -12,7 +12,7 @@ from PIL import JpegImagePlugin
 
 from screennet.arrays import Pixels
 from screennet.documents.jpeg import Quality
-from screennet.documents.pdf_damage import JPEG_END
+from screennet.documents.jpeg_damage import END
 from screennet.documents.pdf_layout import Layout
 from screennet.mark.canvas import as_rgb, halved, resize
 
@@ -57,7 +57,7 @@ class JpegScan:
         if not (is_whole and is_plain and layout.size == scan.size) or _is_clipped(page):
             return None
         try:
-            pixels: Pixels = imagecodecs.jpeg8_decode(self.content + JPEG_END)  # which it may lack
+            pixels: Pixels = imagecodecs.jpeg8_decode(self.content + END)  # which it may lack
         except imagecodecs.Jpeg8Error:
             return None
         if np.atleast_3d(pixels).shape[2] != scan.image.n:
