@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import numpy as np
 from screennet import camera
 from screennet.arrays import Pixels
 from screennet.errors import UsageError
+from screennet.leftovers import scratch_folder
 
 Camera = Callable[[Pixels, str, int], Pixels]
 """Takes a page, a scene and a seed."""
@@ -43,7 +43,7 @@ def script_camera(script: Path) -> Camera:
         raise UsageError(f"the camera {script} is not a file")
 
     def photograph(page: Pixels, scene: str, seed: int) -> Pixels:
-        with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
+        with scratch_folder() as scratch:
             shown, photo = f"{scratch}/page.png", f"{scratch}/photo.jpg"
             cv2.imwrite(shown, page[..., ::-1])
             command = [str(script.resolve()), shown, photo, "--scene", scene, "--seed", str(seed)]

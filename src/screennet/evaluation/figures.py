@@ -1,8 +1,6 @@
 """The paper's figures 9 to 11, and one of moire beside real photos."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,6 +13,7 @@ from screennet.evaluation.attacks import ATTACKS
 from screennet.evaluation.cameras import ANGLES, DISTANCES
 from screennet.evaluation.measure import Accuracy
 from screennet.evaluation.tiles import Sheet
+from screennet.leftovers import scratch_folder
 from screennet.mark.canvas import resize
 from screennet.mark.papers import named_sample
 from screennet.mark.style import stylize
@@ -69,9 +68,9 @@ def moire(pairs: Sequence[Pair], release: Release) -> Figure:
         np.stack([resize(x[: 3 * SIDE // 2, : 3 * SIDE // 2], (SIDE, SIDE)) for x in images])
         for images in ([pair.clean for pair in toned], [pair.photo for pair in toned])
     )
-    with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
-        release.write_to(Path(scratch))
-        made = imagine(Path(scratch), clean)
+    with scratch_folder() as scratch:
+        release.write_to(scratch)
+        made = imagine(scratch, clean)
     return _grid(
         {
             "Real photo": list(photos),

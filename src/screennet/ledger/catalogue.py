@@ -57,6 +57,13 @@ class Catalogue:
         query = _KEPT.filter_by(document=document).order_by(*page_references.primary_key)
         return [_page(layers) for layers in _by_page(self._database.rows(query))]
 
+    def pages_since(self, copy_id: int) -> Iterator[PageRecord]:
+        """Yield the pages of each document that came after a copy, and so may hold its mark."""
+        return self._pages_whose_first_copy(sa.func.min(copies.c.id) > copy_id)
+
+    def pages_before(self, copy_id: int) -> Iterator[PageRecord]:
+        return self._pages_whose_first_copy(sa.func.min(copies.c.id) < copy_id)
+
     def entries(self, numbers: Collection[int]) -> dict[int, tuple[Reference, list[PageRecord]]]:
         """Return each entry's reference and the pages that have it. Purged ones are left out."""
         found: dict[int, tuple[Reference, list[PageRecord]]] = {}
@@ -122,6 +129,13 @@ class Catalogue:
 
     def purged_files(self) -> set[str]:
         return {row[0] for row in self._database.rows(_only_purged(sa.true()))}
+
+    def _pages_whose_first_copy(self, is_wanted: sa.ColumnElement[bool]) -> Iterator[PageRecord]:
+        query = sa.select(copies.c.document).group_by(copies.c.document).having(is_wanted)
+        documents = [row.document for row in self._database.rows(query)]
+        for part in in_parts(documents):
+            some = _KEPT.where(_ROWS.document.in_(part)).order_by(*page_references.primary_key)
+            yield from map(_page, _by_page(self._database.rows(some)))
 
     def _references(self, query: sa.Select[Any]) -> dict[int, Reference]:
         rows = self._database.rows(query.order_by(_ROWS.entry))

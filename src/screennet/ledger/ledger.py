@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from screennet.errors import DocumentError, UsageError
 from screennet.ledger.catalogue import Catalogue
 from screennet.ledger.database import Database, in_parts
+from screennet.ledger.lineage import Lineage
 from screennet.ledger.records import (
     Copy,
     DeliveryState,
@@ -45,6 +46,7 @@ class Ledger:
         self.name = database.name
         self.is_shared = database.is_shared
         self.catalogue = Catalogue(database)
+        self.lineage = Lineage(database)
         self.register = Register(database)
 
     def lock(self, subject: str) -> AbstractContextManager[object]:
@@ -147,13 +149,16 @@ class Ledger:
         with self._database.writing() as connection:
             connection.execute(row.values(delivery=DeliveryState.FAILED))
 
-    def issued(self, documents: Collection[str]) -> dict[str, list[Copy]]:
+    def issued(
+        self, documents: Collection[str], *, purged_too: bool = False
+    ) -> dict[str, list[Copy]]:
         """Return each document's copies that have a file on record, and are not purged.
 
         Delivered or not: a crash can come between a file and its confirmation.
         """
         found: dict[str, list[Copy]] = {document: [] for document in documents}
-        query = sa.select(*_COPY).where(_HAS_FILE, copies.c.purged_at.is_(None))
+        query = sa.select(*_COPY).where(_HAS_FILE)
+        query = query if purged_too else query.where(copies.c.purged_at.is_(None))
         for part in in_parts(documents):
             some = query.where(copies.c.document.in_(part)).order_by(copies.c.id)
             with self._database.reading() as connection:

@@ -97,7 +97,7 @@ class Maker:
     def __init__(self, installation: Installation, order: Order) -> None:
         installation.engines.pin(order.release, seconds_to_load(installation, order.release))
         self._installation, self._order = installation, order
-        self.own_copies = OwnCopies(installation, order.last_entry)
+        self.own_copies = OwnCopies(installation, order.last_entry, pass_on=order.pass_on)
 
     def refusals(self, content: str, recipients: Sequence[Recipient]) -> dict[Recipient, Blocked]:
         """Raise if the document is itself a copy, and return those who can have none of it."""

@@ -4,7 +4,6 @@ Each kind has one place in the store, which the next run writes over, so that no
 """
 
 import io
-import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 from screennet.bulk.runs import Run
 from screennet.digests import digest
 from screennet.errors import UsageError
+from screennet.leftovers import scratch_folder
 from screennet.store import Store
 
 WEIGHTS = "weights"
@@ -33,6 +33,6 @@ def received(kind: str, run: Run, store: Store) -> Iterator[Path]:
     content = (store.root / f"training/{kind}.zip").read()
     if digest(content) != run.read(f"{kind}.json"):
         raise UsageError(f"a later run has replaced this run's {kind}; start a new run")
-    with tempfile.TemporaryDirectory(prefix="screennet-") as scratch:
+    with scratch_folder() as scratch:
         zipfile.ZipFile(io.BytesIO(content)).extractall(scratch)
-        yield Path(scratch)
+        yield scratch

@@ -1,21 +1,23 @@
 """Gathering what one image shows: its pages, and their soft bits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from screennet.arrays import Floats, Pixels
+from screennet.arrays import Pixels
 from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord
+from screennet.ledger.lineage import GRID
 from screennet.trace.by_outline import taken_on_trust
 from screennet.trace.hints import Hints
-from screennet.trace.index import Entry, PageIndex
+from screennet.trace.index import PageIndex
+from screennet.trace.lineage.cells import Comparison
 from screennet.trace.locate import locate
 from screennet.trace.outline import outlines
 from screennet.trace.picture import Picture, pictures_of
-from screennet.trace.read import Reading, read, rectified
-from screennet.trace.rectify import Leak
+from screennet.trace.read import Reading, Rectified, read, rectified
+from screennet.trace.rectify import Leak, Warp
 from screennet.trace.score import Scores, score_copies
 from screennet.trace.sighting import Sighting
 
@@ -32,10 +34,13 @@ class Seen:
     readings: Sequence[Reading]
     pictures: Sequence[Picture]
     """One for each canvas that is worth showing, the finest last."""
-    entry: Entry
-    homography: Floats
+    warp: Warp
     is_mirrored: bool
+    """Whether `warp` leads to the image's mirror image."""
+    image_size: tuple[int, int]
     footprint: Pixels
+    shown: Pixels
+    """The cells of the page whose ink is in the image."""
 
     def shares_a_place_with(self, other: "Seen") -> bool:
         """Say whether, in one image, most of either page lies on the other."""
@@ -54,6 +59,8 @@ class Examination:
     keeps_pictures: bool = False
     seen: list[Seen] = field(default_factory=list)
     origins: list[str] = field(default_factory=list)
+    reopeners: dict[str, Callable[[], Pixels]] = field(default_factory=dict)
+    """How to read each image again, by its origin. A leak can have too many to keep."""
     resembled: PageRecord | None = None
     issued: dict[str, list[Copy]] = field(default_factory=dict)
 
@@ -75,14 +82,34 @@ class Examination:
         for sighting in sightings:
             views = list(rectified(sighting, installation.store))
             readings = [
-                r for view in views for r in read(sighting, view, self.issued, installation)
+                r for view in views for r in read(sighting.pages, view, self.issued, installation)
             ]
             pictures = pictures_of(sighting, views) if self.keeps_pictures else []
             likeliest = sighting.entry.pages if sighting.is_likeliest else ()
-            homography, is_mirrored = sighting.alignment.warp.homography, sighting.leak.is_mirrored
-            place = sighting.entry, homography, is_mirrored, sighting.footprint
-            self.seen.append(Seen(origin, sighting.pages, likeliest, readings, pictures, *place))
+            leak = sighting.leak
+            self.seen.append(
+                Seen(
+                    origin,
+                    sighting.pages,
+                    likeliest,
+                    readings,
+                    pictures,
+                    sighting.alignment.warp,
+                    leak.is_mirrored,
+                    (leak.width, leak.height),
+                    sighting.footprint,
+                    _cells_shown(views),
+                )
+            )
 
     def scores(self) -> Scores:
         readings = (reading for seen in self.seen for reading in seen.readings)
         return score_copies(readings, self.issued, self.installation.keys)
+
+
+def _cells_shown(views: Sequence[Rectified]) -> Pixels:
+    if not views:
+        return np.zeros((GRID, GRID), bool)
+    view = views[0]
+    size = view.canvas.size[0] // 4, view.canvas.size[1] // 4  # coarse enough for a distant photo
+    return Comparison.of(view.straightened, view.unmarked, view.in_view, size).shown

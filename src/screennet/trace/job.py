@@ -1,17 +1,25 @@
 """Tracing leaks: locate, read, score."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import starmap
+from pathlib import Path
 
+from screennet.arrays import Pixels
 from screennet.digests import digest_file
-from screennet.documents import open_document
-from screennet.errors import DocumentError, UsageError, cause_of
+from screennet.documents import Document
+from screennet.documents.isolated import open_isolated
+from screennet.errors import DocumentError, SourceChangedError, UsageError, cause_of
 from screennet.installation import Installation
+from screennet.ledger import Copy
 from screennet.progress import Progress
 from screennet.storage import Source
 from screennet.trace.examine import Examination, Seen
 from screennet.trace.hints import Hints
-from screennet.trace.inherited import inherited
+from screennet.trace.lineage.clearing import clear
+from screennet.trace.lineage.figure import Figure
 from screennet.trace.score import NAMING_BOUND, Scores
 from screennet.trace.verdict import FoundPage, NamedCopy, Step, Verdict
 
@@ -64,37 +72,53 @@ class Tracer:
                 del combined.seen[count:], combined.origins[images:]
                 yield Finding(Verdict.failed(leak.name, cause_of(error)))
         if files:
-            yield self._conclude(combined, files)
+            try:
+                yield self._conclude(combined, files)
+            except Exception as error:
+                yield Finding(Verdict.failed(" + ".join(files), cause_of(error)))
         progress("", len(leaks), len(leaks))
 
     def _new(self) -> Examination:
         return Examination(self._installation, self._index, self._hints, self._keeps_pictures)
 
     def _examine(self, leak: Source, examination: Examination) -> str:
-        with (
-            leak.fetch() as path,
-            open_document(path, password=self._password, keep_text=False) as document,
-        ):
-            count = len(document.numbers)
+        with leak.fetch() as path, self._open(path) as document:
+            count, sha256 = len(document.numbers), digest_file(path)
             if count > 1 and self._hints.corners is not None:
                 raise DocumentError(f"has {count} pages; corners are for one image")
             for image in document.pages():
                 which = f", image {image.number}" if count > 1 else ""
                 examination.add(image.pixels, leak.name + which)
-            return digest_file(path)
+                reopen = partial(self._reopen, leak, sha256, image.number)
+                examination.reopeners[leak.name + which] = reopen
+            return sha256
+
+    def _reopen(self, leak: Source, sha256: str, number: int) -> Pixels:
+        with leak.fetch() as path, self._open(path, [number]) as document:
+            if digest_file(path) != sha256:
+                raise SourceChangedError("changed while it was being traced")
+            return next(document.pages()).pixels
+
+    def _open(self, path: Path, only: Sequence[int] = ()) -> AbstractContextManager[Document]:
+        limit = self._installation.settings.stall_seconds
+        return open_isolated(path, limit, password=self._password, keep_text=False, only=only)
 
     def _conclude(self, examination: Examination, files: dict[str, str]) -> Finding:
-        scores, name_of = examination.scores(), self._installation.ledger.name_of
-        left_out = inherited(examination, scores)
-        scores = scores.without(left_out)
+        cleared, name_of = clear(examination), self._installation.ledger.name_of
+        scores = cleared.scores
         named = scores.within(NAMING_BOUND)
         found = [(page.document, page.number) for s in examination.seen for page in s.likeliest]
         if named:  # among look-alike pages, the mark decides
             found = [(score.copy.document, page) for score in named for page in score.pages]
-        step, reason = (None, None) if named else self._failure(examination, scores, bool(found))
-        for later in dict.fromkeys(map(name_of, left_out.values())):
-            note = f"another copy's mark was already in {later}, and is left out"
-            reason = f"{reason}; {note}" if reason else note
+        elif cleared.passed_on:
+            earlier = (x.earlier for figures in cleared.passed_on.values() for x in figures)
+            found += [(page.document, page.number) for page in earlier]
+        step: Step | None = None
+        reason = "; ".join(starmap(self._passing_on, cleared.passed_on.items())) or None
+        if not named:
+            step, reason = (
+                ("lineage", reason) if reason else self._failure(examination, scores, bool(found))
+            )
         verdict = Verdict(
             " + ".join(files),
             "identified" if named else "inconclusive" if found else "no-match",
@@ -106,6 +130,17 @@ class Tracer:
             reason=reason,
         )
         return Finding(verdict, files, examination.seen, scores, examination.origins)
+
+    def _passing_on(self, copy: Copy, figures: Sequence[Figure]) -> str:
+        name_of = self._installation.ledger.name_of
+        places = dict.fromkeys(
+            f"page {x.later.number} of {name_of(x.later.document)}{' (purged)' * x.is_purged}"
+            for x in figures
+        )
+        return (
+            f"it carries the mark of {copy.name}'s copy of {name_of(copy.document)}, which is not "
+            f"named: that was passed on in {' and '.join(places)}, whose readers all have it too"
+        )
 
     def _failure(self, examination: Examination, scores: Scores, found: bool) -> tuple[Step, str]:
         if not found:

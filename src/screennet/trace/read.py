@@ -1,7 +1,8 @@
 """Reading soft bits from a located page. Nothing here may look at any copy's words."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,13 +10,13 @@ import numpy as np
 from screennet.arrays import Floats, Pixels
 from screennet.engines import Engine
 from screennet.installation import Installation
-from screennet.ledger import Copy, Reference
+from screennet.ledger import Copy, PageRecord
 from screennet.mark.canvas import TILE, Canvas, as_grey, as_rgb
 from screennet.mark.words import BITS, Mark
 from screennet.references import load_image
 from screennet.store import Store
 from screennet.trace.moire import remove_moire
-from screennet.trace.rectify import Warp
+from screennet.trace.rectify import Leak, Warp
 from screennet.trace.sighting import Sighting
 from screennet.trace.soft_bits import SoftBits
 from screennet.trace.strokes import read_strokes
@@ -58,7 +59,7 @@ class Rectified:
     in_view: Pixels
     scale: float
     """Leak pixels for each canvas pixel."""
-    own_pixels: Pixels | None
+    own_pixels: Pixels | None = None
     """The leak itself, if it is a file with the page's own grid of pixels."""
 
     @property
@@ -70,13 +71,14 @@ class Rectified:
 def rectified(sighting: Sighting, store: Store) -> Iterator[Rectified]:
     """Yield each of the page's canvases on which the leak is large enough to be read."""
     for layer, reference in enumerate(sighting.entry.pages[0].references):
-        found = _rectify(sighting, layer, reference, store)
-        if found and found.tiles_in_view.any():
-            yield found
+        leak, warp = sighting.leak, sighting.alignment.warp
+        image = partial(load_image, store, reference)
+        if view := laid_on(reference.canvas, layer, image, leak, warp):
+            yield replace(view, own_pixels=_own_pixels(sighting))
 
 
 def read(
-    sighting: Sighting,
+    pages: Sequence[PageRecord],
     view: Rectified,
     issued: Mapping[str, Sequence[Copy]],
     installation: Installation,
@@ -87,7 +89,7 @@ def read(
     """
     ink = SoftBits(_read_ink(view))
     decoded: dict[str, SoftBits] = {}
-    for page in sighting.pages:
+    for page in pages:
         if view.canvas not in (own.canvas for own in page.references[view.layer :][:1]):
             continue
         for release in sorted({copy.recipe.release for copy in issued[page.document]}):
@@ -97,18 +99,28 @@ def read(
             yield Reading(place, {Mark.PAPER: decoded[release], Mark.INK: ink})
 
 
-def _rectify(
-    sighting: Sighting, layer: int, reference: Reference, store: Store
+def laid_on(
+    canvas: Canvas,
+    layer: int,
+    reference: Callable[[], Pixels],
+    leak: Leak,
+    warp: Warp,
+    within: Pixels | None = None,
 ) -> Rectified | None:
-    canvas, leak, warp = reference.canvas, sighting.leak, sighting.alignment.warp
+    """Return the leak on one canvas, or None if too little of it can be read there.
+
+    `within` is a mask of the page, at any size, outside which the leak is left unread.
+    """
     scales = leak.scales(warp, canvas.size)
     if scales is None or scales[1] < LEAST_SCALE:
         return None
-    unmarked = load_image(store, reference)
+    unmarked = reference()
     straight, in_view = leak.rectify(warp, canvas.size, colour=True)
+    if within is not None:
+        in_view &= cv2.resize(within.astype(np.uint8), canvas.size, interpolation=cv2.INTER_NEAREST)
     seen = np.where(in_view[..., None], as_rgb(remove_moire(straight, unmarked, in_view)), unmarked)
-    own_pixels = _own_pixels(sighting)
-    return Rectified(canvas, layer, straight, seen, unmarked, in_view, scales[1], own_pixels)
+    view = Rectified(canvas, layer, straight, seen, unmarked, in_view, scales[1])
+    return view if view.tiles_in_view.any() else None
 
 
 def _own_pixels(sighting: Sighting) -> Pixels | None:

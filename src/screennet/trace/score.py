@@ -47,8 +47,14 @@ class Scores:
     z: Floats
     """Each copy's best score."""
     tests: int
+    by_mark: Mapping[Mark, float]
+    """The best score of any copy by each mark alone."""
     _by_page: Mapping[int, tuple[Sequence[int], Floats]]
     """Page numbers, and scores on them, for each run of copies by the index of its first."""
+
+    @property
+    def best(self) -> float:
+        return float(self.z.max(initial=0))
 
     def needed(self, bound: float = NAMING_BOUND) -> float:
         """Return the score at which the error bound is `bound`."""
@@ -96,6 +102,7 @@ def score_copies(
 
     copies: list[Copy] = []
     best, tests = [np.empty(0)], 0
+    by_mark: dict[Mark, float] = {}
     by_page: dict[int, tuple[Sequence[int], Floats]] = {}
     for (document, release), places in grouped.items():
         evidence = _Evidence(places)
@@ -104,10 +111,12 @@ def score_copies(
                 some = alike[start : start + COPIES_AT_ONCE]
                 z = evidence.scores(some, keys[recipe.key_id], MARKS[recipe.scheme])
                 tests += z.size
+                for mark, top in zip(MARKS[recipe.scheme], z.max(axis=(0, 1)), strict=False):
+                    by_mark[mark] = max(by_mark.get(mark, -math.inf), float(top))
                 by_page[len(copies)] = evidence.pages, z[:, : len(evidence.pages)].max(axis=2)
                 copies += some
                 best.append(z.max(axis=(1, 2)))
-    return Scores(copies, np.concatenate(best), tests, by_page)
+    return Scores(copies, np.concatenate(best), tests, by_mark, by_page)
 
 
 def _by_recipe(copies: Sequence[Copy], release: str) -> dict[Recipe, list[Copy]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Outcome = Literal["identified", "inconclusive", "no-match", "error"]
-Step = Literal["find", "align", "read", "score"]
+Step = Literal["find", "align", "read", "score", "lineage"]
 
 
 @dataclass(frozen=True)

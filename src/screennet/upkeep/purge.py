@@ -1,11 +1,19 @@
 """Deleting a document's references, after which its copies cannot be traced."""
 
 from screennet.installation import Installation
+from screennet.progress import Progress, silent
+from screennet.threads import using_cores
+from screennet.trace.lineage.before_purge import record_reuses
 from screennet.trace.shelf import Shelf
 
 
-def purge(installation: Installation, document: str) -> None:
-    """Who received the document stays on record, and so does any page that another one shares."""
+def purge(installation: Installation, document: str, progress: Progress = silent) -> None:
+    """Who received the document stays on record, and so does any page that another one shares.
+
+    So do the earlier copies that it holds. A leak of it would otherwise name their recipients.
+    """
+    with using_cores(installation.settings.cores, opencv_too=False):
+        record_reuses(installation, document, progress)
     with installation.ledger.lock("index"):  # or a segment in the making could bring features back
         installation.ledger.catalogue.purge(document, installation.store.delete)
     Shelf(installation, installation.settings.cache).update()

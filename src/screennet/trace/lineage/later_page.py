@@ -1,0 +1,29 @@
+"""Reading a later page that the search of the leak missed, so that its copies can be named."""
+
+from screennet.trace.align import Alignment
+from screennet.trace.examine import Examination, Seen
+from screennet.trace.index import Entry
+from screennet.trace.known_page import place_of
+from screennet.trace.lineage.later_copy import LaterEvidence
+from screennet.trace.rectify import Leak
+from screennet.trace.sighting import FOUND, Sighting
+
+
+def read_later_page(
+    evidence: LaterEvidence, seen: Seen, leak: Leak, examination: Examination
+) -> None:
+    """Add the page to the examination, unless it was found at that place already."""
+    later, store = evidence.figure.later, examination.installation.store
+    if any(
+        later in other.pages and other.readings and seen.shares_a_place_with(other)
+        for other in examination.seen
+    ):
+        return
+    reference = later.references[0]
+    entry, fit = Entry(0, reference, (later,), store), None
+    if evidence.shows_surroundings:  # a small figure says too little about the far corners
+        fit = place_of(leak, entry.image(), reference.canvas, later.width / later.height)
+    if fit is None or fit.correlation < FOUND:
+        fit = Alignment(evidence.warp, 0.0)
+    sighting = Sighting(entry, leak, fit, is_likeliest=evidence.points_to_later)
+    examination.read([sighting], seen.origin)
