@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import cv2
@@ -22,9 +22,13 @@ PARALLEL_COSINE = math.cos(math.radians(0.2))
 # A page's side may have the colour of its surround for part of its length, or even all of one.
 LEAST_SHOWN = 0.6
 # Of a page with one end out of view, at least this much of the length must show.
-LEAST_IN_VIEW = 0.45
+LEAST_IN_VIEW = 0.3
 # Sides that still show at this share of a page's length belong to a longer page.
 PAST_THE_END = 1.05
+# As a share of the way from the image's middle.
+AT_THE_BORDER = 0.97
+# As a share of the page. A page's ink can correct half of this.
+SCROLL_STEP = 0.035
 
 _ALONG = (np.arange(40)[:, None] + 0.5) / 40
 
@@ -39,7 +43,7 @@ class Frame:
     aspects: tuple[float, float]
     """The least and most width over height that it can have in the world, whatever the lens."""
     in_view: float = 1.0
-    """The share of its height, from the top, that is in view."""
+    """The share of its height that is in view."""
     sides: "ThreeSides | None" = None
     """What it was made from, if its bottom is hidden."""
 
@@ -52,6 +56,17 @@ class Frame:
     def area(self) -> float:
         """Of the part in view."""
         return cv2.contourArea(self.corners.astype(np.float32)) * self.in_view
+
+    @property
+    def hidden_above(self) -> float:
+        return self.sides.hidden_above if self.sides else 0.0
+
+    def scrolled(self) -> Iterator["Frame"]:
+        """Yield the frames that it may be instead, if its top is only where the view ends."""
+        if self.sides:
+            for step in range(1, round((1 - self.in_view) / SCROLL_STEP) + 1):
+                sides = replace(self.sides, hidden_above=step * SCROLL_STEP)
+                yield replace(self, corners=sides.corners(self.aspects[0]), sides=sides)
 
     def fitted_to(self, aspect: float) -> Floats:
         """Return the corners of a page of exactly this shape."""
@@ -66,10 +81,13 @@ class ThreeSides:
     """Its two corners in space, with the camera at the origin."""
     down: Floats
     focal: float
+    hidden_above: float = 0.0
+    """The share of the page that lies above `top`."""
 
     def corners(self, aspect: float) -> Floats:
         height = np.linalg.norm(self.top[1] - self.top[0]) / aspect
-        points = np.vstack([self.top, self.top[::-1] + height * self.down])
+        top = self.top - self.hidden_above * height * self.down
+        points = np.vstack([top, top[::-1] + height * self.down])
         return np.asarray(self.focal * points[:, :2] / np.maximum(points[:, 2:], 1e-3))
 
 
@@ -87,6 +105,20 @@ def frames(edges: Sequence[Edge], size: Floats, aspects: Sequence[float]) -> Ite
             if is_cornered and not any(edge.is_border for edge in (left, top, right)):
                 yield from _open(left, top, right, size, aspects)
                 yield from _open(right, top, left, size, aspects)
+        if not left.is_border and not right.is_border and (cut := _cut(left, right, size)):
+            yield from _open(left, cut, right, size, aspects)
+            yield from _open(right, cut, left, size, aspects)
+
+
+def _cut(left: Edge, right: Edge, size: Floats) -> Edge | None:
+    """If two sides run right across the image, return a line square to them where they enter it."""
+    normal = left.line[:2] + right.line[:2] * np.sign(left.line[:2] @ right.line[:2])
+    along = np.array([-normal[1], normal[0]]) / np.linalg.norm(normal)
+    points = np.concatenate([left.pieces, right.pieces]).reshape(-1, 2)
+    ends = points[[np.argmin(points @ along), np.argmax(points @ along)]]
+    if np.abs(ends / (size / 2)).max(axis=1).min() < AT_THE_BORDER:
+        return None
+    return Edge(np.append(along, -along @ ends[0]), ends[None], is_border=True)
 
 
 def _may_be_opposite(first: Edge, second: Edge) -> bool:

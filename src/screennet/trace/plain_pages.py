@@ -30,7 +30,8 @@ SAMPLES_A_CELL = 6
 # that are drawn now, the shapes and frames tried, the placings read, and the references scored.
 MOST_DRAWN = 512
 MOST_ASPECTS = 8
-MOST_FRAMES = 60
+MOST_FRAMES = 40
+MOST_SCROLLED = 4
 MOST_PLACINGS = 10
 MOST_LOOK_ALIKES = 256
 COMPARED_AT_ONCE = 4096
@@ -38,10 +39,10 @@ COMPARED_AT_ONCE = 4096
 # Aspects within this share of each other are one shape.
 ASPECT_STEP = 0.03
 # What a frame adds to the distance of its thumbnail: if its shape is one step off, if none of its
-# sides shows, if its bottom was not seen but worked out, and each time its area shrinks by e.
+# sides shows, for each end that was not seen but worked out, and each time its area shrinks by e.
 OFF_SHAPE = 0.1
 NOT_SHOWN = 1.0
-OPEN_FRAME = 0.1
+HIDDEN_END = 0.1
 SMALL_FRAME = 0.12
 # And for each of the `_ORDERS`. Most leaks are upright, and few are mirrored.
 WAYS = (0, 0.04, 0.08, 0.04, 0.12, 0.16, 0.16, 0.16)
@@ -96,6 +97,8 @@ def plain_sightings(leak: Leak, index: PageIndex, corners: Floats | None = None)
     small, size = resize(leak.pixels, (width, height)), np.array([width, height])
     found = frames(straight_edges(small), size, _commonest(plain.aspects))
     likely = sorted(found, key=lambda frame: _doubt(frame, width * height))[:MOST_FRAMES]
+    partial = [frame for frame in likely if frame.in_view < 1][:MOST_SCROLLED]
+    likely += [scrolled for frame in partial for scrolled in frame.scrolled()]
     if corners is not None:
         likely.append(Frame.at((corners - 0.5) * size, 1.0, size))
     if not likely:
@@ -103,15 +106,15 @@ def plain_sightings(leak: Leak, index: PageIndex, corners: Floats | None = None)
     placings = [_Placing(frame, way) for frame in likely for way in range(len(_ORDERS))]
     distances, nearest = _compare(placings, small, plain)
     limit = min(MOST_DISTANCE, distances.min() + RIVAL_DISTANCE)
-    sightings: list[Sighting] = []
+    chosen: list[tuple[Sighting, Frame]] = []
     for row in np.argsort(distances[:, 0]).tolist():
-        if len(sightings) >= MOST_PLACINGS or distances[row, 0] > limit:
+        if len(chosen) >= MOST_PLACINGS or distances[row, 0] > limit:
             break
         entries = index.entries(plain.numbers[nearest[row, distances[row] <= limit]])
         for new in _sightings(placings[row], entries, leak, size):
-            if not any(_is_same(new, other) for other in sightings):
-                sightings.append(new)
-    return in_parallel(_refined, sightings[:MOST_PLACINGS])
+            if not any(_is_same(new, other) for other, _ in chosen):
+                chosen.append((new, placings[row].frame))
+    return [one for one in in_parallel(lambda pair: _refined(*pair), chosen[:MOST_PLACINGS]) if one]
 
 
 def _plain_in(index: PageIndex) -> _Plain:
@@ -142,7 +145,8 @@ def _commonest(aspects: Floats) -> list[float]:
 def _doubt(frame: Frame, image_area: int) -> float:
     """Any bare part of a page or a window looks like a blank page, so a small frame is doubted."""
     smallness = SMALL_FRAME * max(0.0, math.log(image_area / frame.area))
-    return NOT_SHOWN * (1 - frame.shown) + OPEN_FRAME * (frame.sides is not None) + smallness
+    hidden_ends = (frame.sides is not None) + (frame.hidden_above > 0)
+    return NOT_SHOWN * (1 - frame.shown) + HIDDEN_END * hidden_ends + smallness
 
 
 def _compare(placings: Sequence[_Placing], small: Pixels, plain: _Plain) -> tuple[Floats, Pixels]:
@@ -173,11 +177,11 @@ def _view(frame: Frame, grey: Pixels) -> Floats:
     """Return the thumbnail of what a frame holds, and which of its cells are in view."""
     size = np.array(grey.shape[::-1])
     steps = RIM + (1 - 2 * RIM) * (np.arange(SIDE * SAMPLES_A_CELL) + 0.5) / (SIDE * SAMPLES_A_CELL)
-    last = frame.in_view - RIM
-    points = np.dstack(np.meshgrid(steps, np.minimum(steps, last))).astype(np.float32)
+    first, last = frame.hidden_above + RIM, frame.hidden_above + frame.in_view - RIM
+    points = np.dstack(np.meshgrid(steps, steps.clip(first, last))).astype(np.float32)
     places = cv2.perspectiveTransform(points, _homography(frame.corners + size / 2 - 0.5))
     drawn = cv2.remap(grey, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    in_view = np.all((places >= 0) & (places < size), axis=2) & (steps <= last)[:, None]
+    in_view = np.all((places >= 0) & (places < size), axis=2) & ((first <= steps) & (steps <= last))[:, None]
     return np.array([resize(x.astype(np.float32), (SIDE, SIDE)) for x in (drawn, in_view)])
 
 
@@ -205,8 +209,14 @@ def _is_same(new: Sighting, known: Sighting) -> bool:
     return bool(is_near) and new.leak is known.leak and new.entry.pages[0] in known.pages
 
 
-def _refined(sighting: Sighting) -> Sighting:
-    """Let the page's ink, if it has any, correct what its edges gave."""
-    homography = sighting.alignment.warp.homography
-    fit = align(sighting.leak, sighting.entry.image(), homography, trusted=True)
-    return replace(sighting, alignment=fit) if fit and fit.correlation >= FOUND else sighting
+def _refined(sighting: Sighting, frame: Frame) -> Sighting | None:
+    """Let the page's ink, if it has any, correct what its edges gave.
+
+    Where both ends of the page are hidden, only its ink can say how far it was scrolled.
+    """
+    homography, is_rough = sighting.alignment.warp.homography, frame.hidden_above > 0
+    image = sighting.entry.image()
+    fit = align(sighting.leak, image, homography, trusted=not is_rough, rough=is_rough)
+    if fit and fit.correlation >= FOUND:
+        return replace(sighting, alignment=fit)
+    return None if is_rough else sighting
