@@ -1,6 +1,7 @@
 """The pictures of a report: each page beside its reference, its mark and its differences."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,9 @@ CLOSE_UP_MARGIN = 90, 22
 # One tile in a thousand reaches this score by chance.
 TILE_FOUND = 3.1
 UNSEEN_GREY = 200
+
+_Placing = tuple[float, Seen, PageRecord]
+"""A page where it was seen, after the score of a named copy there."""
 
 
 @dataclass(frozen=True)
@@ -67,16 +71,14 @@ def exhibits(
 
     An image in which no named mark stands out gives its likeliest page instead.
     """
-    best: dict[tuple[object, ...], tuple[float, Seen, PageRecord]] = {}
+    placings = defaultdict[tuple[str, str, int], list[_Placing]](list)
     for seen in everything:
         for page, z in _marked_pages(seen, named, installation):
-            middle = np.rint(4 * seen.pictures[0].outline.clip(0, 1).mean(axis=0))
-            which = seen.origin, page.document, page.number, *middle
-            if which not in best or z > best[which][0]:
-                best[which] = z, seen, page
-    least = min(STANDS_OUT, max((z for z, _, _ in best.values()), default=0))
+            placings[seen.origin, page.document, page.number].append((z, seen, page))
+    best = [one for own in placings.values() for one in _best_at_each_place(own)]
+    least = min(STANDS_OUT, max((z for z, _, _ in best), default=0))
     shown = set()
-    for z, seen, page in best.values():
+    for z, seen, page in best:
         if z >= least:
             shown.add(seen.origin)
             yield _exhibit(seen, page, named, installation)
@@ -84,6 +86,15 @@ def exhibits(
         if seen.origin not in shown and seen.likeliest and seen.pictures:
             shown.add(seen.origin)
             yield _exhibit(seen, seen.likeliest[0], (), installation)
+
+
+def _best_at_each_place(placings: Sequence[_Placing]) -> list[_Placing]:
+    """A poor placing can still read part of the mark, and would show differences that are none."""
+    kept: list[_Placing] = []
+    for z, seen, page in sorted(placings, key=lambda placing: -placing[0]):
+        if not any(seen.shares_a_place_with(other) for _, other, _ in kept):
+            kept.append((z, seen, page))
+    return kept
 
 
 def _marked_pages(
@@ -127,10 +138,10 @@ def _exhibit(
     picture = _pictures_for(seen, page)[-1]
     canvas, in_view = picture.canvas, decoded(picture.in_view)[..., 0].copy()
     reference = load_image(installation.store, page.references[picture.layer])
-    straightened = decoded(picture.straightened)
+    straightened, cleaned = decoded(picture.straightened), decoded(picture.cleaned)
     # Without a mark, what differs in a line or two more likely shows that this is another page.
     is_this_page = bool(named) or Agreement.of(straightened, in_view, reference).is_ample
-    found = differences(decoded(picture.cleaned), reference, in_view) if is_this_page else None
+    found = differences(straightened, cleaned, reference, in_view) if is_this_page else None
     boxes, leak = found or [], np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
     x, y, width, height = cv2.boundingRect(in_view)
     # A canvas stretches its page, which the pictures undo.

@@ -181,7 +181,10 @@ def _view(frame: Frame, grey: Pixels) -> Floats:
     points = np.dstack(np.meshgrid(steps, steps.clip(first, last))).astype(np.float32)
     places = cv2.perspectiveTransform(points, _homography(frame.corners + size / 2 - 0.5))
     drawn = cv2.remap(grey, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    in_view = np.all((places >= 0) & (places < size), axis=2) & ((first <= steps) & (steps <= last))[:, None]
+    in_view = (
+        np.all((places >= 0) & (places < size), axis=2)
+        & ((first <= steps) & (steps <= last))[:, None]
+    )
     return np.array([resize(x.astype(np.float32), (SIDE, SIDE)) for x in (drawn, in_view)])
 
 
