@@ -10,7 +10,7 @@ from pages import named, pages_of, read, save, text_page
 from screennet.camera import screenshot
 from screennet.installation import Access, open_installation
 from screennet.settings import Settings
-from screennet.trace import locate, npy, plain_pages, shelf
+from screennet.trace import locate, npy, plain_pages, shelf, views
 from screennet.trace.segment import Segment
 
 SIZE = 600, 850
@@ -38,6 +38,12 @@ PAGES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def one_view(monkeypatch):
+    """The others find no features either, and take most of the time."""
+    monkeypatch.setattr(views, "VIEWS", ())
+
+
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
     root = tmp_path_factory.mktemp("plain")
@@ -62,12 +68,12 @@ def in_a_light_window(page):
 @pytest.mark.parametrize(
     ("name", "route"),
     [
-        ("seven", "photo"),
+        ("seven", "screenshot of its middle"),
         ("band", "photo of all but its foot"),
         ("blacked-out", "screenshot"),
         ("gradient", "screenshot, turned and mirrored"),
         ("line", "light window"),
-        ("cream", "file"),
+        ("blank", "file"),
     ],
 )
 def test_a_plain_page_traces_with_no_hint(marked, tmp_path, photo, name, route):
@@ -75,10 +81,10 @@ def test_a_plain_page_traces_with_no_hint(marked, tmp_path, photo, name, route):
     page = read(copy)
     leak = {
         "file": lambda: copy,
-        "photo": lambda: photo(page),
+        "screenshot of its middle": lambda: save(screenshot(page)[270:790, 400:1200], leak),
         "photo of all but its foot": lambda: photo(page, distance=1020, tilt=(-3, 4, 2)),
-        "screenshot": lambda: save(screenshot(page), leak),
-        "screenshot, turned and mirrored": lambda: save(screenshot(page).swapaxes(0, 1), leak),
+        "screenshot": lambda: save(screenshot(page)[:, 350:1250], leak),
+        "screenshot, turned and mirrored": lambda: save(screenshot(page)[:, 350:1250].swapaxes(0, 1), leak),
         "light window": lambda: save(in_a_light_window(page), leak),
     }[route]()
     [verdict] = screennet.trace(leak, home=marked / "home", report=tmp_path / "report.html")

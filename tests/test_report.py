@@ -12,6 +12,7 @@ from pages import copy_of, named, read, save, styled, text_page
 from screennet.digests import digest_file
 from screennet.installation import Access, open_installation
 from screennet.releases import SHIPPED, Release
+from screennet.report.differences import differences
 from screennet.settings import Settings
 
 HOSTILE = "<script>alert(1)</script>"
@@ -125,3 +126,13 @@ def test_of_many_deliveries_the_first_and_the_latest_are_shown(small, home, tmp_
     assert re.findall(r"\[(\d+)]", text) == [str(number) for number in range(11, 30)]
     assert (f"as {copy}" in text, "recorded 31 times" in text) == (True, True)
     assert (text.count("Copy issued"), text.count("was never confirmed")) == (1, 19)
+
+
+def test_a_difference_must_show_both_with_and_without_moire_and_needs_room_to_be_compared():
+    page = text_page(3, (400, 400))
+    smeared, in_view = page.copy(), np.ones((400, 400), np.uint8)
+    smeared[200:210, 180:220] = 0
+    assert len(differences(smeared, smeared, page, in_view)) == 1
+    assert differences(page, smeared, page, in_view) == []
+    in_view[20:] = 0
+    assert differences(page, page, page, in_view) is None
