@@ -181,7 +181,7 @@ def test_a_protected_pdf_stays_so_and_its_losses_are_told(api):
     assert (copy.needs_pass, bool(copy.authenticate("pw"))) == (True, True)
 
 
-def test_a_returned_copy_is_refused_without_saying_whose_it_is(api):
+def test_a_returned_copy_is_refused_without_saying_whose_it_is(api, run, tmp_path):
     copy = api.mark(letter(5), "secretary", name="minutes.png")
     resaved = encoded(np.asarray(Image.open(io.BytesIO(copy))), "JPEG", quality=95)
     for returned in (copy, resaved):
@@ -191,6 +191,12 @@ def test_a_returned_copy_is_refused_without_saying_whose_it_is(api):
             raised.value.details().replace(";", "").split()
         )
     assert api.log.read_text().count("issued to secretary") == 2
+
+    (source := tmp_path / "signed.jpg").write_bytes(resaved)
+    done = api.example(source, "bob", tmp_path / "bob.jpg", "--pass-on")
+    assert (done.returncode, "secretary" in done.stderr) == (0, False), done.stderr
+    listed = run("ledger", "lineage", "--document", source).stdout
+    assert listed.endswith("page 1 of minutes.png (secretary's copy) is on page 1 of signed.jpg\n")
 
 
 def test_only_allowed_locations_are_read(api, home, run):

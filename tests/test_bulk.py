@@ -399,12 +399,19 @@ def test_of_two_runs_with_the_same_plan_just_one_claims_each_copy_and_failure(s3
     assert [len(second[name]) for name in ("copies", "failures", "known_failures")] == [0, 0, 1]
 
 
-def test_a_copy_that_comes_back_is_refused(s3, run, tmp_path):
+def test_a_copy_that_comes_back_is_refused_until_it_is_passed_on(s3, run, tmp_path, ledger_url):
     s3.docs.put("a.png", letter(1))
     run(["ann"])
     (tmp_path / "copy").write_bytes(s3.out.get("ann/a.png"))
     s3.docs.put("returned.jpg", encoded(read(tmp_path / "copy"), "JPEG", quality=80))
+    s3.docs.put("z.pdf", b"%PDF-1.7 and no more")
     assert "issued to ann" in errors(run(["ann"])["failures"])["returned.jpg"]
+    passed_on = run(["bo"], pass_on=True)
+    assert run.keys(passed_on["copies"]) == ["bo/a.png", "bo/returned.jpg"]
+    assert (passed_on["failures"], errors(passed_on["known_failures"]).keys()) == ([], {"z.pdf"})
+    assert query(ledger_url, "SELECT recipient FROM reuses JOIN copies ON id = copy_id") == [
+        ("ann",)
+    ]
 
 
 def test_5000_objects_plan_within_the_map_limit(s3, run, no_downloads):

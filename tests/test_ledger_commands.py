@@ -3,6 +3,7 @@ import json
 import secrets
 import shutil
 import stat
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +15,8 @@ import screennet
 from pages import copy_of, files_in, memo, named, scan
 from screennet.digests import digest_file
 from screennet.ledger.catalogue import Catalogue
+from screennet.ledger.database import SqliteDatabase
+from screennet.ledger.lineage import Lineage, Reuse
 
 
 @pytest.fixture
@@ -98,6 +101,29 @@ def test_an_installation_moves_to_shared_services_and_back(
     run("ledger", "restore", tmp_path / "shared")
     assert listed(run) == shared
     assert (named(alice), named(bob)) == (["alice"], ["bob"])
+
+
+def test_lineage_is_listed_once_and_moves_with_the_installation(
+    run, source, tmp_path, home, request, monkeypatch
+):
+    (later := tmp_path / "later.pdf").write_bytes(memo(2))
+    copy_of(source, "Zoë"), copy_of(later, "bob")
+    with closing(SqliteDatabase(home / "ledger.sqlite")) as database:
+        found = [(1, 1, 600), (1, 1, 900), (None, 2, 600)]  # the first at two sizes
+        Lineage(database).add(
+            Reuse(digest_file(source), 1, copy, digest_file(later), page, side, side, None)
+            for copy, page, side in found
+        )
+    listing = run("ledger", "lineage", "--json").stdout
+    rows = [json.loads(line) for line in listing.splitlines()]
+    assert [(row["recipient"], row["later_page"]) for row in rows] == [("Zoë", 1), (None, 2)]
+    assert {(row["source"], row["later_source"]) for row in rows} == {(str(source), str(later))}
+
+    run("ledger", "backup", tmp_path / "backup")
+    request.getfixturevalue("s3")
+    monkeypatch.setenv("SCREENNET_KEY", (home / "key").read_text())
+    run("ledger", "restore", tmp_path / "backup")
+    assert run("ledger", "lineage", "--json", "--document", later).stdout == listing
 
 
 def test_a_restore_never_replaces_another_installation(run, source, home, tmp_path):

@@ -17,7 +17,7 @@ import screennet
 from pages import copy_of, encoded, files_in, memo, named, read, save, scan, text_page
 from screennet.camera import photograph
 from screennet.digests import digest_file
-from screennet.mark import pages, screening
+from screennet.mark import pages
 from screennet.storage import local
 from servers import query
 
@@ -219,12 +219,6 @@ def on_a_pdf_page(page, area=(60, 90, 520, 700)):
         return document.tobytes()
 
 
-def as_a_figure(figure):
-    page = text_page(9, (2000, 2600), letters=36).copy()
-    page[700 : 700 + figure.shape[0], 500 : 500 + figure.shape[1]] = figure
-    return encoded(page, "PNG")
-
-
 RESAVED = {
     "png": lambda page: encoded(page, "PNG", compress_level=9),
     "jpg": lambda page: encoded(page, "JPEG", quality=60),
@@ -251,25 +245,6 @@ def test_our_own_copy_is_refused_however_it_was_saved(tmp_path):
     result = screennet.mark(returned, to="bob", out=tmp_path / "second")
     assert (result.copies, len(result.failures)) == ((), len(RESAVED) + 1)
     assert all(f"issued to alice; mark its original, {source}" in f.error for f in result.failures)
-
-
-def test_thorough_screening_finds_a_copy_pasted_small_into_a_scan(tmp_path, monkeypatch):
-    alices = copy_of(save(text_page(1), tmp_path / "in" / "deed.png"), "alice")
-    (tmp_path / "report.png").write_bytes(as_a_figure(read(alices)))
-    monkeypatch.setenv("SCREENNET_SCREENING", "thorough")
-    [failure] = screennet.mark(tmp_path / "report.png", to="bob", out=tmp_path / "out").failures
-    assert "issued to alice" in failure.error
-
-
-@pytest.mark.parametrize("returned", ["jpg", "turned.png"])
-def test_a_copy_that_slips_through_does_not_name_its_recipient(small, monkeypatch, returned):
-    alices, again = copy_of(small, "alice"), small.with_name(f"again.{returned}")
-    again.write_bytes(RESAVED[returned](read(alices)))
-    monkeypatch.setattr(screening, "may_show_a_page", lambda *_: False)
-    [verdict] = screennet.trace(copy_of(again, "bob"))
-    assert [copy.id for copy in verdict.recipients] == ["bob"]
-    assert verdict.reason == f"another copy's mark was already in {again}, and is left out"
-    assert named(alices) == ["alice"]
 
 
 def test_two_copies_of_one_page_in_two_documents_are_both_named_when_averaged(small):

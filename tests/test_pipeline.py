@@ -210,6 +210,7 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
 
 def test_the_connection_tests_itself_and_its_type_is_registered(pipeline):
     body = {"connection_id": "probe", "conn_type": "tensorflow_serving", "host": "127.0.0.1"}
+    body |= dict.fromkeys(("extra", "login", "password", "schema"))
     answer = pipeline.airflow.call(
         "POST", "connections/test", body | {"port": pipeline.server.port}
     )
@@ -278,7 +279,9 @@ def test_no_secret_reaches_a_log_or_xcom(pipeline, docs, out):
     assert pipeline.airflow.finish(run) == "success"
     folder = pipeline.airflow.home.parent
     logs = "".join(log.read_text(errors="replace") for log in folder.rglob("*.log"))
-    xcom = str(query(pipeline.postgres.url("airflow"), "SELECT value FROM xcom"))
+    url = pipeline.postgres.url("airflow")
+    tables = query(url, "SELECT tablename FROM pg_tables WHERE tablename ~ '^xcom(_v[0-9]+)?$'")
+    xcom = str([query(url, f"SELECT value FROM {table}") for (table,) in tables])
     assert "documents listed" in logs
     assert "manifest.json" in xcom
     key = pipeline.airflow.env["AIRFLOW_VAR_SCREENNET_SECRET_KEY"]

@@ -13,7 +13,7 @@ import pymupdf
 import pytest
 
 import screennet
-from pages import files_in, memo, read
+from pages import copy_of, files_in, memo, read
 from screennet.documents import readers
 from screennet.documents.isolated import open_isolated
 from screennet.errors import DocumentError, ReaderKilledError, StalledError
@@ -55,6 +55,13 @@ def test_a_document_that_stalls_fails_and_the_others_are_marked(run, folder, mon
     errors = run("mark", folder, "--to=alice", "--out", folder.with_name("out"), code=1).stderr
     assert errors.startswith(f"error: {folder}/a.pdf: stalled: ")
     assert files_in(folder.with_name("out")) == ["alice/b.pdf"]
+
+
+def test_a_leak_that_stalls_gets_an_error_and_the_next_is_traced(folder, monkeypatch):
+    copy = copy_of(folder / "b.pdf")
+    monkeypatch.setenv("SCREENNET_STALL_SECONDS", "1")
+    stalled, traced = screennet.trace([folder / "a.pdf", copy])
+    assert (stalled.error[:7], traced.verdict) == ("stalled", "identified")
 
 
 def test_a_document_may_take_many_times_the_limit_if_each_page_does_not(tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
@@ -32,8 +32,6 @@ class Settings(BaseSettings):
     """How many to use, if not all."""
     stall_seconds: float = Field(default=STALL_SECONDS, ge=1, le=86_400)
     """The processor time after which a file that will not open, or give its next page, fails."""
-    screening: Literal["quick", "thorough"] = "quick"
-    """Whether to trace every new scan for a returned copy, or only those that look like one."""
 
     api_tokens: SecretStr | None = None
     """Of the callers of `screennet api` who may mark."""

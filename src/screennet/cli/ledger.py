@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,6 +22,7 @@ ledger = Typer(help="See who received what, and look after the records.", no_arg
 DOCUMENT = "The original, or the path or hash that the ledger has for it."
 Document = Annotated[str | None, Option(metavar="SOURCE", help=DOCUMENT)]
 Recipient = Annotated[str | None, Option(metavar="ID", help="Only this recipient's copies.")]
+AsLines = Annotated[bool, Option("--json", help="Print a line of JSON for each.")]
 
 # For each `DeliveryState` that is in doubt.
 DELIVERY_REMARKS = {"failed": "not delivered", "unconfirmed": "delivery not confirmed"}
@@ -30,7 +32,7 @@ DELIVERY_REMARKS = {"failed": "not delivered", "unconfirmed": "delivery not conf
 def list_copies(
     document: Document = None,
     recipient: Recipient = None,
-    as_lines: Annotated[bool, Option("--json", help="Print a line of JSON for each.")] = False,
+    as_lines: AsLines = False,
 ) -> None:
     """List each file on record: its time in UTC, recipient, document and any caller.
 
@@ -69,6 +71,36 @@ def export(
     with _opened() as installation:
         rows = write_csv(_receipts(installation, document, recipient), _local(file))
     say(f"{counted(rows, 'row')} in {file}")
+
+
+@ledger.command()
+def lineage(document: Document = None, as_lines: AsLines = False) -> None:
+    """List the later pages that were found to hold a part of an earlier copy."""
+    from screennet.naming import find_document
+
+    with _opened() as installation:
+        only = None if document is None else find_document(document, installation)
+        name_of = cache(installation.ledger.name_of)
+        for one in installation.ledger.register.handovers(only):
+            earlier, later = name_of(one.document), name_of(one.later_document)
+            if as_lines:
+                row = {
+                    "found_at": one.found_at.isoformat(timespec="seconds"),
+                    "recipient": one.recipient,
+                    "source": earlier,
+                    "document_sha256": one.document,
+                    "page": one.page,
+                    "later_source": later,
+                    "later_document_sha256": one.later_document,
+                    "later_page": one.later_page,
+                }
+                typer.echo(json.dumps(row))
+                continue
+            whose = f"{one.recipient}'s copy" if one.recipient else "too small to tell whose copy"
+            say(
+                f"{one.found_at:%Y-%m-%d %H:%M}  page {one.page} of {earlier} ({whose}) "
+                f"is on page {one.later_page} of {later}"
+            )
 
 
 @ledger.command()
@@ -148,7 +180,8 @@ def purge(
         say("That is for good, and one that comes back re-saved will not be refused as a source.")
         if not yes:
             typer.confirm("Purge its references?", abort=True)
-        purging.purge(installation, found)
+        with progress_bar("Searching it for earlier copies") as progress:
+            purging.purge(installation, found, progress)
     say("Purged. Backups, and any snapshot that retraining took, still hold its pages.")
 
 

@@ -11,25 +11,10 @@ import sqlalchemy as sa
 
 from screennet.arrays import Floats, Pixels
 from screennet.ledger.database import Database
-from screennet.ledger.schema import _Hash, _Time, copies, metadata
+from screennet.ledger.schema import copies, reuses
 
 GRID = 48
 """A page is divided into this many cells each way, to say which parts of it are meant."""
-
-# A row says that a later page holds a part of an earlier page. Rows outlive a purge of either.
-reuses = sa.Table(
-    "reuses",
-    metadata,
-    sa.Column("document", _Hash, sa.ForeignKey("documents.id"), nullable=False, index=True),
-    sa.Column("page", sa.Integer, nullable=False),
-    sa.Column("copy_id", sa.Integer, sa.ForeignKey("copies.id")),
-    sa.Column("later_document", _Hash, sa.ForeignKey("documents.id"), nullable=False, index=True),
-    sa.Column("later_page", sa.Integer, nullable=False),
-    sa.Column("later_width", sa.Integer, nullable=False),
-    sa.Column("later_height", sa.Integer, nullable=False),
-    sa.Column("placement", sa.Text),
-    sa.Column("created_at", _Time, nullable=False),
-)
 
 
 @dataclass(frozen=True, eq=False)

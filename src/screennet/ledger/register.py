@@ -13,6 +13,7 @@ from screennet.ledger.schema import (
     page_references,
     promotions,
     publications,
+    reuses,
 )
 
 LEAST_HASH_DIGITS = 8
@@ -42,6 +43,19 @@ class Receipt:
     confirmed_at: datetime | None
 
 
+@dataclass(frozen=True)
+class Handover:
+    """An earlier document's page was found on a later document's page. Documents are hashes."""
+
+    found_at: datetime
+    document: str
+    page: int
+    recipient: str | None
+    """Whose copy it was taken from, unless the picture is too small to tell."""
+    later_document: str
+    later_page: int
+
+
 class Register:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -64,6 +78,17 @@ class Register:
         while rows := self._database.rows(query.where(file.id > last)):
             yield from (Receipt(*row[:-1]) for row in rows)
             last = rows[-1][-1]
+
+    def handovers(self, document: str | None = None) -> list[Handover]:
+        """Return the lineage, the oldest finding first: all, or to and from one document."""
+        found = reuses.c
+        what = found.document, found.page, copies.c.name, found.later_document, found.later_page
+        first = sa.func.min(found.created_at)
+        query = sa.select(first, *what).outerjoin_from(reuses, copies)
+        if document:
+            query = query.where((found.document == document) | (found.later_document == document))
+        rows = self._database.rows(query.group_by(*what).order_by(first, *what))
+        return [Handover(*row) for row in rows]
 
     def count_deliveries(self, state: str) -> int:
         query = sa.select(sa.func.count()).where(publications.c.delivery == state)

@@ -101,6 +101,21 @@ publications = sa.Table(
     sa.Column("confirmed_at", _Time),
 )
 
+# A row says that a later page holds a part of an earlier page. Rows outlive a purge of either.
+reuses = sa.Table(
+    "reuses",
+    metadata,
+    sa.Column("document", _Hash, sa.ForeignKey("documents.id"), nullable=False, index=True),
+    sa.Column("page", sa.Integer, nullable=False),
+    sa.Column("copy_id", sa.Integer, sa.ForeignKey("copies.id")),
+    sa.Column("later_document", _Hash, sa.ForeignKey("documents.id"), nullable=False, index=True),
+    sa.Column("later_page", sa.Integer, nullable=False),
+    sa.Column("later_width", sa.Integer, nullable=False),
+    sa.Column("later_height", sa.Integer, nullable=False),
+    sa.Column("placement", sa.Text),
+    sa.Column("created_at", _Time, nullable=False),
+)
+
 # The last row is the current release. `version` is its number on the model server.
 promotions = sa.Table(
     "promotions",

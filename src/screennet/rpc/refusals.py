@@ -40,7 +40,10 @@ def refusal_of(error: Exception) -> RefusalError:
     if isinstance(error, RefusalError):
         return error
     if isinstance(error, ReturnedCopyError):  # to say whose would let anyone who may mark trace
-        message = "the file is, or shows, a copy that was already issued; mark its original"
+        message = (
+            "the file is, or shows, a copy that was already issued; mark its original, "
+            "or set `pass_on`"
+        )
         return RefusalError(StatusCode.FAILED_PRECONDITION, message, cause_of(error))
     for kind, code in _CALLERS_OWN:
         if isinstance(error, kind):
