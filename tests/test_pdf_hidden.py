@@ -128,6 +128,19 @@ def test_a_letter_that_shows_is_kept(tmp_path, case):
     assert words_of(page_with(SHOWING[case]).copied(tmp_path)) == sorted(WORDS + SECRET.split())
 
 
+@pytest.mark.parametrize("unit", [0.001, 1])
+def test_a_font_of_drawings_is_judged_like_any_other(tmp_path, unit):
+    pdf = Pdf(f"BT /D {0.011 / unit} Tf 20 100 Td (aaa) Tj 0 30 Td (bbb) Tj ET {BOX} f")
+    glyph = pdf.add("<<>>", "700 0 0 0 600 700 d1 0 0 m 300 700 l 600 0 l f")
+    pdf.resource(
+        "Font/D",
+        f"<</Subtype/Type3/FontBBox[0 0 600 700]/FontMatrix[{unit} 0 0 {unit} 0 0]/FirstChar 97"
+        f"/LastChar 98/Widths[700 700]/Encoding<</Differences[97/a/b]>>"
+        f"/CharProcs<</a {glyph}/b {glyph}>>>>",
+    )
+    assert "".join(words_of(pdf.copied(tmp_path))) == "bbb"
+
+
 def test_a_watermark_neither_hides_letters_nor_vouches_for_them(tmp_path):
     watermark = line("DRAFT", how="/Half gs 0.6 g 1 0.5 -0.5 1 30 50 Tm", size=55)
     pdf = page_with(f"{S} {BOX} f {watermark}")
@@ -233,6 +246,21 @@ def test_recognised_text_is_kept_where_the_ink_shows(tmp_path, case):
     assert words_of(pdf.copied(tmp_path)) == sorted(WORDS + SECRET.split() + stamp)
 
 
+def test_recognised_text_is_judged_on_a_page_that_lies_on_its_side(tmp_path):
+    pdf = Pdf(f"0 1 -1 0 {HEIGHT} 0 cm", (HEIGHT, WIDTH))
+    pdf.picture(scan_of(f"{S} 1 g {BOX} f")).paint(recognised()).set(pdf.page, Rotate="90")
+    assert words_of(pdf.copied(tmp_path)) == sorted(WORDS)
+
+
+def test_text_that_is_drawn_as_curves_keeps_its_invisible_wording(tmp_path):
+    with pymupdf.open(stream=Pdf(SHOWN).document.tobytes()) as typed:
+        drawing = pymupdf.open(stream=typed[0].get_svg_image().encode(), filetype="svg")
+    curves = pymupdf.open(stream=drawing.convert_to_pdf())[0]
+    assert curves.get_text() == ""
+    pdf = Pdf(f"q {curves.read_contents().decode()} Q {recognised()}")
+    assert words_of(pdf.copied(tmp_path)) == sorted(WORDS)
+
+
 def test_text_under_the_scan_of_another_page_is_left_out(tmp_path):
     other = Pdf("".join(line(PROSE[n % 4][::-1], 10 * n) for n in range(20))).drawn()
     assert words_of(Pdf(SHOWN + S).picture(other).copied(tmp_path)) == []
@@ -272,7 +300,7 @@ def test_a_hidden_heading_is_not_in_a_bookmark_a_title_or_a_link(tmp_path, headi
     assert [link["uri"] for link in copy[0].get_links()] == ["https://example.org/budget"]
     with open_document(tmp_path / "a.pdf", keep_text=keep_text) as document:
         list(document.pages())
-        assert document.notes[0].message.endswith("its title, its keywords, bookmarks' titles")
+        assert document.notes[0].message.endswith("title, its keywords, links, bookmarks' titles")
 
 
 def test_a_heading_that_shows_stays_in_all_of_those(tmp_path):

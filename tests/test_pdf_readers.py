@@ -14,6 +14,7 @@ from PIL import Image
 
 import screennet
 from pages import copy_of, encoded, named, repacked, scan
+from pdfs import Pdf, line
 from servers import has
 from stack.processes import need
 
@@ -76,6 +77,12 @@ def test_a_copy_looks_and_reads_like_its_source_in_both(tmp_path, renderer, rota
         assert cv2.PSNR(before, after) > 30
     for text in texts(copy):
         assert set(text.split()) == {*WORDS.split(), "Seen", "by", "audit", "Rosalind"}
+
+
+@pytest.mark.parametrize("renderer", RENDERERS)
+def test_letters_outlined_with_a_hairline_show_with_both(tmp_path, renderer):
+    pdf = Pdf(line("load limit", how="0 w 1 Tr", size=14))
+    assert (pdf.read(tmp_path, renderer=renderer) < 128).sum() > 500
 
 
 def test_right_to_left_and_chinese_stay_searchable_in_their_place(tmp_path):

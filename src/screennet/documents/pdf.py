@@ -25,7 +25,7 @@ from screennet.documents.pdf_template import Template
 from screennet.documents.pdf_withheld import PageSecrets, Secrets
 from screennet.documents.renderers import POPPLER
 from screennet.errors import DocumentError
-from screennet.mark.canvas import is_neutral
+from screennet.mark.canvas import as_rgb, is_neutral
 
 SCAN_QUALITY = 85
 # Equal steps at every frequency leave the least ringing around letters for their size.
@@ -124,7 +124,9 @@ class PdfDocument:
         if (finer := layout.refined(flat)) is not layout:
             layout, scan, flat = finer, JpegScan.of(page, finer), painting.draw(finer.size)
         if self._poppler:
-            flat = self._poppler.draw(page.number + 1, layout.size)
+            by_mupdf, flat = as_rgb(flat), self._poppler.draw(page.number + 1, layout.size)
+            for area in map(layout.area_of, painting.thin_outlines):  # Poppler leaves them out
+                flat[area] = by_mupdf[area]
         flat = cv2.extractChannel(flat, 1) if flat.ndim == 3 and is_neutral(flat) else flat
         return layout, scan, flat
 

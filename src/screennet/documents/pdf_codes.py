@@ -26,11 +26,13 @@ class Window(NamedTuple):
 
 # A flat window would fit a line of type too, so it asks for more.
 SQUARES = Window((3, 3), 175, 40), Window((8, 1), 150, 60), Window((1, 8), 150, 60)
-UPRIGHT_BARS, LYING_BARS = Window((9, 2), 175, 40), Window((2, 9), 175, 40)
+UPRIGHT_BARS, LYING_BARS = Window((9, 3), 175, 40), Window((3, 9), 175, 40)
 # Along its bars, a code changes by less than this share of what it does across them.
 ALONG_BARS = 1 / 12
-# In points. What is larger both ways is a background, or a picture with a resolution of its own.
+# In points. A drawing that is larger both ways is a background.
 LARGEST_CODE = 150
+# A picture over this share of the page asks for its own resolution.
+LARGEST_PICTURE = 0.05
 
 
 def has_fine_code(painting: Painting, scans: Sequence[Picture], grey: Pixels) -> bool:
@@ -98,7 +100,8 @@ def _painted_blocks(
     scales = np.tile(np.divide(shape[::-1], tuple(painting.bounds.br)), 2)
     boxes = np.reshape([box for _, box in painting.steps], (-1, 4))
     is_small = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) <= LARGEST_CODE
-    is_small[[scan.step for scan in scans]] = False
+    large = [x for x in painting.pictures if painting.share_of(x) > LARGEST_PICTURE]
+    is_small[[picture.step for picture in (*scans, *large)]] = False
     places = np.clip(boxes * scales, 0, max(shape)).astype(int).tolist()
     for (kind, _), (left, top, right, bottom), small in zip(
         painting.steps, places, is_small.tolist(), strict=True

@@ -32,6 +32,7 @@ _NOT_CONTENT = {
 }
 _FLUSHED = b"\x00\x00\xff\xff"  # ends a deflate stream that was written out whole, and never closed
 _AS_TEXT = {"ASCII85Decode": mupdf.fz_open_a85d, "ASCIIHexDecode": mupdf.fz_open_ahxd}
+END_BYTES = 64  # of a file that ends with its end marker, and some white space
 MOST_INFLATED = 4 * MAX_PIXELS  # in bytes, as for the largest page in four inks
 
 
@@ -42,7 +43,8 @@ def open_pdf(path: Path) -> pymupdf.Document:
         # A revision, or all but the first page, may follow an end marker that is not the last.
         if marker < 0 or not _OBJECT.search(content, marker):
             source = pymupdf.open(path, filetype="pdf")
-            if not source.is_repaired:
+            is_tidy = start <= 0 <= marker and len(content) - marker <= END_BYTES
+            if is_tidy or not source.is_repaired:
                 return source
             source.close()
             if (

@@ -73,7 +73,7 @@ class Layout:
             for picture in pictures
             if self.painting.share_of(picture) > LEAST_SHARE
             and self._dpi_for(picture) >= LEAST_GAIN * dpi
-            and _is_sharp(as_grey(pixels[self._area_of(picture)]))
+            and _is_sharp(as_grey(pixels[self.area_of(picture.box)]))
         ]
         return self._at_least(max(wanted, default=0))
 
@@ -97,13 +97,14 @@ class Layout:
         pictures = sorted(self.painting.pictures, key=lambda picture: -abs(picture.box))
         figures: list[tuple[slice, slice]] = []
         for picture in (x for x in pictures if self.painting.share_of(x) < WHOLE_PAGE):
-            area = self._area_of(picture)
+            area = self.area_of(picture.box)
             if min(x.stop - x.start for x in area) >= LEAST_FIGURE_PX and area not in figures:
                 figures.append(area)
         return figures
 
-    def _area_of(self, picture: Picture) -> tuple[slice, slice]:
-        box = (picture.box * pymupdf.Matrix(*self.scales)).irect
+    def area_of(self, points: Sequence[float]) -> tuple[slice, slice]:
+        """Return the rows and columns of a box."""
+        box = ((self.painting.bounds & points) * pymupdf.Matrix(*self.scales)).irect
         return slice(box.y0, box.y1), slice(box.x0, box.x1)
 
     def _dpi_for(self, picture: Picture) -> float:

@@ -106,9 +106,9 @@ def copy_navigation(
         for link in links:
             target = targets.of(link.entries)
             # An address over a white-out is all that is left of the words that were there.
-            if secrets.pages[number].covers(link.area) or (target.address and link.is_on_nothing):
-                continue
-            if written := action(target):
+            if target.address and (link.is_on_nothing or secrets.pages[number].covers(link.area)):
+                withheld.append("links")
+            elif written := action(target):
                 corners = " ".join(f"{edge:.2f}" for edge in _rect_of(link.entries))
                 entries = f"/Type/Annot/Subtype/Link/Rect[{corners}]/Border[0 0 0]/A{written}"
                 kept.append(f"{add_object(copy, f'<<{entries}>>')} 0 R")

@@ -103,12 +103,16 @@ class Painting:
     runs: list[TextRun] = field(default_factory=list)
     replacements: list[str] = field(default_factory=list)
     """Each ActualText, which a reader is to take for the wording of what it encloses."""
+    thin_outlines: list[Box] = field(default_factory=list)
+    """Where letters are outlined with a hairline."""
 
     @classmethod
     def of(cls, page: pymupdf.Page) -> "Painting":
         painting = cls(page.rect, mupdf.fz_new_display_list_from_page(page.this))
         if _Survey(painting).finds_hairlines():
-            painting = cls(page.rect, thickened(painting.display_list))
+            painting = cls(
+                page.rect, thickened(painting.display_list), thin_outlines=painting.thin_outlines
+            )
             _Survey(painting).finds_hairlines()
         return painting
 
@@ -201,8 +205,10 @@ class _Survey(mupdf.FzDevice2):  # type: ignore[misc]
 
     def stroke_text(self, _: Any, text: Any, stroke: Any, matrix: Any, *paint: Any) -> None:
         self._run(text, matrix).stroke = stroke
-        self._step("text", mupdf.ll_fz_bound_text(text, stroke, matrix))
-        self._has_hairlines |= is_hairline_stroke(stroke, matrix)
+        box = self._step("text", mupdf.ll_fz_bound_text(text, stroke, matrix))
+        if is_hairline_stroke(stroke, matrix):
+            self._has_hairlines = True
+            self._painting.thin_outlines.append(box)
 
     clip_image_mask, clip_text, clip_stroke_text = fill_image_mask, fill_text, stroke_text
 
