@@ -79,12 +79,13 @@ def in_a_light_window(page):
 def test_a_plain_page_traces_with_no_hint(marked, tmp_path, photo, name, route):
     copy, leak = marked / "out" / "bob" / f"{name}.png", tmp_path / "leak.png"
     page = read(copy)
+    window = screenshot(page)[:, 350:1250]
     leak = {
         "file": lambda: copy,
-        "screenshot of its middle": lambda: save(screenshot(page)[270:790, 400:1200], leak),
+        "screenshot of its middle": lambda: save(window[270:790, 50:850], leak),
         "photo of all but its foot": lambda: photo(page, distance=1020, tilt=(-3, 4, 2)),
-        "screenshot": lambda: save(screenshot(page)[:, 350:1250], leak),
-        "screenshot, turned and mirrored": lambda: save(screenshot(page)[:, 350:1250].swapaxes(0, 1), leak),
+        "screenshot": lambda: save(window, leak),
+        "screenshot, turned and mirrored": lambda: save(window.swapaxes(0, 1), leak),
         "light window": lambda: save(in_a_light_window(page), leak),
     }[route]()
     [verdict] = screennet.trace(leak, home=marked / "home", report=tmp_path / "report.html")

@@ -43,7 +43,7 @@ def differences(
         marked *= apart > CONFIRMING_SHARE * least
 
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
-    marked *= (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[labels]
+    marked *= (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[labels.astype(int)]
     joined = cv2.dilate(marked, np.ones(REACH[::-1], np.uint8))
     places = cv2.connectedComponentsWithStats(joined)[2][1:]
     largest = sorted(places.tolist(), key=lambda place: -place[4])
