@@ -33,7 +33,10 @@ def test_mark_reports_copies_and_failures(small, tmp_path):
             for name, path in ((name, out / name / small.name) for name in ("alice", "bob"))
         ],
         "failures": [
-            {"source": str(bad), "error": "damaged or truncated: image file is truncated"}
+            {
+                "source": str(bad),
+                "error": "damaged or truncated: the PNG stops before its picture does",
+            }
         ],
         "warnings": [],
         "skipped": [],
