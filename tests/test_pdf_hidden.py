@@ -129,9 +129,10 @@ def test_a_letter_that_shows_is_kept(tmp_path, case):
 
 
 @pytest.mark.parametrize("unit", [0.001, 1])
-def test_a_font_of_drawings_is_judged_like_any_other(tmp_path, unit):
+@pytest.mark.parametrize("start", ["d0", "0 0 600 700 d1"], ids=["coloured", "plain"])
+def test_a_font_of_drawings_is_judged_like_any_other(tmp_path, unit, start):
     pdf = Pdf(f"BT /D {0.011 / unit} Tf 20 100 Td (aaa) Tj 0 30 Td (bbb) Tj ET {BOX} f")
-    glyph = pdf.add("<<>>", "700 0 0 0 600 700 d1 0 0 m 300 700 l 600 0 l f")
+    glyph = pdf.add("<<>>", f"700 0 {start} 0 0 m 300 700 l 600 0 l f")
     pdf.resource(
         "Font/D",
         f"<</Subtype/Type3/FontBBox[0 0 600 700]/FontMatrix[{unit} 0 0 {unit} 0 0]/FirstChar 97"

@@ -1,7 +1,7 @@
 """Every letter that a PDF page paints, as arrays, and leaving some out of its painting."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,7 +10,7 @@ import pymupdf
 from pymupdf import mupdf
 
 from screennet.arrays import Floats, Pixels
-from screennet.documents.pdf_painting import Box, Painting, terms_of
+from screennet.documents.pdf_painting import BLACK, Box, Painting, terms_of
 from screennet.errors import InstallationError
 
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"
@@ -85,6 +85,28 @@ class Glyphs:
     def with_tails(self, values: Pixels) -> Pixels:
         """Give the rest of each ligature the value of its glyph."""
         return values[np.maximum.accumulate(np.where(self.is_tail, 0, np.arange(len(self))))]
+
+    def ink_of(
+        self,
+        chosen: Pixels,
+        size: tuple[int, int],
+        part: Sequence[int] | None = None,
+        *,
+        outlines: bool = False,
+    ) -> Pixels:
+        """Draw how much of each pixel some letters cover, whether or not the page paints them."""
+        grey, settings = mupdf.fz_device_gray(), mupdf.FzColorParams()
+        drawing = self.painting.drawing(size, part, alpha_only=True)
+        with self.not_drawn(~chosen), drawing as (device, scaling, ink):
+            for run in (self.painting.runs[number] for number in np.unique(self.runs[chosen])):
+                matrix = mupdf.fz_concat(mupdf.FzMatrix(*run.matrix), scaling)
+                where, how = (matrix.internal(), grey.m_internal), (1, settings.internal())
+                if outlines:
+                    outline = run.text, run.stroke
+                    mupdf.ll_fz_stroke_text(device.m_internal, *outline, *where, BLACK, *how)
+                else:
+                    mupdf.ll_fz_fill_text(device.m_internal, run.text, *where, [0], *how)
+        return np.ascontiguousarray(ink)
 
     @contextmanager
     def not_drawn(self, chosen: Pixels) -> Iterator[None]:

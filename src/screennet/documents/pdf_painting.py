@@ -21,6 +21,8 @@ Matrix = tuple[float, float, float, float, float, float]
 LEAST_SIZE, LEAST_WIDTH = 1.5, 0.5
 # Fewer letters in a row may be a superscript or a symbol.
 WORD_LETTERS = 5
+# In points. MuPDF puts a margin round the box of any text.
+BOX_OF_A_SPACE = 2.01
 
 BLACK = mupdf.new_floats(1)
 """In grey, as the C array that most of MuPDF's calls want for a colour."""
@@ -201,7 +203,9 @@ class _Survey(mupdf.FzDevice2):  # type: ignore[misc]
             self._run(text, matrix)
         else:
             self._run(text, matrix).is_filled = True
-            self._step("text", mupdf.ll_fz_bound_text(text, None, matrix))
+            box = mupdf.ll_fz_bound_text(text, None, matrix)
+            if max(box.x1 - box.x0, box.y1 - box.y0) > BOX_OF_A_SPACE:
+                self._step("text", box)
 
     def stroke_text(self, _: Any, text: Any, stroke: Any, matrix: Any, *paint: Any) -> None:
         self._run(text, matrix).stroke = stroke

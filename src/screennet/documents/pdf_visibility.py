@@ -7,11 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
-from pymupdf import mupdf
 
 from screennet.arrays import Floats, Pixels
 from screennet.documents.pdf_glyphs import Glyphs
-from screennet.documents.pdf_painting import BLACK
 
 # Ink shows where it changes the page by this many levels.
 VISIBLE_CONTRAST = 16
@@ -113,22 +111,11 @@ def _inks(
     glyphs: Glyphs, layer: Pixels, size: tuple[int, int], part: Sequence[int]
 ) -> Iterator[Pixels]:
     """Draw a layer's letters alone: their insides, and then their outlines. Either may show."""
-    painting = glyphs.painting
-    runs = [painting.runs[number] for number in np.unique(glyphs.runs[layer])]
-    grey, settings = mupdf.fz_device_gray(), mupdf.FzColorParams()
-    filled, outlined = [x for x in runs if x.is_filled], [x for x in runs if x.stroke is not None]
-    for chosen in filter(None, (filled, outlined)):
-        drawing = painting.drawing(size, part, alpha_only=True)
-        with glyphs.not_drawn(~layer), drawing as (device, scaling, ink):
-            for run in chosen:
-                matrix = mupdf.fz_concat(mupdf.FzMatrix(*run.matrix), scaling)
-                where, how = (matrix.internal(), grey.m_internal), (1, settings.internal())
-                if chosen is filled:
-                    mupdf.ll_fz_fill_text(device.m_internal, run.text, *where, [0], *how)
-                else:
-                    outline = run.text, run.stroke
-                    mupdf.ll_fz_stroke_text(device.m_internal, *outline, *where, BLACK, *how)
-        yield np.ascontiguousarray(ink)
+    runs = glyphs.painting.runs
+    if (filled := layer & glyphs.of_runs([run.is_filled for run in runs])).any():
+        yield glyphs.ink_of(filled, size, part)
+    if (outlined := layer & glyphs.of_runs([run.stroke is not None for run in runs])).any():
+        yield glyphs.ink_of(outlined, size, part, outlines=True)
 
 
 def _layers(glyphs: Glyphs, chosen: Pixels, later: Pixels, earlier: Pixels) -> Iterator[Pixels]:
