@@ -321,3 +321,4 @@ def test_a_real_space_between_two_scripts_is_kept(corpus, tmp_path):
     source.write_bytes((corpus / "typeset" / "arabic-word-tagged.pdf").read_bytes())
     before, after = (pymupdf.open(x)[0].get_text().split() for x in (source, repacked(source)))
     assert after.count("R") == before.count("R") > 0
+    assert after.count("وPython") == before.count("وPython") > 0

@@ -131,7 +131,7 @@ class PdfDocument:
         return layout, scan, flat
 
     def _add_to_copies(self, page: pymupdf.Page, layout: Layout, flat: Pixels, turn: int) -> None:
-        wording = Wording.of(layout.painting, flat)
+        wording = Wording.of(page, layout.painting, flat)
         self._secrets.pages[page.number] = PageSecrets.of(wording, flat, page.rect)
         self._skeleton.add(page, wording.letters if self._keep_text else None, flat, turn)
         self.notes += [Note(page.number + 1, f"its copies have no {x}") for x in not_drawn(page)]

@@ -34,12 +34,11 @@ class Letters:
     """A row for each: its box, origin, direction and size."""
 
     @classmethod
-    def of(cls, painting: Painting, flags: int) -> "Letters":
+    def of(cls, found: pymupdf.TextPage) -> "Letters":
         """Accents and the rest of a ligature have no width, and join the letter before them."""
         texts: list[str] = []
         rows: list[tuple[float, ...]] = []
-        found = mupdf.FzStextPage(painting.display_list, mupdf.FzStextOptions(flags))
-        for block in pymupdf.TextPage(found).extractRAWDICT()["blocks"]:
+        for block in found.extractRAWDICT()["blocks"]:
             for line in block["lines"]:
                 first, is_flat = len(texts), abs(line["dir"][0]) > abs(line["dir"][1])
                 for span in line["spans"]:
@@ -60,26 +59,7 @@ class Letters:
         for number in range(1, len(texts) if not all(known) else 0):
             known[number] &= known[number - 1] or not texts[number].isspace()
         table = np.fromiter(chain.from_iterable(rows), float).reshape(-1, 9)
-        return cls(list(compress(texts, known)), table[np.array(known, bool)])._spaced()
-
-    def _spaced(self) -> "Letters":
-        """MuPDF makes a space of any gap in a line, except where the writing changes direction."""
-        if max(self.texts, default="") < JOINED_SCRIPTS[0]:
-            return self
-        leftward = np.array([unicodedata.bidirectional(x[0]) in ("R", "AL") for x in self.texts])
-        (left, _, right, _), baselines = self.boxes.T, self.origins[:, 1]
-        has_ink = np.array([not text.isspace() for text in self.texts])
-        texts, table = list(self.texts), self.table
-        for last in reversed(np.flatnonzero(leftward[:-1] & ~leftward[1:]).tolist()):
-            gap = WORD_GAP * self.sizes[last]
-            is_on_line, x = np.abs(baselines - baselines[last]) < gap, left[last] - gap
-            is_free = not (is_on_line & has_ink & (left < x) & (x < right)).any()
-            if is_free and is_on_line[last + 1] and not texts[last + 1].isspace():
-                space = table[last].copy()
-                space[[0, 2, 4]] = x, left[last], x
-                texts.insert(last + 1, " ")
-                table = np.insert(table, last + 1, space, axis=0)
-        return Letters(texts, table)
+        return cls(list(compress(texts, known)), table[np.array(known, bool)])
 
     @property
     def boxes(self) -> Floats:
@@ -110,7 +90,7 @@ class Wording:
     """The middle of each of their letters."""
 
     @classmethod
-    def of(cls, painting: Painting, pixels: Pixels) -> "Wording":
+    def of(cls, page: pymupdf.Page, painting: Painting, pixels: Pixels) -> "Wording":
         """`pixels` is the page as its copies show it."""
         glyphs = Glyphs(painting)
         if not len(glyphs):
@@ -125,11 +105,22 @@ class Wording:
 
         false = _false_replacements(glyphs, is_hidden)
         flags = _EXTRACT | (mupdf.FZ_STEXT_IGNORE_ACTUALTEXT if false else 0)
-        with glyphs.not_read(is_hidden | glyphs.with_tails(repeats)):
-            letters = Letters.of(painting, flags)
+        unread = is_hidden | glyphs.with_tails(repeats)
+        letters = Letters.of(_extracted(page, glyphs, unread, flags))
         is_wording = is_hidden & np.array([text not in ("", UNKNOWN) for text in glyphs.texts])
         hidden = [*_passages(glyphs, is_wording), *false]
         return cls(letters, hidden, glyphs.centres[is_wording].tolist())
+
+
+def _extracted(page: pymupdf.Page, glyphs: Glyphs, unread: Pixels, flags: int) -> pymupdf.TextPage:
+    # A painting lacks the spaces that were painted alone. MuPDF infers them again from the gaps,
+    # except where the writing changes direction, so such a page is parsed anew if it hides nothing.
+    kinds = set(map(unicodedata.bidirectional, filter(None, set(glyphs.texts))))
+    if kinds & {"R", "AL"} and not unread.any():
+        return page.get_textpage(flags=flags)
+    with glyphs.not_read(unread):
+        options = mupdf.FzStextOptions(flags)
+        return pymupdf.TextPage(mupdf.FzStextPage(glyphs.painting.display_list, options))
 
 
 def _is_mute(text: str) -> bool:
