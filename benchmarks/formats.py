@@ -46,8 +46,8 @@ def measure(source: Path, work: Path, renderer: str) -> list[str]:
         return ["-"] * 4 + [result.failures[0].error]
     copy, photo, psnrs = out / "bob" / source.name, work / "photo.jpg", []
     with (
-        open_document(source, password=PASSWORD, keep_text=False, renderer=renderer) as before,
-        open_document(copy, password=PASSWORD, keep_text=False) as after,
+        open_document(source, password=PASSWORD, for_copies=False, renderer=renderer) as before,
+        open_document(copy, password=PASSWORD, for_copies=False) as after,
     ):
         for original, marked in zip_longest(before.pages(), after.pages()):
             psnrs.append(cv2.PSNR(as_grey(original.pixels), as_grey(marked.pixels)))

@@ -26,7 +26,7 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
         for source in sources:
             [copies] = installation.ledger.issued([digest_file(source)]).values()
             stylist = stylist_for(copies[0].recipe, installation)
-            with open_document(source, keep_text=False) as document:
+            with open_document(source, for_copies=False) as document:
                 for page in document.pages():
                     styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
                     kind = (

@@ -130,7 +130,7 @@ class Bench:
 
 
 def read_page(path: Path, number: int) -> Pixels:
-    with open_document(path, keep_text=False) as document:
+    with open_document(path, for_copies=False) as document:
         return as_rgb(next(page for page in document.pages() if page.number == number).pixels)
 
 

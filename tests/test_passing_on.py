@@ -139,6 +139,20 @@ def test_she_is_named_for_what_a_purged_excerpt_did_not_hold(tmp_path, run):
     assert named(save(alices[450:], tmp_path / "rest.png")) == ["alice"]
 
 
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_three_lines_quoted_small_do_not_name_her(tmp_path, run, is_purged):
+    deed = save(scan(1), tmp_path / "deed.png")
+    lines = read(copy_of(deed, "alice"))[390:475, 50:800]
+    page, [area] = pasted((narrowed(lines, 340), (300, 900)))
+    report = save(page, tmp_path / "report.jpg", quality=90)
+    quote = resize(read(copy_of(report, "bob"))[area], lines.shape[1::-1])
+    if is_purged:
+        run("ledger", "purge", report, "--yes")
+    [verdict] = screennet.trace(save(quote, tmp_path / "quote.png"))
+    assert "alice" not in [copy.id for copy in verdict.recipients]
+    assert f"alice's copy of {deed}" in verdict.reason
+
+
 def test_the_last_of_several_alike_pictures_on_a_slide_does_not_name_her(small, tmp_path):
     alices = encoded(read(copy_of(small, "alice")), "PNG")
     with pymupdf.open() as document:

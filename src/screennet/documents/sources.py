@@ -14,7 +14,7 @@ from screennet.storage import Source
 def pages_of(source: Source) -> Generator[Pixels, None, None]:
     seconds = Settings.read().stall_seconds
     try:
-        with source.fetch() as path, open_isolated(path, seconds, keep_text=False) as document:
+        with source.fetch() as path, open_isolated(path, seconds, for_copies=False) as document:
             for page in document.pages():
                 yield page.pixels
     except DocumentError as error:

@@ -57,12 +57,16 @@ class Catalogue:
         query = _KEPT.filter_by(document=document).order_by(*page_references.primary_key)
         return [_page(layers) for layers in _by_page(self._database.rows(query))]
 
-    def pages_since(self, copy_id: int) -> Iterator[PageRecord]:
-        """Yield the pages of each document that came after a copy, and so may hold its mark."""
-        return self._pages_whose_first_copy(sa.func.min(copies.c.id) > copy_id)
+    def pages_since(self, copy_id: int, *, purged: bool = False) -> Iterator[PageRecord]:
+        """Yield the pages of each document that came after a copy, and so may hold its mark.
+
+        With `purged`, yield instead those whose references are gone.
+        """
+        rows = sa.select(page_references).where(_ROWS.purged_at.is_not(None)) if purged else _KEPT
+        return self._pages_whose_first_copy(sa.func.min(copies.c.id) > copy_id, rows)
 
     def pages_before(self, copy_id: int) -> Iterator[PageRecord]:
-        return self._pages_whose_first_copy(sa.func.min(copies.c.id) < copy_id)
+        return self._pages_whose_first_copy(sa.func.min(copies.c.id) < copy_id, _KEPT)
 
     def entries(self, numbers: Collection[int]) -> dict[int, tuple[Reference, list[PageRecord]]]:
         """Return each entry's reference and the pages that have it. Purged ones are left out."""
@@ -130,11 +134,13 @@ class Catalogue:
     def purged_files(self) -> set[str]:
         return {row[0] for row in self._database.rows(_only_purged(sa.true()))}
 
-    def _pages_whose_first_copy(self, is_wanted: sa.ColumnElement[bool]) -> Iterator[PageRecord]:
+    def _pages_whose_first_copy(
+        self, is_wanted: sa.ColumnElement[bool], rows: sa.Select[Any]
+    ) -> Iterator[PageRecord]:
         query = sa.select(copies.c.document).group_by(copies.c.document).having(is_wanted)
         documents = [row.document for row in self._database.rows(query)]
         for part in in_parts(documents):
-            some = _KEPT.where(_ROWS.document.in_(part)).order_by(*page_references.primary_key)
+            some = rows.where(_ROWS.document.in_(part)).order_by(*page_references.primary_key)
             yield from map(_page, _by_page(self._database.rows(some)))
 
     def _references(self, query: sa.Select[Any]) -> dict[int, Reference]:

@@ -12,7 +12,8 @@ from screennet.ledger.lineage import GRID
 from screennet.trace.by_outline import taken_on_trust
 from screennet.trace.hints import Hints
 from screennet.trace.index import PageIndex
-from screennet.trace.lineage.cells import Comparison
+from screennet.trace.lineage.cells import Comparison, grown
+from screennet.trace.lineage.detail import least_figure_scale
 from screennet.trace.locate import locate
 from screennet.trace.outline import outlines
 from screennet.trace.picture import Picture, pictures_of
@@ -31,7 +32,7 @@ class Seen:
     pages: Sequence[PageRecord]
     likeliest: Sequence[PageRecord]
     """The pages to report if no mark decides."""
-    readings: Sequence[Reading]
+    readings: list[Reading]
     pictures: Sequence[Picture]
     """One for each canvas that is worth showing, the finest last."""
     warp: Warp
@@ -41,6 +42,8 @@ class Seen:
     footprint: Pixels
     shown: Pixels
     """The cells of the page whose ink is in the image."""
+    least_figure_scale: float
+    """No figure with fewer pixels than this, for each of the first canvas's, has such detail."""
 
     def shares_a_place_with(self, other: "Seen") -> bool:
         """Say whether, in one image, most of either page lies on the other."""
@@ -98,7 +101,7 @@ class Examination:
                     leak.is_mirrored,
                     (leak.width, leak.height),
                     sighting.footprint,
-                    _cells_shown(views),
+                    *_shown_in(views),
                 )
             )
 
@@ -107,9 +110,11 @@ class Examination:
         return score_copies(readings, self.issued, self.installation.keys)
 
 
-def _cells_shown(views: Sequence[Rectified]) -> Pixels:
+def _shown_in(views: Sequence[Rectified]) -> tuple[Pixels, float]:
     if not views:
-        return np.zeros((GRID, GRID), bool)
+        return np.zeros((GRID, GRID), bool), 0
     view = views[0]
     size = view.canvas.size[0] // 4, view.canvas.size[1] // 4  # coarse enough for a distant photo
-    return Comparison.of(view.straightened, view.unmarked, view.in_view, size).shown
+    images = view.straightened, view.unmarked, view.in_view
+    shown = Comparison.of(*images, size).shown
+    return shown, least_figure_scale(*images, grown(shown))

@@ -101,7 +101,7 @@ class Tracer:
 
     def _open(self, path: Path, only: Sequence[int] = ()) -> AbstractContextManager[Document]:
         limit = self._installation.settings.stall_seconds
-        return open_isolated(path, limit, password=self._password, keep_text=False, only=only)
+        return open_isolated(path, limit, password=self._password, for_copies=False, only=only)
 
     def _conclude(self, examination: Examination, files: dict[str, str]) -> Finding:
         cleared, name_of = clear(examination), self._installation.ledger.name_of
@@ -139,14 +139,14 @@ class Tracer:
         )
         return (
             f"it carries the mark of {copy.name}'s copy of {name_of(copy.document)}, which is not "
-            f"named: that was passed on in {' and '.join(places)}, whose readers all have it too"
+            f"named, because the mark may have been passed on in {' and '.join(places)}"
         )
 
     def _failure(self, examination: Examination, scores: Scores, found: bool) -> tuple[Step, str]:
         if not found:
             page = examination.resembled
             if page is None:
-                return "find", "no marked page resembles it"
+                return "find", "no marked page resembles it closely enough"
             name = self._installation.ledger.name_of(page.document)
             return (
                 "align",

@@ -46,20 +46,20 @@ def clear(examination: Examination) -> Cleared:
     clearing, checked, passed_on = _Clearing(examination), set(), {}
     scores = examination.scores()
     while waiting := [s.copy for s in scores.within(NAMING_BOUND) if s.copy not in checked]:
-        count = len(examination.seen)
         for copy in sorted(
             waiting, key=lambda copy: copy.id
         ):  # the search for the first serves all
             checked.add(copy)
             if figures := clearing.obstacles(copy, scores):
                 passed_on[copy] = figures
-        scores = examination.scores() if len(examination.seen) > count else scores
+        scores = examination.scores() if clearing.has_read_later_pages else scores
     return Cleared(scores.without(passed_on), passed_on)
 
 
 class _Clearing:
     def __init__(self, examination: Examination) -> None:
         self._examination, self._installation = examination, examination.installation
+        self.has_read_later_pages = False
         self._search = LaterSearch(self._installation)
         self._image = lru_cache(1)(lambda origin: Leak(examination.reopeners[origin]()))
 
@@ -136,10 +136,12 @@ class _Clearing:
             if _later_page(figure) not in known and not self._may_carry(figure, copy):
                 continue
             evidence = later_evidence(figure, seen, self._leak_of(seen), self._installation)
-            if evidence and evidence.rules_out_later(copy, own):
+            is_too_coarse = figure.own_scale < seen.least_figure_scale
+            if evidence.rules_out_later(copy, own, is_too_coarse) if evidence else is_too_coarse:
                 continue
             if evidence and not figure.is_purged:
                 read_later_page(evidence, seen, self._leak_of(seen), self._examination)
+                self.has_read_later_pages = True
             if evidence and evidence.points_to_later and _left_by([figure], seen) is None:
                 return [], [figure]  # it explains the whole sighting
             possible.append(figure)

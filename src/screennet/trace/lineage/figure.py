@@ -44,7 +44,7 @@ class Figure:
     def share(self) -> float:
         """The share of the later page that the whole earlier page would cover, at this size."""
         if not self.placement:
-            return 1
+            return math.inf
         source, target = centres(self.held), moved(warp_of(self.placement), self.held)
         linear = np.linalg.lstsq(source - source.mean(axis=0), target - target.mean(axis=0))[0]
         return float(abs(np.linalg.det(linear)))

@@ -124,7 +124,9 @@ def _landmarks(grey: Pixels, to_page: Floats, most: int, mask: Pixels | None = N
         patchSize=PATCH_PX,
         fastThreshold=CORNER_CONTRAST,
     )
-    found, signatures = orb.detectAndCompute(_evened(grey), None if mask is None else mask * 255)
+    detail = _evened(grey)
+    levels = cv2.addWeighted(detail, EVEN_CONTRAST, detail, 0, 128, dtype=cv2.CV_8U)
+    found, signatures = orb.detectAndCompute(levels, None if mask is None else mask * 255)
     points = np.reshape(cv2.KeyPoint.convert(found), (-1, 2)) + 0.5
     return Landmarks(
         points @ [1, 1j],
@@ -134,9 +136,9 @@ def _landmarks(grey: Pixels, to_page: Floats, most: int, mask: Pixels | None = N
     )
 
 
-def _evened(grey: Pixels) -> Pixels:
+def _evened(grey: Pixels) -> Floats:
+    """Return an image's fine detail, with a mean size of about 1 wherever it has any."""
     image = grey.astype(np.float32)
     detail = cv2.GaussianBlur(image, (5, 5), 0.8) - cv2.blur(image, (9, 9))
     contrast = cv2.blur(np.abs(detail), (15, 15)) + FAINT_LEVELS
-    evened = cv2.divide(detail, contrast, scale=EVEN_CONTRAST)
-    return cv2.addWeighted(evened, 1, evened, 0, 128, dtype=cv2.CV_8U)
+    return cv2.divide(detail, contrast)

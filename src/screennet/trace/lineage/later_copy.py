@@ -1,5 +1,6 @@
 """Whether a leak of an earlier page could have come from a later page that has a figure of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,10 +14,10 @@ from screennet.mark.words import MARKS, Mark
 from screennet.references import load_image
 from screennet.trace.examine import Seen
 from screennet.trace.lineage.cells import grown, hull_of
-from screennet.trace.lineage.detail import finer_detail
 from screennet.trace.lineage.figure import Figure
 from screennet.trace.lineage.placing import compared, moved, warp_of
 from screennet.trace.lineage.reading import readings_at, scores_of
+from screennet.trace.read import Reading
 from screennet.trace.rectify import Leak, Warp
 from screennet.trace.score import Scores
 
@@ -25,9 +26,6 @@ CHANCE = 1e-3
 # A later mark counts as missing if it scores this far below the least that it should. The noise on
 # a score is 1.
 MISSING_BY = 4.5
-# Small figures, however they were scaled or thresholded, gave up to 0.51. A photo of the page
-# gave 0.93 or more against a figure 250 pixels wide.
-FINER_THAN_THE_FIGURE = 0.7
 # The later page's own ink is looked for this many cells around the figure, and must be in so many.
 SURROUND_CELLS, LEAST_CELLS_AROUND = 6, 12
 
@@ -39,21 +37,24 @@ class LaterEvidence:
     figure: Figure
     warp: Warp
     """From the later page to the leak."""
+    readings: Sequence[Reading]
     scores: Scores
     """Of the later page's copies, purged ones too. These only rule out, and never name."""
     shows_surroundings: bool
-    is_finer_than_figure: bool = False
 
     @property
     def points_to_later(self) -> bool:
         return self.shows_surroundings or self.scores.best >= self.scores.needed(CHANCE)
 
-    def rules_out_later(self, copy: Copy, own: Scores) -> bool:
-        """Say whether no later copy could give a leak in which `copy` has the scores `own`."""
+    def rules_out_later(self, copy: Copy, own: Scores, is_too_coarse: bool) -> bool:
+        """Say whether no later copy could give a leak in which `copy` has the scores `own`.
+
+        `is_too_coarse` says that the figure lacks detail which the leak has.
+        """
         if self.points_to_later:
             return False
         recipes = {later.recipe for later in self.scores.copies}
-        return self.is_finer_than_figure or all(
+        return is_too_coarse or all(
             any(
                 self._is_missing(mark, own, min(1, recipe.strength / copy.recipe.strength))
                 for mark in MARKS[recipe.scheme]
@@ -100,16 +101,15 @@ def later_evidence(
         load_image(store, later.references[0]), area, leak, warp
     )
     readings = [] if is_around else read(redrawn)
-    evidence = LaterEvidence(figure, warp, scores_of(copies, readings, installation), is_around)
+    scores = scores_of(copies, readings, installation)
+    evidence = LaterEvidence(figure, warp, readings, scores, is_around)
     if evidence.points_to_later:
         return evidence
     if not figure.is_purged:  # a heavy style may have changed the figure
-        readings += read()
-    detail = finer_detail(leak, seen.warp, earlier, grown(seen.shown), figure.own_scale)
-    is_finer = detail >= FINER_THAN_THE_FIGURE
-    if copies and not readings and not is_finer:
+        readings = readings + read()
+    if copies and not readings:
         return None
-    return LaterEvidence(figure, warp, scores_of(copies, readings, installation), False, is_finer)
+    return LaterEvidence(figure, warp, readings, scores_of(copies, readings, installation), False)
 
 
 def _shows_surroundings(later: Pixels, figure_area: Pixels, leak: Leak, warp: Warp) -> bool:

@@ -1,5 +1,6 @@
 """Reading a later page that the search of the leak missed, so that its copies can be named."""
 
+from screennet.store import Store
 from screennet.trace.align import Alignment
 from screennet.trace.examine import Examination, Seen
 from screennet.trace.index import Entry
@@ -12,18 +13,23 @@ from screennet.trace.sighting import FOUND, Sighting
 def read_later_page(
     evidence: LaterEvidence, seen: Seen, leak: Leak, examination: Examination
 ) -> None:
-    """Add the page to the examination, unless it was found at that place already."""
-    later, store = evidence.figure.later, examination.installation.store
-    if any(
-        later in other.pages and other.readings and seen.shares_a_place_with(other)
-        for other in examination.seen
-    ):
-        return
+    """Add the page to the examination if it was not found at that place, and the figure's bits."""
+    later = evidence.figure.later
+    for other in examination.seen:
+        if later in other.pages and other.readings and seen.shares_a_place_with(other):
+            break
+    else:
+        examination.read([_sighting(evidence, leak, examination.installation.store)], seen.origin)
+        other = examination.seen[-1]
+    other.readings.extend(evidence.readings)
+
+
+def _sighting(evidence: LaterEvidence, leak: Leak, store: Store) -> Sighting:
+    later = evidence.figure.later
     reference = later.references[0]
     entry, fit = Entry(0, reference, (later,), store), None
     if evidence.shows_surroundings:  # a small figure says too little about the far corners
         fit = place_of(leak, entry.image(), reference.canvas, later.width / later.height)
     if fit is None or fit.correlation < FOUND:
         fit = Alignment(evidence.warp, 0.0)
-    sighting = Sighting(entry, leak, fit, is_likeliest=evidence.points_to_later)
-    examination.read([sighting], seen.origin)
+    return Sighting(entry, leak, fit, is_likeliest=evidence.points_to_later)

@@ -34,9 +34,7 @@ def placements(earlier: Pixels, later: Pixels, proposals: Sequence[Proposal]) ->
     for proposal in proposals:
         guess = Warp(proposal.homography)
         if not any(_are_alike(guess, other, proposal.points) for other in tried):
-            new = placed(earlier, on, guess.homography, hull_of(proposal.points))
-            if new and not new.is_exact and _may_be_chance(proposal, earlier, on):
-                new = None
+            new = _placement_of(proposal, earlier, on)
             if new and not any(_are_alike(warp_of(new), x, proposal.points) for x in tried):
                 found.append(new)
             tried += [guess, warp_of(new)] if new else [guess]
@@ -109,10 +107,16 @@ def _aligned(page: Pixels, leak: Leak, homography: Floats, cells: Pixels) -> War
     return fit.warp if fit and fit.correlation >= LEAST_CORRELATION else None
 
 
-def _may_be_chance(proposal: Proposal, earlier: Pixels, later: Leak) -> bool:
-    """A true figure fails to align only if it is tiny or badly bent."""
-    is_tiny = scale_on(later, Warp(proposal.homography), earlier) < LEAST_ALIGNED_SCALE
-    return len(proposal.points) < INLIERS_WITHOUT_ALIGNMENT and not is_tiny
+def _placement_of(proposal: Proposal, earlier: Pixels, later: Leak) -> Placement | None:
+    guess, cells = Warp(proposal.homography), hull_of(proposal.points)
+    if proposal.is_checked:  # too small to gain by aligning
+        return Placement(guess.homography, guess.bend, ~cells, is_exact=True)
+    found = placed(earlier, later, guess.homography, cells)
+    if found is None or found.is_exact:
+        return found
+    # A true figure fails to align only if it is tiny or badly bent.
+    is_tiny = scale_on(later, guess, earlier) < LEAST_ALIGNED_SCALE
+    return found if is_tiny or len(proposal.points) >= INLIERS_WITHOUT_ALIGNMENT else None
 
 
 def _are_alike(one: Warp, other: Warp, points: Floats) -> bool:

@@ -14,6 +14,8 @@ from screennet.trace.lineage.landmarks import Landmarks
 # Unrelated pages gave up to 5 at the sizes of figures, and true figures 15 or more.
 LEAST_INLIERS = 8
 NEIGHBOURS = 2
+# Once a figure is found, more are asked for, since the page may have it several times.
+NEIGHBOURS_OF_REPEATS = 8
 MOST_DIFFERING_BITS = 64
 # Two pairs agree if they differ by less than this in direction, and this share in their distance.
 TURN_SLACK = math.radians(23)
@@ -32,8 +34,8 @@ class Proposal:
     """From the earlier page's unit square to the later one's."""
     points: Floats
     """(n, 2): the landmarks that agree, on the earlier page's unit square."""
-    used: Pixels
-    """Their matches, by their places among all the later landmarks."""
+    is_checked: bool = False
+    """Whether the two pages' pixels are known to agree there too."""
 
 
 class LaterLandmarks:
@@ -53,15 +55,19 @@ class LaterLandmarks:
             self._index.train(signatures)
         self._index.add(signatures)
 
-    def proposals(self, sought: Sequence[Landmarks], *, copies: int = 1) -> list[Proposal]:
-        """Return the places that enough landmarks agree on, the best first.
-
-        `copies` is how many times the part may be on a page at one size.
-        """
+    def proposals(self, sought: Sequence[Landmarks]) -> list[Proposal]:
+        """Return the places that enough landmarks agree on, the best first."""
         ours = _Joined(sought)
         if not len(ours.points) or not len(self._all.points):
             return []
-        distances, nearest = self._index.search(ours.signatures, NEIGHBOURS * copies)
+        distances, nearest = self._index.search(ours.signatures, NEIGHBOURS_OF_REPEATS)
+        found = self._agreed(sought, ours, distances[:, :NEIGHBOURS], nearest[:, :NEIGHBOURS])
+        found += self._agreed(sought, ours, distances, nearest) if found else []
+        return sorted(found, key=lambda proposal: -len(proposal.points))
+
+    def _agreed(
+        self, sought: Sequence[Landmarks], ours: "_Joined", distances: Pixels, nearest: Pixels
+    ) -> list[Proposal]:
         own, rank = np.nonzero((distances <= MOST_DIFFERING_BITS) & (nearest >= 0))
         theirs = nearest[own, rank]
         groups = ours.drawing[own] * len(self._drawings) + self._all.drawing[theirs]
@@ -74,8 +80,8 @@ class LaterLandmarks:
             for matrix, inliers in _fits(ours.points[a], self._all.points[b], turns):
                 points = cv2.perspectiveTransform(_xy(ours.points[a[inliers]])[None], back)[0]
                 homography = later.to_page @ matrix @ np.linalg.inv(back)
-                found.append(Proposal(page, homography, points, b[inliers]))
-        return sorted(found, key=lambda proposal: -len(proposal.points))
+                found.append(Proposal(page, homography, points))
+        return found
 
 
 class _Joined:

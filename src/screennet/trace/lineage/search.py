@@ -1,16 +1,19 @@
 """Searching every later page for the parts of earlier pages that a leak shows."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from screennet.arrays import Floats
+from screennet.arrays import Floats, Pixels
 from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord
+from screennet.mark.canvas import as_grey
 from screennet.references import load_image
 from screennet.store import Store
 from screennet.threads import in_parallel
 from screennet.trace.examine import Seen
+from screennet.trace.lineage.before_purge import LEAST_EXCERPT
 from screennet.trace.lineage.cells import centres, grown
 from screennet.trace.lineage.figure import Figure
 from screennet.trace.lineage.landmarks import (
@@ -21,10 +24,15 @@ from screennet.trace.lineage.landmarks import (
 )
 from screennet.trace.lineage.placing import moved, placements
 from screennet.trace.lineage.proposals import LaterLandmarks
+from screennet.trace.lineage.slivers import Sliver
 
 # Landmarks still match when one picture is stretched this much against the other.
 TOLERATED_STRETCH = 1.12
 MOST_STRETCH = 4
+# A figure with fewer pixels than this, for each of a canvas's, has too little mark to name a copy.
+LEAST_MARKED_SCALE = 0.1
+# Purged pages are not taken to have held figures narrower than this share of their width.
+LEAST_FIGURE_WIDTH = 0.1
 
 
 class LaterSearch:
@@ -44,11 +52,15 @@ class LaterSearch:
             for key, sighting in zip(keys, sightings, strict=True)
             if key not in self._found or self._found[key][0] > copy.id
         }
-        later_pages = list(self._ledger.catalogue.pages_since(copy.id)) if new else []
-        parts = [_ShownPart(*one, self._store) for one in new.values()] if later_pages else []
+        catalogue = self._ledger.catalogue
+        later_pages = list(catalogue.pages_since(copy.id)) if new else []
+        purged = list(catalogue.pages_since(copy.id, purged=True)) if new else []
+        parts = [_ShownPart(*one, self._store) for one in new.values() if later_pages or purged]
         on_each = in_parallel(lambda later: self._on(later, parts), later_pages)
         for n, key in enumerate(new):
-            self._found[key] = copy.id, [figure for page in on_each for figure in page[n]]
+            found = [figure for page in on_each for figure in page[n]]
+            unsought = parts[n].not_sought_in(purged) if purged else []
+            self._found[key] = copy.id, found + unsought
         first_copy_of = self._ledger.lineage.first_copy_of
         return [
             [x for x in self._found[key][1] if first_copy_of(x.later.document) > copy.id]
@@ -56,24 +68,45 @@ class LaterSearch:
         ]
 
     def _on(self, later: PageRecord, parts: Sequence["_ShownPart"]) -> list[list[Figure]]:
-        image = load_image(self._store, later.references[-1])
+        image = as_grey(load_image(self._store, later.references[-1]))
         landmarks = LaterLandmarks([landmarks_of_page(image, later.width / later.height)])
-        return [
-            [
-                Figure(part.page, later, placement)
-                for placement in placements(part.image, image, landmarks.proposals(part.landmarks))
-            ]
-            for part in parts
-        ]
+        return [part.figures_on(later, image, landmarks) for part in parts]
 
 
 class _ShownPart:
     """What one image of a leak shows of one page."""
 
     def __init__(self, seen: Seen, page: PageRecord, store: Store) -> None:
-        self.page, self.image = page, load_image(store, page.references[0])
+        self._seen, self._page = seen, page
+        self._image = as_grey(load_image(store, page.references[0]))
         aspect, shapes = page.width / page.height, _shapes(seen, page)
-        self.landmarks = landmarks_of_part(self.image, aspect, grown(seen.shown), shapes)
+        self._landmarks = landmarks_of_part(self._image, aspect, grown(seen.shown), shapes)
+        self._sliver = Sliver(self._image, aspect, seen.shown)
+
+    def figures_on(
+        self, later: PageRecord, image: Pixels, landmarks: LaterLandmarks
+    ) -> list[Figure]:
+        aspect = later.width / later.height
+        proposals = self._sliver.proposals(image, aspect, self._least_scale_on(later))
+        proposals += landmarks.proposals(self._landmarks)
+        return [Figure(self._page, later, x) for x in placements(self._image, image, proposals)]
+
+    def not_sought_in(self, purged: Sequence[PageRecord]) -> list[Figure]:
+        """Return a purged page, if any could have had this part in a form that a purge misses."""
+        sliver = self._sliver
+        is_small = sliver.shorter * sliver.longer < LEAST_EXCERPT * self._image.size
+        for later in purged:
+            width = later.references[-1].canvas.size[0]
+            least = max(self._least_scale_on(later), LEAST_FIGURE_WIDTH * width / sliver.longer)
+            if is_small or least < sliver.landmarks_from:
+                return [Figure(self._page, later, None, is_purged=True)]
+        return []
+
+    def _least_scale_on(self, later: PageRecord) -> float:
+        """The later page may have more pixels than its reference, and its copies then have too."""
+        width, height = later.references[-1].canvas.size
+        finer = math.sqrt(later.width * later.height / (width * height))
+        return max(self._seen.least_figure_scale, LEAST_MARKED_SCALE) / finer
 
 
 def _shapes(seen: Seen, page: PageRecord) -> list[Floats]:
