@@ -82,7 +82,7 @@ class Sliver:
         def detail_at(shrink: float, is_across: bool) -> Floats:
             return _along(page_at(shrink), is_across)
 
-        hits = []
+        hits: list[_Hit] = []
         steps = math.ceil(math.log(self.landmarks_from / least_scale, SIZE_STEP)) + 1
         for scale in (least_scale * SIZE_STEP**step for step in range(steps)):
             needed = max(math.sqrt(ENOUGH_AREA / self._part.size), ENOUGH_SIDE / self.shorter)
@@ -146,7 +146,7 @@ class Sliver:
 def _polished(drawn: Floats, detail: Floats, start: Floats) -> tuple[float, Floats]:
     """Fit to a fraction of a pixel. In such fine detail, one pixel's error halves a correlation."""
     try:
-        correlation, fit = cv2.findTransformECC(
+        correlation, fit = cv2.findTransformECC(  # type: ignore[call-overload]  # no mask
             drawn, detail, start[:2].astype(np.float32), cv2.MOTION_AFFINE, POLISHING, None, 1
         )
     except cv2.error:  # it did not converge
