@@ -126,6 +126,14 @@ def test_a_frozen_copys_ink_mark_still_traces(tmp_path, home):
     assert named(save(bitonal, tmp_path / "bitonal.png")) == ["Zoë"]
 
 
+def test_a_frozen_lineage_still_spares_the_first_holder(home):
+    shutil.copytree(FROZEN / "format-4" / "home" / "store", home / "store")  # the release
+    shutil.copytree(FROZEN / "format-5" / "home", home, dirs_exist_ok=True)
+    assert named(FROZEN / "format-5" / "copy.jpg") == ["Zoë"]
+    [verdict] = screennet.trace(FROZEN / "format-5" / "later-copy.jpg")
+    assert (verdict.recipients, verdict.step) == ((), "lineage")
+
+
 def test_a_frozen_delivery_keeps_its_caller(run, home):
     shutil.copytree(FROZEN / "format-4" / "home", home)
     assert run("ledger", "list").stdout.endswith("pages 1  through dms, reference download 7\n")

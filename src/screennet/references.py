@@ -33,6 +33,11 @@ def load_image(store: Store, reference: Reference) -> Pixels:
     return _decoded(store.get(reference.image))
 
 
+def load_grey(store: Store, reference: Reference) -> Pixels:
+    content = np.frombuffer(store.get(reference.image), np.uint8)
+    return np.asarray(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))
+
+
 def load_features(store: Store, reference: Reference) -> Features:
     return Features.from_bytes(store.get(reference.features))
 

@@ -11,11 +11,11 @@ from screennet.errors import InstallationError
 from screennet.installation import Installation
 from screennet.ledger import PageRecord
 from screennet.ledger.lineage import GRID, Reuse
-from screennet.mark.canvas import as_grey
 from screennet.progress import Progress, Tally
-from screennet.references import load_features, load_image
+from screennet.references import load_features, load_grey, load_image
 from screennet.threads import in_parallel
 from screennet.trace.index import PageIndex
+from screennet.trace.lineage.cells import hull_of
 from screennet.trace.lineage.figure import IN_THE_REFERENCE, Figure
 from screennet.trace.lineage.landmarks import (
     MIRRORED,
@@ -31,6 +31,8 @@ from screennet.trace.lineage.returned import RETURNED_BOUND, ReturnedCopies
 PAGES_AT_ONCE = 20
 # No leak says which part to look for, so an excerpt of down to this share of a page is sought.
 LEAST_EXCERPT = 1 / 16
+# Landmarks that agree over less of a page than this are a phrase that both pages happen to have.
+LEAST_MATCHED = LEAST_EXCERPT / 2
 # A whole page is also sought mirrored, and stretched as far as a slide's change of format does.
 OTHER_SHAPES = MIRRORED, np.diag([1.35, 1]), np.diag([1, 1.35])
 # A page with fewer features is too plain to have landmarks, so it is traced as a leak would be.
@@ -64,7 +66,8 @@ class _Search:
         loaded = zip(pages, in_parallel(partial(self._image_of, layer=-1), pages), strict=True)
         self._pages = [(page, image) for page, image in loaded if image is not None]
         self._landmarks = LaterLandmarks(
-            in_parallel(lambda one: landmarks_of_page(one[1], _aspect(one[0])), self._pages)
+            in_parallel(lambda one: landmarks_of_page(one[1], _aspect(one[0])), self._pages),
+            is_reused=True,
         )
 
     def reuses_of(self, earlier: PageRecord) -> list[Reuse]:
@@ -72,6 +75,7 @@ class _Search:
         if image is None:
             return []
         proposals = self._landmarks.proposals(_sought(image, _aspect(earlier)))
+        proposals = [one for one in proposals if hull_of(one.points).mean() >= LEAST_MATCHED]
         return [
             reuse
             for n, (later, later_image) in enumerate(self._pages)
@@ -102,7 +106,7 @@ class _Search:
 
     def _image_of(self, page: PageRecord, layer: int) -> Pixels | None:
         with suppress(InstallationError):  # purging is the remedy for a lost reference
-            return as_grey(load_image(self._installation.store, page.references[layer]))
+            return load_grey(self._installation.store, page.references[layer])
         return None
 
 

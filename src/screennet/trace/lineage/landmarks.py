@@ -45,10 +45,10 @@ class Landmarks:
     """From the drawing's pixels to the page's unit square."""
 
 
-def landmarks_of_page(image: Pixels, aspect: float) -> list[Landmarks]:
+def landmarks_of_page(image: Pixels, aspect: float, shrink: float = 1) -> list[Landmarks]:
     """Return every corner of a canvas image in its page's shape, and of its halved versions."""
     grey = as_grey(image)
-    grey, found = resize(grey, size_for(grey.size, aspect)), []
+    grey, found = resize(grey, size_for(grey.size * shrink**2, aspect)), []
     while min(grey.shape) >= LEAST_SIDE:
         found.append(_landmarks(grey, np.eye(3), most=grey.size))
         grey = resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))

@@ -21,8 +21,11 @@ MOST_DIFFERING_BITS = 64
 TURN_SLACK = math.radians(23)
 DISTANCE_SLACK = 0.25
 INLIER_PX = 3.0
-# Past this many landmarks, they are sorted into clusters, and only the nearest few are searched.
-EXHAUSTIVE_UP_TO = 100_000
+# Of the sought landmarks around a fit, a figure has at least this share. Other words in the same
+# typeface can fit a few that are far apart.
+LEAST_SHARE = 0.06
+# Clustering pays from this many landmarks, if they are searched many times.
+CLUSTERED_FROM = 10_000
 CLUSTERS_PROBED = 12
 
 
@@ -41,12 +44,12 @@ class Proposal:
 class LaterLandmarks:
     """The landmarks of one later page, or of several, ready to be searched."""
 
-    def __init__(self, pages: Sequence[Sequence[Landmarks]]) -> None:
+    def __init__(self, pages: Sequence[Sequence[Landmarks]], *, is_reused: bool = False) -> None:
         self._drawings = [(n, one) for n, page in enumerate(pages) for one in page]
         self._all = _Joined([one for _, one in self._drawings])
         signatures = self._all.signatures
         kind = "BFlat"
-        if len(signatures) > EXHAUSTIVE_UP_TO:
+        if is_reused and len(signatures) >= CLUSTERED_FROM:
             kind = f"BIVF{round(math.sqrt(len(signatures)))}"
         self._index = faiss.index_binary_factory(8 * signatures.shape[1], kind)
         if not self._index.is_trained:
@@ -78,6 +81,10 @@ class LaterLandmarks:
             a, b = own[groups == group], theirs[groups == group]
             turns = self._all.directions[b] / ours.directions[a]
             for matrix, inliers in _fits(ours.points[a], self._all.points[b], turns):
+                if len(inliers) < LEAST_SHARE * _count_around(
+                    ours.points[a[inliers]], sought[drawing]
+                ):
+                    continue
                 points = cv2.perspectiveTransform(_xy(ours.points[a[inliers]])[None], back)[0]
                 homography = later.to_page @ matrix @ np.linalg.inv(back)
                 found.append(Proposal(page, homography, points))
@@ -117,6 +124,11 @@ def _fits(source: Floats, target: Floats, turns: Floats) -> Iterator[tuple[Float
             is_free[inliers] = False
         else:
             is_free[chosen] = False
+
+
+def _count_around(points: Floats, landmarks: Landmarks) -> int:
+    own, every = _xy(points), _xy(landmarks.points)
+    return int(np.all((every >= own.min(axis=0)) & (every <= own.max(axis=0)), axis=1).sum())
 
 
 def _is_about_same_size(matrix: Floats) -> bool:

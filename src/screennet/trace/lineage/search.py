@@ -8,8 +8,7 @@ import numpy as np
 from screennet.arrays import Floats, Pixels
 from screennet.installation import Installation
 from screennet.ledger import Copy, PageRecord
-from screennet.mark.canvas import as_grey
-from screennet.references import load_image
+from screennet.references import load_grey
 from screennet.store import Store
 from screennet.threads import in_parallel
 from screennet.trace.examine import Seen
@@ -31,6 +30,8 @@ TOLERATED_STRETCH = 1.12
 MOST_STRETCH = 4
 # A figure with fewer pixels than this, for each of a canvas's, has too little mark to name a copy.
 LEAST_MARKED_SCALE = 0.1
+# A later page is drawn this much larger than landmarks need it for the smallest possible figure.
+SIZE_MARGIN = 1.25
 # Purged pages are not taken to have held figures narrower than this share of their width.
 LEAST_FIGURE_WIDTH = 0.1
 
@@ -68,8 +69,9 @@ class LaterSearch:
         ]
 
     def _on(self, later: PageRecord, parts: Sequence["_ShownPart"]) -> list[list[Figure]]:
-        image = as_grey(load_image(self._store, later.references[-1]))
-        landmarks = LaterLandmarks([landmarks_of_page(image, later.width / later.height)])
+        image = load_grey(self._store, later.references[-1])
+        shrink = max(part.shrink_for(later) for part in parts)
+        landmarks = LaterLandmarks([landmarks_of_page(image, later.width / later.height, shrink)])
         return [part.figures_on(later, image, landmarks) for part in parts]
 
 
@@ -78,7 +80,7 @@ class _ShownPart:
 
     def __init__(self, seen: Seen, page: PageRecord, store: Store) -> None:
         self._seen, self._page = seen, page
-        self._image = as_grey(load_image(store, page.references[0]))
+        self._image = load_grey(store, page.references[0])
         aspect, shapes = page.width / page.height, _shapes(seen, page)
         self._landmarks = landmarks_of_part(self._image, aspect, grown(seen.shown), shapes)
         self._sliver = Sliver(self._image, aspect, seen.shown)
@@ -90,6 +92,10 @@ class _ShownPart:
         proposals = self._sliver.proposals(image, aspect, self._least_scale_on(later))
         proposals += landmarks.proposals(self._landmarks)
         return [Figure(self._page, later, x) for x in placements(self._image, image, proposals)]
+
+    def shrink_for(self, later: PageRecord) -> float:
+        """A sharp leak can only be of a large figure, which a smaller drawing of the page shows."""
+        return min(1, SIZE_MARGIN * self._sliver.landmarks_from / self._least_scale_on(later))
 
     def not_sought_in(self, purged: Sequence[PageRecord]) -> list[Figure]:
         """Return a purged page, if any could have had this part in a form that a purge misses."""
