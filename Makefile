@@ -26,7 +26,7 @@ pipeline: develop $(if $(CONDA),.tools/services/bin/pdftoppm)
 # After a change to serving/screennet.proto.
 proto: develop
 	.venv/bin/python -m grpc_tools.protoc --proto_path=serving screennet.proto \
-		--descriptor_set_out=src/screennet/rpc/screennet.binpb
+		--descriptor_set_out=src/screennet/frontends/grpc/screennet.binpb
 
 # Two test processes fill two cores. Further threads would only spin, and freed memory is soon reused.
 test: export OMP_NUM_THREADS = 1
@@ -41,6 +41,7 @@ test: develop
 lint: develop
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/lint-imports
 	.venv/bin/mypy
 
 $(UV):

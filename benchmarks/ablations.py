@@ -18,22 +18,23 @@ import cv2
 import keras
 import numpy as np
 
-from screennet.arrays import Bits, Floats, Pixels
 from screennet.engines.embedded import EmbeddedEngine
-from screennet.evaluation.attacks import ATTACKS
-from screennet.evaluation.cameras import script_camera
-from screennet.evaluation.measure import after_attack, in_scene, shares_right
-from screennet.evaluation.tiles import Sheet, as_a_copy, mark_all
-from screennet.mark.canvas import TILE, canvases_for
-from screennet.mark.compose import compose, prepare
-from screennet.mark.papers import named_sample
-from screennet.mark.style import stylize
-from screennet.releases import SHIPPED, Release
+from screennet.engines.release import SHIPPED, Release
+from screennet.imaging.arrays import Bits, Floats, Pixels
+from screennet.imaging.tiles import TILE
+from screennet.learning.evaluation.attacks import ATTACKS
+from screennet.learning.evaluation.cameras import script_camera
+from screennet.learning.evaluation.measure import after_attack, in_scene, shares_right
+from screennet.learning.evaluation.tiles import Sheet, as_a_copy, mark_all
+from screennet.learning.training.examples import read_examples
+from screennet.learning.training.fit import train
+from screennet.learning.training.parts import Parts
+from screennet.learning.training.preset import Preset, load_preset
+from screennet.marking.style.paper_samples import named_sample
+from screennet.marking.style.stylist import stylize
+from screennet.marks.canvas import canvases_for
+from screennet.marks.compose import compose, prepare
 from screennet.storage import LocalLocation, Source, find_sources
-from screennet.training.examples import read_examples
-from screennet.training.fit import train
-from screennet.training.parts import Parts
-from screennet.training.preset import Preset, load_preset
 
 SHORT = load_preset("compact").changed(
     encoder_widths=(8, 12, 16),

@@ -23,7 +23,7 @@ import psutil
 
 from benchmarks.inputs import a4_scans, colour_scans, scanned_pdf, typed_pdf
 from benchmarks.speed import LOSSLESS, head, row
-from screennet.rpc.messages import MarkRequest, TraceRequest
+from screennet.frontends.grpc.messages import MarkRequest, TraceRequest
 from stack.api_calls import OWN_CONNECTION, bearer, in_parts, mark_on, received, trace_on
 from stack.processes import started
 from stack.services import ApiServer, Minio, ModelServer, Postgres

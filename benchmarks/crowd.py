@@ -6,11 +6,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from screennet.digests import digest_file
-from screennet.installation import LEDGER_FILE
-from screennet.ledger import Ledger
-from screennet.ledger.database import SqliteDatabase
-from screennet.ledger.schema import copies, publications
+from screennet.installation.ledger import Ledger
+from screennet.installation.ledger.database import SqliteDatabase
+from screennet.installation.ledger.schema import copies, publications
+from screennet.installation.opening import LEDGER_FILE
+from screennet.runtime.digests import digest_file
 
 
 def issue_to_crowd(home: Path, source: Path, count: int) -> None:

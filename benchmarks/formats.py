@@ -15,7 +15,7 @@ import cv2
 
 import screennet
 from screennet.documents import open_document
-from screennet.mark.canvas import as_grey, as_rgb
+from screennet.imaging.pixels import as_grey, as_rgb
 
 PASSWORD = "openpassword"
 

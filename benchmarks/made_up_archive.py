@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 import pymupdf
 
-from screennet.arrays import Pixels
-from screennet.digests import digest
-from screennet.installation import Access, open_installation
-from screennet.ledger import PageRecord, Publication, Recipe, Reference
-from screennet.mark.canvas import canvases_for
-from screennet.mark.compose import Layer
-from screennet.mark.words import PAPER_AND_INK
-from screennet.promotions import current_release
-from screennet.references import save_image
+from screennet.imaging.arrays import Pixels
+from screennet.index.features import describe_reference
+from screennet.installation.ledger import PageRecord, Publication, Recipe, Reference
+from screennet.installation.opening import Access, open_installation
+from screennet.installation.promotions import current_release
+from screennet.installation.references import save_image
+from screennet.marks.canvas import canvases_for
+from screennet.marks.compose import Layer
+from screennet.marks.words import PAPER_AND_INK
+from screennet.runtime.digests import digest
 from screennet.settings import Settings
-from screennet.trace.features import describe_reference
 
 WIDTH, HEIGHT, MARGIN = 1240, 1754, 120
 TYPEFACES = (("tiro", 24), ("helv", 22), ("cour", 21))

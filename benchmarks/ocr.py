@@ -18,10 +18,10 @@ import numpy as np
 import pymupdf
 
 import screennet
-from screennet.arrays import Pixels
-from screennet.documents.sources import pages_of
-from screennet.mark.canvas import as_rgb, resize
-from screennet.sample import write_sample
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_rgb, resize
+from screennet.marking.source_pages import pages_of
+from screennet.simulation.sample import write_sample
 from screennet.storage import LocalLocation
 
 BORN_DIGITAL = ("pdf-born-digital.pdf", "pdf-google-docs.pdf")

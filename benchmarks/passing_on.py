@@ -23,10 +23,10 @@ import numpy as np
 import screennet
 from benchmarks.reuses import KINDS, LaterDocument
 from benchmarks.tracing import read_page
-from screennet.arrays import Pixels
-from screennet.digests import digest_file
-from screennet.installation import Access, open_installation
-from screennet.mark.canvas import as_rgb
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_rgb
+from screennet.installation.opening import Access, open_installation
+from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 from screennet.upkeep.purge import purge
 

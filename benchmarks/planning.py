@@ -18,10 +18,10 @@ import psycopg
 from botocore.awsrequest import AWSResponse
 from urllib3 import HTTPResponse
 
-from screennet.bulk.plan import plan_marking
-from screennet.bulk.request import Request
-from screennet.installation import Access, open_installation
-from screennet.ledger.route import short_hash
+from screennet.frontends.bulk.plan import plan_marking
+from screennet.frontends.bulk.request import Request
+from screennet.installation.ledger.bulk_progress import short_hash
+from screennet.installation.opening import Access, open_installation
 from screennet.settings import Settings
 from screennet.storage import Storage
 from stack.processes import ROOT, run

@@ -9,13 +9,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from screennet.digests import digest_file
 from screennet.documents import open_document
-from screennet.installation import Access, open_installation
-from screennet.mark.compose import prepare
-from screennet.mark.pages import mark_page, stylist_for
-from screennet.mark.style import WHITE_MEDIAN
-from screennet.mark.words import PAPER_ONLY
+from screennet.installation.opening import Access, open_installation
+from screennet.marking.pages import mark_page, stylist_for
+from screennet.marking.style.stylist import WHITE_MEDIAN
+from screennet.marks.compose import prepare
+from screennet.marks.words import PAPER_ONLY
+from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 
 

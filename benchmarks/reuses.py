@@ -9,9 +9,9 @@ import pymupdf
 from numpy.random import Generator
 
 from benchmarks.made_up_archive import prose
-from screennet.arrays import Pixels
 from screennet.camera import Shot, photograph
-from screennet.mark.canvas import as_rgb, resize
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_rgb, resize
 
 A4 = 2480, 3508
 SLIDE = 960, 540

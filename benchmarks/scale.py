@@ -25,20 +25,20 @@ import numpy as np
 import screennet
 from benchmarks import made_up_archive
 from benchmarks.crowd import issue_to_crowd
-from screennet.digests import digest_file
-from screennet.installation import Access, open_installation
-from screennet.progress import silent
+from screennet.imaging.warps import Leak
+from screennet.index.page_index import PageIndex
+from screennet.index.segment import Segment
+from screennet.index.segment_store import SIZES, Shelf
+from screennet.installation.opening import Access, open_installation
+from screennet.runtime.digests import digest_file
+from screennet.runtime.progress import silent
+from screennet.runtime.threads import using_cores
 from screennet.settings import Settings
 from screennet.storage import find_sources
-from screennet.threads import using_cores
-from screennet.trace.hints import Hints
-from screennet.trace.index import PageIndex
-from screennet.trace.job import Tracer
-from screennet.trace.rectify import Leak
-from screennet.trace.score import NAMING_BOUND, error_bound, score_copies
-from screennet.trace.segment import Segment
-from screennet.trace.shelf import SIZES, Shelf
-from screennet.trace.views import views_of
+from screennet.tracing.hints import Hints
+from screennet.tracing.job import Tracer
+from screennet.tracing.locate.views import views_of
+from screennet.tracing.score import NAMING_BOUND, error_bound, score_copies
 
 PAGES, FORMS, ENTRIES, INNOCENTS = 10_000, 500, 400_000, 100_000
 # So many forms, and as many pages of prose, are really marked and then photographed.

@@ -18,14 +18,15 @@ import numpy as np
 import screennet
 from benchmarks.made_up_archive import prose
 from benchmarks.tracing import read_page
-from screennet.arrays import Pixels
-from screennet.installation import Access, open_installation
-from screennet.mark.canvas import as_grey, as_rgb, canvases_for, resize
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_grey, as_rgb, resize
+from screennet.index.features import describe_page
+from screennet.index.page_index import PageIndex
+from screennet.installation.opening import Access, open_installation
+from screennet.marks.canvas import canvases_for
+from screennet.runtime.threads import in_parallel, using_cores
 from screennet.settings import Settings
-from screennet.threads import in_parallel, using_cores
-from screennet.trace.features import describe_page
-from screennet.trace.glance import may_show_a_page
-from screennet.trace.index import PageIndex
+from screennet.tracing.locate.quick_search import may_show_a_page
 
 TYPESET, RETURNED_TYPESET, FIRST_SEED = 60, 5, 1000
 

@@ -24,7 +24,7 @@ import pymupdf
 
 import screennet
 from benchmarks.inputs import a4_scans, colour_scans, large_map, scanned_pdf, typed_pdf
-from screennet.arrays import Floats
+from screennet.imaging.arrays import Floats
 
 YARDSTICK = Path(__file__).with_name("yardstick.py")
 PAGES = 100

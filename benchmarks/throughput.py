@@ -17,9 +17,9 @@ from screennet.documents import open_document
 from screennet.engines.client import Client, RefusedBatchError
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import Endpoint
-from screennet.engines.serving import ServingEngine
-from screennet.mark.canvas import Canvas
-from screennet.releases import SHIPPED, Release
+from screennet.engines.release import SHIPPED, Release
+from screennet.engines.remote import ServingEngine
+from screennet.marks.canvas import Canvas
 from stack.pipeline import Pipeline, running
 from stack.processes import run
 

@@ -26,10 +26,10 @@ import numpy as np
 
 import screennet
 from benchmarks.quality import measure_quality
-from screennet.arrays import Pixels
 from screennet.camera import screenshot
 from screennet.documents import open_document
-from screennet.mark.canvas import as_grey, as_rgb, resize
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_grey, as_rgb, resize
 
 RECIPIENTS = [f"reader{number:02}" for number in range(20)]
 BORN_DIGITAL = ("pdf-born-digital.pdf", "pdf-google-docs.pdf")

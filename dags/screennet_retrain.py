@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, Param
 
-from screennet.retraining.request import Request
+from screennet.learning.retraining.request import Request
 from screennet_ops import config
 from screennet_ops.operators import (
     ApproveOperator,

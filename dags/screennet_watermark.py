@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 
 from airflow.sdk import DAG, Asset, Param
 
-from screennet.bulk.request import LONGEST_RUN, REDO, Request
+from screennet.frontends.bulk.request import REDO, Request
+from screennet.installation.longest_run import LONGEST_RUN
 from screennet_ops import config
 from screennet_ops.operators import (
     AnnounceOperator,

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from screennet.sample import write_sample
+from screennet.simulation.sample import write_sample
 from stack.airflow import ADMIN
 from stack.pipeline import Pipeline, running
 from stack.processes import StackError, free_port, is_listening, started

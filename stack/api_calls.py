@@ -6,7 +6,13 @@ from typing import Any
 
 import grpc
 
-from screennet.rpc.messages import SERVICE, MarkRequest, MarkResponse, TraceRequest, TraceResponse
+from screennet.frontends.grpc.messages import (
+    SERVICE,
+    MarkRequest,
+    MarkResponse,
+    TraceRequest,
+    TraceResponse,
+)
 
 OWN_CONNECTION = [("grpc.use_local_subchannel_pool", 1)]
 

@@ -14,7 +14,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
-from screennet.rpc.messages import SERVICE, MarkRequest, TraceRequest
+from screennet.frontends.grpc.messages import SERVICE, MarkRequest, TraceRequest
 from stack.api_calls import OWN_CONNECTION, bearer, in_parts, mark_on, received, trace_on
 from stack.processes import HOST, ROOT, free_port, wait_for
 from stack.services import ApiServer

@@ -12,8 +12,8 @@ import pytest
 import screennet
 from pages import read, save, scan, text_page
 from screennet.camera import Shot, photograph
-from screennet.cli import main
-from screennet.sample import write_sample
+from screennet.frontends.cli import main
+from screennet.simulation.sample import write_sample
 from servers import Buckets, Moto, has, started
 from stack.services import Minio, Postgres
 
@@ -59,7 +59,7 @@ def corpus():
 @pytest.fixture(scope="session")
 def pretrained():
     """The VGG and LPIPS weights, which go to the user's cache the first time."""
-    from screennet.training.pretrained import load_pretrained
+    from screennet.learning.training.pretrained import load_pretrained
 
     try:
         return load_pretrained()

@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 import screennet
 from screennet.documents import open_document
 from screennet.engines.embedded import EmbeddedEngine
-from screennet.mark.papers import named_sample
-from screennet.mark.style import stylize
-from screennet.releases import SHIPPED, Release
+from screennet.engines.release import SHIPPED, Release
+from screennet.marking.style.paper_samples import named_sample
+from screennet.marking.style.stylist import stylize
 
 ENGINE = EmbeddedEngine(Release.open(SHIPPED))
 

@@ -2,7 +2,7 @@
 
 import json
 
-from screennet.training.preset import load_preset
+from screennet.learning.training.preset import load_preset
 
 LITTLE_DATA = {"batch": 1, "variants": 1, "white_pages": 1, "simulated_pairs": 1, "lpips_side": 32}
 FEW_STEPS = LITTLE_DATA | {"moire_steps": 1, "steps": 2, "learning_rate": 1e-5}

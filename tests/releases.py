@@ -7,7 +7,7 @@ import zipfile
 
 from google.protobuf.wrappers_pb2 import Int64Value
 
-from screennet.releases import SAVED_MODEL, SHIPPED, Release, fingerprint_of, hashes_in, seal
+from screennet.engines.release import SAVED_MODEL, SHIPPED, Release, fingerprint_of, hashes_in, seal
 
 
 def another_release(folder):

@@ -17,9 +17,9 @@ from PIL import Image
 from api_clients import Api, open_call, refused
 from pages import copy_of, encoded, letter, memo, named, read, save, scan
 from releases import another_release
-from screennet.digests import digest
-from screennet.rpc.messages import MarkRequest, TraceRequest
-from screennet.sample import write_sample
+from screennet.frontends.grpc.messages import MarkRequest, TraceRequest
+from screennet.runtime.digests import digest
+from screennet.simulation.sample import write_sample
 from servers import query
 from stack.api_calls import in_parts, received
 from stack.processes import wait_for

@@ -16,7 +16,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from api_clients import Api, open_call, refused
 from pages import letter, memo
-from screennet.rpc.messages import COMPILED, SERVICE, MarkRequest
+from screennet.frontends.grpc.messages import COMPILED, SERVICE, MarkRequest
 from servers import query
 from stack.api_calls import received
 from stack.processes import HOST, ROOT

@@ -16,17 +16,17 @@ from hypothesis import strategies as st
 import screennet
 from pages import encoded, letter, memo, named, read
 from releases import another_release
-from screennet.bulk.batch import MOST_DEATHS, mark_batch
-from screennet.bulk.manifest import write_manifest
-from screennet.bulk.plan import plan_marking
-from screennet.bulk.request import Request
-from screennet.bulk.runs import Run, split
-from screennet.bulk.tracing import plan_tracing, store_verdicts, trace_batch
-from screennet.cli.installation import init, promote
-from screennet.digests import digest
 from screennet.errors import ServiceError, UsageError
-from screennet.installation import Access, open_installation
-from screennet.mark import job
+from screennet.frontends.bulk.batch import MOST_DEATHS, mark_batch
+from screennet.frontends.bulk.manifest import write_manifest
+from screennet.frontends.bulk.plan import plan_marking
+from screennet.frontends.bulk.request import Request
+from screennet.frontends.bulk.tracing import plan_tracing, store_verdicts, trace_batch
+from screennet.frontends.cli.installation import init, promote
+from screennet.installation.opening import Access, open_installation
+from screennet.installation.run_files import Run, split
+from screennet.marking import job
+from screennet.runtime.digests import digest
 from screennet.settings import Settings
 from screennet.storage import Storage
 from screennet.storage.s3 import S3Location

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import screennet
 from pages import pages_of, read, save, text_page
-from screennet.trace import locate
+from screennet.tracing.locate import search as locate
 
 FONT = ImageFont.load_default(17)
 

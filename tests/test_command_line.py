@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from pages import files_in, save, scan
-from screennet.digests import digest_file
+from screennet.runtime.digests import digest_file
 
 COMMAND = [sys.executable, "-m", "screennet"]
 

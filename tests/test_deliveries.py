@@ -10,8 +10,8 @@ import pytest
 
 import screennet
 from pages import copy_of, memo, named
-from screennet.ledger import Ledger
-from screennet.ledger.database import connect
+from screennet.installation.ledger import Ledger
+from screennet.installation.ledger.database import connect
 from screennet.storage import local
 from servers import query
 

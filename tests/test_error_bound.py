@@ -10,16 +10,16 @@ import pytest
 from benchmarks.crowd import issue_to_crowd
 from pages import read, save
 from screennet.camera import Shot, photograph
-from screennet.installation import Access, open_installation
-from screennet.mark.words import PAPER_ONLY, Mark
-from screennet.progress import silent
+from screennet.installation.opening import Access, open_installation
+from screennet.marks.soft_bits import SoftBits
+from screennet.marks.words import PAPER_ONLY, Mark
+from screennet.runtime.progress import silent
 from screennet.settings import Settings
 from screennet.storage import find_sources
-from screennet.trace.hints import Hints
-from screennet.trace.job import Tracer
-from screennet.trace.read import Reading
-from screennet.trace.score import COPIES_AT_ONCE, NAMING_BOUND, error_bound, score_copies
-from screennet.trace.soft_bits import SoftBits
+from screennet.tracing.hints import Hints
+from screennet.tracing.job import Tracer
+from screennet.tracing.read.readings import Reading
+from screennet.tracing.score import COPIES_AT_ONCE, NAMING_BOUND, error_bound, score_copies
 
 INNOCENTS = 100_000
 

@@ -9,12 +9,12 @@ from typer.testing import CliRunner
 
 from pages import files_in, read, save, scan, text_page
 from screennet.camera import Shot, photograph
-from screennet.cli import app
 from screennet.errors import UsageError
-from screennet.evaluation.attacks import ATTACKS
-from screennet.evaluation.quality import ssim
+from screennet.frontends.cli import app
+from screennet.learning.evaluation.attacks import ATTACKS
+from screennet.learning.evaluation.quality import ssim
+from screennet.learning.training.examples import read_examples
 from screennet.storage import LocalLocation
-from screennet.training.examples import read_examples
 
 
 def run(*arguments):

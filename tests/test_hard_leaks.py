@@ -8,8 +8,9 @@ from PIL import Image
 import screennet
 from pages import black_and_white, copy_of, named, pages_of, read, save, scan, styled, text_page
 from screennet.camera import MONITOR, SENSOR, Shot, projection, screenshot
-from screennet.trace import align, locate
-from screennet.trace.hints import parse_corners
+from screennet.tracing.hints import parse_corners
+from screennet.tracing.locate import align
+from screennet.tracing.locate import search as locate
 
 
 @pytest.fixture(autouse=True)

@@ -12,8 +12,8 @@ from PIL import Image, ImageSequence
 import screennet
 from pages import copy_of, encoded, read, repacked, save, scan
 from screennet.documents import base, open_document
-from screennet.documents.boxes import box
-from screennet.documents.mpo import join_jpegs
+from screennet.documents.images.boxes import box
+from screennet.documents.images.mpo import join_jpegs
 from screennet.errors import DocumentError
 
 FIRST, SECOND = (scan(seed, (300, 380), letters=12) for seed in (1, 2))

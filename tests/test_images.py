@@ -12,10 +12,11 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePl
 
 import screennet
 from pages import copy_of, encoded, named, read, repacked, save, scan, styled, text_page
-from screennet.digests import digest_file
-from screennet.documents import base, open_document, tiff
-from screennet.documents.metadata import Metadata
+from screennet.documents import base, open_document
+from screennet.documents.images import tiff
+from screennet.documents.images.metadata import Metadata
 from screennet.errors import DocumentError
+from screennet.runtime.digests import digest_file
 
 PAGE = scan(1, (420, 540), letters=12)
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

@@ -11,13 +11,14 @@ import pytest
 import screennet
 from pages import memo, named, read, scan
 from screennet.camera import photograph
-from screennet.digests import digest
-from screennet.installation import Access, open_installation
+from screennet.index import segment
+from screennet.index import segment_store as shelf
+from screennet.index.features import Features, describe
+from screennet.index.page_index import PageIndex
+from screennet.index.segment import Segment
+from screennet.installation.opening import Access, open_installation
+from screennet.runtime.digests import digest
 from screennet.settings import Settings
-from screennet.trace import segment, shelf
-from screennet.trace.features import Features, describe
-from screennet.trace.index import PageIndex
-from screennet.trace.segment import Segment
 
 
 @pytest.fixture(autouse=True)

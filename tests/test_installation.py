@@ -10,9 +10,9 @@ from alembic.migration import MigrationContext
 
 import screennet
 from pages import copy_of, named, read, save
-from screennet.ledger.database import SqliteDatabase
-from screennet.ledger.schema import metadata
-from screennet.releases import SHIPPED, Release, seal
+from screennet.engines.release import SHIPPED, Release, seal
+from screennet.installation.ledger.database import SqliteDatabase
+from screennet.installation.ledger.schema import metadata
 
 FROZEN = Path(__file__).parent / "frozen"
 

@@ -13,10 +13,10 @@ from PIL import Image
 
 import screennet
 from pages import copy_of, files_in, memo, named, scan
-from screennet.digests import digest_file
-from screennet.ledger.catalogue import Catalogue
-from screennet.ledger.database import SqliteDatabase
-from screennet.ledger.lineage import Lineage, Reuse
+from screennet.installation.ledger.catalogue import Catalogue
+from screennet.installation.ledger.database import SqliteDatabase
+from screennet.installation.ledger.lineage import Lineage, Reuse
+from screennet.runtime.digests import digest_file
 
 
 @pytest.fixture

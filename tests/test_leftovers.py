@@ -12,8 +12,8 @@ import pytest
 
 import screennet
 from pages import files_in
-from screennet import durable
-from screennet.leftovers import scratch_folder
+from screennet.runtime import durable
+from screennet.runtime.leftovers import scratch_folder
 from stack.processes import wait_for
 
 # Stops halfway through writing the copy, while its page is still in TMPDIR.

@@ -16,8 +16,8 @@ from PIL import Image
 import screennet
 from pages import copy_of, encoded, files_in, memo, named, read, save, scan, text_page
 from screennet.camera import photograph
-from screennet.digests import digest_file
-from screennet.mark import pages
+from screennet.marking import pages
+from screennet.runtime.digests import digest_file
 from screennet.storage import local
 from servers import query
 

@@ -7,15 +7,15 @@ import tensorflow as tf
 
 from pages import ENGINE, encoded, scan, text_page
 from screennet.camera import Shot, rectified
-from screennet.nets.decoder import SpatialTransformer
-from screennet.nets.filters import SIDE
-from screennet.nets.fringe_filter import without_fringes
-from screennet.releases import SHIPPED
-from screennet.training.fit_moire import imagine
-from screennet.training.fringes import code_of
-from screennet.training.jpeg import jpeg
-from screennet.training.lpips import Lpips
-from screennet.training.parts import Parts
+from screennet.engines.release import SHIPPED
+from screennet.learning.nets.decoder import SpatialTransformer
+from screennet.learning.nets.filters import SIDE
+from screennet.learning.nets.fringe_filter import without_fringes
+from screennet.learning.training.fit_moire import imagine
+from screennet.learning.training.fringes import code_of
+from screennet.learning.training.jpeg import jpeg
+from screennet.learning.training.lpips import Lpips
+from screennet.learning.training.parts import Parts
 
 TILES = np.stack([scan(1, (400, 400)), text_page(2, (400, 400), paper=(251, 251, 251))])
 WORDS = np.random.default_rng(0).integers(0, 2, (2, 100), np.uint8)

@@ -4,8 +4,8 @@ import pytest
 
 import screennet
 from pages import files_in, memo
-from screennet.mark.audience import Audience, Grant
-from screennet.mark.recipient_lists import read_recipients
+from screennet.marking.recipients.audience import Audience, Grant
+from screennet.marking.recipients.lists import read_recipients
 from screennet.storage import LocalLocation, Source, Storage
 
 NAMES = [

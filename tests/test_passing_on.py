@@ -11,10 +11,10 @@ import pytest
 import screennet
 from pages import copy_of, encoded, named, read, save, scan, text_page
 from screennet.camera import photograph, screenshot
-from screennet.digests import digest_file
-from screennet.installation import Access, open_installation
-from screennet.mark import screening
-from screennet.mark.canvas import resize
+from screennet.imaging.pixels import resize
+from screennet.installation.opening import Access, open_installation
+from screennet.marking import screening
+from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 
 REPORT = 1700, 2300

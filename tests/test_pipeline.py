@@ -18,8 +18,8 @@ from conftest import CORPUS
 from pages import encoded, letter, memo, read, scan
 from presets import FEW_STEPS, preset_text
 from screennet.camera import Shot, photograph, rectified
-from screennet.digests import digest
-from screennet.installation import Access, open_records
+from screennet.installation.opening import Access, open_records
+from screennet.runtime.digests import digest
 from screennet.settings import Settings
 from screennet.storage import Storage
 from servers import Bucket, has, open_folder, query

@@ -8,10 +8,13 @@ from PIL import Image, ImageDraw, ImageFont
 import screennet
 from pages import named, pages_of, read, save, text_page
 from screennet.camera import screenshot
-from screennet.installation import Access, open_installation
+from screennet.index import array_files as npy
+from screennet.index import segment_store as shelf
+from screennet.index.segment import Segment
+from screennet.installation.opening import Access, open_installation
 from screennet.settings import Settings
-from screennet.trace import locate, npy, plain_pages, shelf, views
-from screennet.trace.segment import Segment
+from screennet.tracing.locate import plain_pages, views
+from screennet.tracing.locate import search as locate
 
 SIZE = 600, 850
 

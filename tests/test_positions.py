@@ -6,9 +6,9 @@ import tifffile
 from PIL import ExifTags, Image, PngImagePlugin
 
 from pages import repacked, save, scan
-from screennet.documents.boxes import box
-from screennet.documents.metadata import Metadata
-from screennet.documents.positions import has_position
+from screennet.documents.images.boxes import box
+from screennet.documents.images.metadata import Metadata
+from screennet.documents.images.positions import has_position
 
 PAGE = scan(1, (200, 160), letters=12)
 # Each form of the position has the digits 8577.

@@ -13,8 +13,8 @@ import sqlalchemy as sa
 import screennet
 from pages import memo
 from screennet.errors import ServiceError
-from screennet.ledger import postgres as ledger_on_postgres
-from screennet.ledger.database import connect
+from screennet.installation.ledger import postgres as ledger_on_postgres
+from screennet.installation.ledger.database import connect
 from servers import PgBouncer, has, query, started
 
 POOL = 20
@@ -23,7 +23,7 @@ HERE = "database = (SELECT oid FROM pg_database WHERE datname = current_database
 HOLDERS = f"FROM pg_locks WHERE locktype = 'advisory' AND {HERE}"
 HOLD = """
 import sys
-from screennet.ledger.database import connect
+from screennet.installation.ledger.database import connect
 with connect(sys.argv[1]).lock("a"):
     print("held", flush=True)
     input()

@@ -8,11 +8,11 @@ from typer.testing import CliRunner
 
 from pages import copy_of, named
 from releases import another_release
-from screennet import promotions
-from screennet.cli import app
+from screennet.engines.release import SHIPPED, Release
 from screennet.errors import UsageError
-from screennet.releases import SHIPPED, Release
-from screennet.serving.versions import RELEASE_FILE
+from screennet.frontends.cli import app
+from screennet.installation import promotions
+from screennet.learning.model_server.versions import RELEASE_FILE
 from servers import query
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import screennet
 from pages import files_in, named
-from screennet.mark.destination import path_of_copy
-from screennet.mark.recipient_lists import read_recipients
-from screennet.mark.recipients import Recipient, parse_recipients
+from screennet.marking.destination import path_of_copy
+from screennet.marking.recipients.ids import Recipient, parse_recipients
+from screennet.marking.recipients.lists import read_recipients
 from screennet.storage import LocalLocation
 from screennet.storage.s3 import S3Location
 

@@ -5,11 +5,11 @@ import pytest
 
 from pages import copy_of, named, save, styled, text_page
 from screennet.engines.embedded import EmbeddedEngine
-from screennet.installation import Access, open_installation
-from screennet.mark.compose import prepare
-from screennet.references import differ_only_by_rounding, save_image
+from screennet.installation.opening import Access, open_installation
+from screennet.installation.private_store import ScratchStore
+from screennet.installation.references import differ_only_by_rounding, save_image
+from screennet.marks.compose import prepare
 from screennet.settings import Settings
-from screennet.store import ScratchStore
 
 PAGE = text_page(3, (420, 540), letters=12)
 

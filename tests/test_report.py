@@ -9,11 +9,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 import screennet
 from pages import copy_of, named, read, save, styled, text_page
-from screennet.digests import digest_file
-from screennet.installation import Access, open_installation
-from screennet.releases import SHIPPED, Release
-from screennet.report.differences import differences
+from screennet.engines.release import SHIPPED, Release
+from screennet.installation.opening import Access, open_installation
+from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
+from screennet.tracing.report.differences import differences
 
 HOSTILE = "<script>alert(1)</script>"
 

@@ -9,15 +9,16 @@ import pytest
 
 from pages import copy_of, files_in, letter, named
 from releases import another_release
-from screennet.bulk.runs import Run
+from screennet.engines.release import SHIPPED, Release, seal
 from screennet.errors import UsageError
-from screennet.promotions import current_release, open_releases, promote, roll_back
-from screennet.releases import SHIPPED, Release, seal
-from screennet.retraining import judge, parcels
-from screennet.retraining.lineage import Lineage
-from screennet.retraining.request import Request
-from screennet.retraining.scores import score
-from screennet.retraining.snapshot import load_images, take_snapshot
+from screennet.installation.promotions import current_release, open_releases, promote, roll_back
+from screennet.installation.run_files import Run
+from screennet.learning.retraining import judge
+from screennet.learning.retraining import step_folders as parcels
+from screennet.learning.retraining.history import Lineage
+from screennet.learning.retraining.request import Request
+from screennet.learning.retraining.scores import score
+from screennet.learning.retraining.snapshot import load_images, take_snapshot
 from screennet.settings import Settings
 from screennet.storage import Storage
 

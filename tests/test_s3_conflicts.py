@@ -6,8 +6,8 @@ import pytest
 import tenacity
 from botocore.awsrequest import AWSResponse
 
-from screennet.digests import digest
 from screennet.errors import ServiceError
+from screennet.runtime.digests import digest
 from screennet.storage import Storage
 from screennet.storage import s3 as s3_storage
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from screennet.key import Key
-from screennet.mark.canvas import Canvas, canvases_for
-from screennet.mark.enlarge import Enlarged, bands_of
-from screennet.mark.words import Mark, words_for
+from screennet.imaging.enlarge import Enlarged, bands_of
+from screennet.installation.key import Key
+from screennet.marks.canvas import Canvas, canvases_for
+from screennet.marks.words import Mark, words_for
 
 KEY = Key(bytes(range(32)))
 

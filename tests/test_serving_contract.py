@@ -27,9 +27,9 @@ import screennet
 from pages import copy_of, named, read, save, scan, text_page
 from screennet.camera import photograph
 from screennet.engines.embedded import EmbeddedEngine
-from screennet.mark.canvas import Canvas
-from screennet.mark.papers import named_sample
-from screennet.releases import SHIPPED, Release
+from screennet.engines.release import SHIPPED, Release
+from screennet.marking.style.paper_samples import named_sample
+from screennet.marks.canvas import Canvas
 from servers import started
 from stack.services import ModelServer
 

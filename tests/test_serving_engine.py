@@ -26,25 +26,26 @@ import screennet
 from api_clients import Api, refused
 from pages import copy_of, files_in, letter, memo, named, scan
 from releases import another_release
-from screennet.engines import choice, client, wire
+from screennet.engines import client, wire
 from screennet.engines.client import PAUSES, Client
 from screennet.engines.embedded import EmbeddedEngine
-from screennet.engines.endpoint import MODEL, Endpoint
-from screennet.engines.serving import ServingEngine
+from screennet.engines.endpoint import Endpoint
+from screennet.engines.release import SAVED_MODEL, SHIPPED, Release
+from screennet.engines.remote import ServingEngine
 from screennet.errors import ServiceError, UsageError
-from screennet.listener import Listener
-from screennet.mark.canvas import Canvas
-from screennet.mark.papers import named_sample, noise_from
-from screennet.promotions import open_releases, promote
-from screennet.releases import SAVED_MODEL, SHIPPED, Release
-from screennet.serving import batching
-from screennet.serving.server import Options, Socket, serving
-from screennet.serving.services import Prediction
-from screennet.serving.sessions import Version, Versions
-from screennet.serving.versions import RELEASE_FILE, sync
-from screennet.serving.warm_up import WARM_UP_FILE
-from screennet.settings import Settings
-from screennet.threads import in_parallel, using_cores
+from screennet.installation import engine_choice as choice
+from screennet.installation.promotions import open_releases, promote
+from screennet.learning.model_server import batching
+from screennet.learning.model_server.server import Options, Socket, serving
+from screennet.learning.model_server.services import Prediction
+from screennet.learning.model_server.sessions import Version, Versions
+from screennet.learning.model_server.versions import RELEASE_FILE, sync
+from screennet.learning.model_server.warm_up import WARM_UP_FILE
+from screennet.marking.style.paper_samples import named_sample, noise_from
+from screennet.marks.canvas import Canvas
+from screennet.runtime.listener import Listener
+from screennet.runtime.threads import in_parallel, using_cores
+from screennet.settings import MODEL, Settings
 from servers import open_folder
 from stack.processes import free_port, wait_for
 
@@ -135,7 +136,7 @@ def test_both_reply_encodings_are_read(versions, tensor_content):
 
 def test_a_server_with_a_low_limit_loads_and_requests_shrink_to_it_for_a_while(folder, monkeypatch):
     calls, versions, clock = spy_on_predict(monkeypatch), Versions(folder, print, 5), Clock()
-    monkeypatch.setattr("screennet.engines.serving.time", clock)
+    monkeypatch.setattr("screennet.engines.remote.time", clock)
     versions.poll()
     with serving(versions, Listener(), Options(max_batch_size=5)) as address:
         engine = ServingEngine(Client(Endpoint(address)), 1, RELEASE)

@@ -13,12 +13,12 @@ from alembic.migration import MigrationContext
 
 import screennet
 from pages import files_in, letter, memo, named
-from screennet.cli.installation import init
-from screennet.digests import digest
 from screennet.errors import ServiceError
-from screennet.ledger.database import connect
-from screennet.ledger.schema import metadata
-from screennet.mark import screening
+from screennet.frontends.cli.installation import init
+from screennet.installation.ledger.database import connect
+from screennet.installation.ledger.schema import metadata
+from screennet.marking import screening
+from screennet.runtime.digests import digest
 from screennet.storage import Storage
 from servers import query
 from stack.processes import free_port

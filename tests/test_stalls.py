@@ -14,8 +14,8 @@ import pytest
 
 import screennet
 from pages import copy_of, files_in, memo, read
-from screennet.documents import readers
-from screennet.documents.isolated import open_isolated
+from screennet.documents.isolation import readers
+from screennet.documents.isolation.document import open_isolated
 from screennet.errors import DocumentError, ReaderKilledError, StalledError
 from stack.processes import wait_for
 from stalls import endless_pdf

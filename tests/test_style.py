@@ -8,7 +8,7 @@ import screennet
 from pages import copy_of, named, read, save, scan, styled, text_page
 from screennet.camera import photograph
 from screennet.errors import UsageError
-from screennet.mark.papers import grain
+from screennet.marking.style.paper_samples import grain
 
 WHITE = text_page(1, (600, 800), letters=13)
 MARGIN = np.s_[:40]

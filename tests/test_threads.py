@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from screennet.threads import in_parallel, using_cores
+from screennet.runtime.threads import in_parallel, using_cores
 
 
 @pytest.mark.parametrize("outer", [1, 2, 4])
@@ -56,7 +56,7 @@ OVERLAPPING_CALLS = """
 import json, sys
 from concurrent.futures import ThreadPoolExecutor
 import cv2, faiss, threadpoolctl
-from screennet.threads import using_cores
+from screennet.runtime.threads import using_cores
 
 def limits():
     pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 import screennet
 from pages import copy_of, named, pages_of, read, save, scan, text_page
 from screennet.camera import screenshot
-from screennet.trace import locate
-from screennet.trace.moire import remove_moire
+from screennet.tracing.locate import search as locate
+from screennet.tracing.read.moire import remove_moire
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,17 @@ from presets import LITTLE_DATA, preset_text
 from screennet.engines.client import Client
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import Endpoint
-from screennet.engines.serving import ServingEngine
+from screennet.engines.release import SHIPPED
+from screennet.engines.remote import ServingEngine
 from screennet.errors import TrainingError, UsageError
-from screennet.listener import Listener
-from screennet.releases import SHIPPED
-from screennet.serving.server import Options, serving
-from screennet.serving.sessions import Versions
-from screennet.serving.versions import sync
-from screennet.training import fit, fit_moire
-from screennet.training.examples import Examples
-from screennet.training.export import export
-from screennet.training.preset import load_preset, preset_in
+from screennet.learning.model_server.server import Options, serving
+from screennet.learning.model_server.sessions import Versions
+from screennet.learning.model_server.versions import sync
+from screennet.learning.training import fit, fit_moire
+from screennet.learning.training.examples import Examples
+from screennet.learning.training.export import export
+from screennet.learning.training.preset import load_preset, preset_in
+from screennet.runtime.listener import Listener
 
 EXAMPLES = Examples([scan(5, (800, 800))], [])
 EARLY_STAGES = load_preset("compact").changed(

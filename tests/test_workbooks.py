@@ -10,9 +10,9 @@ from openpyxl.styles import Font
 
 import screennet
 from pages import files_in, memo
-from screennet.mark import list_workbooks
-from screennet.mark.audience import Grant
-from screennet.mark.recipient_lists import read_recipients
+from screennet.marking.recipients import workbooks as list_workbooks
+from screennet.marking.recipients.audience import Grant
+from screennet.marking.recipients.lists import read_recipients
 from screennet.storage import LocalLocation
 
 HEAD = ["recipient", "document"]

@@ -8,8 +8,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # `mark` and `trace` also name subpackages. `api` imports both first, so these bindings stand.
 from screennet.api import mark, trace
 from screennet.errors import InstallationError, ScreenNetError, ServiceError, UsageError
-from screennet.mark.result import MarkResult
-from screennet.trace.verdict import Verdict
+from screennet.marking.result import MarkResult
+from screennet.tracing.verdict import Verdict
 
 __all__ = [
     "InstallationError",

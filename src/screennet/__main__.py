@@ -1,3 +1,3 @@
-from screennet.cli import main
+from screennet.frontends.cli import main
 
 main()

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from screennet.errors import UsageError
-from screennet.mark.result import MarkResult, MarkWarning
-from screennet.progress import Progress, silent
-from screennet.trace.verdict import Verdict
+from screennet.marking.result import MarkResult, MarkWarning
+from screennet.runtime.progress import Progress, silent
+from screennet.tracing.verdict import Verdict
 
 Location = str | os.PathLike[str]
 
@@ -42,19 +42,20 @@ def mark(
     """
     _start_reader()
     from screennet.documents.renderers import choose_renderer
-    from screennet.installation import Access, open_installation
-    from screennet.leftovers import clearing_up
-    from screennet.mark.audience import Audience, Grant
-    from screennet.mark.compose import check_strength
-    from screennet.mark.destination import check_destination, make_destination
-    from screennet.mark.job import Publisher
-    from screennet.mark.making import Order
-    from screennet.mark.recipient_lists import read_recipients
-    from screennet.mark.styles import choose_style
-    from screennet.promotions import release_for_marking
+    from screennet.installation.opening import Access, open_installation
+    from screennet.installation.places import private_locations
+    from screennet.installation.promotions import release_for_marking
+    from screennet.marking.destination import check_destination, make_destination
+    from screennet.marking.job import Publisher
+    from screennet.marking.making import Order
+    from screennet.marking.recipients.audience import Audience, Grant
+    from screennet.marking.recipients.lists import read_recipients
+    from screennet.marking.style.choice import choose_style
+    from screennet.marks.compose import check_strength
+    from screennet.runtime.leftovers import clearing_up
+    from screennet.runtime.threads import using_cores
     from screennet.settings import Settings
     from screennet.storage import Storage, find_documents
-    from screennet.threads import using_cores
 
     check_strength(strength)
     renderer = choose_renderer(renderer)
@@ -69,7 +70,9 @@ def mark(
         if skipped:
             raise UsageError(f"no documents in {names}; skipped: {', '.join(skipped)}")
         raise UsageError(f"no files in {names or 'an empty list'}")
-    check_destination(destination, folders, audience.recipients, settings.private(storage))
+    check_destination(
+        destination, folders, audience.recipients, private_locations(settings, storage)
+    )
     make_destination(destination)
 
     with (
@@ -105,13 +108,13 @@ def trace(
     cannot be read has the verdict `error`; a missing ledger or a wrong key raises `ScreenNetError`.
     """
     _start_reader()
-    from screennet.installation import Access, open_installation
-    from screennet.leftovers import clearing_up
+    from screennet.installation.opening import Access, open_installation
+    from screennet.runtime.leftovers import clearing_up
+    from screennet.runtime.threads import using_cores
     from screennet.settings import Settings
     from screennet.storage import Storage, find_sources
-    from screennet.threads import using_cores
-    from screennet.trace.hints import Hints
-    from screennet.trace.job import Tracer
+    from screennet.tracing.hints import Hints
+    from screennet.tracing.job import Tracer
 
     settings, storage = Settings.of(home), Storage()
     hints = Hints(None if document is None else os.fspath(document), page, corners)
@@ -126,14 +129,14 @@ def trace(
         findings = tracer.trace_all(sources, progress, together=together)
         if report is None:
             return [finding.verdict for finding in findings]
-        from screennet.report import write_report
+        from screennet.tracing.report import write_report
 
         return write_report(os.fspath(report), findings, hints, installation)
 
 
 def _start_reader() -> None:
     """Call this before the other imports, which take about as long as a reader does to start."""
-    from screennet.documents.readers import start_reader_early
+    from screennet.documents.isolation.readers import start_reader_early
 
     start_reader_early()
 

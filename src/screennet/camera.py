@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from screennet.arrays import Floats, Pixels
-from screennet.mark.canvas import as_rgb, resize
+from screennet.imaging.arrays import Floats, Pixels
+from screennet.imaging.pixels import as_rgb, resize
 
 Size = tuple[int, int]
 

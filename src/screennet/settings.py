@@ -8,12 +8,13 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from screennet.engines.endpoint import DEFAULT_TIMEOUT, MODEL, Endpoint
 from screennet.errors import UsageError
-from screennet.storage import LocalLocation, Location, Storage
 
 # An ordinary page is read in a tenth of a second, and a dense map in a few.
 STALL_SECONDS = 60
+# The model server's name for our model, and the seconds that one request to it may take.
+MODEL = "screennet"
+DEFAULT_TIMEOUT = 60.0
 
 
 class Settings(BaseSettings):
@@ -68,19 +69,3 @@ class Settings(BaseSettings):
         if path and str(path).lower().startswith("s3:/"):
             raise ValueError("must be on this machine")
         return path and path.expanduser()
-
-    @property
-    def endpoint(self) -> Endpoint | None:
-        if not self.serving:
-            return None
-        files = self.serving_ca, self.serving_cert, self.serving_key
-        return Endpoint(
-            self.serving, self.serving_model, self.serving_tls, *files, self.serving_timeout
-        )
-
-    def store_in(self, storage: Storage) -> Location:
-        return storage.at(self.store or self.home / "store")
-
-    def private(self, storage: Storage) -> list[Location]:
-        """Return the places that recipients must never be given."""
-        return [LocalLocation(self.home), self.store_in(storage)]

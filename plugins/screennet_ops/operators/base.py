@@ -18,11 +18,11 @@ from screennet.errors import (
     TrainingError,
     UsageError,
 )
-from screennet.leftovers import clearing_up
+from screennet.runtime.leftovers import clearing_up
 from screennet_ops.hooks import TensorFlowServingHook
 
 if TYPE_CHECKING:
-    from screennet.installation import Installation, Records
+    from screennet.installation.opening import Installation, Records
     from screennet.settings import Settings
     from screennet.storage import Storage
 
@@ -54,7 +54,7 @@ class ScreenNetOperator(BaseOperator):
     @contextmanager
     def installation(self) -> Iterator["Installation"]:
         """Open it, and never make it: a key or ledger made by a worker would go with it."""
-        from screennet.installation import Access, open_installation
+        from screennet.installation.opening import Access, open_installation
         from screennet.storage import Storage
 
         with _without_retries(), clearing_up():
@@ -66,7 +66,7 @@ class ScreenNetOperator(BaseOperator):
     @contextmanager
     def records(self) -> Iterator[tuple["Records", "Storage"]]:
         """Open it without the key, which training has no need of."""
-        from screennet.installation import Access, open_records
+        from screennet.installation.opening import Access, open_records
         from screennet.storage import Storage
 
         storage = Storage(self._s3)

@@ -7,7 +7,7 @@ from typing import Any
 from airflow.providers.common.compat.sdk import AirflowFailException, AirflowSkipException
 from airflow.sdk import BaseOperator, Context
 
-from screennet.bulk.request import Request
+from screennet.frontends.bulk.request import Request
 from screennet_ops.config import most_batches
 from screennet_ops.operators.base import (
     BatchOperator,
@@ -30,7 +30,7 @@ class PlanOperator(ScreenNetOperator):
         self.request = request
 
     def execute(self, context: Context) -> list[str]:
-        from screennet.bulk.plan import plan_marking
+        from screennet.frontends.bulk.plan import plan_marking
 
         refuse_unknown_params(context)
         with self.installation() as installation:
@@ -46,7 +46,7 @@ class MarkOperator(BatchOperator):
     """Mark, record and publish one batch. Returns the number of copies."""
 
     def execute(self, context: Context) -> int:
-        from screennet.bulk.batch import mark_batch
+        from screennet.frontends.bulk.batch import mark_batch
 
         with self.installation() as installation:
             return mark_batch(installation, run_name(context), self.batch, pdf_password())
@@ -56,7 +56,7 @@ class ManifestOperator(ClosingOperator):
     """Write the run's manifest. Returns its location and its counts."""
 
     def execute(self, context: Context) -> dict[str, Any]:
-        from screennet.bulk.manifest import write_manifest
+        from screennet.frontends.bulk.manifest import write_manifest
 
         self.require_plan()
         with self.installation() as installation:

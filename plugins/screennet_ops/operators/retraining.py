@@ -9,7 +9,7 @@ from airflow.providers.common.compat.sdk import AirflowSkipException
 from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context
 
-from screennet.retraining.request import Request
+from screennet.learning.retraining.request import Request
 from screennet_ops.operators.base import ScreenNetOperator, refuse_unknown_params, run_name
 
 
@@ -24,8 +24,8 @@ class SnapshotOperator(ScreenNetOperator):
         self.request = request
 
     def execute(self, context: Context) -> dict[str, int]:
-        from screennet.bulk.runs import Run, shared_location
-        from screennet.retraining.snapshot import take_snapshot
+        from screennet.installation.run_files import Run, shared_location
+        from screennet.learning.retraining.snapshot import take_snapshot
 
         refuse_unknown_params(context)
         with self.records() as (records, storage):
@@ -45,8 +45,8 @@ class TrainOperator(ScreenNetOperator):
     """Train the moire network, and then the encoder and decoders, from the current release."""
 
     def execute(self, context: Context) -> None:
-        from screennet.bulk.runs import Run
-        from screennet.retraining.candidate import train_candidate
+        from screennet.installation.run_files import Run
+        from screennet.learning.retraining.candidate import train_candidate
 
         with self.records() as (records, _):
             train_candidate(Run(records.store, run_name(context)), records.store)
@@ -56,8 +56,8 @@ class ExportOperator(ScreenNetOperator):
     """Make a candidate release of the trained weights. Returns its id."""
 
     def execute(self, context: Context) -> str:
-        from screennet.bulk.runs import Run
-        from screennet.retraining.candidate import export_candidate
+        from screennet.installation.run_files import Run
+        from screennet.learning.retraining.candidate import export_candidate
 
         with self.records() as (records, _):
             return export_candidate(Run(records.store, run_name(context)), records.store)
@@ -67,8 +67,8 @@ class JudgeOperator(ScreenNetOperator):
     """Score the candidate on the held-out pages. Returns the decision and its report's location."""
 
     def execute(self, context: Context) -> dict[str, Any]:
-        from screennet.bulk.runs import Run
-        from screennet.retraining.judge import judge
+        from screennet.installation.run_files import Run
+        from screennet.learning.retraining.judge import judge
 
         with self.records() as (records, _):
             decision = judge(Run(records.store, run_name(context)), records.store)
@@ -99,8 +99,8 @@ class PromoteOperator(ScreenNetOperator):
     """Make the candidate current. Returns its id and its version on the model server."""
 
     def execute(self, context: Context) -> dict[str, Any]:
-        from screennet.bulk.runs import Run
-        from screennet.retraining.judge import promote_candidate
+        from screennet.installation.run_files import Run
+        from screennet.learning.retraining.judge import promote_candidate
 
         with self.records() as (records, _):
             promotion = promote_candidate(Run(records.store, run_name(context)), records)

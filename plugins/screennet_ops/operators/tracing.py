@@ -29,7 +29,7 @@ class ListLeaksOperator(ScreenNetOperator):
         self.out = out
 
     def execute(self, context: Context) -> list[str]:
-        from screennet.bulk.tracing import plan_tracing
+        from screennet.frontends.bulk.tracing import plan_tracing
 
         refuse_unknown_params(context)
         with self.installation() as installation:
@@ -42,7 +42,7 @@ class TraceOperator(BatchOperator):
     """Trace one batch. Returns the number of leaks."""
 
     def execute(self, context: Context) -> int:
-        from screennet.bulk.tracing import trace_batch
+        from screennet.frontends.bulk.tracing import trace_batch
 
         with self.installation() as installation:
             return trace_batch(installation, run_name(context), self.batch, pdf_password())
@@ -52,7 +52,7 @@ class VerdictsOperator(ClosingOperator):
     """Store the verdicts in one file, and return its location. Any `error` fails the task."""
 
     def execute(self, context: Context) -> dict[str, Any]:
-        from screennet.bulk.tracing import store_verdicts
+        from screennet.frontends.bulk.tracing import store_verdicts
 
         self.require_plan()
         with self.installation() as installation:

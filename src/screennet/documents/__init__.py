@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from screennet.documents.base import PDF_HEAD_BYTES, Document, Page, reading
-from screennet.documents.images import ImageDocument
+from screennet.documents.images.document import ImageDocument
 from screennet.documents.renderers import PYMUPDF
 from screennet.errors import DocumentError
 
@@ -34,7 +34,7 @@ def open_document(
         raise DocumentError("the file is empty")
     document: Document
     if _is_pdf(head, path):
-        from screennet.documents.pdf import PdfDocument  # PyMuPDF is slow to import
+        from screennet.documents.pdf.document import PdfDocument  # PyMuPDF is slow to import
 
         document = PdfDocument(
             path, password, renderer, only, keep_text=keep_text, for_copies=for_copies

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from screennet.arrays import Pixels
 from screennet.errors import DocumentError, TooLargeError
+from screennet.imaging.arrays import Pixels
 
 MAX_PIXELS = 250_000_000
 MAX_PAGES = 10_000

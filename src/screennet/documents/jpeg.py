@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from screennet.arrays import Pixels
 from screennet.documents.base import Pack
-from screennet.documents.frames import Samples
-from screennet.mark.compose import PAPER_RMS
+from screennet.documents.images.frames import Samples
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.tiles import PAPER_RMS
 
 GROWTH = 1.5
 """A copy of a JPEG may be this many times as large."""

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from screennet.arrays import Bits, Floats, Pixels
+from screennet.imaging.arrays import Bits, Floats, Pixels
 
 
 class Engine(Protocol):

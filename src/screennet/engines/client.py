@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from screennet.engines import wire
 from screennet.engines.endpoint import Endpoint
 from screennet.errors import ServiceError, UsageError
-from screennet.mark.canvas import TILE
-from screennet.mark.words import BITS
-from screennet.threads import raise_if_halted
+from screennet.imaging.tiles import BITS, TILE
+from screennet.runtime.threads import raise_if_halted
 
 Tensors = Mapping[str, NDArray[Any]]
 

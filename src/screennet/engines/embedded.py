@@ -5,9 +5,9 @@ import threading
 import numpy as np
 import onnxruntime
 
-from screennet.arrays import Bits, Floats, Pixels
-from screennet.releases import STYLE_MODEL, Release
-from screennet.threads import in_parallel
+from screennet.engines.release import STYLE_MODEL, Release
+from screennet.imaging.arrays import Bits, Floats, Pixels
+from screennet.runtime.threads import in_parallel
 
 # Larger batches run no faster on a CPU, and each tile in flight takes about 15 MB.
 BATCH = 2

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from screennet.errors import UsageError
+from screennet.settings import DEFAULT_TIMEOUT, MODEL, Settings
 
-MODEL = "screennet"
 DEFAULT_PORT = 8500
-DEFAULT_TIMEOUT = 60.0
 SOCKET = "unix:"
 
 
@@ -36,6 +35,21 @@ class Endpoint:
             raise UsageError("TLS to the model server is turned off, yet certificates are given")
         if not self.timeout > 0:
             raise UsageError("the model server's timeout must be over 0 seconds")
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Endpoint | None":
+        """Return the model server that the settings name, if they name one."""
+        if not settings.serving:
+            return None
+        return cls(
+            settings.serving,
+            model=settings.serving_model,
+            tls=settings.serving_tls,
+            ca=settings.serving_ca,
+            cert=settings.serving_cert,
+            key=settings.serving_key,
+            timeout=settings.serving_timeout,
+        )
 
     @property
     def is_socket(self) -> bool:

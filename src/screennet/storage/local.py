@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from shutil import copyfile
 
-from screennet.digests import digest_file
-from screennet.durable import draft_of
 from screennet.errors import DocumentError, SourceChangedError
+from screennet.runtime.digests import digest_file
+from screennet.runtime.durable import draft_of
 from screennet.storage.base import Location, Occupant, Skip, Source, printable, problem_of_size
 from screennet.storage.strays import is_litter
 

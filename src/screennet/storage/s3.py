@@ -18,9 +18,9 @@ import tenacity
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 from urllib3.exceptions import HTTPError
 
-from screennet.digests import digest
 from screennet.errors import DocumentError, ServiceError, SourceChangedError, UsageError, cause_of
-from screennet.leftovers import scratch_folder
+from screennet.runtime.digests import digest
+from screennet.runtime.leftovers import scratch_folder
 from screennet.storage.base import Location, Occupant, Skip, Source, printable, problem_of_size
 from screennet.storage.strays import is_litter
 

@@ -8,10 +8,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from screennet.digests import digest
-from screennet.durable import draft_of
 from screennet.errors import InstallationError, UsageError
-from screennet.installation import (
+from screennet.installation.key import Key, read_keys, write_keys
+from screennet.installation.ledger import Ledger
+from screennet.installation.ledger.database import Database, SqliteDatabase, in_parts
+from screennet.installation.ledger.transfer import copy_ledger
+from screennet.installation.opening import (
     KEY_FILE,
     LEDGER_FILE,
     Installation,
@@ -19,15 +21,14 @@ from screennet.installation import (
     database_of,
     given_keys,
 )
-from screennet.key import Key, read_keys, write_keys
-from screennet.ledger import Ledger
-from screennet.ledger.database import Database, SqliteDatabase, in_parts
-from screennet.ledger.transfer import copy_ledger
-from screennet.leftovers import scratch_folder
-from screennet.progress import Progress
+from screennet.installation.places import store_location
+from screennet.installation.private_store import FETCHED_AT_ONCE, Store, is_address
+from screennet.runtime.digests import digest
+from screennet.runtime.durable import draft_of
+from screennet.runtime.leftovers import scratch_folder
+from screennet.runtime.progress import Progress
 from screennet.settings import Settings
 from screennet.storage import LocalLocation, Source, Storage
-from screennet.store import FETCHED_AT_ONCE, Store, is_address
 from screennet.upkeep.check import check, fault_of
 
 # What runs leave in the store for their own later steps.
@@ -80,7 +81,7 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
         raise UsageError(f"{folder} is not a backup, or is unfinished: it has no {LEDGER_FILE}")
     if os.path.exists(settings.home) and folder.samefile(settings.home):
         raise UsageError(f"{folder} is the installation itself")
-    store = Store(settings.store_in(Storage()))
+    store = Store(store_location(settings, Storage()))
     with (
         _ledger_of(folder) as source,
         closing(database_of(settings)) as target,

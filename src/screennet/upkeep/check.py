@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from screennet.digests import digest
-from screennet.installation import Records
-from screennet.ledger.database import in_parts
-from screennet.mark.styles import address_of_sample
-from screennet.progress import Progress
-from screennet.releases import Release
-from screennet.store import FETCHED_AT_ONCE, Store
+from screennet.engines.release import Release
+from screennet.installation.ledger.database import in_parts
+from screennet.installation.opening import Records
+from screennet.installation.private_store import FETCHED_AT_ONCE, Store
+from screennet.marking.style.choice import address_of_sample
+from screennet.runtime.digests import digest
+from screennet.runtime.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import asdict, fields
 from datetime import datetime
 from pathlib import Path
 
-from screennet.durable import draft_of
 from screennet.errors import UsageError
-from screennet.ledger.register import Receipt
+from screennet.installation.ledger.history import Receipt
+from screennet.runtime.durable import draft_of
 
 
 def as_json(receipt: Receipt) -> dict[str, object]:

@@ -1,10 +1,10 @@
 """Deleting a document's references, after which its copies cannot be traced."""
 
-from screennet.installation import Installation
-from screennet.progress import Progress, silent
-from screennet.threads import using_cores
-from screennet.trace.lineage.before_purge import record_reuses
-from screennet.trace.shelf import Shelf
+from screennet.index.segment_store import Shelf
+from screennet.installation.opening import Installation
+from screennet.runtime.progress import Progress, silent
+from screennet.runtime.threads import using_cores
+from screennet.tracing.lineage.before_purge import record_reuses
 
 
 def purge(installation: Installation, document: str, progress: Progress = silent) -> None:

@@ -1,8 +1,8 @@
 """Taking a new key into use. The old ones stay, since their copies need them."""
 
 from screennet.errors import UsageError
-from screennet.installation import KEY_FILE, Installation, given_keys
-from screennet.key import Key, write_keys
+from screennet.installation.key import Key, write_keys
+from screennet.installation.opening import KEY_FILE, Installation, given_keys
 
 
 def rotate_key(installation: Installation) -> Key:

@@ -1,0 +1,1 @@
+"""Image files, with one module for each format."""

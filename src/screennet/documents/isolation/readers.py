@@ -1,0 +1,163 @@
+"""Reader processes, as their parent sees them: starting, asking, killing and reusing them."""
+
+import atexit
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import Any
+
+from screennet.documents.isolation.reader_wire import receive, send
+from screennet.errors import DocumentError, ReaderKilledError, ServiceError, StalledError
+from screennet.runtime.leftovers import IS_POSIX, scratch_folder
+from screennet.runtime.threads import raise_if_halted
+
+# A step's limit is on processor time, which a busy machine does not use up. One that waits, for a
+# lock or for Poppler, is stopped after this many times as long.
+WAITING_FACTOR = 10
+START_SECONDS = 60
+# How often a wait looks for an interrupt. Waiting is counted in these, so a suspended run's is not.
+TICK_SECONDS = 0.2
+SOCKET_BYTES = 2**22
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+class Reader:
+    """A new interpreter: a fork is unsafe beside threads, and `multiprocessing` reruns scripts."""
+
+    def __init__(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        lifeline, held = os.pipe()
+        self._lifeline, self._asking = os.fdopen(held, "wb"), threading.Lock()
+        self._socket.settimeout(TICK_SECONDS)
+        paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        with theirs, os.fdopen(lifeline, "rb"):
+            with suppress(OSError):
+                theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BYTES)
+            passed = theirs.fileno(), lifeline
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.reader_process", *map(str, passed)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=passed,
+                env=os.environ | dict.fromkeys(_ONE_THREAD, "1") | paths,
+                start_new_session=True,  # so that Poppler can be killed with it
+            )
+        self._end: Exception | None = None
+        _ALL.add(self)
+
+    def ask(self, step: str, *arguments: object, seconds: float, doing: str) -> Any:
+        """Return a step's result, or raise its error. `doing` words the step, for a stall."""
+        with self._asking:
+            if self._end:
+                raise self._end
+            try:
+                reply = self._exchange((step, arguments, seconds), seconds)
+            except BaseException as error:
+                self.kill()
+                if not isinstance(error, EOFError | ConnectionError | TimeoutError):
+                    self._end = DocumentError(f"was given up before {doing}")
+                    raise
+                self._end = self._cause_of_end(error, seconds, doing)
+                raise self._end from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def kill(self) -> None:
+        if self._process.poll() is None:
+            with suppress(ProcessLookupError, PermissionError):  # it has only just ended
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        self.let_go()
+
+    def let_go(self) -> None:
+        self._socket.close()
+        self._lifeline.close()
+        self._process.poll()
+        _ALL.discard(self)
+
+    def _exchange(self, request: object, seconds: float) -> Any:
+        ticks = count(1)
+
+        def keep_waiting() -> None:
+            raise_if_halted()
+            if next(ticks) * TICK_SECONDS > WAITING_FACTOR * seconds:
+                raise TimeoutError
+
+        self._socket.settimeout(WAITING_FACTOR * seconds)
+        send(self._socket, request)
+        self._socket.settimeout(TICK_SECONDS)
+        return receive(self._socket, keep_waiting)
+
+    def _cause_of_end(self, error: Exception, seconds: float, doing: str) -> DocumentError:
+        status = self._process.returncode
+        if status == -signal.SIGPROF or isinstance(error, TimeoutError):
+            return StalledError(
+                f"stalled: {doing} took over the limit of {seconds:.0f} s; "
+                "save the file anew in another program"
+            )
+        if status == -signal.SIGKILL:
+            return ReaderKilledError(f"its reader was killed while {doing}, perhaps for memory")
+        return DocumentError(f"its reader crashed while {doing}, with the status {status}")
+
+
+_ALL: set[Reader] = set()
+_IDLE: list[Reader] = []
+
+
+def start_reader_early() -> None:
+    """Let one start while this process gets ready, so that the first file need not wait."""
+    if IS_POSIX and not _ALL:
+        _IDLE.append(Reader())
+
+
+@contextmanager
+def own_reader(seconds: float) -> Iterator[Reader]:
+    """Lend a reader for one file. `seconds` is its limit for closing it."""
+    with scratch_folder() as scratch:
+        reader = _ready_reader(scratch)
+        try:
+            yield reader
+        finally:
+            try:
+                reader.ask("close", seconds=seconds, doing="closing it")
+                _IDLE.append(reader)
+            except Exception:
+                reader.kill()
+
+
+def _ready_reader(scratch: os.PathLike[str]) -> Reader:
+    programs = os.environ.get("PATH", os.defpath)
+    while True:
+        try:
+            reader, is_new = _IDLE.pop(), False
+        except IndexError:
+            reader, is_new = Reader(), True
+        try:
+            reader.ask("begin", scratch, programs, seconds=START_SECONDS, doing="starting")
+            return reader
+        except DocumentError as error:  # an idle one leaves after a while
+            if is_new:
+                raise ServiceError(f"no file can be read, as {error}") from None
+
+
+@atexit.register
+def _kill_all() -> None:
+    for reader in list(_ALL):
+        reader.kill()
+
+
+def _leave_to_parent() -> None:
+    _IDLE.clear()
+    for reader in list(_ALL):
+        reader.let_go()
+
+
+if IS_POSIX:
+    os.register_at_fork(after_in_child=_leave_to_parent)

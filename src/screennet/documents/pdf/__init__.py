@@ -1,0 +1,1 @@
+"""PDF files: each page as an image, and copies made of those."""

@@ -1,0 +1,150 @@
+"""PDF files: each page as an image, and copies made of those."""
+
+import math
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pymupdf
+
+from screennet.documents.base import Note, Page, choose_pages, reading
+from screennet.documents.jpeg import JpegWriter, Quality
+from screennet.documents.pdf.copy import Skeleton
+from screennet.documents.pdf.damage import check_drawn_whole, cut_loops, open_pdf
+from screennet.documents.pdf.layout import Layout, most_pixels
+from screennet.documents.pdf.letters import Wording
+from screennet.documents.pdf.losses import check_pages_are_its_content, left_out, not_drawn
+from screennet.documents.pdf.painting import Painting
+from screennet.documents.pdf.render import Poppler
+from screennet.documents.pdf.scans import JpegScan
+from screennet.documents.pdf.template import Template
+from screennet.documents.pdf.withheld import PageSecrets, Secrets
+from screennet.documents.renderers import POPPLER
+from screennet.errors import DocumentError
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_rgb, is_neutral
+
+SCAN_QUALITY = 85
+# Equal steps at every frequency leave the least ringing around letters for their size.
+TYPE_STEPS = (8, 11, 14, 18, 23, 30, 40)
+# For a page of up to A4, which with its text then takes under 700 kB.
+TYPE_BYTES, TYPE_PIXELS = 640_000, 1654 * 2339
+
+# PyMuPDF has one context and one log for all threads.
+_MUPDF = threading.RLock()
+
+pymupdf.TOOLS.mupdf_display_errors(False)
+
+
+class PdfDocument:
+    def __init__(
+        self,
+        path: Path,
+        password: str | None,
+        renderer: str,
+        only: Collection[int],
+        *,
+        keep_text: bool,
+        for_copies: bool,
+    ) -> None:
+        self.renderer, self._closing = renderer, ExitStack()
+        self._keep_text, self._for_copies = keep_text, for_copies
+        self._template: Template | None = None
+        with _in_mupdf(), ExitStack() as closing:
+            source = self._source = closing.enter_context(open_pdf(path))
+            if not source.needs_pass:
+                password = None
+            elif not password:
+                raise DocumentError("protected by a password; give it (--password in a command)")
+            elif not source.authenticate(password):
+                raise DocumentError("the password is wrong")
+            check_pages_are_its_content(source)
+            self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
+            self.numbers = choose_pages(source.page_count, only)
+            cut_loops(source, self.numbers)
+            self.most_pixels = most_pixels(source[number - 1] for number in self.numbers)
+            self._poppler = None
+            if renderer == POPPLER:
+                self._poppler = closing.enter_context(Poppler.of(path, password))
+            self._secrets = Secrets(is_excerpt=len(self.numbers) < source.page_count)
+            self._skeleton = Skeleton(source, password)
+            closing.callback(self._skeleton.close)
+            self._closing = closing.pop_all()
+
+    def pages(self) -> Iterator[Page]:
+        yield from map(self._read, self.numbers)
+        if self._for_copies:
+            with _in_mupdf():
+                self._template, warnings = self._skeleton.finish(self._secrets)
+            self.notes += [Note(None, warning) for warning in warnings]
+
+    def assemble(self, packed: Sequence[Path], copy: Path) -> None:
+        if not self._template:
+            raise RuntimeError("a copy is assembled only after all its pages are read")
+        self._template.fill(packed, copy)
+        with _MUPDF:
+            self._skeleton.protect(copy)
+
+    def close(self) -> None:
+        with _MUPDF:
+            self._closing.close()
+
+    def _read(self, number: int) -> Page:
+        with _in_mupdf():
+            pymupdf.TOOLS.reset_mupdf_warnings()
+            page = self._source[number - 1]
+            # PyMuPDF's rotation matrices are wrong for odd boxes and units, so work unturned.
+            if rotation := page.rotation:
+                page.set_rotation(0)
+                page = self._source.reload_page(page)
+            layout, scan, flat = self._draw(page)
+            if self._for_copies:
+                self._add_to_copies(page, layout, flat, rotation)
+            quality = scan.quality if scan else _quality_for(layout)
+            has_images, figures = layout.has_images, layout.figures
+            del layout  # MuPDF's objects must be freed under its lock
+            pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
+        return Page(
+            number,
+            np.ascontiguousarray(np.rot90(flat, -rotation // 90)),
+            lambda cell_px: JpegWriter(quality, cell_px).as_pack(),
+            has_images,
+            [flat[area] for area in figures],
+        )
+
+    def _draw(self, page: pymupdf.Page) -> tuple[Layout, JpegScan | None, Pixels]:
+        layout = Layout.of(Painting.of(page), page.number + 1)
+        scan, painting = JpegScan.of(page, layout), layout.painting
+        flat = scan.as_page(page, layout) if scan else None
+        flat = painting.draw(layout.size) if flat is None else flat
+        check_drawn_whole(page)  # only MuPDF logs what is lost, so it draws for Poppler too
+        if (finer := layout.refined(flat)) is not layout:
+            layout, scan, flat = finer, JpegScan.of(page, finer), painting.draw(finer.size)
+        if self._poppler:
+            by_mupdf, flat = as_rgb(flat), self._poppler.draw(page.number + 1, layout.size)
+            for area in map(layout.area_of, painting.thin_outlines):  # Poppler leaves them out
+                flat[area] = by_mupdf[area]
+        flat = cv2.extractChannel(flat, 1) if flat.ndim == 3 and is_neutral(flat) else flat
+        return layout, scan, flat
+
+    def _add_to_copies(self, page: pymupdf.Page, layout: Layout, flat: Pixels, turn: int) -> None:
+        wording = Wording.of(page, layout.painting, flat)
+        self._secrets.pages[page.number] = PageSecrets.of(wording, flat, page.rect)
+        self._skeleton.add(page, wording.letters if self._keep_text else None, flat, turn)
+        self.notes += [Note(page.number + 1, f"its copies have no {x}") for x in not_drawn(page)]
+
+
+@contextmanager
+def _in_mupdf() -> Iterator[None]:
+    with _MUPDF, reading():
+        yield
+
+
+def _quality_for(layout: Layout) -> Quality:
+    if layout.is_scan:
+        return Quality.standard(SCAN_QUALITY)
+    first, *rest = ([[step] * 64, [2 * step] * 64] for step in TYPE_STEPS)
+    return Quality(first, 0, TYPE_BYTES * max(1, math.prod(layout.size) / TYPE_PIXELS), rest)

@@ -1,0 +1,1 @@
+"""The ways in. Each parses a request, calls the library, and presents the result."""

@@ -1,0 +1,93 @@
+"""Summing up a marking run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from screennet.frontends.bulk.plan import SKIPPED, Job, Plan
+from screennet.installation.ledger.bulk_progress import Attempt, Route
+from screennet.installation.opening import Installation
+from screennet.installation.run_files import Run
+from screennet.marking.destination import path_of_copy
+from screennet.storage import Location
+
+LISTS = ("copies", "planned", "failures", "known_failures", "unfinished", "warnings")
+
+_Entry = tuple[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A manifest's location, and the length of each of its lists."""
+
+    manifest: str
+    out: str
+    backlog: int
+    known_failures: int
+    copies: int
+    planned: int
+    failures: int
+    unfinished: int
+    warnings: int
+
+
+def write_manifest(installation: Installation, run_name: str) -> Summary:
+    """The ledger says what was done, so the copies of a batch that broke off are listed too."""
+    run, storage = Run(installation.store, run_name), installation.storage
+    plan = Plan.of(run)
+    route, out = installation.ledger.route(plan.route), storage.at(plan.out)
+    lists: dict[str, list[dict[str, Any]]] = {name: [] for name in LISTS}
+    lists["warnings"] += ({"source": None, "page": None, "message": x} for x in plan.warnings)
+    for batch in plan.batches:
+        is_finished = run.result(batch) is not None
+        for fields in run.batch(batch):
+            job = Job.from_json(fields, storage)
+            entries = (
+                _intended(job, out)
+                if plan.dry_run
+                else _done(job, out, route, run.name, is_finished)
+            )
+            for name, entry in entries:
+                lists[name].append({"source": job.source.name} | entry)
+    for failure in plan.known_failures:  # a run that is planned again finds its own among them
+        lists["failures" if failure["run"] == run.name else "known_failures"].append(failure)
+    about = {
+        name: getattr(plan, name)
+        for name in ("source", "out", "release", "dry_run", "documents", "skipped", "backlog")
+    }
+    about["skipped_files"] = run.read(f"{plan.id}/{SKIPPED}")
+    location = run.write(f"{plan.id}/manifest.json", {"run": run.name, **about, **lists})
+    counts = {name: len(entries) for name, entries in lists.items()}
+    return Summary(location.address, plan.out, plan.backlog, **counts)
+
+
+def _intended(job: Job, out: Location) -> Iterator[_Entry]:
+    if job.source.problem:
+        yield "warnings", {"page": None, "message": f"would fail: {job.source.problem}"}
+        return
+    for recipient in job.recipients:
+        path = path_of_copy(out, job.source, recipient).name
+        yield "planned", {"recipient": recipient.name, "path": path}
+
+
+def _done(job: Job, out: Location, route: Route, run: str, is_finished: bool) -> Iterator[_Entry]:
+    last, done = route.attempt(job.id(), job.state), route.deliveries(job.id(), job.source.version)
+    if last and last.error:
+        yield _failure(last, run)
+    if last and last.run == run:
+        for page, message in last.warnings:
+            yield "warnings", {"page": page, "message": message}
+    for recipient in job.recipients:
+        entry = {"recipient": recipient.name, "path": path_of_copy(out, job.source, recipient).name}
+        if delivery := done.get(recipient.id):
+            if delivery.run == run:
+                yield "copies", entry | {"sha256": delivery.sha256}
+        elif blocked := route.attempt(job.id(recipient), job.state):
+            yield _failure(blocked, run)
+        elif not is_finished and not (last and last.error):
+            yield "unfinished", entry
+
+
+def _failure(attempt: Attempt, run: str) -> _Entry:
+    kind = "failures" if attempt.run == run else "known_failures"
+    return kind, {"error": attempt.error, "run": attempt.run}

@@ -1,0 +1,1 @@
+"""Pages' features, and the index that finds a page by them."""

@@ -1,0 +1,99 @@
+"""What bulk runs remember about one source location and one output location."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from screennet.installation.ledger.database import ROWS_AT_ONCE, Database, in_parts
+from screennet.installation.ledger.schema import attempts, deliveries
+from screennet.runtime.digests import digest
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """A recipient's copy of one version of a source is in place."""
+
+    recipient: str
+    version: str
+    run: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How the latest work on a source went."""
+
+    version: str
+    run: str
+    deaths: int = 0
+    """Counted when work starts and taken back when it ends, so only a worker's death leaves one."""
+    error: str | None = None
+    warnings: Sequence[tuple[int | None, str]] = ()
+    needs_pass_on: bool = False
+    """It failed as a copy that came back, in a run without `pass_on`."""
+
+    def bars(self, *, pass_on: bool) -> bool:
+        """Say whether it failed in a way that a run would only meet again."""
+        return bool(self.error) and not (pass_on and self.needs_pass_on)
+
+
+def short_hash(*parts: str) -> str:
+    return digest("\0".join(parts).encode(errors="surrogateescape"))[:32]
+
+
+def _attempt(row: Any) -> Attempt:
+    return Attempt(row.version, row.run, row.deaths, row.error, row.warnings, row.needs_pass_on)
+
+
+class Route:
+    """Each `source` here is the `id` of a job."""
+
+    def __init__(self, database: Database, route_id: str) -> None:
+        self._database = database
+        self.id = route_id
+
+    def all_delivered(self) -> Iterator[tuple[str, str, str]]:
+        """Stream each delivery's source, recipient and version."""
+        columns = deliveries.c
+        query = sa.select(columns.source, columns.recipient, columns.version)
+        with self._database.reading() as connection:
+            streaming = connection.execution_options(yield_per=ROWS_AT_ONCE)
+            yield from streaming.execute(query.where(columns.route == self.id))
+
+    def all_failed(self) -> dict[str, Attempt]:
+        query = sa.select(attempts).filter_by(route=self.id).where(attempts.c.error.is_not(None))
+        with self._database.reading() as connection:
+            rows = connection.execute(query)
+            return {row.source: _attempt(row) for row in rows}
+
+    def attempt(self, source: str, version: str) -> Attempt | None:
+        """Return the latest attempt, if it was at this version."""
+        query = sa.select(attempts).filter_by(route=self.id, source=source, version=version)
+        with self._database.reading() as connection:
+            row = connection.execute(query).first()
+        return _attempt(row) if row else None
+
+    def deliveries(self, source: str, version: str) -> dict[str, Delivery]:
+        """Return the deliveries of this version, by recipient."""
+        query = sa.select(deliveries).filter_by(route=self.id, source=source, version=version)
+        with self._database.reading() as connection:
+            rows = connection.execute(query)
+            return {r.recipient: Delivery(r.recipient, version, r.run, r.sha256) for r in rows}
+
+    def record(self, source: str, fact: Attempt | Delivery) -> None:
+        table = attempts if isinstance(fact, Attempt) else deliveries
+        row = asdict(fact) | {"route": self.id, "source": source}
+        with self._database.writing() as connection:
+            connection.execute(table.delete().where(*(c == row[c.name] for c in table.primary_key)))
+            connection.execute(table.insert(), row)
+
+    def forget(self, recipients: Sequence[str]) -> None:
+        """Forget every failure, and what these recipients were given, so that it is due again."""
+        with self._database.writing() as connection:
+            failed = attempts.delete().filter_by(route=self.id).where(attempts.c.error.is_not(None))
+            connection.execute(failed)
+            for part in in_parts(recipients):
+                theirs = deliveries.c.recipient.in_(part)
+                connection.execute(deliveries.delete().filter_by(route=self.id).where(theirs))

@@ -1,0 +1,175 @@
+"""The ledger's pages: which references each has, and where the page index holds them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from screennet.installation.ledger.database import Database, in_parts
+from screennet.installation.ledger.records import PageRecord, Reference
+from screennet.installation.ledger.schema import (
+    copies,
+    index_segments,
+    page_references,
+    publications,
+)
+from screennet.marks.canvas import Canvas
+
+_ROWS = page_references.c
+_KEPT = sa.select(page_references).where(_ROWS.purged_at.is_(None))
+
+
+class Catalogue:
+    """Each distinct reference is an entry. Entries count from 1, in the order of their commits."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, pages: Sequence[PageRecord]) -> None:
+        with self._database.writing() as connection:
+            last = connection.scalar(sa.select(sa.func.max(_ROWS.entry))) or 0
+            for page in pages:
+                which = {
+                    "document": page.document,
+                    "page": page.number,
+                    "rendition": page.references[0].image,
+                }
+                if connection.execute(_KEPT.filter_by(**which)).first():
+                    continue
+                connection.execute(page_references.delete().filter_by(**which))  # if purged
+                for layer, reference in enumerate(page.references):
+                    files = {"image": reference.image, "features": reference.features}
+                    same = connection.execute(_KEPT.filter_by(**files).limit(1)).first()
+                    last += not same
+                    row = {
+                        "layer": layer,
+                        "width": page.width,
+                        "height": page.height,
+                        "tile_columns": reference.canvas.columns,
+                        "tile_rows": reference.canvas.rows,
+                        "entry": same.entry if same else last,
+                    }
+                    connection.execute(page_references.insert(), row | which | files)
+
+    def last_entry(self) -> int:
+        """Return a number that stands for every page recorded so far."""
+        return int(self._database.rows(sa.select(sa.func.max(_ROWS.entry)))[0][0] or 0)
+
+    def pages_of(self, document: str) -> list[PageRecord]:
+        query = _KEPT.filter_by(document=document).order_by(*page_references.primary_key)
+        return [_page(layers) for layers in _by_page(self._database.rows(query))]
+
+    def pages_since(self, copy_id: int, *, purged: bool = False) -> Iterator[PageRecord]:
+        """Yield the pages of each document that came after a copy, and so may hold its mark.
+
+        With `purged`, yield instead those whose references are gone.
+        """
+        rows = sa.select(page_references).where(_ROWS.purged_at.is_not(None)) if purged else _KEPT
+        return self._pages_whose_first_copy(sa.func.min(copies.c.id) > copy_id, rows)
+
+    def pages_before(self, copy_id: int) -> Iterator[PageRecord]:
+        return self._pages_whose_first_copy(sa.func.min(copies.c.id) < copy_id, _KEPT)
+
+    def entries(self, numbers: Collection[int]) -> dict[int, tuple[Reference, list[PageRecord]]]:
+        """Return each entry's reference and the pages that have it. Purged ones are left out."""
+        found: dict[int, tuple[Reference, list[PageRecord]]] = {}
+        seen = page_references.alias()
+        same_page = [seen.c[name] == _ROWS[name] for name in ("document", "page", "rendition")]
+        query = _KEPT.add_columns(seen.c.entry.label("asked")).join(seen, sa.and_(*same_page))
+        for part in in_parts(numbers):
+            asked = query.where(seen.c.entry.in_(part))
+            rows = defaultdict(list)
+            for row in self._database.rows(asked.order_by(*page_references.primary_key)):
+                rows[row.asked].append(row)
+            for number, own in rows.items():
+                reference = _reference(next(row for row in own if row.entry == number))
+                found[number] = reference, [_page(layers) for layers in _by_page(own)]
+        return found
+
+    def between(self, first: int, last: int) -> dict[int, Reference]:
+        return self._references(_KEPT.where(_ROWS.entry.between(first, last)))
+
+    def within(self, document: str, page: int | None) -> dict[int, Reference]:
+        query = _KEPT.filter_by(document=document)
+        return self._references(query if page is None else query.filter_by(page=page))
+
+    def segments(self) -> dict[tuple[int, int], str]:
+        """Return the address of each segment of the index, by its first and last entry."""
+        rows = self._database.rows(sa.select(index_segments))
+        return {(row.first_entry, row.last_entry): row.address for row in rows}
+
+    def add_segment(self, first: int, last: int, address: str) -> None:
+        which = {"first_entry": first, "last_entry": last}
+        with self._database.writing() as connection:
+            connection.execute(index_segments.delete().filter_by(**which))
+            connection.execute(index_segments.insert(), which | {"address": address})
+
+    def drop_segments(self, addresses: Collection[str]) -> None:
+        with self._database.writing() as connection:
+            for part in in_parts(addresses):
+                connection.execute(
+                    index_segments.delete().where(index_segments.c.address.in_(part))
+                )
+
+    def purge(self, document: str, delete: Callable[[str], None]) -> None:
+        """Mark a document's pages and copies as purged, then `delete` the files only they had.
+
+        Running it again finishes a purge that was interrupted.
+        """
+        own, now = _ROWS.document == document, {"purged_at": datetime.now(UTC)}
+        bounds = index_segments.c.first_entry, index_segments.c.last_entry
+        holds_own = sa.exists().where(own, _ROWS.entry.between(*bounds))
+        is_issued = sa.exists().where(publications.c.copy_id == copies.c.id)
+        with self._database.writing() as connection:
+            unpurged = {"document": document, "purged_at": None}
+            connection.execute(page_references.update().filter_by(**unpurged), now)
+            connection.execute(copies.update().filter_by(**unpurged).where(is_issued), now)
+            segments = set(connection.scalars(sa.select(index_segments.c.address).where(holds_own)))
+            connection.execute(
+                index_segments.delete().where(index_segments.c.address.in_(segments))
+            )
+        # As the only writer, so that no page comes to share a file between the look and the delete.
+        with self._database.writing() as connection:
+            for address in (*segments, *connection.scalars(_only_purged(own))):
+                delete(address)
+
+    def purged_files(self) -> set[str]:
+        return {row[0] for row in self._database.rows(_only_purged(sa.true()))}
+
+    def _pages_whose_first_copy(
+        self, is_wanted: sa.ColumnElement[bool], rows: sa.Select[Any]
+    ) -> Iterator[PageRecord]:
+        query = sa.select(copies.c.document).group_by(copies.c.document).having(is_wanted)
+        documents = [row.document for row in self._database.rows(query)]
+        for part in in_parts(documents):
+            some = rows.where(_ROWS.document.in_(part)).order_by(*page_references.primary_key)
+            yield from map(_page, _by_page(self._database.rows(some)))
+
+    def _references(self, query: sa.Select[Any]) -> dict[int, Reference]:
+        rows = self._database.rows(query.order_by(_ROWS.entry))
+        return {row.entry: _reference(row) for row in rows}
+
+
+def _only_purged(among: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    """Select the files of some pages that no page needs any more."""
+    kept = _ROWS.purged_at.is_(None)
+    files = sa.union(*(sa.select(c).where(among) for c in (_ROWS.image, _ROWS.features))).subquery()
+    needed = (sa.select(column).where(kept) for column in (_ROWS.image, _ROWS.features))
+    return sa.select(files).where(*(files.c[0].not_in(query) for query in needed))
+
+
+def _by_page(rows: Sequence[Any]) -> Iterator[list[Any]]:
+    for _, layers in groupby(rows, lambda row: (row.document, row.page, row.rendition)):
+        yield list(layers)
+
+
+def _reference(row: Any) -> Reference:
+    return Reference(Canvas(row.tile_columns, row.tile_rows), row.image, row.features)
+
+
+def _page(layers: Sequence[Any]) -> PageRecord:
+    first, references = layers[0], tuple(map(_reference, layers))
+    return PageRecord(first.document, first.page, first.width, first.height, references)

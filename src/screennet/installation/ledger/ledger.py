@@ -1,0 +1,194 @@
+"""The ledger's keys, releases and copies. None of their rows is ever deleted."""
+
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import asdict, fields
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from screennet.errors import DocumentError, UsageError
+from screennet.installation.ledger.bulk_progress import Route
+from screennet.installation.ledger.catalogue import Catalogue
+from screennet.installation.ledger.database import Database, in_parts
+from screennet.installation.ledger.history import Register
+from screennet.installation.ledger.lineage import Lineage
+from screennet.installation.ledger.records import (
+    Copy,
+    DeliveryState,
+    Promotion,
+    Publication,
+    PublicationRow,
+    Recipe,
+)
+from screennet.installation.ledger.schema import (
+    copies,
+    documents,
+    keys,
+    page_references,
+    promotions,
+    publications,
+)
+
+_COPY = [copies.c[field.name] for field in (*fields(Copy)[:-1], *fields(Recipe))]
+_FILE = [publications.c[field.name] for field in fields(Publication)[1:]]
+_HAS_FILE = sa.exists().where(publications.c.copy_id == copies.c.id)
+_IS_OPEN = publications.c.delivery != DeliveryState.DELIVERED
+# A document can have 100,000 copies, which share a few recipes.
+_recipe = lru_cache(Recipe)
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.name = database.name
+        self.is_shared = database.is_shared
+        self.catalogue = Catalogue(database)
+        self.lineage = Lineage(database)
+        self.register = Register(database)
+
+    def lock(self, subject: str) -> AbstractContextManager[object]:
+        return self._database.lock(subject)
+
+    def route(self, route_id: str) -> Route:
+        return Route(self._database, route_id)
+
+    def key_ids(self) -> list[str]:
+        """Return the keys' ids, the oldest first."""
+        return [row.id for row in self._database.rows(sa.select(keys).order_by(keys.c.created_at))]
+
+    def add_key(self, key_id: str) -> None:
+        with self._database.writing() as connection:
+            if not connection.execute(sa.select(keys).filter_by(id=key_id)).first():
+                connection.execute(keys.insert(), {"id": key_id, "created_at": _now()})
+
+    def promotions(self) -> list[Promotion]:
+        rows = self._database.rows(sa.select(promotions).order_by(promotions.c.version))
+        return [Promotion(*row) for row in rows]
+
+    def promote(self, release: str, *, is_shipped: bool, replacing: str | None = None) -> Promotion:
+        """Make a release current. With `replacing`, only if that one still is."""
+        with self._database.writing() as connection:
+            latest = sa.select(promotions).order_by(promotions.c.version.desc()).limit(1)
+            last = connection.execute(latest).first()
+            if last and last.release == release:
+                return Promotion(*last)
+            if replacing and last and last.release != replacing:
+                raise UsageError(
+                    f"release {last.release[:12]} became current after this one was judged "
+                    f"against {replacing[:12]}"
+                )
+            promotion = Promotion(last.version + 1 if last else 1, release, is_shipped, _now())
+            connection.execute(promotions.insert(), asdict(promotion))
+            return promotion
+
+    def reserve(
+        self, document: str, recipients: Mapping[str, str], recipe: Recipe
+    ) -> dict[str, Copy]:
+        """Return a copy for each recipient, given as {id: name}. An earlier record stands."""
+        everyone = sa.select(*_COPY).where(copies.c.document == document)
+        mine = [everyone.where(copies.c.recipient.in_(part)) for part in in_parts(recipients)]
+        with self._database.writing() as connection:
+            if not connection.scalar(sa.select(sa.exists().where(documents.c.id == document))):
+                connection.execute(documents.insert(), {"id": document, "created_at": _now()})
+            known = {row.recipient for part in mine for row in connection.execute(part)}
+            shared = {"document": document, "created_at": _now(), **asdict(recipe)}
+            new = [
+                shared | {"recipient": recipient, "name": typed}
+                for recipient, typed in recipients.items()
+                if recipient not in known
+            ]
+            if new:
+                connection.execute(copies.insert(), new)
+            if not recipe.keeps_text:  # a copy that never got as far as a file is first made now
+                unmade = copies.update().filter_by(document=document).where(~_HAS_FILE)
+                for part in in_parts(known):
+                    theirs = unmade.where(copies.c.recipient.in_(part))
+                    connection.execute(theirs.values(keeps_text=False))
+            return {row.recipient: _copy(row) for part in mine for row in connection.execute(part)}
+
+    def add_publication(self, publication: Publication, pages: Collection[int]) -> PublicationRow:
+        """Record a file that has these pages, before it is delivered.
+
+        The same file at the same path again adds no row.
+        """
+        row = asdict(publication)
+        row["copy_id"] = row.pop("copy")["id"]
+        copy = publication.copy
+        kept = sa.select(page_references.c.page).filter_by(document=copy.document, purged_at=None)
+        unpurged = sa.select(copies).filter_by(id=copy.id, purged_at=None)
+        with self._database.writing() as connection:
+            has_pages = set(connection.scalars(kept)).issuperset(pages)
+            if not (has_pages and connection.execute(unpurged).first()):
+                raise DocumentError("was purged while it was being marked")
+            state = {"delivery": DeliveryState.UNCONFIRMED}
+            same = sa.select(publications.c.id).filter_by(**row)
+            if not publication.caller and (earlier := connection.scalar(same)):
+                failed = {"id": earlier, "delivery": DeliveryState.FAILED}
+                again = connection.execute(publications.update().filter_by(**failed).values(state))
+                return PublicationRow(earlier, may_have_arrived=not again.rowcount)
+            new = publications.insert().values(row | state | {"created_at": _now()})
+            added = connection.execute(new.returning(publications.c.id)).scalar_one()
+            return PublicationRow(added, may_have_arrived=False)
+
+    def confirm_delivery(self, publication_id: int) -> None:
+        row = publications.update().filter_by(id=publication_id).where(_IS_OPEN)
+        with self._database.writing() as connection:
+            connection.execute(row.values(delivery=DeliveryState.DELIVERED, confirmed_at=_now()))
+
+    def confirm_found(self, path: str, sha256: str) -> None:
+        """Confirm a file that an earlier run put at its path, if that run did not."""
+        rows = sa.select(publications.c.id).filter_by(path=path, sha256=sha256).where(_IS_OPEN)
+        for row in self._database.rows(rows):
+            self.confirm_delivery(row.id)
+
+    def fail_delivery(self, publication_id: int) -> None:
+        row = publications.update().filter_by(id=publication_id).where(_IS_OPEN)
+        with self._database.writing() as connection:
+            connection.execute(row.values(delivery=DeliveryState.FAILED))
+
+    def issued(
+        self, documents: Collection[str], *, purged_too: bool = False
+    ) -> dict[str, list[Copy]]:
+        """Return each document's copies that have a file on record, and are not purged.
+
+        Delivered or not: a crash can come between a file and its confirmation.
+        """
+        found: dict[str, list[Copy]] = {document: [] for document in documents}
+        query = sa.select(*_COPY).where(_HAS_FILE)
+        query = query if purged_too else query.where(copies.c.purged_at.is_(None))
+        for part in in_parts(documents):
+            some = query.where(copies.c.document.in_(part)).order_by(copies.c.id)
+            with self._database.reading() as connection:
+                for copy in map(_copy, connection.execute(some)):
+                    found[copy.document].append(copy)
+        return found
+
+    def first_copy_at(self) -> datetime | None:
+        first = self._database.rows(sa.select(copies.c.created_at).order_by(copies.c.id).limit(1))
+        return first[0].created_at if first else None
+
+    def purged_recipients(self, document: str) -> set[str]:
+        query = sa.select(copies.c.recipient).filter_by(document=document)
+        return {row[0] for row in self._database.rows(query.where(copies.c.purged_at.is_not(None)))}
+
+    def publications_of(self, sha256: str) -> list[Publication]:
+        """Return each time that a file with this content was published."""
+        query = sa.select(*_COPY, *_FILE).join(publications).filter_by(sha256=sha256)
+        return [Publication(_copy(row), *row[len(_COPY) :]) for row in self._database.rows(query)]
+
+    def name_of(self, document: str) -> str:
+        """Return the source of the document's first published copy, or else its hash."""
+        query = sa.select(publications.c.source).join(copies).where(copies.c.document == document)
+        first = self._database.rows(query.order_by(publications.c.id).limit(1))
+        return str(first[0].source) if first else document
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _copy(row: Any) -> Copy:
+    return Copy(row[0], row[1], row[2], row[3], _recipe(*row[4 : len(_COPY)]))

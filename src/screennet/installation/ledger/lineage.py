@@ -1,0 +1,105 @@
+"""The ledger's record of marks that were passed on: which later page holds which earlier copy."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from screennet.imaging.arrays import Floats, Pixels
+from screennet.installation.ledger.database import Database
+from screennet.installation.ledger.schema import copies, reuses
+
+GRID = 48
+"""A page is divided into this many cells each way, to say which parts of it are meant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where an earlier page lies on a later one."""
+
+    homography: Floats
+    bend: Floats
+    """These two make the warp from the earlier page's unit square to the later one's."""
+    absent: Pixels
+    """(GRID, GRID): the cells of the earlier page that the later one surely does not hold."""
+    is_exact: bool
+    """False if the two pages' ink could not be aligned, so that it may be pixels out."""
+
+    def as_text(self) -> str:
+        saved = {
+            "homography": self.homography.tolist(),
+            "bend": self.bend.tolist(),
+            "absent": np.packbits(self.absent).tobytes().hex(),
+            "is_exact": self.is_exact,
+        }
+        return json.dumps(saved)
+
+    @classmethod
+    def from_text(cls, text: str) -> "Placement":
+        saved = json.loads(text)
+        cells = np.unpackbits(np.frombuffer(bytes.fromhex(saved["absent"]), np.uint8))
+        absent = cells.reshape(GRID, GRID).astype(bool)
+        return cls(
+            np.array(saved["homography"]), np.array(saved["bend"]), absent, saved["is_exact"]
+        )
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """An earlier page, or a part of it, on a page of a later document."""
+
+    document: str
+    page: int
+    copy_id: int | None
+    """The copy whose mark came along. None if the picture is too small to tell whose it is."""
+    later_document: str
+    later_page: int
+    later_width: int
+    later_height: int
+    placement: Placement | None
+    """None if it is only known to be somewhere on the later page."""
+
+
+_COLUMNS = [reuses.c[field.name] for field in fields(Reuse)]
+
+
+class Lineage:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, found: Iterable[Reuse]) -> None:
+        rows = [
+            vars(one) | {"placement": one.placement and one.placement.as_text()} for one in found
+        ]
+        if not rows:
+            return
+        with self._database.writing() as connection:
+            for row in rows:
+                if not connection.execute(sa.select(reuses).filter_by(**row)).first():
+                    connection.execute(reuses.insert(), row | {"created_at": datetime.now(UTC)})
+
+    def of(self, document: str) -> list[Reuse]:
+        """Return where a document's pages were reused."""
+        return self._select(reuses.c.document == document)
+
+    def within(self, later_document: str) -> list[Reuse]:
+        """Return the earlier pages that a document holds."""
+        return self._select(reuses.c.later_document == later_document)
+
+    def first_copy_of(self, document: str) -> int:
+        """Return the id of a document's first copy. It can hold only copies with lower ids."""
+        query = sa.select(sa.func.min(copies.c.id)).filter_by(document=document)
+        return int(self._database.rows(query)[0][0] or 0)
+
+    def _select(self, which: sa.ColumnElement[bool]) -> list[Reuse]:
+        query = sa.select(*_COLUMNS).where(which).order_by(reuses.c.created_at)
+        return [_reuse(row) for row in self._database.rows(query)]
+
+
+def _reuse(row: Any) -> Reuse:
+    *columns, placement = row
+    return Reuse(*columns, placement=Placement.from_text(placement) if placement else None)  # type: ignore[misc]

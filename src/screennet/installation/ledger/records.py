@@ -1,0 +1,100 @@
+"""The values that go into the ledger and come out of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from screennet.marks.canvas import Canvas
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a copy is made. It is fixed before encoding, so a retry gives the same copy."""
+
+    release: str
+    key_id: str
+    style: str
+    strength: float
+    renderer: str
+    scheme: int
+    keeps_text: bool = True
+    """If not, no file of this copy has a PDF's text. If so, a file can still leave it out."""
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One document for one recipient."""
+
+    id: int
+    document: str
+    recipient: str
+    """The normalised id, from which the words derive."""
+    name: str
+    """The id as it was first typed."""
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A styled page on one canvas. The image and its features are addresses in the store."""
+
+    canvas: Canvas
+    image: str
+    features: str
+
+
+@dataclass(frozen=True)
+class PageRecord:
+    document: str
+    number: int
+    width: int
+    height: int
+    references: tuple[Reference, ...]
+
+
+class DeliveryState(StrEnum):
+    """What is known of a recorded file. Its copy traces in every state."""
+
+    DELIVERED = "delivered"
+    """It was put at its path or found there, or its last byte was sent to its caller."""
+    FAILED = "failed"
+    """Writing it failed, and its path does not hold it."""
+    UNCONFIRMED = "unconfirmed"
+    """It is on its way, or the run or call broke off. Some or all of it may have arrived."""
+    UNKNOWN = "unknown"
+    """It was recorded by a version that did not confirm deliveries."""
+
+
+@dataclass(frozen=True)
+class Publication:
+    """A file that holds a copy. It is for a `path`, or else for a `caller`."""
+
+    copy: Copy
+    source: str
+    path: str
+    sha256: str
+    keeps_text: bool
+    caller: str = ""
+    reference: str = ""
+    """The caller's own name for its request."""
+    pages: str = ""
+    """Like `1-3, 7`, if only some were asked for."""
+
+
+@dataclass(frozen=True)
+class PublicationRow:
+    """A publication's place in the ledger, by which its delivery is confirmed."""
+
+    id: int
+    may_have_arrived: bool
+    """By an earlier try, so that this one's failure does not mean that nobody got the file."""
+
+
+@dataclass(frozen=True)
+class Promotion:
+    """A release became the one that marks new copies."""
+
+    version: int
+    release: str
+    is_shipped: bool
+    created_at: datetime

@@ -1,0 +1,59 @@
+"""References: the private image of each styled page, kept for tracing."""
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import is_neutral, resize
+from screennet.imaging.tiles import CELLS, TILE
+from screennet.installation.ledger import Reference
+from screennet.installation.private_store import Store
+from screennet.marks.compose import Layer
+
+# At this quality the error in the mark's band is a tenth of the mark, in a quarter of PNG's space.
+JPEG_QUALITY = 93
+
+# Two engines round a few pixels of a styled page differently, and JPEG spreads each over its block.
+# These limits, in levels, lie between what that does and what the faintest change of grain does.
+ROUNDING_IN_A_PIXEL = 16
+ROUNDING_IN_A_CELL = 2.5
+ROUNDING_RMS_IN_A_TILE = 0.15
+ROUNDING_IN_A_TILES_COLOUR = 0.25
+
+
+def save_image(store: Store, layer: Layer) -> str:
+    image = cv2.cvtColor(
+        layer.image, cv2.COLOR_RGB2GRAY if is_neutral(layer.image) else cv2.COLOR_RGB2BGR
+    )
+    _, content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return store.put(content.tobytes())
+
+
+def load_image(store: Store, reference: Reference) -> Pixels:
+    return _decoded(store.get(reference.image))
+
+
+def load_grey(store: Store, reference: Reference) -> Pixels:
+    content = np.frombuffer(store.get(reference.image), np.uint8)
+    return np.asarray(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))
+
+
+def differ_only_by_rounding(first: bytes, second: bytes) -> bool:
+    """Say whether either of two stored images of one canvas can stand for the other."""
+    if first == second:
+        return True
+    difference = np.subtract(_decoded(first), _decoded(second), dtype=np.float32)
+    tiles = difference.shape[1] // TILE, difference.shape[0] // TILE
+    cells = resize(
+        cv2.cvtColor(difference, cv2.COLOR_RGB2GRAY), (tiles[0] * CELLS, tiles[1] * CELLS)
+    )
+    return bool(
+        np.abs(difference).max() <= ROUNDING_IN_A_PIXEL
+        and np.abs(cells).max() <= ROUNDING_IN_A_CELL
+        and np.sqrt(resize(cells**2, tiles).max()) <= ROUNDING_RMS_IN_A_TILE
+        and np.abs(resize(difference, tiles)).max() <= ROUNDING_IN_A_TILES_COLOUR
+    )
+
+
+def _decoded(content: bytes) -> Pixels:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB))

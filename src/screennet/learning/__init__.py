@@ -1,0 +1,1 @@
+"""Making and serving releases. Nothing outside this imports Keras or TensorFlow."""

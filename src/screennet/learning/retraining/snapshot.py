@@ -1,0 +1,126 @@
+"""Fixing what a run learns from and is judged on, whatever happens to the files later."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from screennet.errors import UsageError
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.tiles import BITS
+from screennet.installation.opening import Records
+from screennet.installation.private_store import Store
+from screennet.installation.promotions import current_release
+from screennet.installation.run_files import Run
+from screennet.learning.pairs import Pair
+from screennet.learning.retraining.request import Request
+from screennet.learning.training.examples import Examples, read_pages, read_pairs
+from screennet.learning.training.preset import load_preset
+from screennet.runtime.digests import digest
+from screennet.storage import Location
+
+SNAPSHOT = "snapshot.json"
+HELD_OUT = "training/held-out.json"
+# One page in this many is held out, up to a number that is judged in a few minutes.
+HELD_OUT_ONE_IN = 4
+MOST_HELD_OUT = 12
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Images are addresses in the store."""
+
+    base: str
+    """The release that was current."""
+    preset: dict[str, Any]
+    pages: list[str]
+    pairs: list[list[str]]
+    held_out: list[str]
+    skipped: list[str]
+
+    @classmethod
+    def of(cls, run: Run) -> "Snapshot":
+        return cls(**run.read(SNAPSHOT))
+
+    @property
+    def data(self) -> set[str]:
+        return {*self.pages, *(photo for _, photo in self.pairs)}
+
+    def examples(self, store: Store) -> Examples:
+        pairs = [Pair(*load_images(halves, store)) for halves in self.pairs]
+        return Examples(load_images(self.pages, store), pairs)
+
+
+def take_snapshot(
+    records: Records, run: Run, request: Request, locate: Callable[[str], Location]
+) -> Snapshot:
+    """A file that cannot be used is skipped and listed, since nobody is there to mend it."""
+    preset = load_preset(request.preset, locate).changed(steps=request.steps, batch=request.batch)
+    if preset.bits != BITS:
+        raise UsageError(
+            f"preset {request.preset} has words of {preset.bits} bits; marks need {BITS}"
+        )
+    # With one seed, every night would make the same try.
+    preset = preset.changed(seed=preset.seed ^ int(digest(run.name.encode())[:6], 16))
+    store, folder = records.store, locate(request.pages)
+    pair_files = list(locate(request.pairs).files()) if request.pairs else []
+    taken = {source.location.address for source in pair_files}
+    page_files = [source for source in folder.files() if source.location.address not in taken]
+
+    skipped: list[str] = []
+    found = {
+        _pixels_id(page): _keep(page, store) for page in read_pages(page_files, skipped.append)
+    }
+    with records.ledger.lock("held-out"):
+        held_out = _held_out(sorted(found.values()), store)
+    set_aside = set(map(_pixels_id, load_images(held_out, store)))
+    pages = sorted(address for pixels, address in found.items() if pixels not in set_aside)
+    if not (held_out and pages):
+        why = f"; {skipped[0]}" if skipped else ""
+        raise UsageError(
+            f"{folder.name} has {len(found)} usable pages; the first run needs {HELD_OUT_ONE_IN}, "
+            f"and each needs one that is not held out{why}"
+        )
+    pairs = sorted(
+        [_keep(pair.clean, store), _keep(pair.photo, store)]
+        for pair in read_pairs(pair_files, skipped.append)
+    )
+    if request.pairs and not pairs:
+        raise UsageError(f"{request.pairs} has no usable screen pair")
+    snapshot = Snapshot(
+        base=current_release(records).id,
+        preset=preset.model_dump(),
+        pages=pages,
+        pairs=pairs,
+        held_out=held_out,
+        skipped=skipped,
+    )
+    run.write(SNAPSHOT, asdict(snapshot))
+    return snapshot
+
+
+def load_images(addresses: Iterable[str], store: Store) -> list[Pixels]:
+    files = (np.frombuffer(store.get(address), np.uint8) for address in addresses)
+    return [np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB)) for file in files]
+
+
+def _pixels_id(image: Pixels) -> str:
+    """Unlike an address, this outlasts a change in how PNG files are compressed."""
+    return digest(image.tobytes())
+
+
+def _keep(image: Pixels, store: Store) -> str:
+    return store.put(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
+
+
+def _held_out(pages: list[str], store: Store) -> list[str]:
+    """Return the pages that the first run set aside. They are known by content, not by name."""
+    file = store.root / HELD_OUT
+    if not file.occupant():
+        if len(pages) < HELD_OUT_ONE_IN:
+            return []
+        file.write(json.dumps(pages[: min(len(pages) // HELD_OUT_ONE_IN, MOST_HELD_OUT)]).encode())
+    return list(json.loads(file.read()))

@@ -1,0 +1,95 @@
+"""The output folder: where copies may go, and what they may replace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from screennet.documents.renderers import RENDERERS
+from screennet.errors import DocumentError, UsageError
+from screennet.installation.ledger import Ledger
+from screennet.marking.recipients.ids import Recipient
+from screennet.storage import Location, Occupant, Source
+
+
+@dataclass(frozen=True)
+class Held:
+    """What a copy's path holds, if it is the copy or may be replaced by it."""
+
+    sha256: str | None = None
+    """Set if it is the copy, which then stays."""
+    lacks_text: bool = False
+    """It is a PDF without its text, and so must be whatever takes its place."""
+
+
+def path_of_copy(out: Location, source: Source, recipient: Recipient) -> Location:
+    return out / recipient.folder / source.relative
+
+
+def check_destination(
+    out: Location,
+    sources: Sequence[Location],
+    recipients: Sequence[Recipient],
+    private: Sequence[Location],
+) -> None:
+    """Refuse folders from which copies would be marked again, or that hold what is private."""
+    for folder in (out, *(out / recipient.folder for recipient in recipients)):
+        for source in sources:
+            if folder.is_within(source):
+                raise UsageError(
+                    f"the output folder {folder.name} is inside the source {source.name}, so a "
+                    "later run would take its copies for sources"
+                )
+    for role, folder in (("output folder", out), *(("source", source) for source in sources)):
+        for secret in private:
+            if secret.is_within(folder) and not (role == "source" and _is_hidden(secret, folder)):
+                raise UsageError(
+                    f"the {role} {folder.name} contains {secret.name}, where the key or the "
+                    "references are kept; choose another"
+                )
+
+
+def make_destination(out: Location) -> None:
+    try:
+        out.make_folder()
+    except OSError as error:
+        raise UsageError(
+            f"the output folder {out.name} cannot be made: {error.strerror}"
+        ) from error
+
+
+def held_at(
+    target: Location,
+    occupant: Occupant | None,
+    source: str,
+    document: str,
+    recipient: str,
+    keeps_text: bool,
+    ledger: Ledger,
+) -> Held:
+    """Say what `target` holds. Raise if it must not be replaced.
+
+    Only the recipient's own copy of the same source may be: of an earlier version, of some pages,
+    or with text that is no longer wanted.
+    """
+    if occupant is None:
+        return Held()
+    known = ledger.publications_of(occupant.sha256) if occupant.sha256 else []
+    own = [found for found in known if found.copy.recipient == recipient]
+    same = [found for found in own if found.copy.document == document]
+    pdfs = [found for found in own if found.copy.recipe.renderer in RENDERERS]
+    lacks_text = any(not found.keeps_text for found in pdfs)
+    has_unwanted_text = bool(pdfs) and not lacks_text and not keeps_text
+    if any(not found.pages for found in same) and not has_unwanted_text:
+        return Held(occupant.sha256, lacks_text)
+    if same or any(found.source == source for found in own):
+        return Held(None, lacks_text)
+    holder = "a file that is not one of this installation's copies"
+    if known:
+        holder = f"{known[0].copy.name}'s copy of {known[0].source}"
+    raise DocumentError(
+        f"{target.name} already holds {holder}; move it, or use another output folder"
+    )
+
+
+def _is_hidden(inner: Location, outer: Location) -> bool:
+    """Say whether listing `outer` skips `inner`, as a user's folder skips the usual home."""
+    return inner.address.startswith(outer.address) and "/." in inner.address[len(outer.address) :]

@@ -1,0 +1,1 @@
+"""Who gets a copy of which document."""

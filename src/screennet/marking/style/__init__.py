@@ -1,0 +1,1 @@
+"""Giving white paper a tone and a grain, and with them room for a mark."""

@@ -1,0 +1,1 @@
+"""The kinds of mark, and the canvases and words that they share."""

@@ -1,0 +1,1 @@
+"""The ink mark, which makes strokes a little bolder or lighter."""

@@ -1,0 +1,82 @@
+"""The ink mark: strokes are a little bolder or lighter in each cell, by that cell's bit.
+
+It survives where the paper's tone does not, as in a scanner app's black and white. The cells and
+depths are a stored format.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Bits, Floats, Pixels
+from screennet.imaging.enlarge import Enlarged
+from screennet.imaging.pixels import as_grey
+from screennet.imaging.tiles import TILE
+from screennet.marks.canvas import Canvas
+
+INK_CELLS = 40
+"""Cells along a tile's side. Each is 10 canvas pixels, about one letter."""
+INK_BITS = INK_CELLS**2
+
+# The mean squared change over the page, in levels. With the paper mark, that is over 42 dB.
+BUDGET = 1.7
+# A page with little ink cannot spend that, as no edge moves further than this many canvas pixels,
+MOST_SHIFT = 0.2
+# nor any pixel by more than this many levels.
+MOST_LEVELS = 16
+# A slope of fewer levels a canvas pixel than this is the paper's grain.
+GRAIN_SLOPE = 2.0
+# In canvas pixels. A sharper edge would take more change for the same shift.
+EDGE_SIGMA = 0.6
+LEAST_ROWS_COUNTED = 700
+_STEPS_A_LEVEL = 8
+
+
+@dataclass(frozen=True)
+class Edges:
+    """How much each pixel of a page changes under a full bit."""
+
+    steps: Pixels
+
+    @classmethod
+    def of(cls, page: Pixels, finest: Canvas) -> "Edges":
+        grey = as_grey(page)
+        scale = math.sqrt(grey.size / finest.tiles) / TILE
+        soft = cv2.GaussianBlur(grey, (0, 0), EDGE_SIGMA * scale)
+        cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+        rises = cv2.morphologyEx(soft, cv2.MORPH_GRADIENT, cross)
+        some = np.ascontiguousarray(rises[:: max(1, len(rises) // LEAST_ROWS_COUNTED)])
+        shares = cv2.calcHist([some], [0], None, [256], [0, 256]).ravel() / some.size
+        levels = _depths(np.arange(256) / 2 * scale, shares)
+        return cls(cv2.LUT(rises, np.rint(levels * _STEPS_A_LEVEL).astype(np.uint8)))
+
+    @property
+    def levels(self) -> Floats:
+        return self.steps * np.float32(1 / _STEPS_A_LEVEL)
+
+
+def ink_pattern(
+    canvases: Sequence[Canvas], words: Sequence[Bits], size: tuple[int, int], strength: float
+) -> Enlarged:
+    """Return what `Edges.steps` is multiplied by, to give the change in levels. A 1 is lighter."""
+    grids = [
+        canvas.join(bits.reshape(-1, INK_CELLS, INK_CELLS) * np.float32(2) - 1)
+        for canvas, bits in zip(canvases, words, strict=True)
+    ]
+    # A cell is flat in its middle, and blends into the next over a quarter of its side.
+    quarters = 4 * grids[-1].shape[1], 4 * grids[-1].shape[0]
+    signs = sum(cv2.resize(grid, quarters, interpolation=cv2.INTER_NEAREST_EXACT) for grid in grids)
+    gain = np.float32(strength / math.sqrt(len(grids)) / _STEPS_A_LEVEL)
+    return Enlarged(np.asarray(signs * gain), size, is_cubic=False)
+
+
+def _depths(slopes: Floats, shares: Floats) -> Floats:
+    """Share the budget among slopes. A faint stroke gets more for its slope than a black one."""
+    excess = np.maximum(slopes - GRAIN_SLOPE, 0)
+    most = np.minimum(MOST_SHIFT * excess, MOST_LEVELS)
+    tried = np.minimum(np.geomspace(0.02, 5, 200)[:, None] * np.sqrt(excess), most)
+    depths: Floats = tried[max(int(np.searchsorted(tried**2 @ shares, BUDGET)) - 1, 0)]
+    return depths

@@ -1,0 +1,56 @@
+"""Reading the ink mark: how much bolder or lighter each cell's strokes are than expected."""
+
+from itertools import combinations_with_replacement
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Floats, Pixels
+from screennet.imaging.likeness import Likeness, blur
+from screennet.imaging.pixels import resize
+from screennet.marks.canvas import Canvas
+from screennet.marks.ink.embed import INK_CELLS, Edges
+
+# In cells. Over this reach, what neighbours have in common is the camera's doing, not the mark's.
+COMMON_SIGMA = 1.7
+NOISE_SIGMA = 1.0
+_TINY = 1e-12
+
+
+def read_strokes(seen: Pixels, reference: Pixels, in_view: Pixels, canvas: Canvas) -> Floats:
+    """Return (tiles, 1600) soft bits from a rectified leak."""
+    likeness = Likeness.of(seen, reference, in_view)
+    effect = likeness.effect_of(Edges.of(reference, canvas).levels)
+
+    def halved(image: Floats) -> Floats:
+        return resize(image, (canvas.size[0] // 2, canvas.size[1] // 2))
+
+    def by_cell(image: Floats) -> Floats:
+        return resize(image, (canvas.columns * INK_CELLS, canvas.rows * INK_CELLS))
+
+    expected, usable = halved(likeness.expected), halved(likeness.usable.astype(np.float32))
+    rest = (halved(likeness.seen) - expected) * usable
+    # Fit locally: light, contrast, focus, a shift each way, and the strokes' common weight.
+    causes = [np.ones_like(rest), expected, cv2.Laplacian(expected, -1)]
+    causes += [cv2.Sobel(expected, -1, 1, 0), cv2.Sobel(expected, -1, 0, 1), halved(effect)]
+    causes = [cause * usable for cause in causes]
+    pull = np.dstack([by_cell(cause * rest) for cause in causes])
+    gram = np.empty((*pull.shape, len(causes)), np.float32)
+    for i, j in combinations_with_replacement(range(len(causes)), 2):
+        gram[..., i, j] = gram[..., j, i] = by_cell(causes[i] * causes[j])
+    around = blur(gram.reshape(*pull.shape[:2], -1), COMMON_SIGMA).reshape(gram.shape)
+    ridge = np.diag(1e-4 * gram.mean(axis=(0, 1), dtype=float).diagonal() + _TINY)
+    terms = np.linalg.solve(around + ridge, blur(pull, COMMON_SIGMA)[..., None])
+    left = pull - (gram @ terms)[..., 0]
+    noise = np.maximum(by_cell(rest * rest) - np.sum(terms[..., 0] * (pull + left), axis=-1), 0)
+
+    power = gram[..., -1, -1].astype(float)
+
+    def typical(values: Floats) -> float:
+        return float(np.sum(values * power) / (power.sum() + _TINY))
+
+    noise = blur(noise * power, NOISE_SIGMA) / (blur(power, NOISE_SIGMA) + _TINY)
+    bits = left[..., -1] / (noise + typical(noise) + _TINY)
+    bits = np.tanh(bits / (np.sqrt(typical(bits**2)) + _TINY))
+    grid = bits.reshape(canvas.rows, INK_CELLS, canvas.columns, INK_CELLS)
+    return np.asarray(grid.swapaxes(1, 2).reshape(canvas.tiles, -1))

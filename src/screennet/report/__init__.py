@@ -1,5 +1,0 @@
-"""The investigator's report: one HTML file that needs nothing else."""
-
-from screennet.report.page import write_report
-
-__all__ = ["write_report"]

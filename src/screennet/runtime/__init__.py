@@ -1,0 +1,1 @@
+"""Threads, processes, hashes and safe writing: what every part needs of the machine."""

@@ -1,0 +1,1 @@
+"""What a server does for its callers, whichever protocol they speak."""

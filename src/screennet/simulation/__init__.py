@@ -1,0 +1,1 @@
+"""Made-up pages, for the demo, the tests and training."""

@@ -1,0 +1,121 @@
+"""Recording the earlier copies that a document holds, before a purge deletes the evidence."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from screennet.errors import InstallationError
+from screennet.imaging.arrays import Pixels
+from screennet.index.features import load_features
+from screennet.index.page_index import PageIndex
+from screennet.installation.ledger import PageRecord
+from screennet.installation.ledger.lineage import GRID, Reuse
+from screennet.installation.opening import Installation
+from screennet.installation.references import load_grey, load_image
+from screennet.runtime.progress import Progress, Tally
+from screennet.runtime.threads import in_parallel
+from screennet.tracing.lineage.cells import hull_of
+from screennet.tracing.lineage.figure import IN_THE_REFERENCE, Figure
+from screennet.tracing.lineage.landmarks import (
+    MIRRORED,
+    UPRIGHT,
+    Landmarks,
+    landmarks_of_page,
+    landmarks_of_part,
+)
+from screennet.tracing.lineage.placing import placements
+from screennet.tracing.lineage.proposals import LaterLandmarks
+from screennet.tracing.lineage.returned import RETURNED_BOUND, ReturnedCopies
+
+PAGES_AT_ONCE = 20
+# No leak says which part to look for, so an excerpt of down to this share of a page is sought.
+LEAST_EXCERPT = 1 / 16
+# Landmarks that agree over less of a page than this are a phrase that both pages happen to have.
+LEAST_MATCHED = LEAST_EXCERPT / 2
+# A whole page is also sought mirrored, and stretched as far as a slide's change of format does.
+OTHER_SHAPES = MIRRORED, np.diag([1.35, 1]), np.diag([1, 1.35])
+# A page with fewer features is too plain to have landmarks, so it is traced as a leak would be.
+PLAIN_FEATURES = 100
+
+
+def record_reuses(installation: Installation, document: str, progress: Progress) -> None:
+    """Search a document's pages for every earlier page. A reference that is lost is passed over."""
+    ledger = installation.ledger
+    first_copy = ledger.lineage.first_copy_of(document)
+    pages = ledger.catalogue.pages_of(document)
+    earlier_pages = list(ledger.catalogue.pages_before(first_copy))
+    batches = [pages[n : n + PAGES_AT_ONCE] for n in range(0, len(pages), PAGES_AT_ONCE)]
+    tally = Tally(progress, len(batches) * len(earlier_pages))
+    for batch in batches if earlier_pages else ():
+        search = _Search(installation, batch, first_copy)
+
+        def on_record(earlier: PageRecord, search: _Search = search) -> None:
+            with tally.file("earlier pages"):
+                ledger.lineage.add(search.reuses_of(earlier))
+
+        in_parallel(on_record, earlier_pages)
+        ledger.lineage.add(search.reuses_on_plain_pages())
+
+
+class _Search:
+    def __init__(
+        self, installation: Installation, pages: Sequence[PageRecord], first_copy: int
+    ) -> None:
+        self._installation, self._first_copy = installation, first_copy
+        loaded = zip(pages, in_parallel(partial(self._image_of, layer=-1), pages), strict=True)
+        self._pages = [(page, image) for page, image in loaded if image is not None]
+        self._landmarks = LaterLandmarks(
+            in_parallel(lambda one: landmarks_of_page(one[1], _aspect(one[0])), self._pages),
+            is_reused=True,
+        )
+
+    def reuses_of(self, earlier: PageRecord) -> list[Reuse]:
+        image = self._image_of(earlier, layer=0)
+        if image is None:
+            return []
+        proposals = self._landmarks.proposals(_sought(image, _aspect(earlier)))
+        proposals = [one for one in proposals if hull_of(one.points).mean() >= LEAST_MATCHED]
+        return [
+            reuse
+            for n, (later, later_image) in enumerate(self._pages)
+            if (own := [proposal for proposal in proposals if proposal.page == n])
+            for placement in placements(image, later_image, own)
+            for reuse in self._carried_by(Figure(earlier, later, placement))
+        ]
+
+    def reuses_on_plain_pages(self) -> list[Reuse]:
+        installation, found = self._installation, []
+        for later, _ in self._pages:
+            with suppress(InstallationError):
+                if len(load_features(installation.store, later.references[0])) < PLAIN_FEATURES:
+                    image = load_image(installation.store, later.references[0])
+                    returned = ReturnedCopies(image, PageIndex.open(installation), installation)
+                    size = later.width, later.height
+                    found += returned.reuses(later.document, later.number, size)
+        return found
+
+    def _carried_by(self, figure: Figure) -> Iterator[Reuse]:
+        document = figure.earlier.document
+        issued = self._installation.ledger.issued([document])[document]
+        copies = [copy for copy in issued if copy.id < self._first_copy]
+        scores = figure.marks_in_reference(copies, self._installation)
+        yield from map(figure.as_reuse, scores.reaching(IN_THE_REFERENCE))
+        if copies and not scores.within(RETURNED_BOUND) and not figure.would_show_a_mark:
+            yield figure.as_reuse(None)
+
+    def _image_of(self, page: PageRecord, layer: int) -> Pixels | None:
+        with suppress(InstallationError):  # purging is the remedy for a lost reference
+            return load_grey(self._installation.store, page.references[layer])
+        return None
+
+
+def _sought(image: Pixels, aspect: float) -> list[Landmarks]:
+    whole = np.ones((GRID, GRID), bool)
+    excerpts = landmarks_of_part(image, aspect, whole, [UPRIGHT], least_share=LEAST_EXCERPT)
+    return excerpts + landmarks_of_part(image, aspect, whole, OTHER_SHAPES)
+
+
+def _aspect(page: PageRecord) -> float:
+    return page.width / page.height

@@ -1,0 +1,52 @@
+"""How small a figure a leak could have been taken from, going by the detail that it has."""
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Floats, Pixels
+from screennet.imaging.pixels import as_grey
+
+# In cycles for each of a figure's pixels. It holds nothing above 0.5 along either of its sides.
+BAND = 0.64, 0.86
+# A figure's pixels for each of the canvas's. At the last, the band is mostly the reference's noise.
+SCALES = np.geomspace(0.08, 0.6, 30)
+# Small figures, however they were scaled or thresholded, gave up to 0.51 in that band. Photos of
+# the page gave 0.93 or more against a figure 250 pixels wide.
+LEAST_CORRELATION = 0.7
+LEAST_FREQUENCIES = 300
+TAPER_PX = 17
+_RINGS = 512
+
+
+def least_figure_scale(seen: Pixels, page: Pixels, in_view: Pixels, cells: Pixels) -> float:
+    """Return how many pixels a figure needs, for each of a canvas's, to give some cells of a leak.
+
+    `seen` is the leak as it lies on the canvas image `page`.
+    """
+    mask = cv2.resize(cells.astype(np.uint8), in_view.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    mask = cv2.erode(mask & in_view, np.ones((TAPER_PX, TAPER_PX)), borderValue=0)
+    window = cv2.blur(mask.astype(np.float32), (TAPER_PX, TAPER_PX))
+    left, top, width, height = cv2.boundingRect((window > 0).astype(np.uint8))
+    if not width:
+        return 0
+    box, size = np.s_[top : top + height, left : left + width], (height, width)
+    rows, columns = map(cv2.getOptimalDFTSize, size)
+
+    def spectrum_of(image: Pixels) -> Floats:
+        grey = as_grey(image[box]).astype(np.float32)
+        detail = (grey - cv2.blur(grey, (TAPER_PX, TAPER_PX))) * window[box]
+        spectrum = np.fft.rfft2(detail, (rows, columns)).ravel()
+        # Evened out, because a small figure can still alias the one strong frequency of its lines.
+        return np.asarray(spectrum / np.sqrt(np.abs(spectrum) + 1e-9))
+
+    a, b = spectrum_of(seen), spectrum_of(page)
+    radius = np.hypot(np.fft.rfftfreq(columns), np.fft.fftfreq(rows)[:, None])
+    rings, (low, high) = (radius * _RINGS).astype(int).ravel(), np.outer(BAND, SCALES * _RINGS)
+
+    def in_each_band(values: Floats | None) -> Floats:
+        totals = np.cumsum(np.bincount(rings, values, _RINGS))
+        return np.asarray(totals[high.astype(int)] - totals[low.astype(int)])
+
+    together, own, theirs = (in_each_band((x * y.conj()).real) for x, y in ((a, b), (a, a), (b, b)))
+    is_finer = together > LEAST_CORRELATION * np.sqrt(own * theirs)
+    return float(SCALES[is_finer & (in_each_band(None) >= LEAST_FREQUENCIES)].max(initial=0))

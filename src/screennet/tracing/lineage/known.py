@@ -1,0 +1,71 @@
+"""Figures that need no search: those on record, and those that the leak itself gives away."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_grey
+from screennet.imaging.warps import Leak, Warp
+from screennet.installation.ledger import Copy, PageRecord, Reference
+from screennet.installation.ledger.lineage import Placement, Reuse
+from screennet.installation.opening import Installation
+from screennet.installation.private_store import Store
+from screennet.installation.references import load_image
+from screennet.marks.canvas import canvases_for
+from screennet.tracing.examine import Seen
+from screennet.tracing.lineage.cells import Comparison
+from screennet.tracing.lineage.figure import Figure
+from screennet.tracing.lineage.placing import flattened, placed
+
+
+def recorded_figures(copy: Copy, page: PageRecord, installation: Installation) -> list[Figure]:
+    """Return the figures of a page that, by the ledger, have or may have a copy's mark."""
+    lineage = installation.ledger.lineage
+    return [
+        _figure(reuse, page, installation)
+        for reuse in lineage.of(copy.document)
+        if reuse.page == page.number
+        and reuse.copy_id in (copy.id, None)
+        and lineage.first_copy_of(reuse.later_document) > copy.id
+    ]
+
+
+def figures_in_view(
+    seen: Seen, page: PageRecord, others: Sequence[tuple[Seen, PageRecord]], store: Store
+) -> Iterator[Figure]:
+    """Yield a figure for each later page that was found at the same place in the leak.
+
+    That needs no landmarks, so it also holds for pages with next to no ink.
+    """
+    for other, later in others:
+        if seen.shares_a_place_with(other):
+            placement = None
+            if seen.is_mirrored == other.is_mirrored:
+                homography = np.linalg.pinv(flattened(other.warp, other.shown))
+                homography = homography @ flattened(seen.warp, seen.shown)
+                image = load_image(store, later.references[-1])
+                placement = placement_near(Warp(homography), page, image, seen.shown, store)
+            yield Figure(page, later, placement)
+
+
+def placement_near(
+    guess: Warp, earlier: PageRecord, later: Pixels, cells: Pixels, store: Store
+) -> Placement:
+    """Refine a guess that is right in some cells. With no ink to go by, it stays inexact."""
+    image, on = as_grey(load_image(store, earlier.references[0])), Leak(as_grey(later))
+    if found := placed(image, on, flattened(guess, cells), cells):
+        return found
+    seen, in_view = on.rectify(guess, (200, 200), colour=False)
+    absent = Comparison.of(seen, seen, in_view, (200, 200)).out_of_view
+    return Placement(guess.homography, guess.bend, absent, is_exact=False)
+
+
+def _figure(reuse: Reuse, earlier: PageRecord, installation: Installation) -> Figure:
+    size = reuse.later_width, reuse.later_height
+    for later in installation.ledger.catalogue.pages_of(reuse.later_document):
+        if (later.number, (later.width, later.height)) == (reuse.later_page, size):
+            return Figure(earlier, later, reuse.placement)
+    references = tuple(Reference(canvas, "", "") for canvas in canvases_for(*size))
+    later = PageRecord(reuse.later_document, reuse.later_page, *size, references)
+    return Figure(earlier, later, reuse.placement, is_purged=True)

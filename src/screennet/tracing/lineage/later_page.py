@@ -1,0 +1,35 @@
+"""Reading a later page that the search of the leak missed, so that its copies can be named."""
+
+from screennet.imaging.warps import Leak
+from screennet.index.page_index import Entry
+from screennet.installation.private_store import Store
+from screennet.tracing.examine import Examination, Seen
+from screennet.tracing.lineage.later_copy import LaterEvidence
+from screennet.tracing.locate.align import Alignment
+from screennet.tracing.locate.known_page import place_of
+from screennet.tracing.locate.sighting import FOUND, Sighting
+
+
+def read_later_page(
+    evidence: LaterEvidence, seen: Seen, leak: Leak, examination: Examination
+) -> None:
+    """Add the page to the examination if it was not found at that place, and the figure's bits."""
+    later = evidence.figure.later
+    for other in examination.seen:
+        if later in other.pages and other.readings and seen.shares_a_place_with(other):
+            break
+    else:
+        examination.read([_sighting(evidence, leak, examination.installation.store)], seen.origin)
+        other = examination.seen[-1]
+    other.readings.extend(evidence.readings)
+
+
+def _sighting(evidence: LaterEvidence, leak: Leak, store: Store) -> Sighting:
+    later = evidence.figure.later
+    reference = later.references[0]
+    entry, fit = Entry(0, reference, (later,), store), None
+    if evidence.shows_surroundings:  # a small figure says too little about the far corners
+        fit = place_of(leak, entry.image(), reference.canvas, later.width / later.height)
+    if fit is None or fit.correlation < FOUND:
+        fit = Alignment(evidence.warp, 0.0)
+    return Sighting(entry, leak, fit, is_likeliest=evidence.points_to_later)

@@ -1,0 +1,40 @@
+"""Scoring a few copies on one page whose place in an image is already known."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.warps import Leak, Warp
+from screennet.installation.ledger import Copy, PageRecord, Reference
+from screennet.installation.opening import Installation
+from screennet.installation.references import load_image
+from screennet.tracing.read.readings import Reading, laid_on, read
+from screennet.tracing.score import Scores, score_copies
+
+
+def readings_at(
+    installation: Installation,
+    page: PageRecord,
+    copies: Sequence[Copy],
+    leak: Leak,
+    warp: Warp,
+    within: Pixels | None = None,
+    image_of: Callable[[Reference], Pixels] | None = None,
+) -> list[Reading]:
+    """Read the page, or only the cells `within`. `image_of` stands in for purged references."""
+    image_of = image_of or partial(load_image, installation.store)
+    views = (
+        laid_on(reference.canvas, layer, partial(image_of, reference), leak, warp, within)
+        for layer, reference in enumerate(page.references)
+    )
+    issued = {page.document: copies}
+    return [one for view in views if view for one in read([page], view, issued, installation)]
+
+
+def scores_of(
+    copies: Sequence[Copy], readings: Sequence[Reading], installation: Installation
+) -> Scores:
+    """Score copies of one document, on those of the readings that are of it."""
+    issued = {copy.document: copies for copy in copies[:1]}
+    own = (reading for reading in readings if reading.place.document in issued)
+    return score_copies(own, issued, installation.keys)

@@ -1,0 +1,126 @@
+"""First homographies from a page to a leak, from their features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import faiss
+import numpy as np
+
+from screennet.imaging.arrays import Floats
+from screennet.index.features import Features
+
+LEAST_INLIERS = 7
+# Lowe's ratio, loose because repeated letters make the second-best match nearly as good.
+DISTINCTNESS = 0.9
+# True matches agree on rotation and scale to within perspective: in turns, and in octaves.
+TURN_SLACK = 0.07
+OCTAVE_SLACK = 0.6
+# In pixels of the leak's view. It covers lens distortion, which a homography cannot express.
+INLIER_PX = 3.5
+
+# Where a page repeats itself, a feature is paired with all its near-equal matches.
+NEIGHBOURS = 8
+NEAR_EQUAL_BITS = 10
+MOST_PAIRS = 8000
+SEEDS = 120
+# One pair's scale and direction predict where others lie to this share of their distance, for as
+# many page pixels around as perspective allows.
+SEED_SLACK = 0.15
+SEED_REACH_PX = 160
+SEEDS_GROWN = 2
+
+
+@dataclass(frozen=True)
+class Match:
+    homography: Floats
+    """From the page's unit square to the leak's."""
+    inliers: int
+    unique_inliers: int
+    """The inliers that resemble nothing else on the page."""
+
+
+def match(page: Features, leak: Features, *, repeats: bool) -> list[Match]:
+    """Return where the leak may lie on the page.
+
+    With `repeats`, also use features that occur many times, as those of a repeated paragraph do.
+    """
+    if min(len(page), len(leak)) < NEIGHBOURS:
+        return []
+    pairs = _Pairs(page, leak)
+    found = pairs.grow(pairs.agreeing_and_unique())
+    return [*([found] if found else []), *(pairs.repeats() if repeats else ())]
+
+
+class _Pairs:
+    """Pairs of like features, the likest first."""
+
+    def __init__(self, page: Features, leak: Features) -> None:
+        distances, nearest = faiss.knn_hamming(leak.signatures, page.signatures, NEIGHBOURS)
+        in_leak, rank = np.nonzero(distances <= distances[:, :1] + NEAR_EQUAL_BITS)
+        is_unique = (rank == 0) & (distances[:, 0] < DISTINCTNESS * distances[:, 1])[in_leak]
+        best = np.argsort(distances[in_leak, rank] * np.where(is_unique, 0.6, 1))[:MOST_PAIRS]
+        in_leak, self._on_page = in_leak[best], nearest[in_leak, rank][best]
+        self._is_unique = is_unique[best]
+        self._source = page.points[self._on_page] * page.size
+        self._target = leak.points[in_leak] * leak.size
+        self._octaves, self._turns = (leak.shapes[in_leak] - page.shapes[self._on_page]).T
+        self._page_octaves = page.shapes[self._on_page, 0]
+        self._to_units = np.diag([*(1 / leak.size), 1]), np.diag([*page.size, 1])
+        self._is_free = np.ones(len(best), bool)
+
+    def agreeing_and_unique(self) -> Floats:
+        """Select the unambiguous pairs near the commonest change of scale and direction."""
+        unique = np.flatnonzero(self._is_unique)
+        # Many features that all match one, as moire's do, would fit a homography that collapses.
+        unique = unique[np.sort(np.unique(self._on_page[unique], return_index=True)[1])]
+        near = self._agree(unique[:400, None], unique)
+        return unique[near[near.sum(axis=1).argmax()]] if len(unique) else unique
+
+    def repeats(self) -> Iterator[Match]:
+        """Grow a fit from each of the single pairs that most of their neighbours agree with."""
+        seeds = np.argsort(-self._page_octaves[: MOST_PAIRS // 4], kind="stable")[: 2 * SEEDS : 2]
+        source, target = self._source @ [1, 1j], self._target @ [1, 1j]
+        change = (2**self._octaves * np.exp(2j * np.pi * self._turns))[seeds, None]
+        offset = source - source[seeds, None]
+        miss = np.abs((target - target[seeds, None]) / change - offset)
+        near = (miss < SEED_SLACK * np.abs(offset) + 2) & (np.abs(offset) < SEED_REACH_PX)
+        near &= self._agree(seeds[:, None], np.arange(len(source)))
+        for _ in range(SEEDS_GROWN):
+            support = (near & self._is_free).sum(axis=1) * self._is_free[seeds]
+            best = support.argmax()
+            if support[best] < LEAST_INLIERS:
+                return
+            if found := self.grow(np.flatnonzero(near[best] & self._is_free)):
+                yield found
+            self._is_free &= ~near[best]
+
+    def grow(self, chosen: Floats) -> Match | None:
+        """Fit the chosen pairs, and refit to all pairs that agree. These are then used up."""
+        if len(chosen) < LEAST_INLIERS:
+            return None
+        for slack in (3, 2, 1):
+            homography, _ = cv2.findHomography(
+                self._source[chosen], self._target[chosen], cv2.USAC_MAGSAC, INLIER_PX
+            )
+            if homography is None:
+                return None
+            moved = cv2.perspectiveTransform(self._source[None], homography)[0]
+            close = np.linalg.norm(moved - self._target, axis=1) < slack * INLIER_PX
+            chosen = np.flatnonzero(close)
+            if self._places(chosen) < LEAST_INLIERS:
+                return None
+        is_new = self._is_free[chosen].mean() > 0.5
+        self._is_free[chosen] = False
+        after, before = self._to_units
+        counts = self._places(chosen), self._places(chosen[self._is_unique[chosen]])
+        return Match(after @ homography @ before, *counts) if is_new else None
+
+    def _agree(self, some: Floats, others: Floats) -> Floats:
+        octaves, turns = (values[some] - values[others] for values in (self._octaves, self._turns))
+        same_scale: Floats = np.abs(octaves) < OCTAVE_SLACK
+        return np.where(np.abs((turns + 0.5) % 1 - 0.5) < TURN_SLACK, same_scale, False)
+
+    def _places(self, chosen: Floats) -> int:
+        """Count points of the page. SIFT repeats a point for each of its directions."""
+        return len(np.unique(self._source[chosen] @ [1, 1j]))

@@ -1,0 +1,48 @@
+"""A quick look for marked pages in an image, from features that were found in any case."""
+
+from collections.abc import Iterator
+
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_grey, halved
+from screennet.imaging.warps import Leak
+from screennet.index.features import PIXELS_PER_TILE, Features, describe
+from screennet.index.page_index import PageIndex
+from screennet.marks.canvas import TILES_PER_PAGE
+from screennet.tracing.locate.align import align
+from screennet.tracing.locate.match import match
+
+# The strongest features find a whole page. In a crop, those are finer than the reference's, and
+# the largest find it.
+STRONGEST, LARGEST, MIRRORED = 1560, 1200, 300
+SHORTLIST = 3
+# An image that is this far from the shape of an upright sheet may be one that was squashed.
+UPRIGHT, MOST_STRETCH = 0.74, 1.35
+# Below these, a fit is two pages in one typeface.
+LEAST_INLIERS = 12
+LEAST_CORRELATION = 0.5
+# `align` draws the image at half a canvas.
+LEAST_SIDE = 1000
+
+
+def may_show_a_page(pixels: Pixels, features: Features, index: PageIndex) -> bool:
+    """Say whether some reference lines up with an image, or with its mirror image."""
+    leak = None
+    for view, count, is_mirrored in _views(pixels, features):
+        for entry in index.shortlist(view, count):
+            for found in match(entry.features, view, repeats=False):
+                if found.inliers < LEAST_INLIERS:
+                    continue
+                leak = leak or Leak(halved(as_grey(pixels), (LEAST_SIDE, LEAST_SIDE)))
+                fit = align(leak.mirrored if is_mirrored else leak, entry.image(), found.homography)
+                if fit and fit.correlation >= LEAST_CORRELATION:
+                    return True
+    return False
+
+
+def _views(pixels: Pixels, features: Features) -> Iterator[tuple[Features, int, bool]]:
+    yield features.only(slice(STRONGEST)), SHORTLIST, False
+    yield features.by_size().only(slice(LARGEST)), SHORTLIST, False
+    yield features.only(slice(MIRRORED)).mirrored(), 1, True
+    if not 1 / MOST_STRETCH < pixels.shape[1] / pixels.shape[0] / UPRIGHT < MOST_STRETCH:
+        grey = halved(as_grey(pixels), (LEAST_SIDE, LEAST_SIDE))
+        yield describe(grey, TILES_PER_PAGE * PIXELS_PER_TILE, UPRIGHT, STRONGEST), 1, False

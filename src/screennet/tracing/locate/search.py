@@ -1,0 +1,195 @@
+"""Finding which pages a leak shows, and where. No copy's words play any part."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Floats
+from screennet.imaging.warps import Leak
+from screennet.index.features import Features
+from screennet.index.page_index import Entry, PageIndex
+from screennet.index.thumbnails import PLAIN_FEATURES
+from screennet.installation.ledger import PageRecord
+from screennet.marks.canvas import Canvas
+from screennet.runtime.threads import in_parallel
+from screennet.tracing.locate.align import align
+from screennet.tracing.locate.by_outline import by_own_outline, sightings_at
+from screennet.tracing.locate.match import match
+from screennet.tracing.locate.outline import bright_outline, outlines
+from screennet.tracing.locate.plain_pages import plain_sightings
+from screennet.tracing.locate.repeats import Repeats
+from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
+from screennet.tracing.locate.views import views_of
+
+
+@dataclass(frozen=True)
+class Effort:
+    shortlist: int
+    with_repeats: int
+    """So many of the shortlist are also matched by their repeated features, which is slow."""
+
+
+THOROUGH = Effort(24, 5)
+# For what most leaks do not hold: a mirror image, or a further page.
+BRIEF = Effort(4, 1)
+MOST_REPEATS = 48
+MOST_PAGES_IN_VIEW = 12
+# A page with under this share of the best page's inliers shares only a typeface or a letterhead.
+RIVAL_INLIERS = 0.3
+# Once one page is certain, only so many more of its look-alikes are aligned.
+RIVALS_OF_THE_CERTAIN = 6
+# With fewer unique inliers than this, a table or a ruled page can fit well one row out of place.
+FIRM_INLIERS = 60
+# Chance gives this many, so it takes more to say that a leak resembles a page.
+CHANCE_INLIERS = 25
+
+
+@dataclass(frozen=True)
+class Located:
+    sightings: list[Sighting]
+    """The best first. A page can come more than once: placed by its ink and by its outline, or at
+    each of the places where it repeats what the leak shows."""
+    resembled: PageRecord | None
+    """The page with which the leak has most features in common, if no page lines up."""
+
+
+def locate(leak: Leak, index: PageIndex, corners: Floats | None = None) -> Located:
+    """Search a leak for pages. `corners` are a user's hint, clockwise and from 0 to 1."""
+    search = _Search(leak, index)
+    if not len(index):
+        return Located([], None)
+    if corners is not None:
+        search.sightings += sightings_at(leak, corners, index, is_rough=True)
+    if not any(sighting.correlation >= CERTAIN for sighting in search.sightings):
+        search.first_page()
+    if corners is None:
+        search.further_pages()
+    sightings = contenders(search.sightings, index)
+    if not any(map(_rules_out_plain_pages, sightings)):
+        sightings += plain_sightings(leak, index, corners)
+    # Of a page that lines up, the ink says more than the features do.
+    lines_up = any(sighting.correlation >= FOUND for sighting in sightings)
+    return Located(with_likeliest(sightings), None if lines_up else search.resembled)
+
+
+def _rules_out_plain_pages(sighting: Sighting) -> bool:
+    is_sure = sighting.is_firm or sighting.correlation >= CERTAIN
+    return is_sure and len(sighting.entry.features) >= PLAIN_FEATURES
+
+
+class _Search:
+    def __init__(self, leak: Leak, index: PageIndex) -> None:
+        self._leak, self._index = leak, index
+        self._views: list[Features] = []
+        self._most_inliers = CHANCE_INLIERS
+        self.sightings: list[Sighting] = []
+        self.resembled: PageRecord | None = None
+
+    def first_page(self) -> None:
+        leak = self._leak
+        for view in views_of(leak):
+            self._views.append(view)
+            likely = self._by_ink(leak, view, THOROUGH)
+            if not any(one.is_firm and one.correlation >= CERTAIN for one in self.sightings):
+                likely += self._by_ink(leak.mirrored, view.mirrored(), BRIEF)
+            if any(one.correlation >= CERTAIN for one in self.sightings):
+                break
+        self._by_sliding(self.sightings, likely)
+        firm = [one for one in self.sightings if one.is_firm]
+        if firm and all(one.entry.features.are_sparse for one in firm):
+            self.sightings += [new for one in firm for new in by_own_outline(one)]
+        elif not firm:
+            sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
+            for corners in outlines(leak.grey):
+                self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
+
+    def further_pages(self) -> None:
+        """Search what the pages found so far leave of the leak, while that gives new ones."""
+        for _ in range(MOST_PAGES_IN_VIEW - 1):
+            found = [one for one in self.sightings if one.correlation >= FOUND]
+            if not found:
+                return
+            count, side = len(self.sightings), max(found, key=lambda one: one.correlation).leak
+
+            def is_free(points: Floats, found: Sequence[Sighting] = found) -> Floats:
+                return np.asarray(~np.any([one.covers(points) for one in found], axis=0))
+
+            for view in self._views[:2]:
+                rest = view.only(is_free(view.points))
+                likely = self._by_ink(side, rest.mirrored() if side.is_mirrored else rest, BRIEF)
+                self._by_sliding(self.sightings[count:], likely)
+            if not any(one.is_firm for one in self.sightings[count:]):
+                corners = bright_outline(self._leak.grey, is_free)
+                if corners is not None and is_free(corners.mean(axis=0)[None]).all():
+                    self.sightings += sightings_at(self._leak, corners, self._index)
+            new = (one for one in self.sightings[count:] if one.correlation >= FOUND)
+            if all(any(map(one.overlaps, found)) for one in new):
+                return
+
+    def _by_ink(self, leak: Leak, view: Features, effort: Effort) -> list[Entry]:
+        """Add the pages whose features fit a view, and return its shortlist."""
+        shortlist = self._index.shortlist(view, effort.shortlist)
+        slow = shortlist[: effort.with_repeats]
+        each = in_parallel(lambda one: match(one.features, view, repeats=one in slow), shortlist)
+        matches = [(entry, one) for entry, own in zip(shortlist, each, strict=True) for one in own]
+        # A finer canvas has more features, so inliers compare only between canvases of one size.
+        most_inliers, settled, rivals = Counter[Canvas](), set(), 0
+        for entry, found in sorted(matches, key=lambda pair: -pair[1].inliers):
+            canvas = entry.reference.canvas
+            if found.unique_inliers > self._most_inliers:
+                self._most_inliers, self.resembled = found.unique_inliers, entry.pages[0]
+            is_outdone = found.inliers < RIVAL_INLIERS * most_inliers[canvas]
+            is_chance = found.inliers < min(CHANCE_INLIERS, RIVAL_INLIERS * most_inliers.total())
+            if entry in settled or is_outdone or is_chance:
+                continue
+            if rivals > RIVALS_OF_THE_CERTAIN:
+                break
+            rivals += rivals > 0
+            if self._is_known(entry, leak, found.homography):
+                most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
+            elif fit := align(leak, entry.image(), found.homography):
+                is_firm = fit.correlation >= FOUND and found.unique_inliers >= FIRM_INLIERS
+                self.sightings.append(Sighting(entry, leak, fit, is_firm))
+                if fit.correlation >= FOUND:
+                    most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
+                if fit.correlation >= CERTAIN:
+                    settled.update(self._index.twins(entry))
+                    rivals = max(rivals, int(is_firm))
+        return shortlist
+
+    def _by_sliding(self, known: Sequence[Sighting], likely: Sequence[Entry]) -> None:
+        """Add the other places, on any likely page, that show the same as the best fit."""
+        found = [one for one in known if one.correlation >= FOUND]
+        if not found:
+            return
+        best = max(found, key=lambda one: one.correlation)
+        repeats = Repeats(best.leak, best.alignment.warp, best.entry.image())
+        if not repeats.are_possible:
+            return
+        twins = self._index.twins(best.entry)  # each place on the best one stands for theirs
+        images = {
+            entry: entry.image()
+            for entry in dict.fromkeys([*(one.entry for one in found), *likely])
+            if entry.reference.canvas == best.entry.reference.canvas and entry not in twins
+        }
+        places = [(entry, *place) for entry, image in images.items() for place in repeats.on(image)]
+        for entry, _, homography in sorted(places, key=lambda place: -place[1])[:MOST_REPEATS]:
+            if not self._is_known(entry, best.leak, homography) and (
+                fit := align(best.leak, images[entry], homography)
+            ):
+                self.sightings.append(Sighting(entry, best.leak, fit))
+
+    def _is_known(self, entry: Entry, leak: Leak, homography: Floats) -> bool:
+        """Say whether a good fit already puts the middle of the leak at that point of the page."""
+
+        def middle(matrix: Floats) -> Floats:
+            return cv2.perspectiveTransform(np.array([[[0.5, 0.5]]]), np.linalg.pinv(matrix))
+
+        return any(
+            np.allclose(middle(homography), middle(one.alignment.warp.homography), atol=0.005)
+            for one in self.sightings
+            if one.entry == entry and one.leak is leak and one.correlation >= FOUND
+        )

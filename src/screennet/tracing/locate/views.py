@@ -1,0 +1,39 @@
+"""The scales and stretches at which a leak is searched."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import resize
+from screennet.imaging.warps import Leak
+from screennet.index.features import Features, describe, size_for
+
+FIRST_AREA = 1.3e6
+# The leak's area in pixels, and how much it is widened. Smaller views hide the panel's grid and
+# suit a crop, a larger one finds a distant page, and stretched ones undo a steep angle.
+VIEWS = ((0.3e6, 1.0), (0.09e6, 1.0), (0.6e6, 1.5), (0.6e6, 1 / 1.5), (3e6, 1.0))
+VIEW_FEATURES = 4000
+PAPER_WINDOW = 31
+# Fringes reach about this many times as far below the paper as its mean rise above it.
+FRINGE_DEPTH = 2.6
+
+
+def views_of(leak: Leak) -> Iterator[Features]:
+    most, aspect = 3 * leak.width * leak.height, leak.width / leak.height
+    area = min(FIRST_AREA, most)  # enlarging any further shows nothing new
+    green = leak.pixels[..., 1] if leak.pixels.ndim == 3 else leak.pixels
+    yield describe(_levelled(resize(green, size_for(area, aspect))), area, aspect, VIEW_FEATURES)
+    for area, widening in dict.fromkeys((min(area, most), widening) for area, widening in VIEWS):
+        yield describe(leak.grey, area, widening * aspect, VIEW_FEATURES)
+
+
+def _levelled(green: Pixels) -> Pixels:
+    """Flatten paper and keep ink: among thousands of pages, fringes hide which one this is.
+
+    A sensor has twice as many green sites as red or blue, so green has the faintest fringes.
+    """
+    paper = cv2.medianBlur(green, PAPER_WINDOW)
+    rise = cv2.blur(cv2.subtract(green, paper).astype(np.float32), (PAPER_WINDOW,) * 2)
+    return cv2.min(cv2.add(green, cv2.convertScaleAbs(rise, alpha=FRINGE_DEPTH)), paper)

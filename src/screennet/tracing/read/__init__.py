@@ -1,0 +1,1 @@
+"""Turning a located page into soft bits."""

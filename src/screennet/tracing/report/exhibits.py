@@ -1,0 +1,189 @@
+"""The pictures of a report: each page beside its reference, its mark and its differences."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Floats, Pixels
+from screennet.imaging.pixels import resize
+from screennet.imaging.tiles import TILE
+from screennet.installation.ledger import Copy, PageRecord
+from screennet.installation.opening import Installation
+from screennet.installation.references import load_image
+from screennet.marks.words import MARKS, words_for
+from screennet.tracing.examine import Seen
+from screennet.tracing.locate.agreement import Agreement
+from screennet.tracing.picture import Picture, as_jpeg, decoded, fitted
+from screennet.tracing.read.readings import Reading
+from screennet.tracing.report.differences import Box, differences
+from screennet.tracing.score import STANDS_OUT, Score
+
+SIDE = 1400
+MOST_CLOSE_UPS = 8
+CLOSE_UP_MARGIN = 90, 22
+# One tile in a thousand reaches this score by chance.
+TILE_FOUND = 3.1
+UNSEEN_GREY = 200
+
+_Placing = tuple[float, Seen, PageRecord]
+"""A page where it was seen, after the score of a named copy there."""
+
+
+@dataclass(frozen=True)
+class Area:
+    """A rectangle, in percent of its picture."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    label: str
+    is_lit: bool = True
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    origin: str
+    document: str
+    page: int
+    is_marked: bool
+    """Whether a named copy's mark is on it."""
+    is_sure: bool
+    """If not, the leak may show a look-alike, and its differences may be the look-alike's."""
+    is_compared: bool
+    """It is not if the leak shows too little of it to claim any difference."""
+    picture: Picture
+    seen: bytes
+    reference: bytes
+    maps: dict[str, list[Area]]
+    """For each recipient named, the tiles in view."""
+    differences: list[Area]
+    close_ups: list[tuple[bytes, bytes]]
+
+
+def exhibits(
+    everything: Sequence[Seen], named: Sequence[Score], installation: Installation
+) -> Iterator[Exhibit]:
+    """Yield each page once for each place in an image that shows it, where it reads best.
+
+    An image in which no named mark stands out gives its likeliest page instead.
+    """
+    placings = defaultdict[tuple[str, str, int], list[_Placing]](list)
+    for seen in everything:
+        for page, z in _marked_pages(seen, named, installation):
+            placings[seen.origin, page.document, page.number].append((z, seen, page))
+    best = [one for own in placings.values() for one in _best_at_each_place(own)]
+    least = min(STANDS_OUT, max((z for z, _, _ in best), default=0))
+    shown = set()
+    for z, seen, page in best:
+        if z >= least:
+            shown.add(seen.origin)
+            yield _exhibit(seen, page, named, installation)
+    for seen in everything:
+        if seen.origin not in shown and seen.likeliest and seen.pictures:
+            shown.add(seen.origin)
+            yield _exhibit(seen, seen.likeliest[0], (), installation)
+
+
+def _best_at_each_place(placings: Sequence[_Placing]) -> list[_Placing]:
+    """A poor placing can still read part of the mark, and would show differences that are none."""
+    kept: list[_Placing] = []
+    for z, seen, page in sorted(placings, key=lambda placing: -placing[0]):
+        if not any(seen.shares_a_place_with(other) for _, other, _ in kept):
+            kept.append((z, seen, page))
+    return kept
+
+
+def _marked_pages(
+    seen: Seen, named: Sequence[Score], installation: Installation
+) -> Iterator[tuple[PageRecord, float]]:
+    for score in named:
+        for page in seen.pages:
+            if page.document == score.copy.document and _pictures_for(seen, page):
+                for reading in _readings_of(seen, page, score.copy):
+                    yield page, float(_scores(reading, score.copy, installation, None))
+
+
+def _pictures_for(seen: Seen, page: PageRecord) -> list[Picture]:
+    """Return those on the page's own canvases. A twin may lack the finer one."""
+    canvases = list(enumerate(reference.canvas for reference in page.references))
+    return [picture for picture in seen.pictures if (picture.layer, picture.canvas) in canvases]
+
+
+def _readings_of(seen: Seen, page: PageRecord, copy: Copy) -> Iterator[Reading]:
+    for reading in seen.readings:
+        place = reading.place
+        is_own = (place.document, place.release) == (copy.document, copy.recipe.release)
+        if is_own and (place.document, place.page) == (page.document, page.number):
+            yield reading
+
+
+def _scores(reading: Reading, copy: Copy, installation: Installation, axis: int | None) -> Floats:
+    """Score a copy as tracing does: on a whole reading, or with `axis` 1 on each tile."""
+    place, key, z = reading.place, installation.keys[copy.recipe.key_id], []
+    for mark in MARKS[copy.recipe.scheme]:
+        where = place.page, place.layer, place.tiles
+        signs = 2.0 * words_for(key, mark, copy.document, copy.recipient, *where) - 1
+        bits = reading.bits[mark].levels.astype(float)
+        z.append(np.sum(signs * bits, axis) / np.sqrt(np.sum(bits**2, axis) + 1e-9))
+    return np.asarray(np.max([*z, np.sum(z, axis=0) / math.sqrt(len(z))], axis=0))
+
+
+def _exhibit(
+    seen: Seen, page: PageRecord, named: Sequence[Score], installation: Installation
+) -> Exhibit:
+    picture = _pictures_for(seen, page)[-1]
+    canvas, in_view = picture.canvas, decoded(picture.in_view)[..., 0].copy()
+    reference = load_image(installation.store, page.references[picture.layer])
+    straightened, cleaned = decoded(picture.straightened), decoded(picture.cleaned)
+    # Without a mark, what differs in a line or two more likely shows that this is another page.
+    is_this_page = bool(named) or Agreement.of(straightened, in_view, reference).is_ample
+    found = differences(straightened, cleaned, reference, in_view) if is_this_page else None
+    boxes, leak = found or [], np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
+    x, y, width, height = cv2.boundingRect(in_view)
+    # A canvas stretches its page, which the pictures undo.
+    stretch = page.width / page.height * canvas.rows / canvas.columns
+
+    def cut(image: Pixels, box: Box) -> bytes:
+        part = image[max(box[1], 0) : box[3], max(box[0], 0) : box[2]]
+        size = max(1, round(part.shape[1] * stretch)), part.shape[0]
+        return as_jpeg(fitted(resize(part, size), SIDE))
+
+    def area(box: Box, label: str, is_lit: bool = True) -> Area:
+        left, top = max(box[0], x), max(box[1], y)
+        right, bottom = min(box[2], x + width), min(box[3], y + height)
+        across, down = 100 / width, 100 / height
+        size = (right - left) * across, (bottom - top) * down
+        return Area((left - x) * across, (top - y) * down, *size, label, is_lit)
+
+    def tiles(z: Floats) -> Iterator[Area]:
+        for (row, column), score in np.ndenumerate(z.reshape(canvas.rows, canvas.columns)):
+            box = column * TILE, row * TILE, (column + 1) * TILE, (row + 1) * TILE
+            if in_view[box[1] : box[3], box[0] : box[2]].any():
+                yield area(box, f"{max(score, 0):.0f}", bool(score >= TILE_FOUND))
+
+    across, down = CLOSE_UP_MARGIN
+    wider = [(a - across, b - down, c + across, d + down) for a, b, c, d in boxes[:MOST_CLOSE_UPS]]
+    return Exhibit(
+        seen.origin,
+        installation.ledger.name_of(page.document),
+        page.number,
+        bool(named),
+        bool(named) or len(seen.pages) == len(seen.likeliest),
+        found is not None,
+        picture,
+        cut(leak, (x, y, x + width, y + height)),
+        cut(reference, (x, y, x + width, y + height)),
+        {
+            score.copy.name: list(tiles(_scores(reading, score.copy, installation, 1)))
+            for score in named
+            for reading in _readings_of(seen, page, score.copy)
+            if reading.place.layer == picture.layer
+        },
+        [area(box, str(n) if n <= MOST_CLOSE_UPS else "") for n, box in enumerate(boxes, 1)],
+        [(cut(leak, box), cut(reference, box)) for box in wider],
+    )

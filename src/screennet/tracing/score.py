@@ -1,0 +1,175 @@
+"""Scoring copies against soft bits, with a bound on the chance of naming an innocent one.
+
+With a copy's words `c` as +-1, its score is `z = sum(c * s) / norm(s)`. The words of a copy that
+did not leak are independent of the soft bits `s`, so by Hoeffding's inequality its score reaches
+`z` with probability at most `exp(-z^2 / 2)`, whatever the image. The error bound is that times the
+number of scores computed.
+
+The two marks have independent words. Their scores' sum over the root of 2 is therefore the score
+of both marks' soft bits end to end, each scaled to length 1, and has the same bound.
+"""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from screennet.imaging.arrays import Floats
+from screennet.installation.key import Key, Keyring
+from screennet.installation.ledger import Copy, Recipe
+from screennet.marks.soft_bits import SoftBits
+from screennet.marks.words import MARKS, Mark, streams_for
+from screennet.tracing.read.readings import Place, Reading
+
+NAMING_BOUND = 1e-9
+# This score only lists a page among a copy's. Whether the copy is named rests on the bound alone.
+STANDS_OUT = 5.0
+# So many copies' words stay in the processor's cache.
+COPIES_AT_ONCE = 200
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Score:
+    copy: Copy
+    z: float
+    error_bound: float
+    pages: tuple[int, ...]
+    """The pages on which this copy's mark stands out; for a weak score, the best one."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    copies: Sequence[Copy]
+    z: Floats
+    """Each copy's best score."""
+    tests: int
+    by_mark: Mapping[Mark, float]
+    """The best score of any copy by each mark alone."""
+    _by_page: Mapping[int, tuple[Sequence[int], Floats]]
+    """Page numbers, and scores on them, for each run of copies by the index of its first."""
+
+    @property
+    def best(self) -> float:
+        return float(self.z.max(initial=0))
+
+    def needed(self, bound: float = NAMING_BOUND) -> float:
+        """Return the score at which the error bound is `bound`."""
+        return math.sqrt(2 * math.log(max(self.tests, 1) / bound))
+
+    def reaching(self, z: float) -> list[Copy]:
+        return [self.copies[index] for index in np.flatnonzero(self.z >= z).tolist()]
+
+    def without(self, copies: Collection[Copy]) -> "Scores":
+        if not copies:
+            return self
+        return replace(self, z=np.where([copy in copies for copy in self.copies], 0, self.z))
+
+    def within(self, bound: float) -> list[Score]:
+        """Return the copies whose error bound is at most `bound`, the highest score first."""
+        scores = []
+        for index in np.flatnonzero(self.z >= self.needed(bound)).tolist():
+            first = max(start for start in self._by_page if start <= index)
+            numbers, run = self._by_page[first]
+            z, by_page = float(self.z[index]), run[index - first]
+            pages = np.array(numbers)[by_page >= min(by_page.max(), STANDS_OUT)].tolist()
+            chance = error_bound(z, self.tests)
+            scores.append(Score(self.copies[index], z, chance, tuple(sorted(set(pages)))))
+        return sorted(scores, key=lambda score: -score.z)
+
+
+def error_bound(z: float, tests: int) -> float:
+    """Bound the chance that any of `tests` innocent scores reaches `z`. It is never 0."""
+    return min(1.0, max(math.exp(math.log(tests) - max(z, 0) ** 2 / 2), sys.float_info.min))
+
+
+def score_copies(
+    readings: Iterable[Reading], issued: Mapping[str, Sequence[Copy]], keys: Keyring
+) -> Scores:
+    """Score every issued copy of the documents read.
+
+    A copy is scored on each reading alone, which finds one page spliced among another copy's. It is
+    scored on each page's readings together, and on all, which finds a mark too faint in any one.
+    Each of those is done for each mark alone, since a leak may keep just one, and for both.
+    """
+    grouped: dict[tuple[str, str], dict[Place, list[Reading]]] = defaultdict(dict)
+    for reading in readings:
+        place = reading.place
+        grouped[place.document, place.release].setdefault(place, []).append(reading)
+
+    copies: list[Copy] = []
+    best, tests = [np.empty(0)], 0
+    by_mark: dict[Mark, float] = {}
+    by_page: dict[int, tuple[Sequence[int], Floats]] = {}
+    for (document, release), places in grouped.items():
+        evidence = _Evidence(places)
+        for recipe, alike in _by_recipe(issued[document], release).items():
+            for start in range(0, len(alike), COPIES_AT_ONCE):
+                some = alike[start : start + COPIES_AT_ONCE]
+                z = evidence.scores(some, keys[recipe.key_id], MARKS[recipe.scheme])
+                tests += z.size
+                for mark, top in zip(MARKS[recipe.scheme], z.max(axis=(0, 1)), strict=False):
+                    by_mark[mark] = max(by_mark.get(mark, -math.inf), float(top))
+                by_page[len(copies)] = evidence.pages, z[:, : len(evidence.pages)].max(axis=2)
+                copies += some
+                best.append(z.max(axis=(1, 2)))
+    return Scores(copies, np.concatenate(best), tests, by_mark, by_page)
+
+
+def _by_recipe(copies: Sequence[Copy], release: str) -> dict[Recipe, list[Copy]]:
+    groups = defaultdict(list)
+    for copy in copies:
+        if copy.recipe.release == release:
+            groups[copy.recipe].append(copy)
+    return groups
+
+
+class _Evidence:
+    """All that one release read of one document."""
+
+    def __init__(self, places: Mapping[Place, Sequence[Reading]]) -> None:
+        self._places = places
+        self.pages = [place.page for place, readings in places.items() for _ in readings]
+        """The page of each score but the last: each reading's, then each page's sum of several."""
+        self._several = [place for place in places if len(places[place]) > 1 < len(places)]
+        self._has_total = len(self.pages) > 1
+        self.pages += [place.page for place in self._several]
+        self._norms = {mark: self._norms_of(mark) + _TINY for mark in Mark}
+
+    def scores(self, copies: Sequence[Copy], key: Key, marks: Sequence[Mark]) -> Floats:
+        """Return (copies, each reading and then their sums, each mark and then both)."""
+        z = [self._agreements(copies, key, mark) / self._norms[mark] for mark in marks]
+        return np.dstack([*z, np.sum(z, axis=0) / math.sqrt(len(z))] if len(z) > 1 else z)
+
+    def _agreements(self, copies: Sequence[Copy], key: Key, mark: Mark) -> Floats:
+        recipients, found = [copy.recipient for copy in copies], {}
+        for place, readings in self._places.items():
+            size, where = readings[0].bits[mark].stream_bytes, (place.page, place.layer)
+            streams = streams_for(key, mark, place.document, recipients, *where, size)
+            found[place] = [reading.bits[mark].agreement(streams) for reading in readings]
+        alone = [column for columns in found.values() for column in columns]
+        sums = [found[place] for place in self._several] + [alone] * self._has_total
+        return np.column_stack(alone + [np.sum(columns, axis=0) for columns in sums])
+
+    def _norms_of(self, mark: Mark) -> Floats:
+        bits = {place: [one.bits[mark] for one in all_] for place, all_ in self._places.items()}
+        norms = [one.norm for readings in bits.values() for one in readings]
+        norms += [math.sqrt(_energy_of_sum(bits[place])) for place in self._several]
+        if self._has_total:
+            # Two renditions of a page share their words, even on different canvases.
+            sharing_words: dict[tuple[int, int], list[SoftBits]] = defaultdict(list)
+            for place, readings in bits.items():
+                sharing_words[place.page, place.layer] += readings
+            norms.append(math.sqrt(sum(map(_energy_of_sum, sharing_words.values()))))
+        return np.array(norms)
+
+
+def _energy_of_sum(readings: Sequence[SoftBits]) -> float:
+    """Readings that have the same words add bit by bit, under a single norm."""
+    total = np.zeros(max(bits.levels.size for bits in readings))
+    for bits in readings:
+        total[: bits.levels.size] += bits.levels.ravel()
+    return float(total @ total)
