@@ -28,7 +28,7 @@ from benchmarks.crowd import issue_to_crowd
 from screennet.imaging.warps import Leak
 from screennet.index.page_index import PageIndex
 from screennet.index.segment import Segment
-from screennet.index.segment_store import SIZES, Shelf
+from screennet.index.segment_store import SIZES, SegmentStore
 from screennet.installation.opening import Access, open_installation
 from screennet.runtime.digests import digest_file
 from screennet.runtime.progress import silent
@@ -69,7 +69,7 @@ def archive(work: Path) -> list[tuple[Path, Path]]:
             made_up_archive.record(home, kind, seeds)
         with open_installation(Settings.of(home), Access.EXISTING) as opened, using_cores():
             started = time.perf_counter()
-            Shelf(opened, work).update()
+            SegmentStore(opened, work).update()
             print(f"Indexing took {time.perf_counter() - started:.0f} s.")
         (work / "made").touch()
     return list(leaks(work, home, 2 * LEAKED))
@@ -106,7 +106,7 @@ def entries(work: Path) -> None:
         tempfile.TemporaryDirectory(dir=work) as scratch,
         using_cores(),
     ):
-        segments = Shelf(opened, work).segments(PAGES, [])
+        segments = SegmentStore(opened, work).segments(PAGES, [])
         real, numbers = segments[0], np.concatenate([s.entries for s in segments]).tolist()
         for first in range(PAGES, ENTRIES, SIZES[-1]):
             count = min(SIZES[-1], ENTRIES - first)

@@ -18,7 +18,7 @@ from screennet.engines.client import Client, RefusedBatchError
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import Endpoint
 from screennet.engines.release import SHIPPED, Release
-from screennet.engines.remote import ServingEngine
+from screennet.engines.remote import RemoteEngine
 from screennet.marks.canvas import Canvas
 from stack.pipeline import Pipeline, running
 from stack.processes import run
@@ -96,7 +96,7 @@ def under_load(address: str, scans: Sequence[Path]) -> None:
     def ask(number: int) -> tuple[list[np.ndarray], int]:
         answers, refused = [], 0
         with closing(Client(Endpoint(address))) as client:
-            engine = ServingEngine(client, 1, release)
+            engine = RemoteEngine(client, 1, release)
             for cut, bits in enumerate(words[number], 1):
                 answers.append(engine.encode(tiles[number], bits))
                 try:

@@ -12,7 +12,7 @@ import screennet
 from pages import memo, named, read, scan
 from screennet.camera import photograph
 from screennet.index import segment
-from screennet.index import segment_store as shelf
+from screennet.index import segment_store as segment_store
 from screennet.index.features import Features, describe
 from screennet.index.page_index import PageIndex
 from screennet.index.segment import Segment
@@ -23,7 +23,7 @@ from screennet.settings import Settings
 
 @pytest.fixture(autouse=True)
 def small_segments(monkeypatch, tmp_path):
-    monkeypatch.setattr(shelf, "SIZES", (2, 4, 8))
+    monkeypatch.setattr(segment_store, "SIZES", (2, 4, 8))
     monkeypatch.setattr(segment, "EXHAUSTIVE_UP_TO", 2000)
     monkeypatch.setenv("SCREENNET_CACHE", str(tmp_path / "cache"))
 
@@ -49,8 +49,10 @@ def test_the_index_grows_by_new_pages_alone_and_is_shared(s3, mark, tmp_path, mo
     mark(range(5))
     first = segments()
     assert sorted(first) == [(1, 2), (1, 4), (3, 4)]
-    loaded, load = [], shelf.load_features
-    monkeypatch.setattr(shelf, "load_features", lambda *given: loaded.append(1) or load(*given))
+    loaded, load = [], segment_store.load_features
+    monkeypatch.setattr(
+        segment_store, "load_features", lambda *given: loaded.append(1) or load(*given)
+    )
     mark(range(5, 9))
     assert len(loaded) == 4
     assert segments().items() > first.items()
@@ -124,17 +126,19 @@ def test_threads_can_read_features_and_segments_while_garbage_is_collected(tmp_p
 
 
 def test_a_process_that_stays_reads_only_new_pages_and_forgets_purged_ones(mark, monkeypatch, run):
-    monkeypatch.setattr(shelf, "SIZES", (128, 1024, 8192))
-    monkeypatch.setattr(shelf, "MOST_PARTS", 2)
+    monkeypatch.setattr(segment_store, "SIZES", (128, 1024, 8192))
+    monkeypatch.setattr(segment_store, "MOST_PARTS", 2)
     mark([0, 1])
-    loaded, load = [], shelf.load_features
-    monkeypatch.setattr(shelf, "load_features", lambda *given: loaded.append(1) or load(*given))
+    loaded, load = [], segment_store.load_features
+    monkeypatch.setattr(
+        segment_store, "load_features", lambda *given: loaded.append(1) or load(*given)
+    )
     with open_installation(Settings.read(), Access.EXISTING) as installation:
         for seed in (2, 3):
             assert (len(PageIndex.open(installation)), len(loaded)) == (seed, seed)
             mark([seed])
         assert (len(PageIndex.open(installation)), len(installation.recent)) == (4, 3)
-        shelf.update_index(installation)
+        segment_store.update_index(installation)
         assert len(installation.recent) == 1
         run("ledger", "purge", digest(memo(1)), "--yes")
         assert len(PageIndex.open(installation)) == 3

@@ -43,7 +43,7 @@ def narrowed(picture, width):
 def reuses(home):
     with open_installation(Settings.of(home), Access.EXISTING) as installation:
         ledger = installation.ledger
-        documents = {receipt.document_sha256 for receipt in ledger.register.receipts()}
+        documents = {receipt.document_sha256 for receipt in ledger.history.receipts()}
         return [reuse for document in documents for reuse in ledger.lineage.of(document)]
 
 

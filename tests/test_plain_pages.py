@@ -9,7 +9,7 @@ import screennet
 from pages import named, pages_of, read, save, text_page
 from screennet.camera import screenshot
 from screennet.index import array_files as npy
-from screennet.index import segment_store as shelf
+from screennet.index import segment_store as segment_store
 from screennet.index.segment import Segment
 from screennet.installation.opening import Access, open_installation
 from screennet.settings import Settings
@@ -116,7 +116,7 @@ def test_an_index_from_before_thumbnails_serves_and_is_brought_up_to_date(
     def in_the_earlier_format(segment):
         return npy.to_bytes(list(vars(segment).values())[:7])
 
-    monkeypatch.setattr(shelf, "SIZES", (2, 4, 8))
+    monkeypatch.setattr(segment_store, "SIZES", (2, 4, 8))
     sources = [
         save(cv2.resize(PAGES[n], (300, 425)), tmp_path / f"{n}.png") for n in ("band", "one")
     ]
@@ -129,6 +129,6 @@ def test_an_index_from_before_thumbnails_serves_and_is_brought_up_to_date(
     assert named(band) == []
     with open_installation(Settings.read(), Access.EXISTING) as installation:
         [earlier] = installation.ledger.catalogue.segments().values()
-        shelf.Shelf(installation, tmp_path / "cache").add_thumbnails()
+        segment_store.SegmentStore(installation, tmp_path / "cache").add_thumbnails()
     assert named(band) == ["alice"]
     assert not list(home.rglob(earlier))

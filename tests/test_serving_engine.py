@@ -31,7 +31,7 @@ from screennet.engines.client import PAUSES, Client
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import Endpoint
 from screennet.engines.release import SAVED_MODEL, SHIPPED, Release
-from screennet.engines.remote import ServingEngine
+from screennet.engines.remote import RemoteEngine
 from screennet.errors import ServiceError, UsageError
 from screennet.installation import engine_choice as choice
 from screennet.installation.promotions import open_releases, promote
@@ -88,7 +88,7 @@ def short_waits(monkeypatch):
 
 def encode(endpoint, count=2):
     with closing(Client(endpoint)) as connection:
-        changes = ServingEngine(connection, 1, RELEASE).encode(TILES[:count], WORDS[:count])
+        changes = RemoteEngine(connection, 1, RELEASE).encode(TILES[:count], WORDS[:count])
     np.testing.assert_allclose(changes, EXPECTED[:count], atol=1e-3)
 
 
@@ -129,7 +129,7 @@ def warm_up_of(version):
 def test_both_reply_encodings_are_read(versions, tensor_content):
     with serving(versions, Listener(), Options(tensor_content=tensor_content)) as address:
         encode(Endpoint(address))
-        engine = ServingEngine.find(Client(Endpoint(address)), RELEASE)
+        engine = RemoteEngine.find(Client(Endpoint(address)), RELEASE)
         paper, _ = engine.stylize(TILES[:1], **STYLE)
     np.testing.assert_allclose(paper, EmbeddedEngine(RELEASE).stylize(TILES[:1], **STYLE)[0], 1e-3)
 
@@ -139,7 +139,7 @@ def test_a_server_with_a_low_limit_loads_and_requests_shrink_to_it_for_a_while(f
     monkeypatch.setattr("screennet.engines.remote.time", clock)
     versions.poll()
     with serving(versions, Listener(), Options(max_batch_size=5)) as address:
-        engine = ServingEngine(Client(Endpoint(address)), 1, RELEASE)
+        engine = RemoteEngine(Client(Endpoint(address)), 1, RELEASE)
         np.testing.assert_allclose(engine.encode(TILES, WORDS), EXPECTED, atol=1e-3)
         assert calls == [12, 6, 3, 3, 3, 3]
         engine.encode(TILES[:5], WORDS[:5])
@@ -176,7 +176,7 @@ def test_requests_shrink_when_their_size_exhausts_the_server(versions, monkeypat
 def test_a_request_that_no_size_mends_leaves_later_ones_whole(versions, monkeypatch):
     calls = spy_on_predict(monkeypatch)
     with serving(versions, Listener(), Options()) as address:
-        engine = ServingEngine(Client(Endpoint(address)), 1, RELEASE)
+        engine = RemoteEngine(Client(Endpoint(address)), 1, RELEASE)
         with pytest.raises(ServiceError, match="INVALID_ARGUMENT: tiles must be uint8"):
             engine.encode(TILES[:4, 1:], WORDS[:4])
         engine.encode(TILES[:4], WORDS[:4])
@@ -389,8 +389,8 @@ def test_an_engine_keeps_its_release_while_versions_come_and_go(tmp_path):
     versions.poll()
     with serving(versions, Listener(), Options()) as address, ThreadPoolExecutor() as pool:
         connection = Client(Endpoint(address))
-        pinned = ServingEngine.find(connection, RELEASE)
-        assert ServingEngine.find(connection, new) is None
+        pinned = RemoteEngine.find(connection, RELEASE)
+        assert RemoteEngine.find(connection, new) is None
 
         def keep_asking():
             answers = [pinned.encode(TILES[:1], WORDS[:1])]
@@ -439,7 +439,7 @@ def test_a_run_waits_for_the_server_to_load_a_promotion_and_follows_a_rollback(
     with serving(later, Listener(), Options()) as address:
         monkeypatch.setenv("SCREENNET_SERVING", address)
         assert (named(copy_of(small)), len(waits)) == (["alice"], 1)
-        pinned = ServingEngine.find(Client(Endpoint(address)), RELEASE)
+        pinned = RemoteEngine.find(Client(Endpoint(address)), RELEASE)
         later.available = {2: loaded, 3: shipped}
         np.testing.assert_allclose(pinned.encode(TILES[:1], WORDS[:1]), EXPECTED[:1], atol=1e-3)
 

@@ -13,7 +13,7 @@ from screennet.engines.client import Client
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import Endpoint
 from screennet.engines.release import SHIPPED
-from screennet.engines.remote import ServingEngine
+from screennet.engines.remote import RemoteEngine
 from screennet.errors import TrainingError, UsageError
 from screennet.learning.model_server.server import Options, serving
 from screennet.learning.model_server.sessions import Versions
@@ -107,7 +107,7 @@ def test_the_paper_preset_trains_stops_when_stuck_exports_and_serves(tmp_path, p
         serving(versions, Listener(), Options()) as address,
         closing(Client(Endpoint(address))) as client,
     ):
-        served = ServingEngine(client, 1, release)
+        served = RemoteEngine(client, 1, release)
         np.testing.assert_allclose(
             served.encode(tiles, words), embedded.encode(tiles, words), 0, 0.02
         )

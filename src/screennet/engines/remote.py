@@ -18,7 +18,7 @@ BATCH = 12
 LIMIT_KEPT_SECONDS = 60
 
 
-class ServingEngine:
+class RemoteEngine:
     """Runs one release, on a version that holds it, whatever else the server loads later."""
 
     def __init__(self, client: Client, version: int, release: Release) -> None:
@@ -28,7 +28,7 @@ class ServingEngine:
         self._limit, self._limit_ends = BATCH, 0.0
 
     @classmethod
-    def find(cls, client: Client, release: Release) -> "ServingEngine | None":
+    def find(cls, client: Client, release: Release) -> "RemoteEngine | None":
         """Return an engine if the server holds the release."""
         version = _version_of(client, release)
         return None if version is None else cls(client, version, release)

@@ -10,7 +10,7 @@ from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, halved, resize
 from screennet.index import array_files as npy
 from screennet.installation.ledger import Reference
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.marks.canvas import Canvas
 
 SIGNATURE_BITS = 256
@@ -134,5 +134,5 @@ def _signatures(of_negative: Floats) -> Pixels:
     return np.packbits(bits, axis=1)
 
 
-def load_features(store: Store, reference: Reference) -> Features:
+def load_features(store: PrivateStore, reference: Reference) -> Features:
     return Features.from_bytes(store.get(reference.features))

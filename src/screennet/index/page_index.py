@@ -10,10 +10,10 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.index.features import SIGNATURE_BITS, Features, load_features
 from screennet.index.segment import NOWHERE, Segment, layout_of
-from screennet.index.segment_store import Shelf
+from screennet.index.segment_store import SegmentStore
 from screennet.installation.ledger import PageRecord, Reference
 from screennet.installation.opening import Installation, Records
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_image
 from screennet.runtime.threads import in_parallel
 
@@ -36,7 +36,7 @@ class Entry:
     number: int
     reference: Reference = field(compare=False)
     pages: tuple[PageRecord, ...] = field(compare=False)
-    _store: Store = field(compare=False)
+    _store: PrivateStore = field(compare=False)
 
     @cached_property
     def features(self) -> Features:
@@ -61,14 +61,16 @@ class PageIndex:
         """Open the index of every page, or of those recorded by the catalogue's `last_entry`."""
         if last_entry is None:
             last_entry = installation.ledger.catalogue.last_entry()
-        shelf = Shelf(installation, installation.settings.cache)
-        return cls(installation, shelf.segments(last_entry, installation.recent))
+        segment_store = SegmentStore(installation, installation.settings.cache)
+        return cls(installation, segment_store.segments(last_entry, installation.recent))
 
     @classmethod
     def within(cls, installation: Installation, document: str, page: int | None) -> "PageIndex":
         references = installation.ledger.catalogue.within(document, page)
-        shelf = Shelf(installation, installation.settings.cache)
-        return cls(installation, [segment for _, segment in shelf.in_memory(references)], document)
+        segment_store = SegmentStore(installation, installation.settings.cache)
+        return cls(
+            installation, [segment for _, segment in segment_store.in_memory(references)], document
+        )
 
     def __len__(self) -> int:
         return len(self._numbers)

@@ -32,7 +32,7 @@ Part = tuple[Mapping[int, Reference], Segment]
 """A segment that is only in memory, and what it was built from."""
 
 
-class Shelf:
+class SegmentStore:
     def __init__(self, records: Records, cache: Path) -> None:
         """`cache` is where this machine keeps the segments of a store that is in S3."""
         self._ledger, self._catalogue = records.ledger, records.ledger.catalogue
@@ -147,10 +147,10 @@ class Shelf:
 def update_index(installation: Installation) -> str | None:
     """Return what went wrong, if anything: pages that are not indexed are still traced."""
     try:
-        shelf = Shelf(installation, installation.settings.cache)
-        shelf.update()
+        segment_store = SegmentStore(installation, installation.settings.cache)
+        segment_store.update()
         if len(installation.recent) > MOST_PARTS:  # now, and not while the next caller waits
-            shelf.segments(installation.ledger.catalogue.last_entry(), installation.recent)
+            segment_store.segments(installation.ledger.catalogue.last_entry(), installation.recent)
     except (ScreenNetError, OSError) as error:
         return f"the page index was not brought up to date: {cause_of(error)}"
     return None

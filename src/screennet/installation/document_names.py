@@ -1,7 +1,7 @@
 """Which of the ledger's documents a user means."""
 
 from screennet.errors import DocumentError, ServiceError, UsageError
-from screennet.installation.ledger.history import Register
+from screennet.installation.ledger.history import History
 from screennet.installation.opening import Installation
 from screennet.runtime.digests import digest_file
 from screennet.storage import Location, printable
@@ -9,15 +9,15 @@ from screennet.storage import Location, printable
 
 def find_document(typed: str, installation: Installation) -> str:
     """Return a document's hash, given the original, its path when marked, or its hash's start."""
-    register, location = installation.ledger.register, installation.storage.at(typed)
-    found = _recorded(register, typed, location.address)
+    history, location = installation.ledger.history, installation.storage.at(typed)
+    found = _recorded(history, typed, location.address)
     try:
         content = _hash_of(location)
     except (UsageError, ServiceError):
         if not found:
             raise
     else:  # a file that is there is what the user means, whatever its path once held
-        if not register.documents_hashed(content):
+        if not history.documents_hashed(content):
             earlier = f"; its path earlier held {', '.join(d[:12] for d in found)}" if found else ""
             raise UsageError(
                 f"{location.name}: no document with this content was ever marked{earlier}"
@@ -26,14 +26,14 @@ def find_document(typed: str, installation: Installation) -> str:
     return _only(found, location.name)
 
 
-def find_recorded(typed: str, register: Register) -> str:
+def find_recorded(typed: str, history: History) -> str:
     """Like `find_document`, for a user who may not read this machine's files."""
-    return _only(_recorded(register, typed), typed)
+    return _only(_recorded(history, typed), typed)
 
 
-def _recorded(register: Register, typed: str, *aliases: str) -> list[str]:
-    found = register.documents_called(*map(printable, (typed, *aliases)))
-    return found or register.documents_hashed(printable(typed).strip().lower())
+def _recorded(history: History, typed: str, *aliases: str) -> list[str]:
+    found = history.documents_called(*map(printable, (typed, *aliases)))
+    return found or history.documents_hashed(printable(typed).strip().lower())
 
 
 def _only(found: list[str], name: str) -> str:

@@ -8,7 +8,7 @@ from screennet.engines import Engine
 from screennet.engines.endpoint import Endpoint
 from screennet.engines.release import Release
 from screennet.errors import ServiceError
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 
 if TYPE_CHECKING:
     from screennet.engines.client import Client
@@ -20,7 +20,7 @@ EMBEDDED_KEPT = 4
 class Engines:
     """The model server, if there is one, runs the releases it holds. Older ones run embedded."""
 
-    def __init__(self, store: Store, endpoint: Endpoint | None) -> None:
+    def __init__(self, store: PrivateStore, endpoint: Endpoint | None) -> None:
         self._store = store
         self._endpoint = endpoint
         self._client: Client | None = None
@@ -67,9 +67,9 @@ class Engines:
         if not self._endpoint:
             return None
         from screennet.engines.client import Client
-        from screennet.engines.remote import ServingEngine
+        from screennet.engines.remote import RemoteEngine
 
         self._client = self._client or Client(self._endpoint)
-        if engine := ServingEngine.find(self._client, release):
+        if engine := RemoteEngine.find(self._client, release):
             self._on_server.add(release.id)
         return engine

@@ -13,7 +13,7 @@ from screennet.installation.key import Key, Keyring, parse_keys, read_keys, writ
 from screennet.installation.ledger import Ledger
 from screennet.installation.ledger.database import Database, SqliteDatabase, connect
 from screennet.installation.places import store_location
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.runtime.digests import digest
 from screennet.settings import Settings
 from screennet.storage import Storage
@@ -36,7 +36,7 @@ class Records:
     """An installation without its keys, which the model server's side never gets."""
 
     ledger: Ledger
-    store: Store
+    store: PrivateStore
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def open_installation(
 @contextmanager
 def open_records(settings: Settings, access: Access, storage: Storage) -> Iterator[Records]:
     with closing(database_of(settings)) as database:
-        store = Store(store_location(settings, storage))
+        store = PrivateStore(store_location(settings, storage))
         records = Records(Ledger(database), store)
         try:
             if not database.is_up_to_date():
@@ -94,7 +94,7 @@ def database_of(settings: Settings) -> Database:
     return database
 
 
-def _bring_up_to_date(database: Database, store: Store, access: Access) -> None:
+def _bring_up_to_date(database: Database, store: PrivateStore, access: Access) -> None:
     # The store is looked at first: whoever is making the installation fills it after the ledger.
     has_files = not store.root.is_empty()
     if database.revision() is None:

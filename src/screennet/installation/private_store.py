@@ -12,7 +12,7 @@ from screennet.storage import LocalLocation, Location
 FETCHED_AT_ONCE = 8
 
 
-class Store:
+class PrivateStore:
     def __init__(self, root: Location) -> None:
         self.root = root
 
@@ -56,7 +56,7 @@ class Store:
         return self.root / f"{address[:2]}/{address}"
 
 
-class ScratchStore(Store):
+class ScratchStore(PrivateStore):
     """One that need not survive a power cut, and so does not wait for the disk."""
 
     def __init__(self, folder: Path) -> None:

@@ -7,7 +7,7 @@ from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import is_neutral, resize
 from screennet.imaging.tiles import CELLS, TILE
 from screennet.installation.ledger import Reference
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.marks.compose import Layer
 
 # At this quality the error in the mark's band is a tenth of the mark, in a quarter of PNG's space.
@@ -21,7 +21,7 @@ ROUNDING_RMS_IN_A_TILE = 0.15
 ROUNDING_IN_A_TILES_COLOUR = 0.25
 
 
-def save_image(store: Store, layer: Layer) -> str:
+def save_image(store: PrivateStore, layer: Layer) -> str:
     image = cv2.cvtColor(
         layer.image, cv2.COLOR_RGB2GRAY if is_neutral(layer.image) else cv2.COLOR_RGB2BGR
     )
@@ -29,11 +29,11 @@ def save_image(store: Store, layer: Layer) -> str:
     return store.put(content.tobytes())
 
 
-def load_image(store: Store, reference: Reference) -> Pixels:
+def load_image(store: PrivateStore, reference: Reference) -> Pixels:
     return _decoded(store.get(reference.image))
 
 
-def load_grey(store: Store, reference: Reference) -> Pixels:
+def load_grey(store: PrivateStore, reference: Reference) -> Pixels:
     content = np.frombuffer(store.get(reference.image), np.uint8)
     return np.asarray(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from screennet.errors import UsageError
 from screennet.installation.ledger.bulk_progress import short_hash
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.storage import Location, Source, Storage
 
 PLAN = "plan.json"
 
 
 class Run:
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: PrivateStore, name: str) -> None:
         self.name = name
         self.slug = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', name)[:120]}-{short_hash(name)[:8]}"
         self.folder = store.root / f"runs/{self.slug}"

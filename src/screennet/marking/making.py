@@ -17,7 +17,7 @@ from screennet.documents.renderers import RENDERERS, is_installed
 from screennet.errors import SourceChangedError
 from screennet.installation.ledger import Copy, PageRecord, Recipe
 from screennet.installation.opening import Installation
-from screennet.installation.private_store import FETCHED_AT_ONCE, Store
+from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore
 from screennet.installation.promotions import seconds_to_load
 from screennet.marking.pages import PageMarker
 from screennet.marking.recipients.ids import Recipient
@@ -199,7 +199,7 @@ class Maker:
                 for error in (x for x in outcomes if isinstance(x, Exception)):
                     raise error
 
-    def _record(self, pages: Sequence[PageRecord], references: Store) -> None:
+    def _record(self, pages: Sequence[PageRecord], references: PrivateStore) -> None:
         store = self._installation.store
         files = {a for page in pages for one in page.references for a in (one.image, one.features)}
 

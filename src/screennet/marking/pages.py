@@ -16,7 +16,7 @@ from screennet.imaging.arrays import Pixels
 from screennet.index.features import Features, describe_page, for_reference, load_features
 from screennet.installation.ledger import Copy, PageRecord, Recipe, Reference
 from screennet.installation.opening import Installation
-from screennet.installation.private_store import ScratchStore, Store
+from screennet.installation.private_store import PrivateStore, ScratchStore
 from screennet.installation.references import differ_only_by_rounding, save_image
 from screennet.marking.page_checks import check_shape, warning_for
 from screennet.marking.screening import OwnCopies
@@ -36,7 +36,7 @@ _LARGE_PAGES = threading.Lock()
 class MarkedPages:
     records: list[PageRecord]
     notes: list[Note]
-    references: Store
+    references: PrivateStore
     """A passing one, so that a document which fails leaves no page in the installation's."""
     _scratch: Path
     numbers: Sequence[int]

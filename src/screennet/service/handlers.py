@@ -22,7 +22,7 @@ from screennet.tracing.job import Tracer
 from screennet.tracing.verdict import Verdict
 
 
-class Desk:
+class Handlers:
     """Each job gets the keys, the release and the pages that the ledger has at that moment."""
 
     def __init__(self, installation: Installation, policy: Policy) -> None:
@@ -62,7 +62,7 @@ class Desk:
         leak, hints = self._source(job.file), job.hints
         installation = self._installation.refreshed()
         if hints.document:
-            document = find_recorded(hints.document, installation.ledger.register)
+            document = find_recorded(hints.document, installation.ledger.history)
             hints = replace(hints, document=document)
         return Tracer(installation, hints, job.file.password).trace(leak).verdict
 

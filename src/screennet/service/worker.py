@@ -19,7 +19,7 @@ from screennet.index.segment_store import update_index
 from screennet.installation.opening import Access, Installation, open_installation
 from screennet.runtime.allocator import reuse_freed_memory
 from screennet.runtime.threads import using_cores
-from screennet.service.handlers import Desk
+from screennet.service.handlers import Handlers
 from screennet.service.jobs import Job, MarkJob, Policy, Recorded
 from screennet.service.refusals import RefusalError, refusal_of
 from screennet.settings import Settings
@@ -40,9 +40,9 @@ def work(server: Connection, policy: Policy) -> None:
     with ExitStack() as opened, suppress(EOFError, ConnectionError):
 
         @cache  # but not an error, so a worker that starts during an outage outlives it
-        def open_desk() -> tuple[Installation, Desk]:
+        def open_handlers() -> tuple[Installation, Handlers]:
             installation = opened.enter_context(open_installation(Settings.read(), Access.EXISTING))
-            return installation, Desk(installation, policy)
+            return installation, Handlers(installation, policy)
 
         while True:
             server.send(READY)
@@ -52,19 +52,19 @@ def work(server: Connection, policy: Policy) -> None:
             tempfile.tempdir = str(job.file.folder)  # so that even a kill leaves no page behind
             with using_cores(cores):
                 try:
-                    answer = _answer(open_desk()[1], job, server)
+                    answer = _answer(open_handlers()[1], job, server)
                 except Exception as error:
                     answer = refusal_of(error)
                 server.send(answer)
-                if isinstance(answer, Recorded) and (trouble := update_index(open_desk()[0])):
+                if isinstance(answer, Recorded) and (trouble := update_index(open_handlers()[0])):
                     print(f"warning: {trouble}", file=sys.stderr)
     if job:  # the server died, and may not have cleared up
         shutil.rmtree(job.file.folder, ignore_errors=True)
 
 
-def _answer(desk: Desk, job: Job, server: Connection) -> Answer:
+def _answer(handlers: Handlers, job: Job, server: Connection) -> Answer:
     def check_wanted() -> None:
         if server.poll():
             raise RefusalError(StatusCode.CANCELLED, "the call has ended")
 
-    return desk.mark(job, check_wanted) if isinstance(job, MarkJob) else desk.trace(job)
+    return handlers.mark(job, check_wanted) if isinstance(job, MarkJob) else handlers.trace(job)

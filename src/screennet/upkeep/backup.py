@@ -22,7 +22,7 @@ from screennet.installation.opening import (
     given_keys,
 )
 from screennet.installation.places import store_location
-from screennet.installation.private_store import FETCHED_AT_ONCE, Store, is_address
+from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore, is_address
 from screennet.runtime.digests import digest
 from screennet.runtime.durable import draft_of
 from screennet.runtime.leftovers import scratch_folder
@@ -57,7 +57,7 @@ def back_up(installation: Installation, folder: Path, progress: Progress) -> lis
         raise UsageError(f"{target.name} is inside the store")
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
-    store = Store(target / "store")
+    store = PrivateStore(target / "store")
     with (
         draft_of(folder / LEDGER_FILE) as draft,
         closing(database_of(installation.settings)) as source,
@@ -81,7 +81,7 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
         raise UsageError(f"{folder} is not a backup, or is unfinished: it has no {LEDGER_FILE}")
     if os.path.exists(settings.home) and folder.samefile(settings.home):
         raise UsageError(f"{folder} is the installation itself")
-    store = Store(store_location(settings, Storage()))
+    store = PrivateStore(store_location(settings, Storage()))
     with (
         _ledger_of(folder) as source,
         closing(database_of(settings)) as target,
@@ -93,7 +93,7 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
         _restore_keys(keys, settings)
         store.make()
         purged = _purged_files(source, target) if in_use else set()
-        files = _copy_files(Store(LocalLocation(folder / "store")), store, progress, purged)
+        files = _copy_files(PrivateStore(LocalLocation(folder / "store")), store, progress, purged)
         if not in_use:
             copy_ledger(source, target)
         known = Ledger(target).key_ids()
@@ -108,9 +108,9 @@ def _is_in_use(target: Database, backup: Database) -> bool:
     remedy = "restore into a new home, or an empty database"
     if ours.key_ids()[:1] not in ([], saved.key_ids()[:1]):
         raise UsageError(f"the ledger {target.name} belongs to another installation; {remedy}")
-    if not ours.register.has_documents():
+    if not ours.history.has_documents():
         return False
-    if lacking := saved.register.published_hashes() - ours.register.published_hashes():
+    if lacking := saved.history.published_hashes() - ours.history.published_hashes():
         raise UsageError(
             f"the ledger {target.name} is in use, and lacks {len(lacking)} of the backup's copies; "
             f"{remedy}"
@@ -145,7 +145,7 @@ def _purged_files(source: Database, target: Database) -> set[str]:
 
 
 def _copy_files(
-    source: Store, target: Store, progress: Progress, leaving: Iterable[str] = ()
+    source: PrivateStore, target: PrivateStore, progress: Progress, leaving: Iterable[str] = ()
 ) -> int:
     """Copy what the target lacks or has damaged, and return how many files that was."""
     left = set(leaving)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from screennet.engines.release import Release
 from screennet.installation.ledger.database import in_parts
 from screennet.installation.opening import Records
-from screennet.installation.private_store import FETCHED_AT_ONCE, Store
+from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore
 from screennet.marking.style.choice import address_of_sample
 from screennet.runtime.digests import digest
 from screennet.runtime.progress import Progress
@@ -23,7 +23,7 @@ class Health:
 
 def check(records: Records, progress: Progress) -> Health:
     ledger, store = records.ledger, records.store
-    pages, others = ledger.register.reference_files(), dict(_other_files(records))
+    pages, others = ledger.history.reference_files(), dict(_other_files(records))
     segments = set(ledger.catalogue.segments().values())
     addresses, faults = [*others, *pages, *segments], {}
     with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
@@ -47,12 +47,12 @@ def check(records: Records, progress: Progress) -> Health:
     ]
     problems += [
         f"{ledger.name_of(document)} was issued, but the ledger lacks its pages"
-        for document in ledger.register.documents_without_pages()
+        for document in ledger.history.documents_without_pages()
     ]
     return Health(len(addresses), problems, [address for address in segments if faults[address]])
 
 
-def fault_of(store: Store, address: str) -> str | None:
+def fault_of(store: PrivateStore, address: str) -> str | None:
     """Read the whole file: S3's record of its hash is only what its writer claimed."""
     try:
         return None if digest(store.location(address).read()) == address else "damaged"
@@ -61,11 +61,11 @@ def fault_of(store: Store, address: str) -> str | None:
 
 
 def _other_files(records: Records) -> Iterator[tuple[str, str]]:
-    for release in records.ledger.register.releases():
+    for release in records.ledger.history.releases():
         yield release, f"release {release[:12]}"
         if not fault_of(records.store, release):
             for address in Release.load(records.store, release).hashes.values():
                 yield address, f"release {release[:12]}"
-    for style in records.ledger.register.styles():
+    for style in records.ledger.history.styles():
         if sample := address_of_sample(style):
             yield sample, "a style's sample"

@@ -1,6 +1,6 @@
 """Deleting a document's references, after which its copies cannot be traced."""
 
-from screennet.index.segment_store import Shelf
+from screennet.index.segment_store import SegmentStore
 from screennet.installation.opening import Installation
 from screennet.runtime.progress import Progress, silent
 from screennet.runtime.threads import using_cores
@@ -16,4 +16,4 @@ def purge(installation: Installation, document: str, progress: Progress = silent
         record_reuses(installation, document, progress)
     with installation.ledger.lock("index"):  # or a segment in the making could bring features back
         installation.ledger.catalogue.purge(document, installation.store.delete)
-    Shelf(installation, installation.settings.cache).update()
+    SegmentStore(installation, installation.settings.cache).update()

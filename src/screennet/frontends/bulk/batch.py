@@ -14,7 +14,7 @@ from screennet.errors import (
 )
 from screennet.frontends.bulk.plan import Job, Plan
 from screennet.index.segment_store import update_index
-from screennet.installation.ledger.bulk_progress import Attempt, Delivery, Route
+from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress, Delivery
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import Run
 from screennet.marking.job import Publisher
@@ -42,7 +42,7 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
     run, storage = Run(installation.store, run_name), installation.storage
     plan, delivered = Plan.of(run), 0
     publisher = Publisher(installation, plan.order(password), storage.at(plan.out))
-    route = installation.ledger.route(plan.route)
+    route = installation.ledger.bulk_progress(plan.route)
     first_error: Exception | None = None
     in_a_row = 0
     with using_cores(installation.settings.cores, opencv_too=False):
@@ -67,7 +67,7 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
     return delivered
 
 
-def _mark(job: Job, publisher: Publisher, route: Route, run: str, *, pass_on: bool) -> int:
+def _mark(job: Job, publisher: Publisher, route: BulkProgress, run: str, *, pass_on: bool) -> int:
     last = route.attempt(job.id(), job.state) or Attempt(job.state, run)
     if last.bars(pass_on=pass_on):  # an earlier try or another run met it first
         return 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from screennet.frontends.bulk.plan import SKIPPED, Job, Plan
-from screennet.installation.ledger.bulk_progress import Attempt, Route
+from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import Run
 from screennet.marking.destination import path_of_copy
@@ -35,7 +35,7 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
     """The ledger says what was done, so the copies of a batch that broke off are listed too."""
     run, storage = Run(installation.store, run_name), installation.storage
     plan = Plan.of(run)
-    route, out = installation.ledger.route(plan.route), storage.at(plan.out)
+    route, out = installation.ledger.bulk_progress(plan.route), storage.at(plan.out)
     lists: dict[str, list[dict[str, Any]]] = {name: [] for name in LISTS}
     lists["warnings"] += ({"source": None, "page": None, "message": x} for x in plan.warnings)
     for batch in plan.batches:
@@ -70,7 +70,9 @@ def _intended(job: Job, out: Location) -> Iterator[_Entry]:
         yield "planned", {"recipient": recipient.name, "path": path}
 
 
-def _done(job: Job, out: Location, route: Route, run: str, is_finished: bool) -> Iterator[_Entry]:
+def _done(
+    job: Job, out: Location, route: BulkProgress, run: str, is_finished: bool
+) -> Iterator[_Entry]:
     last, done = route.attempt(job.id(), job.state), route.deliveries(job.id(), job.source.version)
     if last and last.error:
         yield _failure(last, run)

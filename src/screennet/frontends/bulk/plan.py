@@ -9,7 +9,7 @@ from typing import Any
 from screennet.documents.renderers import choose_renderer
 from screennet.errors import UsageError
 from screennet.frontends.bulk.request import Request
-from screennet.installation.ledger.bulk_progress import Attempt, Route, short_hash
+from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress, short_hash
 from screennet.installation.opening import Installation
 from screennet.installation.places import private_locations
 from screennet.installation.promotions import release_for_marking
@@ -119,7 +119,7 @@ def plan_marking(
     _check_listed(folder, sources)
     last_entry = ledger.catalogue.last_entry()
 
-    route = ledger.route(short_hash(folder.address, out.address))
+    route = ledger.bulk_progress(short_hash(folder.address, out.address))
     redo_all = request.redo == "everything"
     if not request.dry_run:
         make_destination(out)
@@ -189,7 +189,9 @@ def _check_listed(folder: Location, sources: Sequence[Source]) -> None:
         raise UsageError(f"{folder.name} {sources[0].problem}")
 
 
-def _due(sources: Sequence[Source], audience: Audience, route: Route | None) -> Iterator[Job]:
+def _due(
+    sources: Sequence[Source], audience: Audience, route: BulkProgress | None
+) -> Iterator[Job]:
     """Hold one bit for each delivery, since there can be tens of millions."""
     bits = {recipient.id: 1 << n for n, recipient in enumerate(audience.recipients)}
     wanted = {job.id(): job for job in (Job(source, audience.of(source)) for source in sources)}

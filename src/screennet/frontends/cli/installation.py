@@ -21,7 +21,7 @@ release = Typer(help="Choose the release for new copies, and serve it.", no_args
 
 def init() -> None:
     """Make the installation, or bring it up to this version. Running it again does no harm."""
-    from screennet.index.segment_store import Shelf
+    from screennet.index.segment_store import SegmentStore
     from screennet.installation.opening import KEY_FILE, Access, open_installation
     from screennet.installation.promotions import current_release
     from screennet.settings import Settings
@@ -29,9 +29,9 @@ def init() -> None:
     settings = Settings.read()
     with open_installation(settings, Access.UPGRADE) as installation:
         current = current_release(installation, upgrade=True)
-        shelf = Shelf(installation, settings.cache)
-        shelf.update()
-        shelf.add_thumbnails()
+        segment_store = SegmentStore(installation, settings.cache)
+        segment_store.update()
+        segment_store.add_thumbnails()
         origin = "SCREENNET_KEY" if settings.key else settings.home / KEY_FILE
         say(f"ledger   {installation.ledger.name}")
         say(f"store    {installation.store.root.name}")

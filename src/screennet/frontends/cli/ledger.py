@@ -81,7 +81,7 @@ def lineage(document: Document = None, as_lines: AsLines = False) -> None:
     with _opened() as installation:
         only = None if document is None else find_document(document, installation)
         name_of = cache(installation.ledger.name_of)
-        for one in installation.ledger.register.handovers(only):
+        for one in installation.ledger.history.handovers(only):
             earlier, later = name_of(one.document), name_of(one.later_document)
             if as_lines:
                 row = {
@@ -109,20 +109,20 @@ def check() -> None:
 
     Exits 1 if any is missing or damaged.
     """
-    from screennet.index.segment_store import Shelf
+    from screennet.index.segment_store import SegmentStore
     from screennet.upkeep import check as checking
 
     with _opened() as installation:
         with progress_bar("Checking") as progress:
             health = checking.check(installation, progress)
         for state, remark in DELIVERY_REMARKS.items():
-            if count := installation.ledger.register.count_deliveries(state):
+            if count := installation.ledger.history.count_deliveries(state):
                 complain(f"warning: {counted(count, 'file')} in `screennet ledger list`: {remark}")
         if health.bad_segments:  # tracing does without them
             installation.ledger.catalogue.drop_segments(health.bad_segments)
         _stop_on(health.problems, "`screennet ledger restore` puts files back from a backup.")
         if health.bad_segments:
-            Shelf(installation, installation.settings.cache).update()
+            SegmentStore(installation, installation.settings.cache).update()
             say(f"Made {counted(len(health.bad_segments), 'file')} of the page index again.")
     say(f"The key fits the ledger, and the store's {counted(health.files, 'file')} are whole.")
 
@@ -198,7 +198,7 @@ def _receipts(
     from screennet.installation.document_names import find_document
     from screennet.marking.recipients import ids as recipients
 
-    return installation.ledger.register.receipts(
+    return installation.ledger.history.receipts(
         document=None if document is None else find_document(document, installation),
         recipient=None if recipient is None else recipients.Recipient.parse(recipient).id,
     )

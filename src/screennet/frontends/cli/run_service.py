@@ -56,7 +56,7 @@ def api(
     from screennet.marks.compose import check_strength
     from screennet.runtime.listener import Listener
     from screennet.service.callers import MARK, Callers
-    from screennet.service.handlers import Desk
+    from screennet.service.handlers import Handlers
     from screennet.service.jobs import Policy
     from screennet.service.locations import allowed_folder
     from screennet.settings import Settings
@@ -84,7 +84,7 @@ def api(
     with open_installation(settings, access, storage) as installation:
         look = choose_style(style, storage.at, installation.store), strength
         policy = Policy(tuple(allowed), max_megabytes * 10**6, *look, keep_text, ink, renderer)
-        check = Desk(installation, policy).maker if marks else installation.refreshed
+        check = Handlers(installation, policy).maker if marks else installation.refreshed
         check()
         confirm = installation.ledger.confirm_delivery
         service = Service(

@@ -47,7 +47,7 @@ def _attempt(row: Any) -> Attempt:
     return Attempt(row.version, row.run, row.deaths, row.error, row.warnings, row.needs_pass_on)
 
 
-class Route:
+class BulkProgress:
     """Each `source` here is the `id` of a job."""
 
     def __init__(self, database: Database, route_id: str) -> None:

@@ -56,7 +56,7 @@ class Handover:
     later_page: int
 
 
-class Register:
+class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -10,10 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from screennet.errors import DocumentError, UsageError
-from screennet.installation.ledger.bulk_progress import Route
+from screennet.installation.ledger.bulk_progress import BulkProgress
 from screennet.installation.ledger.catalogue import Catalogue
 from screennet.installation.ledger.database import Database, in_parts
-from screennet.installation.ledger.history import Register
+from screennet.installation.ledger.history import History
 from screennet.installation.ledger.lineage import Lineage
 from screennet.installation.ledger.records import (
     Copy,
@@ -47,13 +47,13 @@ class Ledger:
         self.is_shared = database.is_shared
         self.catalogue = Catalogue(database)
         self.lineage = Lineage(database)
-        self.register = Register(database)
+        self.history = History(database)
 
     def lock(self, subject: str) -> AbstractContextManager[object]:
         return self._database.lock(subject)
 
-    def route(self, route_id: str) -> Route:
-        return Route(self._database, route_id)
+    def bulk_progress(self, route_id: str) -> BulkProgress:
+        return BulkProgress(self._database, route_id)
 
     def key_ids(self) -> list[str]:
         """Return the keys' ids, the oldest first."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from screennet.engines.release import Release
 from screennet.errors import ServiceError
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.run_files import Run
 from screennet.learning.retraining import step_folders as parcels
 from screennet.learning.retraining.snapshot import Snapshot
@@ -20,7 +20,7 @@ from screennet.settings import Settings
 KEPT_FOR = timedelta(days=14)
 
 
-def train_candidate(run: Run, store: Store) -> None:
+def train_candidate(run: Run, store: PrivateStore) -> None:
     """Train from the base release. A retry on the same machine resumes from its checkpoint."""
     from screennet.learning.training.fit import train
     from screennet.learning.training.parts import KEPT_FILES
@@ -39,7 +39,7 @@ def train_candidate(run: Run, store: Store) -> None:
     shutil.rmtree(work)
 
 
-def export_candidate(run: Run, store: Store) -> str:
+def export_candidate(run: Run, store: PrivateStore) -> str:
     """Export in a process of its own, since this one's Keras may have trained on JAX."""
     with parcels.received(parcels.WEIGHTS, run, store) as weights:
         folder = weights / "release"

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, replace
 
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 
 LINEAGE = "training/lineage.json"
 
@@ -16,7 +16,7 @@ class Lineage:
     """Each image that a promoted release learned from. A rollback does not make it new again."""
 
     @classmethod
-    def of(cls, store: Store) -> "Lineage":
+    def of(cls, store: PrivateStore) -> "Lineage":
         file = store.root / LINEAGE
         return cls(**json.loads(file.read())) if file.occupant() else cls({}, [])
 
@@ -27,5 +27,5 @@ class Lineage:
     def with_release(self, release: str, base: str) -> "Lineage":
         return replace(self, origins=self.origins | {release: self.origin_of(base)})
 
-    def write(self, store: Store) -> None:
+    def write(self, store: PrivateStore) -> None:
         (store.root / LINEAGE).write(json.dumps(asdict(self)).encode())

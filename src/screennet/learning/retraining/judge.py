@@ -8,7 +8,7 @@ from screennet.engines.release import Release
 from screennet.errors import UsageError
 from screennet.installation.ledger import Promotion
 from screennet.installation.opening import Records
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.promotions import keep_whole
 from screennet.installation.run_files import Run
 from screennet.learning.retraining import step_folders as parcels
@@ -52,7 +52,7 @@ class Decision:
     """The scores, in Markdown."""
 
 
-def judge(run: Run, store: Store) -> Decision:
+def judge(run: Run, store: PrivateStore) -> Decision:
     """Score the candidate beside the current release, and write the report."""
     snapshot = Snapshot.of(run)
     lineage, pages = Lineage.of(store), load_images(snapshot.held_out, store)

@@ -12,7 +12,7 @@ from screennet.errors import UsageError
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.tiles import BITS
 from screennet.installation.opening import Records
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.promotions import current_release
 from screennet.installation.run_files import Run
 from screennet.learning.pairs import Pair
@@ -49,7 +49,7 @@ class Snapshot:
     def data(self) -> set[str]:
         return {*self.pages, *(photo for _, photo in self.pairs)}
 
-    def examples(self, store: Store) -> Examples:
+    def examples(self, store: PrivateStore) -> Examples:
         pairs = [Pair(*load_images(halves, store)) for halves in self.pairs]
         return Examples(load_images(self.pages, store), pairs)
 
@@ -102,7 +102,7 @@ def take_snapshot(
     return snapshot
 
 
-def load_images(addresses: Iterable[str], store: Store) -> list[Pixels]:
+def load_images(addresses: Iterable[str], store: PrivateStore) -> list[Pixels]:
     files = (np.frombuffer(store.get(address), np.uint8) for address in addresses)
     return [np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB)) for file in files]
 
@@ -112,11 +112,11 @@ def _pixels_id(image: Pixels) -> str:
     return digest(image.tobytes())
 
 
-def _keep(image: Pixels, store: Store) -> str:
+def _keep(image: Pixels, store: PrivateStore) -> str:
     return store.put(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
 
 
-def _held_out(pages: list[str], store: Store) -> list[str]:
+def _held_out(pages: list[str], store: PrivateStore) -> list[str]:
     """Return the pages that the first run set aside. They are known by content, not by name."""
     file = store.root / HELD_OUT
     if not file.occupant():

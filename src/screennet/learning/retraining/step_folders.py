@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from screennet.errors import UsageError
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.run_files import Run
 from screennet.runtime.digests import digest
 from screennet.runtime.leftovers import scratch_folder
@@ -19,7 +19,7 @@ WEIGHTS = "weights"
 CANDIDATE = "candidate"
 
 
-def send(kind: str, files: Iterable[Path], run: Run, store: Store) -> None:
+def send(kind: str, files: Iterable[Path], run: Run, store: PrivateStore) -> None:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for file in files:
@@ -29,7 +29,7 @@ def send(kind: str, files: Iterable[Path], run: Run, store: Store) -> None:
 
 
 @contextmanager
-def received(kind: str, run: Run, store: Store) -> Iterator[Path]:
+def received(kind: str, run: Run, store: PrivateStore) -> Iterator[Path]:
     content = (store.root / f"training/{kind}.zip").read()
     if digest(content) != run.read(f"{kind}.json"):
         raise UsageError(f"a later run has replaced this run's {kind}; start a new run")

@@ -15,7 +15,7 @@ from screennet.learning.training.loop import Batch, Objective
 from screennet.learning.training.lpips import Lpips
 from screennet.learning.training.noise import distort
 from screennet.learning.training.preset import Preset
-from screennet.learning.training.random_draws import Dice
+from screennet.learning.training.random_draws import RandomDraws
 
 # In cells. What survives this blur is what a reader sees as mottling at fit-to-screen.
 MOTTLE_SIGMA = 1.2
@@ -84,11 +84,11 @@ class JointObjective(Objective):
             )
 
     def _send(self, tiles: Tensor, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        dice, spread = Dice(tiles, self.seeds), self.preset.spread_db
+        draws, spread = RandomDraws(tiles, self.seeds), self.preset.spread_db
         change = self.networks.encoder(tiles, words)
-        depth = ops.exp(self.networks.log_depth) * 10 ** (dice.between(-spread, spread) / 20)
+        depth = ops.exp(self.networks.log_depth) * 10 ** (draws.between(-spread, spread) / 20)
         marked = ops.clip(tiles + depth * to_tile(change), 0, 255)
-        return change, marked, distort(marked, tiles, dice, self.moire)
+        return change, marked, distort(marked, tiles, draws, self.moire)
 
     def _patches(self, *batches: Tensor) -> list[Tensor]:
         """Cut the same random patch from each. VGG on whole tiles is too slow for a CPU."""

@@ -14,7 +14,7 @@ from screennet.learning.training.fringes import moire_loss, waves_for
 from screennet.learning.training.loop import Batch, Objective
 from screennet.learning.training.parts import MOIRE_FILE, moire_for
 from screennet.learning.training.preset import preset_in
-from screennet.learning.training.random_draws import Dice
+from screennet.learning.training.random_draws import RandomDraws
 from screennet.learning.training.screen_pairs import PairCrops
 
 
@@ -37,7 +37,7 @@ def imitation_loss(moire: MoireBase, batch: Batch, seeds: keras.random.SeedGener
 
 def _imitate(moire: MoireBase, batch: Batch, seeds: keras.random.SeedGenerator) -> Tensor:
     clean, _, _, codes = batch
-    return moire(clean, waves_for(codes, Dice(clean, seeds)))
+    return moire(clean, waves_for(codes, RandomDraws(clean, seeds)))
 
 
 def fill_bank(moire: MoireBase, crops: PairCrops, seed: int) -> None:
@@ -52,6 +52,6 @@ def imagine(folder: Path, clean: Pixels) -> Pixels:
     """Give (n, 200, 200, 3) images random moire, by the network of a run or a release."""
     moire = moire_for(preset_in(folder))
     load_weights(moire, folder / MOIRE_FILE)
-    dice = Dice(clean, keras.random.SeedGenerator(0))
-    made = moire(clean.astype(np.float32), waves_for(dice.row_of(moire.bank), dice))
+    draws = RandomDraws(clean, keras.random.SeedGenerator(0))
+    made = moire(clean.astype(np.float32), waves_for(draws.row_of(moire.bank), draws))
     return np.asarray(np.clip(np.rint(ops.convert_to_numpy(made)), 0, 255), np.uint8)

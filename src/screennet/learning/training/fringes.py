@@ -21,7 +21,7 @@ from screennet.learning.nets.filters import (
     unit_grid,
 )
 from screennet.learning.nets.moire import FAMILIES
-from screennet.learning.training.random_draws import Dice
+from screennet.learning.training.random_draws import RandomDraws
 
 # In cycles a pixel. Curved fringes spread over about this much of a tile's spectrum.
 FAMILY_RADIUS = 0.07
@@ -55,7 +55,7 @@ def code_of(residual: Floats, flat: Floats) -> Floats:
     return np.array([*code, *np.sqrt(floor * SIDE**2 + excess.sum(axis=(0, 1)))], np.float32)
 
 
-def waves_for(codes: Tensor, dice: Dice) -> Tensor:
+def waves_for(codes: Tensor, draws: RandomDraws) -> Tensor:
     """Draw (batch, 200, 200, 7) planes that fit (batch, 17) codes."""
     *families, luma_noise, chroma_noise = ops.split(codes[:, None, None], codes.shape[1], axis=-1)
     x, y = unit_grid(SIDE)
@@ -63,12 +63,12 @@ def waves_for(codes: Tensor, dice: Dice) -> Tensor:
     fringes = 0.0
     for first in range(0, len(families), 5):
         across, down, spread, luma, chroma = families[first : first + 5]
-        curve = sum(bend * dice.between(-1, 1) for bend in bends) * spread
-        phase = math.tau * (SIDE / 2 * (across * x + down * y + curve) + dice.between(0, 1))
-        hue = phase + dice.between(0, math.tau)
+        curve = sum(bend * draws.between(-1, 1) for bend in bends) * spread
+        phase = math.tau * (SIDE / 2 * (across * x + down * y + curve) + draws.between(0, 1))
+        hue = phase + draws.between(0, math.tau)
         planes = [luma * 2**0.5 * ops.cos(phase), chroma * ops.cos(hue), chroma * ops.sin(hue)]
         fringes += ops.concatenate(planes, axis=-1)
-    fine, coarse = dice.field(SIDE), smooth(dice.field(SIDE, 3), 0.8) * 2.8
+    fine, coarse = draws.field(SIDE), smooth(draws.field(SIDE, 3), 0.8) * 2.8
     noise = [fine * luma_noise, coarse[..., :1] * luma_noise, coarse[..., 1:] * chroma_noise]
     return ops.concatenate([fringes, *noise], axis=-1)
 

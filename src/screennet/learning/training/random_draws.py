@@ -11,7 +11,7 @@ from screennet.learning.nets.filters import Tensor
 POOL = 128
 
 
-class Dice:
+class RandomDraws:
     """Draws one value for each tile of a batch, shaped (batch, 1, 1, channels)."""
 
     def __init__(self, batch: Tensor, seeds: keras.random.SeedGenerator) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from screennet.errors import UsageError
 from screennet.imaging.arrays import Floats
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.marking.source_pages import page_of
 from screennet.marking.style.paper_samples import DARKEST, SAMPLE, named_sample, sample_of
 from screennet.storage import Location
@@ -15,7 +15,7 @@ NAMES = ("paper", "aged", "none")
 _OWN = "sample:"
 
 
-def choose_style(typed: str, locate: Callable[[str], Location], store: Store) -> str:
+def choose_style(typed: str, locate: Callable[[str], Location], store: PrivateStore) -> str:
     """Return the ledger's name for a style. A user's own sample is kept, for a retry to find."""
     name, sample = typed.strip().lower(), sample_typed(typed, locate)
     return name if name in NAMES or sample is None else _OWN + store.put(sample.tobytes())
@@ -49,7 +49,7 @@ def address_of_sample(style: str) -> str | None:
     return style.removeprefix(_OWN) if style.startswith(_OWN) else None
 
 
-def sample_for(style: str, store: Store) -> Floats | None:
+def sample_for(style: str, store: PrivateStore) -> Floats | None:
     if address := address_of_sample(style):
         return np.frombuffer(store.get(address), "<f4").reshape(SAMPLE, SAMPLE, 3)
     return named_sample(style)

@@ -10,7 +10,7 @@ from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger import Copy, PageRecord, Reference
 from screennet.installation.ledger.lineage import Placement, Reuse
 from screennet.installation.opening import Installation
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_image
 from screennet.marks.canvas import canvases_for
 from screennet.tracing.examine import Seen
@@ -32,7 +32,7 @@ def recorded_figures(copy: Copy, page: PageRecord, installation: Installation) -
 
 
 def figures_in_view(
-    seen: Seen, page: PageRecord, others: Sequence[tuple[Seen, PageRecord]], store: Store
+    seen: Seen, page: PageRecord, others: Sequence[tuple[Seen, PageRecord]], store: PrivateStore
 ) -> Iterator[Figure]:
     """Yield a figure for each later page that was found at the same place in the leak.
 
@@ -50,7 +50,7 @@ def figures_in_view(
 
 
 def placement_near(
-    guess: Warp, earlier: PageRecord, later: Pixels, cells: Pixels, store: Store
+    guess: Warp, earlier: PageRecord, later: Pixels, cells: Pixels, store: PrivateStore
 ) -> Placement:
     """Refine a guess that is right in some cells. With no ink to go by, it stays inexact."""
     image, on = as_grey(load_image(store, earlier.references[0])), Leak(as_grey(later))

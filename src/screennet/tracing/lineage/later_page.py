@@ -2,7 +2,7 @@
 
 from screennet.imaging.warps import Leak
 from screennet.index.page_index import Entry
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.tracing.examine import Examination, Seen
 from screennet.tracing.lineage.later_copy import LaterEvidence
 from screennet.tracing.locate.align import Alignment
@@ -24,7 +24,7 @@ def read_later_page(
     other.readings.extend(evidence.readings)
 
 
-def _sighting(evidence: LaterEvidence, leak: Leak, store: Store) -> Sighting:
+def _sighting(evidence: LaterEvidence, leak: Leak, store: PrivateStore) -> Sighting:
     later = evidence.figure.later
     reference = later.references[0]
     entry, fit = Entry(0, reference, (later,), store), None

@@ -8,7 +8,7 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.installation.ledger import Copy, PageRecord
 from screennet.installation.opening import Installation
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_grey
 from screennet.runtime.threads import in_parallel
 from screennet.tracing.examine import Seen
@@ -78,7 +78,7 @@ class LaterSearch:
 class _ShownPart:
     """What one image of a leak shows of one page."""
 
-    def __init__(self, seen: Seen, page: PageRecord, store: Store) -> None:
+    def __init__(self, seen: Seen, page: PageRecord, store: PrivateStore) -> None:
         self._seen, self._page = seen, page
         self._image = load_grey(store, page.references[0])
         aspect, shapes = page.width / page.height, _shapes(seen, page)

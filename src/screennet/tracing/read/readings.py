@@ -14,7 +14,7 @@ from screennet.imaging.tiles import BITS, TILE
 from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger import Copy, PageRecord
 from screennet.installation.opening import Installation
-from screennet.installation.private_store import Store
+from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_image
 from screennet.marks.canvas import Canvas
 from screennet.marks.ink.read import read_strokes
@@ -70,7 +70,7 @@ class Rectified:
         return np.asarray(grid.mean(axis=(1, 3)).ravel() >= LEAST_IN_VIEW)
 
 
-def rectified(sighting: Sighting, store: Store) -> Iterator[Rectified]:
+def rectified(sighting: Sighting, store: PrivateStore) -> Iterator[Rectified]:
     """Yield each of the page's canvases on which the leak is large enough to be read."""
     for layer, reference in enumerate(sighting.entry.pages[0].references):
         leak, warp = sighting.leak, sighting.alignment.warp

@@ -72,7 +72,7 @@ def write_report(
 
 
 def _section(finding: Finding, installation: Installation) -> Section:
-    scores, register = finding.scores, installation.ledger.register
+    scores, history = finding.scores, installation.ledger.history
     named = scores.within(NAMING_BOUND) if scores else []
     shown: list[Exhibit] = []
     found, compared, differing, marked = 0, 0, [], set()
@@ -84,7 +84,7 @@ def _section(finding: Finding, installation: Installation) -> Section:
             marked.add(exhibit.origin)
         shown = sorted([*shown, exhibit], key=lambda one: not one.differences)[:MOST_EXHIBITS]
     receipts = (
-        register.receipts(document=s.copy.document, recipient=s.copy.recipient) for s in named
+        history.receipts(document=s.copy.document, recipient=s.copy.recipient) for s in named
     )
     return Section(
         finding.verdict,
