@@ -20,8 +20,8 @@ from stack.processes import HOST, ROOT, free_port, wait_for
 from stack.services import ApiServer
 
 TOKENS = {
-    "SCREENNET_API_TOKENS": "dms:mark-secret, handlers:both:secret",
-    "SCREENNET_API_TRACE_TOKENS": "inquiry:trace-secret,handlers:both:secret",
+    "SCREENNET_API_TOKENS": "dms:mark-secret, desk:both:secret",
+    "SCREENNET_API_TRACE_TOKENS": "inquiry:trace-secret,desk:both:secret",
 }
 
 

@@ -115,7 +115,7 @@ def test_each_delivery_is_recorded_and_is_the_command_lines_copy(api, run, tmp_p
     rows = run("ledger", "list", "--json", "--document", source).stdout.splitlines()
     assert [(row["caller"], row["reference"]) for row in map(json.loads, rows)] == [
         *[("dms", "same")] * 2,
-        ("handlers", ""),
+        ("desk", ""),
         ("", ""),
     ]
     assert pymupdf.open(stream=copies[0])[0].get_text()

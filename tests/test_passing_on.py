@@ -153,6 +153,13 @@ def test_three_lines_quoted_small_do_not_name_her(tmp_path, run, is_purged):
     assert f"alice's copy of {deed}" in verdict.reason
 
 
+def test_a_mirrored_figure_does_not_name_her(small, tmp_path):
+    page, [area] = pasted((read(copy_of(small, "alice"))[:, ::-1], (300, 900)))
+    bobs = read(copy_of(save(page, tmp_path / "report.jpg", quality=90), "bob"))
+    [verdict] = screennet.trace(save(bobs[area], tmp_path / "crop.png"), document=small)
+    assert (verdict.recipients, verdict.step) == ((), "lineage")
+
+
 def test_the_last_of_several_alike_pictures_on_a_slide_does_not_name_her(small, tmp_path):
     alices = encoded(read(copy_of(small, "alice")), "PNG")
     with pymupdf.open() as document:

@@ -53,7 +53,7 @@ def test_small_print_gets_more_pixels(tmp_path):
 @pytest.mark.parametrize("kind", ["QRCode", "DataMatrix", "Code128"])
 @pytest.mark.parametrize("how", ["boxes", "a picture", "boxes on a coarse scan"])
 def test_a_fine_code_is_still_read(tmp_path, kind, how):
-    text, module = "box 4471 segment_store 9920 harbour office", 0.45
+    text, module = "box 4471 shelf 9920 harbour office", 0.45
     code = zxingcpp.create_barcode(text, getattr(zxingcpp.BarcodeFormat, kind), force_square=True)
     dark = np.array(zxingcpp.write_barcode_to_image(code, add_quiet_zones=False)) < 128
     pdf = Pdf().picture(cv2.resize(PAPER, None, fx=2, fy=2)) if "scan" in how else Pdf()

@@ -28,6 +28,8 @@ class Placement:
     """(GRID, GRID): the cells of the earlier page that the later one surely does not hold."""
     is_exact: bool
     """False if the two pages' ink could not be aligned, so that it may be pixels out."""
+    is_mirrored: bool = False
+    """Whether the warp leads to the later page's mirror image."""
 
     def as_text(self) -> str:
         saved = {
@@ -35,6 +37,7 @@ class Placement:
             "bend": self.bend.tolist(),
             "absent": np.packbits(self.absent).tobytes().hex(),
             "is_exact": self.is_exact,
+            "is_mirrored": self.is_mirrored,
         }
         return json.dumps(saved)
 
@@ -43,8 +46,9 @@ class Placement:
         saved = json.loads(text)
         cells = np.unpackbits(np.frombuffer(bytes.fromhex(saved["absent"]), np.uint8))
         absent = cells.reshape(GRID, GRID).astype(bool)
+        homography, bend = np.array(saved["homography"]), np.array(saved["bend"])
         return cls(
-            np.array(saved["homography"]), np.array(saved["bend"]), absent, saved["is_exact"]
+            homography, bend, absent, is_exact=saved["is_exact"], is_mirrored=saved["is_mirrored"]
         )
 
 

@@ -62,8 +62,11 @@ class Figure:
         return math.sqrt(pixels / self.earlier.references[0].canvas.tiles) / TILE
 
     def warp_from_later(self, onward: Warp, cells: Pixels) -> Warp | None:
-        """Turn a warp from the earlier page, right in some cells, into one from the later."""
-        if not self.placement:
+        """Turn a warp from the earlier page, right in some cells, into one from the later.
+
+        No warp can mirror, so a mirrored figure has none.
+        """
+        if not self.placement or self.placement.is_mirrored:
             return None
         cells = cells & self.held
         return warp_between(moved(warp_of(self.placement), cells), moved(onward, cells))
@@ -73,6 +76,7 @@ class Figure:
         if not self.placement:
             return scores_of(copies, [], installation)
         image = Leak(load_image(installation.store, self.later.references[-1]))
+        image = image.mirrored if self.placement.is_mirrored else image
         warp = warp_of(self.placement)
         readings = readings_at(installation, self.earlier, copies, image, warp, self.held)
         return scores_of(copies, readings, installation)

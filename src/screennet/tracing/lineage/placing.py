@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -24,11 +25,23 @@ INLIERS_WITHOUT_ALIGNMENT = 16
 SAME_PLACE = 0.012
 # The cost of a bend's terms, against squared misses. It keeps a small figure's fit from straying.
 BEND_COST = 1e-3
+_MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
 
 
 def placements(earlier: Pixels, later: Pixels, proposals: Sequence[Proposal]) -> list[Placement]:
     """Check proposals, the best first, for one pair of canvas images."""
     earlier, on = as_grey(earlier), Leak(as_grey(later))
+    plain = [one for one in proposals if np.linalg.det(one.homography) > 0]
+    mirrored = [
+        replace(one, homography=_MIRROR @ one.homography)
+        for one in proposals
+        if np.linalg.det(one.homography) < 0
+    ]
+    in_mirror = _placements_on(on.mirrored, earlier, mirrored) if mirrored else []
+    return _placements_on(on, earlier, plain) + [replace(x, is_mirrored=True) for x in in_mirror]
+
+
+def _placements_on(on: Leak, earlier: Pixels, proposals: Sequence[Proposal]) -> list[Placement]:
     found: list[Placement] = []
     tried: list[Warp] = []
     for proposal in proposals:
