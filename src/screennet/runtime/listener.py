@@ -1,10 +1,8 @@
-"""Where a gRPC server listens, and with which certificate."""
+"""Where a server listens, and with which certificate."""
 
 import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
-
-import grpc
 
 from screennet.errors import UsageError
 
@@ -34,18 +32,3 @@ class Listener:
 
     def address(self, port: int) -> str:
         return f"[{self.bare_host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
-
-    def bind(self, server: grpc.Server | grpc.aio.Server) -> str:
-        """Return the address, with the port that was taken."""
-        address = self.address(self.port)
-        try:
-            if not (self.cert and self.key):
-                return self.address(server.add_insecure_port(address))
-            pair = self.key.read_bytes(), self.cert.read_bytes()
-            clients = self.client_ca.read_bytes() if self.client_ca else None
-            credentials = grpc.ssl_server_credentials([pair], clients, clients is not None)
-            return self.address(server.add_secure_port(address, credentials))
-        except RuntimeError as error:
-            raise UsageError(
-                f"cannot listen on {address}: the port is taken, or the host or a TLS file is wrong"
-            ) from error

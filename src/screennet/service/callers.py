@@ -1,14 +1,12 @@
 """Who may call, and what each may do."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-
-from grpc import StatusCode
 
 from screennet.errors import UsageError
 from screennet.runtime.digests import digest
-from screennet.service.refusals import RefusalError
+from screennet.service.refusals import Reason, RefusalError
 from screennet.settings import Settings
 
 MARK, TRACE = "Mark", "Trace"
@@ -16,7 +14,8 @@ VARIABLES = {MARK: "SCREENNET_API_TOKENS", TRACE: "SCREENNET_API_TRACE_TOKENS"}
 # Nothing slows down guessing, so a secret that other machines can try must be long.
 LEAST_PUBLIC_SECRET = 16
 
-# gRPC's metadata is ASCII. With no space or semicolon in a secret, two tokens cannot pass for one.
+# A secret is ASCII, as headers are. It has no space or semicolon, so that two tokens with one of
+# those between them are refused, and not read as one token with a long secret.
 _TOKEN = re.compile(r"(\w[\w.@ -]{0,99}?)\s*:\s*([!#-&(-:<-~]+)")
 
 
@@ -28,7 +27,7 @@ class Caller:
     def check(self, method: str) -> None:
         if method not in self.methods:
             message = f"this token has no right to {method.lower()}; {VARIABLES[method]} grants it"
-            raise RefusalError(StatusCode.PERMISSION_DENIED, message)
+            raise RefusalError(Reason.FORBIDDEN, message)
 
 
 class Callers:
@@ -45,7 +44,7 @@ class Callers:
                 hashed = digest(secret.encode())
                 known = self._by_hash.get(hashed, Caller(name, frozenset()))
                 if known.name != name:
-                    raise UsageError(f"{known.name} and {name} have the same secret")
+                    raise UsageError(f"{known.name} and {name} have the same secret; change one")
                 self._by_hash[hashed] = Caller(name, known.methods | {method})
         if not self._by_hash:
             raise UsageError(
@@ -56,14 +55,15 @@ class Callers:
     def any_may(self, method: str) -> bool:
         return any(method in caller.methods for caller in self._by_hash.values())
 
-    def identify(self, metadata: Iterable[tuple[str, str]]) -> Caller:
-        scheme, _, secret = dict(metadata).get("authorization", "").strip().partition(" ")
+    def identify(self, authorization: str) -> Caller:
+        scheme, _, secret = authorization.strip().partition(" ")
         if scheme.lower() != "bearer":
-            message = "send the metadata `authorization: Bearer SECRET`"
-            raise RefusalError(StatusCode.UNAUTHENTICATED, message)
+            message = "send `authorization: Bearer SECRET` in the call's metadata or headers"
+            raise RefusalError(Reason.UNKNOWN_CALLER, message)
         if caller := self._by_hash.get(digest(secret.strip().encode())):
             return caller
-        raise RefusalError(StatusCode.UNAUTHENTICATED, "the token is not known")
+        message = "the token is not known; ask the service's operator for one"
+        raise RefusalError(Reason.UNKNOWN_CALLER, message)
 
 
 def _parse(tokens: str, method: str) -> Iterator[tuple[str, str]]:

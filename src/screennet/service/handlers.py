@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from grpc import StatusCode
-
 from screennet.documents.base import Note
 from screennet.installation.document_names import find_recorded
 from screennet.installation.ledger import Promotion, Publication
@@ -16,7 +14,7 @@ from screennet.runtime.digests import digest_file
 from screennet.runtime.spans import spans
 from screennet.service.jobs import File, MarkJob, Policy, Recorded, TraceJob
 from screennet.service.locations import source_at
-from screennet.service.refusals import RefusalError
+from screennet.service.refusals import Reason, RefusalError
 from screennet.storage import LocalLocation, Source, printable
 from screennet.tracing.job import Tracer
 from screennet.tracing.verdict import Verdict
@@ -70,7 +68,7 @@ class Handlers:
         self, job: MarkJob, source: str, check_wanted: Callable[[], None], made: Made
     ) -> Recorded:
         sha256, path = digest_file(made.file), made.file.rename(job.file.folder / "copy")
-        asked = job.caller, job.reference, spans(job.pages)
+        asked = job.caller, job.request_id, spans(job.pages)
         check_wanted()
         publication = Publication(made.copy, source, "", sha256, made.keeps_text, *asked)
         row = self._installation.ledger.add_publication(publication, made.pages)
@@ -90,4 +88,4 @@ class Handlers:
 def _raise_blocked(events: Iterable[object]) -> None:
     for event in events:
         if isinstance(event, Blocked):
-            raise RefusalError(StatusCode.FAILED_PRECONDITION, event.error)
+            raise RefusalError(Reason.BLOCKED, event.error)

@@ -49,7 +49,8 @@ class MarkJob:
     pages: tuple[int, ...]
     keep_text: bool
     caller: str
-    reference: str
+    request_id: str
+    """The caller's own id for its request. The wire and the ledger call it `reference`."""
     pass_on: bool
 
 

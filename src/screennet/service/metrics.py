@@ -3,29 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from grpc import StatusCode
-from prometheus_client import Counter, Gauge, Histogram, start_http_server
+from prometheus_client import Counter, Gauge, start_http_server
 
 from screennet.errors import UsageError
 from screennet.runtime.listener import Listener
 
-_METHOD = "grpc_service", "grpc_method"
-_SECONDS = 0.05, 0.1, 0.25, 0.5, 1, 1.5, 2.5, 5, 10, 30, 60, 300, 1800
-
-# The names that gRPC dashboards expect.
-_HANDLED = Counter("grpc_server_handled", "Calls that have ended.", [*_METHOD, "grpc_code"])
-_HANDLING = Histogram("grpc_server_handling_seconds", "Their times.", _METHOD, buckets=_SECONDS)
+# The buckets for the time that a call takes. Each front end counts its own calls.
+CALL_SECONDS = 0.05, 0.1, 0.25, 0.5, 1, 1.5, 2.5, 5, 10, 30, 60, 300, 1800
 
 CALLS = Gauge("screennet_calls", "Calls that are in hand.")
 JOBS = Gauge("screennet_jobs", "Calls that have a worker, or wait for one.")
 RESTARTS = Counter("screennet_worker_restarts", "Workers that died, or were ended with their call.")
 PAGES = Counter("screennet_pages_marked", "Pages in the copies that were recorded.")
 VERDICTS = Counter("screennet_verdicts", "Traces.", ["verdict"])
-
-
-def count_call(service: str, method: str, code: StatusCode, seconds: float) -> None:
-    _HANDLED.labels(service, method, code.name).inc()
-    _HANDLING.labels(service, method).observe(seconds)
 
 
 @contextmanager
@@ -35,7 +25,7 @@ def exposed(listener: Listener, port: int) -> Iterator[str]:
     try:
         server, _ = start_http_server(port, listener.bare_host, certfile=cert, keyfile=key)
     except OSError as error:
-        raise UsageError(f"cannot serve metrics on port {port}: {error}") from error
+        raise UsageError(f"cannot serve metrics on port {port}: {error}; choose another") from error
     with server:
         try:
             yield f"http{'s' * bool(cert)}://{listener.address(server.server_port)}/metrics"

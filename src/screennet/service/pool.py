@@ -6,12 +6,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from grpc import StatusCode
-
 from screennet.errors import ServiceError
 from screennet.service import metrics
 from screennet.service.jobs import Job, Policy
-from screennet.service.refusals import RefusalError
+from screennet.service.refusals import Reason, RefusalError
 from screennet.service.worker import READY, UNWANTED, work
 
 # A worker stops at its next page. One that takes longer than this to get there is replaced.
@@ -45,9 +43,9 @@ class Worker:
             return await self._receive()
         except _GONE:
             self.kill()
-            message = "a worker died on this file, perhaps for want of memory"
+            message = "a worker died on this file, perhaps for want of memory; ask for fewer pages"
             cause = f"its exit code is {self._process.exitcode}"
-            raise RefusalError(StatusCode.INTERNAL, message, cause) from None
+            raise RefusalError(Reason.INTERNAL, message, cause) from None
         except asyncio.CancelledError:
             try:
                 self._pipe.send(UNWANTED)
@@ -85,7 +83,7 @@ class Pool:
         try:
             for worker in [self._new() for _ in range(size)]:
                 if not await worker.ready():
-                    raise ServiceError("a worker process did not start")
+                    raise ServiceError("a worker process did not start; its error is above")
                 self._idle.put_nowait(worker)
             yield
         finally:

@@ -12,8 +12,6 @@ from functools import cache
 from multiprocessing.connection import Connection
 from typing import cast
 
-from grpc import StatusCode
-
 from screennet.documents.isolation.readers import start_reader_early
 from screennet.index.segment_store import update_index
 from screennet.installation.opening import Access, Installation, open_installation
@@ -21,7 +19,7 @@ from screennet.runtime.allocator import reuse_freed_memory
 from screennet.runtime.threads import using_cores
 from screennet.service.handlers import Handlers
 from screennet.service.jobs import Job, MarkJob, Policy, Recorded
-from screennet.service.refusals import RefusalError, refusal_of
+from screennet.service.refusals import Reason, RefusalError, refusal_of
 from screennet.settings import Settings
 from screennet.tracing.verdict import Verdict
 
@@ -39,7 +37,7 @@ def work(server: Connection, policy: Policy) -> None:
     job: Job | None = None
     with ExitStack() as opened, suppress(EOFError, ConnectionError):
 
-        @cache  # but not an error, so a worker that starts during an outage outlives it
+        @cache  # An error is not cached, so after an outage the next job opens it again.
         def open_handlers() -> tuple[Installation, Handlers]:
             installation = opened.enter_context(open_installation(Settings.read(), Access.EXISTING))
             return installation, Handlers(installation, policy)
@@ -65,6 +63,6 @@ def work(server: Connection, policy: Policy) -> None:
 def _answer(handlers: Handlers, job: Job, server: Connection) -> Answer:
     def check_wanted() -> None:
         if server.poll():
-            raise RefusalError(StatusCode.CANCELLED, "the call has ended")
+            raise RefusalError(Reason.CANCELLED, "the call has ended")
 
     return handlers.mark(job, check_wanted) if isinstance(job, MarkJob) else handlers.trace(job)

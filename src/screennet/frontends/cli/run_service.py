@@ -50,7 +50,7 @@ def api(
     import cv2
 
     from screennet.documents.renderers import choose_renderer
-    from screennet.frontends.grpc.server import Capacity, Service
+    from screennet.frontends.grpc.server import serve
     from screennet.installation.opening import Access, open_installation
     from screennet.marking.style.choice import choose_style
     from screennet.marks.compose import check_strength
@@ -59,6 +59,7 @@ def api(
     from screennet.service.handlers import Handlers
     from screennet.service.jobs import Policy
     from screennet.service.locations import allowed_folder
+    from screennet.service.service import Capacity, Service
     from screennet.settings import Settings
     from screennet.storage import Storage
 
@@ -87,7 +88,5 @@ def api(
         check = Handlers(installation, policy).maker if marks else installation.refreshed
         check()
         confirm = installation.ledger.confirm_delivery
-        service = Service(
-            listener, metrics_port, callers, policy, capacity, check, confirm, say, complain
-        )
-        asyncio.run(service.run())
+        service = Service(callers, policy, capacity, check=check, confirm=confirm, log=complain)
+        asyncio.run(serve(service, listener, metrics_port, say))

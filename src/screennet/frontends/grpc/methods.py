@@ -1,20 +1,10 @@
 """Mark and Trace."""
 
-import asyncio
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
 import grpc
 
-from screennet.frontends.grpc.calls import Calls, within
-from screennet.frontends.grpc.intake import (
-    IDLE_SECONDS,
-    first_request,
-    mark_job,
-    receive,
-    trace_job,
-)
 from screennet.frontends.grpc.messages import (
     SERVICE,
     MarkRequest,
@@ -23,21 +13,20 @@ from screennet.frontends.grpc.messages import (
     TraceRequest,
     TraceResponse,
 )
-from screennet.service import metrics
+from screennet.frontends.grpc.requests import contents, first_request, mark_job, trace_job
+from screennet.frontends.grpc.statuses import answering
 from screennet.service.callers import MARK, TRACE
-from screennet.service.jobs import Policy, Recorded
-from screennet.service.pool import Pool
-from screennet.tracing.verdict import Verdict
+from screennet.service.intake import waiting_for_client
+from screennet.service.jobs import Recorded
+from screennet.service.service import Service
 
 # Well within the 4 MiB that clients take, and a multiple of 3, so that the parts' base64 joins up.
 CHUNK_BYTES = 3 * 2**18
 
 
 class Methods:
-    def __init__(
-        self, calls: Calls, pool: Pool, policy: Policy, confirm: Callable[[int], None]
-    ) -> None:
-        self._calls, self._pool, self._policy, self._confirm = calls, pool, policy, confirm
+    def __init__(self, service: Service) -> None:
+        self._service = service
 
     def handler(self) -> grpc.GenericRpcHandler:
         methods = {
@@ -51,27 +40,19 @@ class Methods:
         return grpc.method_handlers_generic_handler(SERVICE, methods)
 
     async def _mark(self, _: object, context: grpc.aio.ServicerContext) -> None:
-        async with self._calls.answering(MARK, context) as call:
+        async with answering(self._service.calls, MARK, context) as call:
             request = await first_request(context)
-            call.summary = f"reference={request.reference!r}" if request.reference else ""
-            job = mark_job(request, call.folder, call.caller)
-            await receive(context, request, job.file, self._policy)
-            recorded: Recorded = await self._pool.run(job)
-            metrics.PAGES.inc(recorded.pages)
-            await _send(context, MarkResponse(copy=_described(recorded)))
-            with recorded.path.open("rb") as copy:
-                for content in iter(partial(copy.read, CHUNK_BYTES), b""):
-                    await _send(context, MarkResponse(content=content))
-            await asyncio.to_thread(self._confirm, recorded.publication_id)
+            call.note_request_id(request.reference)
+            job = mark_job(request, call)
+            await self._service.receive(job.file, contents(context, request), request.size)
+            await self._service.mark(job, partial(_send_copy, context))
 
     async def _trace(self, _: object, context: grpc.aio.ServicerContext) -> Message:
-        async with self._calls.answering(TRACE, context) as call:
+        async with answering(self._service.calls, TRACE, context) as call:
             request = await first_request(context)
-            job = trace_job(request, call.folder)
-            await receive(context, request, job.file, self._policy)
-            verdict: Verdict = await self._pool.run(job)
-            call.summary = verdict.verdict
-            metrics.VERDICTS.labels(verdict.verdict).inc()
+            job = trace_job(request, call)
+            await self._service.receive(job.file, contents(context, request), request.size)
+            verdict = await self._service.trace(job, call)
             return TraceResponse(
                 verdict=f"VERDICT_{verdict.verdict.upper().replace('-', '_')}",
                 pages=map(asdict, verdict.pages),
@@ -81,15 +62,19 @@ class Methods:
             )
 
 
-def _described(recorded: Recorded) -> dict[str, object]:
-    return {
+async def _send_copy(context: grpc.aio.ServicerContext, recorded: Recorded) -> None:
+    description = {
         "sha256": recorded.sha256,
         "size": recorded.path.stat().st_size,
         "document_sha256": recorded.document,
         "warnings": [asdict(note) for note in recorded.notes],
     }
+    await _send(context, MarkResponse(copy=description))
+    with recorded.path.open("rb") as copy:
+        for content in iter(partial(copy.read, CHUNK_BYTES), b""):
+            await _send(context, MarkResponse(content=content))
 
 
 async def _send(context: grpc.aio.ServicerContext, response: Message) -> None:
-    async with within(IDLE_SECONDS, "the client read nothing for"):
+    async with waiting_for_client("the client read nothing"):
         await context.write(response)

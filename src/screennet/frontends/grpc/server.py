@@ -1,26 +1,21 @@
-"""Starting the service, telling of its health, and stopping it."""
+"""Starting the gRPC server, reporting its health, and stopping it."""
 
 import asyncio
 import signal
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from screennet.errors import ScreenNetError, cause_of
-from screennet.frontends.grpc.calls import Calls
 from screennet.frontends.grpc.messages import SERVICE
 from screennet.frontends.grpc.methods import Methods
+from screennet.runtime.grpc_ports import bind
 from screennet.runtime.listener import Listener
 from screennet.service import metrics
-from screennet.service.callers import Callers
-from screennet.service.jobs import Policy
-from screennet.service.pool import Pool
+from screennet.service.service import Service
 
-CHECK_SECONDS = 5
 # For the last replies to leave. A client that watches the health would never hang up.
 FLUSH_SECONDS = 1
 
@@ -34,82 +29,45 @@ _OPTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Capacity:
-    cores: int
-    workers: int
-    calls: int
-    seconds: float
-    """For one call."""
-    grace: float
+async def serve(
+    service: Service, listener: Listener, metrics_port: int | None, say: Callable[[str], None]
+) -> None:
+    """Answer calls until SIGTERM or SIGINT, and then let those in progress finish."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with AsyncExitStack() as started:
+        await started.enter_async_context(service.running())
+        handlers = [Methods(service).handler()]
+        server = grpc.aio.server(handlers=handlers, options=list(_OPTIONS.items()))
+        states = health.aio.HealthServicer()
+        await states.set(SERVICE, _Health.SERVING)
+        health_pb2_grpc.add_HealthServicer_to_server(states, server)
+        names = SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME
+        reflection.enable_server_reflection(names, server)
+        address = bind(server, listener)
+        if metrics_port is not None:
+            say(f"Metrics at {started.enter_context(metrics.exposed(listener, metrics_port))}")
+        await server.start()
+        say(f"Serving on {address}")
+
+        reporting = asyncio.create_task(_report_health(service, states))
+        await stopping.wait()
+        reporting.cancel()
+        await states.enter_graceful_shutdown()
+        await _stop(server, service)
 
 
-@dataclass(frozen=True)
-class Service:
-    listener: Listener
-    metrics_port: int | None
-    callers: Callers
-    policy: Policy
-    capacity: Capacity
-    check: Callable[[], object]
-    """Raises if what the calls depend on is down."""
-    confirm: Callable[[int], None]
-    """Tells the ledger that a recorded file has been sent."""
-    say: Callable[[str], None]
-    log: Callable[[str], None]
+async def _report_health(service: Service, states: health.aio.HealthServicer) -> None:
+    async for is_well in service.health_changes():
+        await states.set(SERVICE, _Health.SERVING if is_well else _Health.NOT_SERVING)
 
-    async def run(self) -> None:
-        """Answer calls until SIGTERM or SIGINT, and then let those in hand finish."""
-        capacity, stopping = self.capacity, asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        async with AsyncExitStack() as started:
-            pool = Pool(self.policy, capacity.cores)
-            calls = Calls(self.callers, capacity.calls, capacity.seconds, self.log)
-            metrics.CALLS.set_function(lambda: calls.in_hand)
-            metrics.JOBS.set_function(lambda: pool.jobs)
-            await started.enter_async_context(pool.running(capacity.workers))
 
-            handlers = [Methods(calls, pool, self.policy, self.confirm).handler()]
-            server = grpc.aio.server(handlers=handlers, options=list(_OPTIONS.items()))
-            states = health.aio.HealthServicer()
-            await states.set(SERVICE, _Health.SERVING)
-            health_pb2_grpc.add_HealthServicer_to_server(states, server)
-            names = SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME
-            reflection.enable_server_reflection(names, server)
-            address = self.listener.bind(server)
-            if self.metrics_port is not None:
-                url = started.enter_context(metrics.exposed(self.listener, self.metrics_port))
-                self.say(f"Metrics at {url}")
-            await server.start()
-            self.say(f"Serving on {address}")
-
-            watching = asyncio.create_task(self._watch(states))
-            await stopping.wait()
-            watching.cancel()
-            await states.enter_graceful_shutdown()
-            await self._stop(server, calls)
-
-    async def _watch(self, states: health.aio.HealthServicer) -> None:
-        before = None
-        while True:
-            await asyncio.sleep(CHECK_SECONDS)
-            try:
-                await asyncio.to_thread(self.check)
-                trouble = None
-            except (ScreenNetError, OSError) as error:
-                trouble = cause_of(error)
-            if trouble != before:
-                self.log(f"warning: not serving: {trouble}" if trouble else "serving again")
-                await states.set(SERVICE, _Health.NOT_SERVING if trouble else _Health.SERVING)
-            before = trouble
-
-    async def _stop(self, server: grpc.aio.Server, calls: Calls) -> None:
-        self.log(f"stopping, with {calls.in_hand} in hand")
-        closing = asyncio.create_task(server.stop(self.capacity.grace))
-        while calls.in_hand:  # past the grace, they are cancelled
-            await asyncio.sleep(0.05)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.shield(closing), FLUSH_SECONDS)
-        await server.stop(None)
-        await closing
+async def _stop(server: grpc.aio.Server, service: Service) -> None:
+    service.log(f"stopping, with {service.calls.in_progress} in hand")
+    closing = asyncio.create_task(server.stop(service.capacity.grace))
+    await service.until_idle()  # gRPC cancels the calls that outlast the grace
+    with suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.shield(closing), FLUSH_SECONDS)
+    await server.stop(None)
+    await closing

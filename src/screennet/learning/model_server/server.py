@@ -14,6 +14,7 @@ from screennet.engines.endpoint import SOCKET
 from screennet.errors import UsageError
 from screennet.learning.model_server.services import Models, Prediction
 from screennet.learning.model_server.sessions import MAX_BATCH_SIZE, Versions
+from screennet.runtime.grpc_ports import bind
 from screennet.runtime.listener import Listener
 
 GRACE_SECONDS = 10
@@ -59,7 +60,7 @@ def serving(versions: Versions, listener: Listener | Socket, options: Options) -
     prediction = Prediction(versions, options.max_batch_size, options.queue, options.tensor_content)
     prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(prediction, server)
     model_service_pb2_grpc.add_ModelServiceServicer_to_server(Models(versions), server)
-    address = listener.bind(server)
+    address = listener.bind(server) if isinstance(listener, Socket) else bind(server, listener)
     server.start()
     try:
         yield address
