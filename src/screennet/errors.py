@@ -50,6 +50,10 @@ class ReturnedCopyError(DocumentError):
     """A source is one of the installation's copies, or shows one. The message says whose."""
 
 
+class CopyBlockedError(DocumentError):
+    """One recipient's copy cannot be made: it was purged, or something that it needs is missing."""
+
+
 class TrainingError(ScreenNetError):
     """A training run was stopped, because it was learning nothing."""
 

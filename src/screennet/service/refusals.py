@@ -4,6 +4,7 @@ import traceback
 from enum import Enum, auto
 
 from screennet.errors import (
+    CopyBlockedError,
     Fault,
     ReaderKilledError,
     ReturnedCopyError,
@@ -45,6 +46,7 @@ class RefusalError(Exception):
 
 # Any other fault of a document or of a request is `INVALID`.
 _SPECIFIC_REASONS: dict[type[Exception], Reason] = {
+    CopyBlockedError: Reason.BLOCKED,
     TooLargeError: Reason.TOO_LARGE,
     SourceChangedError: Reason.SOURCE_CHANGED,
     ReaderKilledError: Reason.INTERNAL,
