@@ -33,7 +33,8 @@ from screennet.learning.training.preset import Preset, load_preset
 from screennet.marking.style.paper_samples import named_sample
 from screennet.marking.style.stylist import stylize
 from screennet.marks.canvas import canvases_for
-from screennet.marks.compose import compose, prepare
+from screennet.marks.compose import Draft, StyledPage, prepare
+from screennet.marks.paper import PAPER
 from screennet.storage import LocalLocation, Source, find_sources
 
 SHORT = load_preset("compact").changed(
@@ -100,10 +101,16 @@ def replayed(engine: RunEngine, preset: Preset, corpus: Path, tools: Path, work:
         page = prepare(stylize(_read(sheet), _sample(preset), engine.stylize))
         canvas = canvases_for(*page.size)[0]
         words = np.random.default_rng(first).integers(0, 2, (canvas.tiles, preset.bits), np.uint8)
-        cv2.imwrite(sheet, compose(page, [words], engine, STRENGTH)[..., ::-1])
+        cv2.imwrite(sheet, _with_paper_mark(page, words, engine)[..., ::-1])
         subprocess.run([*replay, "leak", sheet, leak, *four], check=True)
         shares += shares_right(canvas.cut(canvas.draw(_read(leak))), words, engine)
     return statistics.mean(shares)
+
+
+def _with_paper_mark(page: StyledPage, words: Bits, engine: RunEngine) -> Pixels:
+    draft = Draft(page, engine, STRENGTH)
+    PAPER.embed(draft, lambda layer, count: words)
+    return draft.pixels()
 
 
 def _read(path: str) -> Pixels:

@@ -16,7 +16,7 @@ from screennet.installation.promotions import current_release
 from screennet.installation.references import save_image
 from screennet.marks.canvas import canvases_for
 from screennet.marks.compose import Layer
-from screennet.marks.words import PAPER_AND_INK
+from screennet.marks.schemes import PAPER_AND_INK
 from screennet.runtime.digests import digest
 from screennet.settings import Settings
 
@@ -79,7 +79,7 @@ def record(home: Path, kind: str, seeds: range) -> None:
         for number, seed in enumerate(seeds, 1):
             image = canvas.draw(form(seed) if kind == "form" else prose(seed))
             features = describe_reference(image, canvas, WIDTH / HEIGHT)
-            layer = Layer(canvas, image, image, image)
+            layer = Layer(canvas, image, image)
             files = (
                 save_image(installation.store, layer),
                 installation.store.put(features.to_bytes()),

@@ -14,7 +14,7 @@ from screennet.installation.opening import Access, open_installation
 from screennet.marking.pages import mark_page, stylist_for
 from screennet.marking.style.stylist import WHITE_MEDIAN
 from screennet.marks.compose import prepare
-from screennet.marks.words import PAPER_ONLY
+from screennet.marks.schemes import PAPER_ONLY
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 

@@ -11,8 +11,9 @@ from benchmarks.crowd import issue_to_crowd
 from pages import read, save
 from screennet.camera import Shot, photograph
 from screennet.installation.opening import Access, open_installation
+from screennet.marks.canvas import Canvas
+from screennet.marks.schemes import PAPER_ONLY
 from screennet.marks.soft_bits import SoftBits
-from screennet.marks.words import PAPER_ONLY, Mark
 from screennet.runtime.progress import silent
 from screennet.settings import Settings
 from screennet.storage import find_sources
@@ -96,19 +97,21 @@ def test_a_page_seen_fifty_times_raises_nobodys_score(finding, installation):
 
 def test_renditions_on_different_canvases_share_one_norm(finding, installation):
     whole = finding.seen[0].readings[0]
-    fewer = {mark: SoftBits(bits.levels[:9] / 31) for mark, bits in whole.bits.items()}
-    readings = [whole, Reading(replace(whole.place, tiles=9), fewer)]
+    fewer = {
+        mark: SoftBits(bits.levels[:9] / 31, bits.centres[:9]) for mark, bits in whole.bits.items()
+    }
+    readings = [whole, Reading(replace(whole.place, canvas=Canvas(3, 3)), fewer)]
     both = replace(finding, seen=[replace(finding.seen[0], readings=readings)])
     assert scores_of(both, installation, 5000, scheme=PAPER_ONLY).z[1:].std() < 1.04
 
 
-@pytest.mark.parametrize("mark", Mark)
-def test_packed_words_agree_with_soft_bits_as_plain_arithmetic_says(mark):
+@pytest.mark.parametrize("word_bits", [1, 100, 1600])
+def test_packed_words_agree_with_soft_bits_as_plain_arithmetic_says(word_bits):
     rng = np.random.default_rng(0)
-    bits = SoftBits(rng.uniform(-1.2, 1.2, (3, mark.value)))
-    streams = rng.integers(0, 256, (5, bits.stream_bytes), np.uint8)
-    words = np.unpackbits(streams[:, : 3 * mark.word_bytes].reshape(5, 3, -1), axis=2)
-    signs = 2.0 * words[..., : mark.value] - 1
+    bits = SoftBits(rng.uniform(-1.2, 1.2, (3, word_bits)), rng.random((3, 2)))
+    streams = rng.integers(0, 256, (5, bits.stream_bytes + 8), np.uint8)
+    words = np.unpackbits(streams[:, : 3 * math.ceil(word_bits / 8)].reshape(5, 3, -1), axis=2)
+    signs = 2.0 * words[..., :word_bits] - 1
     assert bits.agreement(streams).tolist() == np.sum(signs * bits.levels, axis=(1, 2)).tolist()
 
 

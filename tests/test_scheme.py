@@ -12,9 +12,16 @@ from hypothesis import strategies as st
 from screennet.imaging.enlarge import Enlarged, bands_of
 from screennet.installation.key import Key
 from screennet.marks.canvas import Canvas, canvases_for
-from screennet.marks.words import Mark, words_for
+from screennet.marks.ink import INK
+from screennet.marks.paper import PAPER
+from screennet.marks.words import PageWords
 
 KEY = Key(bytes(range(32)))
+MARKS = PAPER, INK
+
+
+def words_for(key, mark, document, recipient, page, layer, count):
+    return PageWords(key, document, recipient, page).of(mark, layer, count)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +82,7 @@ FIELDS = st.tuples(
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.sampled_from(Mark), st.lists(FIELDS, min_size=2, max_size=30, unique=True))
+@given(st.sampled_from(MARKS), st.lists(FIELDS, min_size=2, max_size=30, unique=True))
 def test_no_two_tiles_share_a_word_and_more_tiles_change_none(mark, copies):
     words = [words_for(KEY, mark, *fields, 3) for fields in copies]
     assert len({word.tobytes() for word in np.vstack(words)}) == 3 * len(copies)
@@ -84,7 +91,7 @@ def test_no_two_tiles_share_a_word_and_more_tiles_change_none(mark, copies):
 
 @pytest.mark.parametrize(
     ("mark", "label", "size", "bits"),
-    [(Mark.PAPER, b"\x05paper", 13, 100), (Mark.INK, b"\x03ink", 200, 1600)],
+    [(PAPER, b"\x05paper", 13, 100), (INK, b"\x03ink", 200, 1600)],
 )
 def test_words_follow_their_documented_derivation(mark, label, size, bits):
     message = (
@@ -108,7 +115,7 @@ def test_words_follow_their_documented_derivation(mark, label, size, bits):
         (KEY, "dr", "1", 1, 0),
     ],
 )
-@pytest.mark.parametrize("mark", Mark)
+@pytest.mark.parametrize("mark", MARKS)
 def test_any_other_field_gives_unrelated_words(mark, other):
     key, *fields = other
     same = words_for(KEY, mark, "d", "r1", 1, 0, 100) == words_for(key, mark, *fields, 100)

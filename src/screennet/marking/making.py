@@ -23,7 +23,7 @@ from screennet.marking.pages import PageMarker
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.screening import OwnCopies
 from screennet.marking.style.choice import is_known
-from screennet.marks.words import PAPER_AND_INK, PAPER_ONLY
+from screennet.marks.schemes import PAPER_AND_INK, PAPER_ONLY
 from screennet.runtime.digests import digest_file
 from screennet.runtime.leftovers import scratch_folder
 from screennet.runtime.threads import in_parallel

@@ -23,8 +23,9 @@ from screennet.marking.screening import OwnCopies
 from screennet.marking.style.choice import sample_for
 from screennet.marking.style.stylist import Stylist
 from screennet.marks.canvas import canvases_for
-from screennet.marks.compose import StyledPage, compose, prepare
-from screennet.marks.words import MARKS, Mark, words_for
+from screennet.marks.compose import StyledPage, prepare
+from screennet.marks.embedding import embed_marks
+from screennet.marks.words import PageWords
 from screennet.runtime.threads import in_parallel
 
 # A page with more pixels takes gigabytes, so a process holds one such page, and one copy of it.
@@ -139,14 +140,8 @@ def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Install
     """Return one page of one copy, before it is compressed."""
     recipe = copy.recipe
     key, engine = installation.keys[recipe.key_id], installation.engines[recipe.release]
-    words = {
-        mark: [
-            words_for(key, mark, copy.document, copy.recipient, number, index, layer.canvas.tiles)
-            for index, layer in enumerate(styled.layers)
-        ]
-        for mark in MARKS[recipe.scheme]
-    }
-    return compose(styled, words[Mark.PAPER], engine, recipe.strength, words.get(Mark.INK, ()))
+    words = PageWords(key, copy.document, copy.recipient, number)
+    return embed_marks(styled, recipe.scheme, words, engine, recipe.strength)
 
 
 def _describe(page: Page) -> list[Features]:

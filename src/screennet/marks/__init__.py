@@ -1,1 +1,4 @@
-"""The kinds of mark, and the canvases and words that they share."""
+"""The kinds of mark, one folder each, and what they share.
+
+`mark.py` says what a mark must do, and `schemes.py` says which marks a copy has.
+"""

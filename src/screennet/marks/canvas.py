@@ -7,6 +7,8 @@ version beside this one.
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import LONGEST_SIDE, as_rgb, resize
 from screennet.imaging.tiles import LEAST_TILE_PX, TILE
@@ -38,6 +40,18 @@ class Canvas:
     def size(self) -> tuple[int, int]:
         """Width and height in canvas pixels."""
         return self.columns * TILE, self.rows * TILE
+
+    @property
+    def tile_centres(self) -> Floats:
+        """(tiles, 2): x and y from 0 to 1, in the order of `cut`."""
+        rows, columns = np.divmod(np.arange(self.tiles), self.columns)
+        return np.column_stack([(columns + 0.5) / self.columns, (rows + 0.5) / self.rows])
+
+    def tiles_at(self, points: Floats) -> Pixels:
+        """Return the index of the tile at each of (n, 2) points, whose x and y are from 0 to 1."""
+        grid = np.array([self.columns, self.rows])
+        columns, rows = np.clip((points * grid).astype(int), 0, grid - 1).T
+        return np.asarray(rows * self.columns + columns)
 
     def draw(self, page: Pixels) -> Pixels:
         """Return the page scaled to this canvas, as RGB."""

@@ -1,19 +1,15 @@
-"""The keyed word that each tile carries. Like the canvas geometry, this is a stored format."""
+"""The keyed words that a copy's marks carry. Like the canvas geometry, this is a stored format."""
 
 import hashlib
 import hmac
 from collections.abc import Iterable
-from enum import Enum
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from screennet.imaging.arrays import Bits, Pixels
-from screennet.imaging.tiles import BITS
-from screennet.marks.ink.embed import INK_BITS
-
-PAPER_ONLY, PAPER_AND_INK = 1, 2
-"""The schemes. Each fixes the canvas geometry, the marks that a copy has, and their words."""
+from screennet.marks.mark import Mark
 
 _DERIVATION = "1"
 
@@ -23,44 +19,38 @@ class Key(Protocol):
     def secret(self) -> bytes: ...
 
 
-class Mark(Enum):
-    """The kinds of mark. A value is the number of bits in a tile's word."""
+@dataclass(frozen=True)
+class PageWords:
+    """The words of one page of one copy."""
 
-    PAPER = BITS
-    INK = INK_BITS
+    key: Key
+    document: str
+    """The hash of its content."""
+    recipient: str
+    """The normalised id."""
+    page: int
 
-    @property
-    def word_bytes(self) -> int:
-        return -(-self.value // 8)
-
-
-MARKS = {PAPER_ONLY: (Mark.PAPER,), PAPER_AND_INK: (Mark.PAPER, Mark.INK)}
-
-
-def words_for(
-    key: Key, mark: Mark, document: str, recipient: str, page: int, layer: int, tiles: int
-) -> Bits:
-    """Return the (tiles, bits) words of one canvas of a copy.
-
-    `document` is the content hash, `recipient` the normalised id, and `layer` the canvas's place
-    in `canvases_for`.
-    """
-    [octets] = streams_for(key, mark, document, [recipient], page, layer, tiles * mark.word_bytes)
-    return np.unpackbits(octets.reshape(tiles, -1), axis=1)[:, : mark.value]
+    def of(self, mark: Mark, layer: int, count: int) -> Bits:
+        """Return a mark's first (count, bits) words on the canvas `canvases_for(...)[layer]`."""
+        word_bytes = -(-mark.word_bits // 8)
+        [stream] = streams_for(
+            self.key, mark, self.document, [self.recipient], self.page, layer, count * word_bytes
+        )
+        return np.unpackbits(stream.reshape(count, word_bytes), axis=1)[:, : mark.word_bits]
 
 
 def streams_for(
     key: Key, mark: Mark, document: str, recipients: Iterable[str], page: int, layer: int, size: int
 ) -> Pixels:
-    """Return `size` bytes for each recipient: one HMAC seeds a SHAKE stream, shared out by tile."""
-    before = b"".join(map(_field, ("screennet", _DERIVATION, mark.name.lower(), document)))
+    """Return `size` bytes for each recipient: its words in a row, each filling whole bytes."""
+    before = b"".join(map(_field, ("screennet", _DERIVATION, mark.label, document)))
     after = _field(str(page)) + _field(str(layer))
     shared, streams = hmac.new(key.secret, before, "sha256"), []
     for recipient in recipients:
         seed = shared.copy()
         seed.update(_field(recipient) + after)
         streams.append(hashlib.shake_256(seed.digest()).digest(size))
-    return np.frombuffer(b"".join(streams), np.uint8).reshape(-1, size)
+    return np.frombuffer(b"".join(streams), np.uint8).reshape(len(streams), size)
 
 
 def _field(text: str) -> bytes:

@@ -11,6 +11,7 @@ from screennet.index.page_index import PageIndex
 from screennet.installation.ledger import Copy, PageRecord
 from screennet.installation.ledger.lineage import GRID
 from screennet.installation.opening import Installation
+from screennet.marks.rectified import Rectified
 from screennet.tracing.hints import Hints
 from screennet.tracing.lineage.cells import Comparison, grown
 from screennet.tracing.lineage.detail import least_figure_scale
@@ -19,7 +20,8 @@ from screennet.tracing.locate.outline import outlines
 from screennet.tracing.locate.search import locate
 from screennet.tracing.locate.sighting import Sighting
 from screennet.tracing.picture import Picture, pictures_of
-from screennet.tracing.read.readings import Reading, Rectified, read, rectified
+from screennet.tracing.read.readings import Reading, read
+from screennet.tracing.read.rectify import rectified
 from screennet.tracing.score import Scores, score_copies
 
 
@@ -85,7 +87,9 @@ class Examination:
         for sighting in sightings:
             views = list(rectified(sighting, installation.store))
             readings = [
-                r for view in views for r in read(sighting.pages, view, self.issued, installation)
+                r
+                for view in views
+                for r in read(sighting.pages, view, self.issued, installation.engines)
             ]
             pictures = pictures_of(sighting, views) if self.keeps_pictures else []
             likeliest = sighting.entry.pages if sighting.is_likeliest else ()

@@ -9,8 +9,8 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_rgb, resize
 from screennet.marks.canvas import Canvas
+from screennet.marks.rectified import Rectified
 from screennet.tracing.locate.sighting import Sighting
-from screennet.tracing.read.readings import Rectified
 
 OVERVIEW_SIDE = 1000
 # Leak pixels for each pixel of a large page's finer canvas, from which that one is shown.

@@ -5,8 +5,9 @@ did not leak are independent of the soft bits `s`, so by Hoeffding's inequality 
 `z` with probability at most `exp(-z^2 / 2)`, whatever the image. The error bound is that times the
 number of scores computed.
 
-The two marks have independent words. Their scores' sum over the root of 2 is therefore the score
-of both marks' soft bits end to end, each scaled to length 1, and has the same bound.
+Different marks have independent words. The sum of `n` marks' scores, divided by the root of `n`, is
+therefore the score of all their soft bits end to end, each mark's scaled to length 1. So it has the
+same bound.
 """
 
 import math
@@ -20,8 +21,10 @@ import numpy as np
 from screennet.imaging.arrays import Floats
 from screennet.installation.key import Key, Keyring
 from screennet.installation.ledger import Copy, Recipe
+from screennet.marks.mark import Mark
+from screennet.marks.schemes import marks_of
 from screennet.marks.soft_bits import SoftBits
-from screennet.marks.words import MARKS, Mark, streams_for
+from screennet.marks.words import streams_for
 from screennet.tracing.read.readings import Place, Reading
 
 NAMING_BOUND = 1e-9
@@ -93,7 +96,7 @@ def score_copies(
 
     A copy is scored on each reading alone, which finds one page spliced among another copy's. It is
     scored on each page's readings together, and on all, which finds a mark too faint in any one.
-    Each of those is done for each mark alone, since a leak may keep just one, and for both.
+    Each of those is done for each mark alone, since a leak may keep just one, and for all together.
     """
     grouped: dict[tuple[str, str], dict[Place, list[Reading]]] = defaultdict(dict)
     for reading in readings:
@@ -107,11 +110,12 @@ def score_copies(
     for (document, release), places in grouped.items():
         evidence = _Evidence(places)
         for recipe, alike in _by_recipe(issued[document], release).items():
+            key, marks = keys[recipe.key_id], marks_of(recipe.scheme)
             for start in range(0, len(alike), COPIES_AT_ONCE):
                 some = alike[start : start + COPIES_AT_ONCE]
-                z = evidence.scores(some, keys[recipe.key_id], MARKS[recipe.scheme])
+                z = evidence.scores(some, key, marks)
                 tests += z.size
-                for mark, top in zip(MARKS[recipe.scheme], z.max(axis=(0, 1)), strict=False):
+                for mark, top in zip(marks, z.max(axis=(0, 1)), strict=False):
                     by_mark[mark] = max(by_mark.get(mark, -math.inf), float(top))
                 by_page[len(copies)] = evidence.pages, z[:, : len(evidence.pages)].max(axis=2)
                 copies += some
@@ -132,39 +136,49 @@ class _Evidence:
 
     def __init__(self, places: Mapping[Place, Sequence[Reading]]) -> None:
         self._places = places
-        self.pages = [place.page for place, readings in places.items() for _ in readings]
-        """The page of each score but the last: each reading's, then each page's sum of several."""
-        self._several = [place for place in places if len(places[place]) > 1 < len(places)]
-        self._has_total = len(self.pages) > 1
-        self.pages += [place.page for place in self._several]
-        self._norms = {mark: self._norms_of(mark) + _TINY for mark in Mark}
+        # If there is only one place, the sum of its readings is the total, and is not scored twice.
+        self._read_twice = [p for p in places if len(places) > 1 and len(places[p]) > 1]
+        alone = [place.page for place, readings in places.items() for _ in readings]
+        self._has_total = len(alone) > 1
+        self.pages = alone + [place.page for place in self._read_twice]
+        """The page of each score: first each reading's, then each place's sum of its readings.
+
+        The total, if there is one, comes last and has no page.
+        """
+        self._norms: dict[Mark, Floats] = {}
 
     def scores(self, copies: Sequence[Copy], key: Key, marks: Sequence[Mark]) -> Floats:
-        """Return (copies, each reading and then their sums, each mark and then both)."""
+        """Return (copies, each reading and then their sums, each mark and then all together)."""
+        self._norms |= {mark: self._norms_of(mark) for mark in marks if mark not in self._norms}
         z = [self._agreements(copies, key, mark) / self._norms[mark] for mark in marks]
         return np.dstack([*z, np.sum(z, axis=0) / math.sqrt(len(z))] if len(z) > 1 else z)
 
+    def _soft_bits(self, mark: Mark) -> dict[Place, list[SoftBits]]:
+        return {place: [one.bits_of(mark) for one in own] for place, own in self._places.items()}
+
     def _agreements(self, copies: Sequence[Copy], key: Key, mark: Mark) -> Floats:
         recipients, found = [copy.recipient for copy in copies], {}
-        for place, readings in self._places.items():
-            size, where = readings[0].bits[mark].stream_bytes, (place.page, place.layer)
+        for place, readings in self._soft_bits(mark).items():
+            size, where = max(bits.stream_bytes for bits in readings), (place.page, place.layer)
             streams = streams_for(key, mark, place.document, recipients, *where, size)
-            found[place] = [reading.bits[mark].agreement(streams) for reading in readings]
+            found[place] = [bits.agreement(streams) for bits in readings]
         alone = [column for columns in found.values() for column in columns]
-        sums = [found[place] for place in self._several] + [alone] * self._has_total
+        sums = [found[place] for place in self._read_twice]
+        if self._has_total:
+            sums.append(alone)
         return np.column_stack(alone + [np.sum(columns, axis=0) for columns in sums])
 
     def _norms_of(self, mark: Mark) -> Floats:
-        bits = {place: [one.bits[mark] for one in all_] for place, all_ in self._places.items()}
+        bits = self._soft_bits(mark)
         norms = [one.norm for readings in bits.values() for one in readings]
-        norms += [math.sqrt(_energy_of_sum(bits[place])) for place in self._several]
+        norms += [math.sqrt(_energy_of_sum(bits[place])) for place in self._read_twice]
         if self._has_total:
             # Two renditions of a page share their words, even on different canvases.
             sharing_words: dict[tuple[int, int], list[SoftBits]] = defaultdict(list)
             for place, readings in bits.items():
                 sharing_words[place.page, place.layer] += readings
             norms.append(math.sqrt(sum(map(_energy_of_sum, sharing_words.values()))))
-        return np.array(norms)
+        return np.array(norms) + _TINY
 
 
 def _energy_of_sum(readings: Sequence[SoftBits]) -> float:

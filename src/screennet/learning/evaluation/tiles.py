@@ -11,7 +11,8 @@ from screennet.imaging.tiles import TILE
 from screennet.learning.evaluation.quality import psnr, ssim
 from screennet.marking.style.stylist import stylize
 from screennet.marks.canvas import Canvas
-from screennet.marks.compose import MOST_STRENGTH, Layer, StyledPage, compose, depth_of
+from screennet.marks.compose import MOST_STRENGTH, Draft, Layer, StyledPage
+from screennet.marks.paper import PAPER
 
 LEAST_PSNR = 38.0
 LEAST_SSIM = 0.97
@@ -51,9 +52,10 @@ def as_tiles(sheet: Sheet, engine: EmbeddedEngine, strength: float) -> Pixels:
 
 
 def as_a_copy(sheet: Sheet, engine: EmbeddedEngine, strength: float) -> Pixels:
-    layer = Layer(sheet.canvas, sheet.image, sheet.tiles, depth_of(sheet.image, sheet.canvas))
-    marked = compose(StyledPage(sheet.image, (layer,)), [sheet.words], engine, strength)
-    return sheet.canvas.cut(marked)
+    page = StyledPage(sheet.image, (Layer(sheet.canvas, sheet.image, sheet.tiles),))
+    draft = Draft(page, engine, strength)
+    PAPER.embed(draft, lambda layer, count: sheet.words)
+    return sheet.canvas.cut(draft.pixels())
 
 
 @dataclass(frozen=True)

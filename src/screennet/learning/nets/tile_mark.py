@@ -14,7 +14,7 @@ from screennet.learning.nets.filters import (
     to_tile,
 )
 from screennet.learning.nets.networks import Networks
-from screennet.marks.compose import HALF_TEXTURE, TEXTURE_RMS
+from screennet.marks.paper.embed import HALF_TEXTURE, TEXTURE_RMS
 
 # The trial mark is read at this share of its depth, to show which bits a hard journey would lose.
 TRIAL_DEPTH = 0.3

@@ -1,21 +1,18 @@
-"""The ink mark: strokes are a little bolder or lighter in each cell, by that cell's bit.
-
-It survives where the paper's tone does not, as in a scanner app's black and white. The cells and
-depths are a stored format.
-"""
+"""Embedding the ink mark. Its cells and depths are a stored format."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from screennet.imaging.arrays import Bits, Floats, Pixels
+from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.enlarge import Enlarged
 from screennet.imaging.pixels import as_grey
 from screennet.imaging.tiles import TILE
 from screennet.marks.canvas import Canvas
+from screennet.marks.compose import Change, Draft, StyledPage
+from screennet.marks.mark import Words
 
 INK_CELLS = 40
 """Cells along a tile's side. Each is 10 canvas pixels, about one letter."""
@@ -58,19 +55,22 @@ class Edges:
         return self.steps * np.float32(1 / _STEPS_A_LEVEL)
 
 
-def ink_pattern(
-    canvases: Sequence[Canvas], words: Sequence[Bits], size: tuple[int, int], strength: float
-) -> Enlarged:
-    """Return what `Edges.steps` is multiplied by, to give the change in levels. A 1 is lighter."""
-    grids = [
-        canvas.join(bits.reshape(-1, INK_CELLS, INK_CELLS) * np.float32(2) - 1)
-        for canvas, bits in zip(canvases, words, strict=True)
-    ]
+def reweight_strokes(draft: Draft, words: Words) -> None:
+    """Make the strokes lighter in each cell whose bit is 1, and bolder in the others."""
+    page, grids = draft.page, []
+    for index, layer in enumerate(page.layers):
+        bits = words(index, layer.canvas.tiles).reshape(-1, INK_CELLS, INK_CELLS)
+        grids.append(layer.canvas.join(bits * np.float32(2) - 1))
     # A cell is flat in its middle, and blends into the next over a quarter of its side.
     quarters = 4 * grids[-1].shape[1], 4 * grids[-1].shape[0]
     signs = sum(cv2.resize(grid, quarters, interpolation=cv2.INTER_NEAREST_EXACT) for grid in grids)
-    gain = np.float32(strength / math.sqrt(len(grids)) / _STEPS_A_LEVEL)
-    return Enlarged(np.asarray(signs * gain), size, is_cubic=False)
+    gain = np.float32(draft.strength / math.sqrt(len(grids)) / _STEPS_A_LEVEL)
+    pattern = Enlarged(np.asarray(signs * gain), page.size, is_cubic=False)
+    draft.changes.append(Change(pattern, page.computed_once(_edges_of).steps))
+
+
+def _edges_of(page: StyledPage) -> Edges:
+    return Edges.of(page.pixels, page.layers[-1].canvas)
 
 
 def _depths(slopes: Floats, shares: Floats) -> Floats:

@@ -5,11 +5,14 @@ from itertools import combinations_with_replacement
 import cv2
 import numpy as np
 
+from screennet.engines import Engine
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.likeness import Likeness, blur
-from screennet.imaging.pixels import resize
+from screennet.imaging.pixels import as_grey, resize
 from screennet.marks.canvas import Canvas
 from screennet.marks.ink.embed import INK_CELLS, Edges
+from screennet.marks.rectified import Rectified
+from screennet.marks.soft_bits import SoftBits
 
 # In cells. Over this reach, what neighbours have in common is the camera's doing, not the mark's.
 COMMON_SIGMA = 1.7
@@ -17,7 +20,19 @@ NOISE_SIGMA = 1.0
 _TINY = 1e-12
 
 
-def read_strokes(seen: Pixels, reference: Pixels, in_view: Pixels, canvas: Canvas) -> Floats:
+def read_strokes(view: Rectified, engine: Engine) -> SoftBits:
+    if view.own_pixels is None:
+        values = _stroke_weights(view.seen, view.unmarked, view.in_view, view.canvas)
+    else:
+        # On the page's own grid, the reference tells which pixels a black-and-white threshold
+        # keeps. That halves the noise.
+        size = view.own_pixels.shape[::-1]
+        page = cv2.resize(as_grey(view.unmarked), size, interpolation=cv2.INTER_LANCZOS4)
+        values = _stroke_weights(view.own_pixels, page, np.ones_like(page), view.canvas)
+    return SoftBits(values, view.canvas.tile_centres)
+
+
+def _stroke_weights(seen: Pixels, reference: Pixels, in_view: Pixels, canvas: Canvas) -> Floats:
     """Return (tiles, 1600) soft bits from a rectified leak."""
     likeness = Likeness.of(seen, reference, in_view)
     effect = likeness.effect_of(Edges.of(reference, canvas).levels)

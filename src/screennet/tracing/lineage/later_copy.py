@@ -12,7 +12,8 @@ from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger import Copy, Reference
 from screennet.installation.opening import Installation
 from screennet.installation.references import load_image
-from screennet.marks.words import MARKS, Mark
+from screennet.marks.mark import Mark
+from screennet.marks.schemes import marks_of
 from screennet.tracing.examine import Seen
 from screennet.tracing.lineage.cells import grown, hull_of
 from screennet.tracing.lineage.figure import Figure
@@ -57,26 +58,15 @@ class LaterEvidence:
         return is_too_coarse or all(
             any(
                 self._is_missing(mark, own, min(1, recipe.strength / copy.recipe.strength))
-                for mark in MARKS[recipe.scheme]
+                for mark in marks_of(recipe.scheme)
             )
             for recipe in recipes
         )
 
     def _is_missing(self, mark: Mark, own: Scores, depth: float) -> bool:
-        """A route that kept the earlier copy's mark would keep the later one's of the same kind."""
-        least = depth * _least_share(mark, self.figure.scale) * own.by_mark.get(mark, 0)
+        """A leak that kept the earlier copy's mark would also keep a later one of that kind."""
+        least = depth * mark.least_share_in_figure(self.figure.scale) * own.by_mark.get(mark, 0)
         return least - self.scores.by_mark.get(mark, np.inf) >= MISSING_BY
-
-
-def _least_share(mark: Mark, scale: float) -> float:
-    """Return a later mark's least score in a figure, as a share of the earlier mark's.
-
-    These are three quarters or less of the lowest seen in crops and photos of the training scans.
-    In a small figure, the later ink mark is lost among strokes that are finer than its cells.
-    """
-    if mark is Mark.PAPER:
-        return min(1.5 * scale, 0.5, 0.5 / scale)
-    return 0.5 * min(scale, 1 / scale) ** 3
 
 
 def later_evidence(

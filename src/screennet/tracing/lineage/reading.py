@@ -8,7 +8,8 @@ from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger import Copy, PageRecord, Reference
 from screennet.installation.opening import Installation
 from screennet.installation.references import load_image
-from screennet.tracing.read.readings import Reading, laid_on, read
+from screennet.tracing.read.readings import Reading, read
+from screennet.tracing.read.rectify import laid_on
 from screennet.tracing.score import Scores, score_copies
 
 
@@ -27,8 +28,8 @@ def readings_at(
         laid_on(reference.canvas, layer, partial(image_of, reference), leak, warp, within)
         for layer, reference in enumerate(page.references)
     )
-    issued = {page.document: copies}
-    return [one for view in views if view for one in read([page], view, issued, installation)]
+    issued, engines = {page.document: copies}, installation.engines
+    return [one for view in views if view for one in read([page], view, issued, engines)]
 
 
 def scores_of(

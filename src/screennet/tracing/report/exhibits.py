@@ -14,7 +14,9 @@ from screennet.imaging.tiles import TILE
 from screennet.installation.ledger import Copy, PageRecord
 from screennet.installation.opening import Installation
 from screennet.installation.references import load_image
-from screennet.marks.words import MARKS, words_for
+from screennet.marks.canvas import Canvas
+from screennet.marks.schemes import marks_of
+from screennet.marks.words import PageWords
 from screennet.tracing.examine import Seen
 from screennet.tracing.locate.agreement import Agreement
 from screennet.tracing.picture import Picture, as_jpeg, decoded, fitted
@@ -28,6 +30,7 @@ CLOSE_UP_MARGIN = 90, 22
 # One tile in a thousand reaches this score by chance.
 TILE_FOUND = 3.1
 UNSEEN_GREY = 200
+_WHOLE_PAGE = Canvas(1, 1)
 
 _Placing = tuple[float, Seen, PageRecord]
 """A page where it was seen, after the score of a named copy there."""
@@ -105,7 +108,7 @@ def _marked_pages(
         for page in seen.pages:
             if page.document == score.copy.document and _pictures_for(seen, page):
                 for reading in _readings_of(seen, page, score.copy):
-                    yield page, float(_scores(reading, score.copy, installation, None))
+                    yield page, _scores_in(_WHOLE_PAGE, reading, score.copy, installation).item()
 
 
 def _pictures_for(seen: Seen, page: PageRecord) -> list[Picture]:
@@ -122,14 +125,17 @@ def _readings_of(seen: Seen, page: PageRecord, copy: Copy) -> Iterator[Reading]:
             yield reading
 
 
-def _scores(reading: Reading, copy: Copy, installation: Installation, axis: int | None) -> Floats:
-    """Score a copy as tracing does: on a whole reading, or with `axis` 1 on each tile."""
-    place, key, z = reading.place, installation.keys[copy.recipe.key_id], []
-    for mark in MARKS[copy.recipe.scheme]:
-        where = place.page, place.layer, place.tiles
-        signs = 2.0 * words_for(key, mark, copy.document, copy.recipient, *where) - 1
-        bits = reading.bits[mark].levels.astype(float)
-        z.append(np.sum(signs * bits, axis) / np.sqrt(np.sum(bits**2, axis) + 1e-9))
+def _scores_in(grid: Canvas, reading: Reading, copy: Copy, installation: Installation) -> Floats:
+    """Score a copy as tracing does, on the words that lie in each tile of `grid`."""
+    place, key = reading.place, installation.keys[copy.recipe.key_id]
+    words, z = PageWords(key, copy.document, copy.recipient, place.page), []
+    for mark in marks_of(copy.recipe.scheme):
+        bits = reading.bits_of(mark)
+        levels, tiles = bits.levels.astype(float), grid.tiles_at(bits.centres)
+        signs = 2.0 * words.of(mark, place.layer, len(levels)) - 1
+        agreement = np.bincount(tiles, np.sum(signs * levels, axis=1), grid.tiles)
+        energy = np.bincount(tiles, np.sum(levels**2, axis=1), grid.tiles)
+        z.append(agreement / np.sqrt(energy + 1e-9))
     return np.asarray(np.max([*z, np.sum(z, axis=0) / math.sqrt(len(z))], axis=0))
 
 
@@ -179,7 +185,7 @@ def _exhibit(
         cut(leak, (x, y, x + width, y + height)),
         cut(reference, (x, y, x + width, y + height)),
         {
-            score.copy.name: list(tiles(_scores(reading, score.copy, installation, 1)))
+            score.copy.name: list(tiles(_scores_in(canvas, reading, score.copy, installation)))
             for score in named
             for reading in _readings_of(seen, page, score.copy)
             if reading.place.layer == picture.layer
