@@ -23,10 +23,12 @@ demo: install
 pipeline: develop $(if $(CONDA),.tools/services/bin/pdftoppm)
 	.venv/bin/python -m stack .stack
 
-# After a change to serving/screennet.proto.
+# After a change to a .proto file. A test fails until this is run.
 proto: develop
 	.venv/bin/python -m grpc_tools.protoc --proto_path=serving screennet.proto \
 		--descriptor_set_out=src/screennet/frontends/grpc/screennet.binpb
+	.venv/bin/python -m grpc_tools.protoc --proto_path=src/screennet/engines screennet_predict.proto \
+		--descriptor_set_out=src/screennet/engines/screennet_predict.binpb
 
 # Two test processes fill two cores. Further threads would only spin, and freed memory is soon reused.
 test: export OMP_NUM_THREADS = 1

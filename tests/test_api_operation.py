@@ -3,32 +3,20 @@
 import os
 import signal
 import ssl
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pymupdf
 import pytest
 import trustme
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from api_clients import Api, open_call, refused
 from pages import letter, memo
-from screennet.frontends.grpc.messages import COMPILED, SERVICE, MarkRequest
+from screennet.frontends.grpc.messages import SERVICE, MarkRequest
 from servers import query
 from stack.api_calls import received
-from stack.processes import HOST, ROOT
-
-
-def test_the_service_has_the_published_proto(tmp_path):
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", "--proto_path", ROOT / "serving"]
-    subprocess.run([*protoc, "screennet.proto", "-o", tmp_path / "set"], check=True)
-    published, own = (
-        FileDescriptorSet.FromString(p.read_bytes()) for p in (tmp_path / "set", COMPILED)
-    )
-    assert published == own, "run `make proto`"
+from stack.processes import HOST
 
 
 @pytest.mark.parametrize(

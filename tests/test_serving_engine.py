@@ -521,12 +521,13 @@ def test_the_engines_messages_are_parts_of_the_published_ones(ours, published):
     def compare(part, whole):
         for field in part.fields:
             theirs = whole.fields_by_name[field.name]
-            kind = field.TYPE_INT32 if theirs.enum_type else theirs.type
             assert (field.number, field.type, field.is_repeated) == (
                 theirs.number,
-                kind,
+                theirs.type,
                 theirs.is_repeated,
             )
+            for value in field.enum_type.values if field.enum_type else ():
+                assert value.number == theirs.enum_type.values_by_name[value.name].number
             if field.message_type:
                 compare(field.message_type, theirs.message_type)
 

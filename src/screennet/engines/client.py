@@ -15,6 +15,7 @@ from screennet.engines import wire
 from screennet.engines.endpoint import Endpoint
 from screennet.errors import ServiceError, UsageError
 from screennet.imaging.tiles import BITS, TILE
+from screennet.runtime.protos import Message
 from screennet.runtime.threads import raise_if_halted
 
 Tensors = Mapping[str, NDArray[Any]]
@@ -76,7 +77,7 @@ class Client:
         """Return the versions that are ready to answer, the latest first."""
         request = wire.StatusRequest(model_spec={"name": self.endpoint.model})
         known = wire.StatusResponse.FromString(self._call(wire.MODEL_STATUS, request))
-        ready = (s.version for s in known.model_version_status if s.state == wire.AVAILABLE)
+        ready = (s.version for s in known.model_version_status if s.state == s.AVAILABLE)
         return sorted(ready, reverse=True)
 
     def fingerprint(self, version: int) -> int:
@@ -91,11 +92,11 @@ class Client:
         spec = {"name": self.endpoint.model, "version": {"value": version}}
         request = wire.PredictRequest(model_spec=spec | {"signature_name": signature})
         for name, values in inputs.items():
-            wire.fill(request.inputs.add(key=name).value, values)
+            wire.fill(request.inputs[name], values)
         response = wire.PredictResponse.FromString(self._call(wire.PREDICT, request))
-        return {output.key: wire.as_array(output.value) for output in response.outputs}
+        return {name: wire.as_array(tensor) for name, tensor in response.outputs.items()}
 
-    def _call(self, method: str, request: wire.Message) -> bytes:
+    def _call(self, method: str, request: Message) -> bytes:
         """Keep trying, for as long as the timeout allows."""
         content, timeout = request.SerializeToString(), self.endpoint.timeout
         start = time.monotonic()

@@ -9,12 +9,12 @@ from screennet.frontends.grpc.messages import (
     SERVICE,
     MarkRequest,
     MarkResponse,
-    Message,
     TraceRequest,
     TraceResponse,
 )
 from screennet.frontends.grpc.requests import contents, first_request, mark_job, trace_job
 from screennet.frontends.grpc.statuses import answering
+from screennet.runtime.protos import Message
 from screennet.service.callers import MARK, TRACE
 from screennet.service.intake import waiting_for_client
 from screennet.service.jobs import Recorded

@@ -6,8 +6,8 @@ from pathlib import Path
 import grpc
 
 from screennet.errors import UsageError
-from screennet.frontends.grpc.messages import Message
 from screennet.marking.recipients.ids import Recipient
+from screennet.runtime.protos import Message
 from screennet.service.calls import Call
 from screennet.service.intake import check_text_fields, page_numbers, waiting_for_client
 from screennet.service.jobs import File, MarkJob, TraceJob

@@ -14,10 +14,10 @@ from tensorflow_serving.apis import (
     prediction_service_pb2_grpc,
 )
 
-from screennet.engines.wire import Message
 from screennet.learning.model_server.batching import Batcher, RefusedError
 from screennet.learning.model_server.sessions import Version, Versions
 from screennet.learning.model_server.tasks import Task
+from screennet.runtime.protos import Message
 from screennet.settings import MODEL
 
 

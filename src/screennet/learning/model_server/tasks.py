@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from screennet.engines.client import Tensors
-from screennet.engines.wire import Message
 from screennet.errors import cause_of
+from screennet.runtime.protos import Message
 
 
 @dataclass(frozen=True)

@@ -39,4 +39,5 @@ def _records(content: bytes) -> Iterator[bytes]:
 
 def _tiles_in(record: bytes) -> int:
     request = wire.PredictionLog.FromString(record[_HEAD.size : -_TAIL_BYTES]).predict_log.request
-    return int(request.inputs[0].value.tensor_shape.dim[0].size)
+    any_input = next(iter(request.inputs.values()))  # each has one row for each tile
+    return int(any_input.tensor_shape.dim[0].size)
