@@ -69,7 +69,7 @@ def in_a_light_window(page):
 
 
 @pytest.mark.parametrize(
-    ("name", "route"),
+    ("name", "kind_of_leak"),
     [
         ("seven", "screenshot of its middle"),
         ("band", "photo of all but its foot"),
@@ -79,7 +79,7 @@ def in_a_light_window(page):
         ("blank", "file"),
     ],
 )
-def test_a_plain_page_traces_with_no_hint(marked, tmp_path, photo, name, route):
+def test_a_plain_page_traces_with_no_hint(marked, tmp_path, photo, name, kind_of_leak):
     copy, leak = marked / "out" / "bob" / f"{name}.png", tmp_path / "leak.png"
     page = read(copy)
     window = screenshot(page)[:, 350:1250]
@@ -90,7 +90,7 @@ def test_a_plain_page_traces_with_no_hint(marked, tmp_path, photo, name, route):
         "screenshot": lambda: save(window, leak),
         "screenshot, turned and mirrored": lambda: save(window.swapaxes(0, 1), leak),
         "light window": lambda: save(in_a_light_window(page), leak),
-    }[route]()
+    }[kind_of_leak]()
     [verdict] = screennet.trace(leak, home=marked / "home", report=tmp_path / "report.html")
     assert [copy.id for copy in verdict.recipients] == ["bob"]
     assert pages_of(verdict) == [(f"{name}.png", 1)]

@@ -13,9 +13,8 @@ from screennet.engines.release import SHIPPED, Release, seal
 from screennet.errors import UsageError
 from screennet.installation.promotions import current_release, open_releases, promote, roll_back
 from screennet.installation.run_files import Run
-from screennet.learning.retraining import judge
-from screennet.learning.retraining import step_folders as parcels
-from screennet.learning.retraining.history import Lineage
+from screennet.learning.retraining import judge, step_folders
+from screennet.learning.retraining.history import TrainingHistory
 from screennet.learning.retraining.request import Request
 from screennet.learning.retraining.scores import score
 from screennet.learning.retraining.snapshot import load_images, take_snapshot
@@ -59,7 +58,7 @@ def snapshot_of(records, pages, name="night"):
 
 def judged(records, pages, candidate):
     run, _ = snapshot_of(records, pages, candidate.name)
-    parcels.send(parcels.CANDIDATE, candidate.iterdir(), run, records.store)
+    step_folders.send(step_folders.CANDIDATE, candidate.iterdir(), run, records.store)
     return run, judge.judge(run, records.store)
 
 
@@ -150,7 +149,7 @@ def test_new_data_is_promoted_once_and_then_nothing_piles_up(records, pages, sma
 def test_a_better_candidate_needs_no_new_data(records, pages, tmp_path):
     deaf = "Mul", np.resize([1, 1, 1, 1, -1], 100)
     promote(records, str(sabotaged(tmp_path / "weak", "decoder.onnx", deaf)))
-    Lineage({}, sorted(snapshot_of(records, pages)[1].data)).write(records.store)
+    TrainingHistory({}, sorted(snapshot_of(records, pages)[1].data)).write(records.store)
     another_release(tmp_path / "good")
     decision = judged(records, pages, tmp_path / "good")[1]
     assert (decision.outcome, decision.reasons) == (

@@ -40,7 +40,7 @@ def own_camera(page: Pixels, scene: str, seed: int) -> Pixels:
 def script_camera(script: Path) -> Camera:
     """Use a Python program that takes `PAGE.png PHOTO.jpg --scene SCENE --seed N`."""
     if not script.is_file():
-        raise UsageError(f"the camera {script} is not a file")
+        raise UsageError(f"the camera {script} is not a file; give the path of its script")
 
     def photograph(page: Pixels, scene: str, seed: int) -> Pixels:
         with scratch_folder() as scratch:
@@ -51,7 +51,10 @@ def script_camera(script: Path) -> Camera:
             pixels = None if done.returncode else cv2.imread(photo, cv2.IMREAD_COLOR_RGB)
         if pixels is None:
             cause = done.stderr.strip().rpartition("\n")[2] or "it wrote no photo"
-            raise UsageError(f"the camera {script} failed on the scene {scene}: {cause}")
+            raise UsageError(
+                f"the camera {script} failed on the scene {scene}: {cause}; "
+                "mend the script, or leave that scene out"
+            )
         return pixels
 
     return photograph

@@ -27,7 +27,10 @@ def load_weights(network: keras.Layer, path: Path) -> None:
     with np.load(path) as stored:
         shapes = {name: tuple(value.shape) for name, value in named.items()}
         if shapes != {name: array.shape for name, array in stored.items()}:
-            raise UsageError(f"{path}: these weights are for networks of another size")
+            raise UsageError(
+                f"{path}: these weights are for networks of another size; "
+                "use the preset that they were trained with"
+            )
         for name, value in named.items():
             value.assign(stored[name].astype(np.float32))
 

@@ -11,7 +11,7 @@ from screennet.engines.release import Release
 from screennet.errors import ServiceError
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.run_files import Run
-from screennet.learning.retraining import step_folders as parcels
+from screennet.learning.retraining import step_folders
 from screennet.learning.retraining.snapshot import Snapshot
 from screennet.learning.training.preset import Preset, preset_in
 from screennet.runtime.digests import digest
@@ -35,20 +35,25 @@ def train_candidate(run: Run, store: PrivateStore) -> None:
     )
     for curves in (work / "run").glob("*/events.*"):
         (run.folder / f"tensorboard/{curves.parent.name}/{curves.name}").write(curves.read_bytes())
-    parcels.send(parcels.WEIGHTS, (work / "run" / name for name in KEPT_FILES), run, store)
+    step_folders.send(
+        step_folders.WEIGHTS, (work / "run" / name for name in KEPT_FILES), run, store
+    )
     shutil.rmtree(work)
 
 
 def export_candidate(run: Run, store: PrivateStore) -> str:
     """Export in a process of its own, since this one's Keras may have trained on JAX."""
-    with parcels.received(parcels.WEIGHTS, run, store) as weights:
+    with step_folders.received(step_folders.WEIGHTS, run, store) as weights:
         folder = weights / "release"
         command = [sys.executable, "-m", "screennet", "export", str(weights), "--out", str(folder)]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             cause = done.stderr.strip().rpartition("\n")[2].removeprefix("error: ")
-            raise ServiceError(f"the export ended with status {done.returncode}: {cause}")
-        parcels.send(parcels.CANDIDATE, folder.iterdir(), run, store)
+            raise ServiceError(
+                f"the export ended with status {done.returncode}: {cause}; "
+                "mend that cause, and run this step again"
+            )
+        step_folders.send(step_folders.CANDIDATE, folder.iterdir(), run, store)
         return Release.open(folder).id
 
 

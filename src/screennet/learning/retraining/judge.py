@@ -11,8 +11,8 @@ from screennet.installation.opening import Records
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.promotions import keep_whole
 from screennet.installation.run_files import Run
-from screennet.learning.retraining import step_folders as parcels
-from screennet.learning.retraining.history import Lineage
+from screennet.learning.retraining import step_folders
+from screennet.learning.retraining.history import TrainingHistory
 from screennet.learning.retraining.scores import Scores, score
 from screennet.learning.retraining.snapshot import Snapshot, load_images
 
@@ -55,12 +55,12 @@ class Decision:
 def judge(run: Run, store: PrivateStore) -> Decision:
     """Score the candidate beside the current release, and write the report."""
     snapshot = Snapshot.of(run)
-    lineage, pages = Lineage.of(store), load_images(snapshot.held_out, store)
-    with parcels.received(parcels.CANDIDATE, run, store) as folder:
+    history, pages = TrainingHistory.of(store), load_images(snapshot.held_out, store)
+    with step_folders.received(step_folders.CANDIDATE, run, store) as folder:
         candidate = Release.open(folder)
     rivals = {
         release: score(Release.load(store, release), pages)
-        for release in dict.fromkeys([snapshot.base, lineage.origin_of(snapshot.base)])
+        for release in dict.fromkeys([snapshot.base, history.origin_of(snapshot.base)])
     }
     ours = score(candidate, pages)
     losses = [
@@ -71,7 +71,7 @@ def judge(run: Run, store: PrivateStore) -> Decision:
     ]
     changes = _changes(ours, rivals[snapshot.base])
     gains = [f"{label} is better" for label, can_gain, change in changes if can_gain and change > 1]
-    if not snapshot.data <= set(lineage.learned):
+    if not snapshot.data <= set(history.learned):
         gains.append("it has learned from new data, and is no worse")
     outcome: Outcome = "rejected" if losses else "accepted" if gains else "no gain"
     reasons = losses or gains or ["there is no new data, and nothing is better"]
@@ -89,14 +89,14 @@ def judge(run: Run, store: PrivateStore) -> Decision:
 def promote_candidate(run: Run, records: Records) -> Promotion:
     """Make an accepted candidate current, unless another release became so in the meantime."""
     snapshot, decision = Snapshot.of(run), Decision(**run.read(DECISION))
-    with parcels.received(parcels.CANDIDATE, run, records.store) as folder:
+    with step_folders.received(step_folders.CANDIDATE, run, records.store) as folder:
         if decision.outcome != "accepted" or Release.open(folder).id != decision.candidate:
             raise UsageError(f"this candidate was not accepted; see {decision.report}")
         release = keep_whole(folder, records)
-    lineage = Lineage.of(records.store).with_release(release.id, snapshot.base)
-    lineage.write(records.store)
+    history = TrainingHistory.of(records.store).with_release(release.id, snapshot.base)
+    history.write(records.store)
     promotion = records.ledger.promote(release.id, is_shipped=False, replacing=snapshot.base)
-    replace(lineage, learned=sorted(snapshot.data | set(lineage.learned))).write(records.store)
+    replace(history, learned=sorted(snapshot.data | set(history.learned))).write(records.store)
     return promotion
 
 

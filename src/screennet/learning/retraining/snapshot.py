@@ -61,7 +61,8 @@ def take_snapshot(
     preset = load_preset(request.preset, locate).changed(steps=request.steps, batch=request.batch)
     if preset.bits != BITS:
         raise UsageError(
-            f"preset {request.preset} has words of {preset.bits} bits; marks need {BITS}"
+            f"preset {request.preset} has words of {preset.bits} bits; marks need {BITS}, "
+            f"so set its `bits` to {BITS}"
         )
     # With one seed, every night would make the same try.
     preset = preset.changed(seed=preset.seed ^ int(digest(run.name.encode())[:6], 16))
@@ -82,14 +83,17 @@ def take_snapshot(
         why = f"; {skipped[0]}" if skipped else ""
         raise UsageError(
             f"{folder.name} has {len(found)} usable pages; the first run needs {HELD_OUT_ONE_IN}, "
-            f"and each needs one that is not held out{why}"
+            f"and each needs one that is not held out{why}; add more pages"
         )
     pairs = sorted(
         [_keep(pair.clean, store), _keep(pair.photo, store)]
         for pair in read_pairs(pair_files, skipped.append)
     )
     if request.pairs and not pairs:
-        raise UsageError(f"{request.pairs} has no usable screen pair")
+        raise UsageError(
+            f"{request.pairs} has no usable screen pair; "
+            "make some with `screennet pair`, or leave `pairs` out"
+        )
     snapshot = Snapshot(
         base=current_release(records).id,
         preset=preset.model_dump(),

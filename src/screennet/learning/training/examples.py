@@ -72,7 +72,10 @@ def _canvases(source: Source, most: int, skip: Skip) -> Iterator[Pixels]:
         with closing(pages_of(source)) as pages:
             for page in islice(pages, most):
                 if max(page.shape[:2]) > MOST_ELONGATION * min(page.shape[:2]):
-                    raise UsageError(f"{source.name}: a page is too long for its width")
+                    raise UsageError(
+                        f"{source.name}: a page is too long for its width; "
+                        "cut it up, or leave it out"
+                    )
                 yield canvases_for(*page.shape[1::-1])[0].draw(page)
     except UsageError as error:
         skip(str(error))

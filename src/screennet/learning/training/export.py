@@ -30,7 +30,9 @@ def export(run: Path, out: Path) -> Release:
     if (run / UNFINISHED_FILE).exists():  # its copies might never trace
         raise UsageError(f"{run} did not finish; run `screennet train` again to resume it")
     if out.exists():
-        raise UsageError(f"{out} exists already, and a release is never overwritten")
+        raise UsageError(
+            f"{out} exists already, and a release is never overwritten; choose another folder"
+        )
     keras.config.set_dtype_policy("float32")
     # Otherwise tf2onnx copies the whole graph before each of its passes.
     os.environ["TF2ONNX_CATCH_ERRORS"] = "FALSE"

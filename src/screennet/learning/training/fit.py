@@ -78,7 +78,8 @@ def _starting_files(preset: Preset, start_from: Path | None) -> dict[str, Path]:
     for name, (fits, is_trained) in parts.items():
         if not (fits or is_trained):
             raise UsageError(
-                f"{origin / name} is of another size, so this run cannot start from it"
+                f"{origin / name} is of another size, so this run cannot start from it; "
+                "use the preset that it was trained with"
             )
     return {
         name: origin / name

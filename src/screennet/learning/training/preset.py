@@ -97,7 +97,10 @@ def preset_in(folder: Path) -> Preset:
     try:
         return _checked(json.loads(path.read_bytes()), str(path))
     except (OSError, ValueError) as error:
-        raise UsageError(f"{folder} is neither a run nor a release: {error}") from error
+        raise UsageError(
+            f"{folder} is neither a run nor a release: {error}; "
+            "give the folder that `screennet train` or `screennet export` wrote"
+        ) from error
 
 
 def _checked(fields: object, origin: str) -> Preset:
