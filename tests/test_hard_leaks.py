@@ -145,6 +145,7 @@ def test_a_page_that_is_found_and_does_not_line_up_says_so(archive, monkeypatch)
     monkeypatch.setattr(align, "HOPELESS_CORRELATION", 1.1)
     [verdict] = screennet.trace(archive.copy("bob", "white.png"))
     assert (verdict.verdict, verdict.step) == ("no-match", "align")
+    assert "--corners" in verdict.reason
     assert f"page 1 of {archive.source('white.png')}" in verdict.reason
 
 

@@ -43,12 +43,14 @@ def test_a_photo_of_the_original_finds_the_page_and_names_nobody(archive, photo)
     assert (verdict.verdict, verdict.recipients) == ("inconclusive", ())
     assert pages_of(verdict) == [("scan.jpg", 1)]
     assert verdict.step == "score"
+    assert "--together" in verdict.reason
 
 
 def test_another_page_in_the_same_typeface_is_no_match(archive, photo):
     [verdict] = screennet.trace(photo(text_page(99)), home=archive.home)
     assert (verdict.verdict, verdict.pages, verdict.recipients) == ("no-match", (), ())
     assert verdict.step == "find"
+    assert "--document" in verdict.reason
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (40000, 8), (600, 800)])

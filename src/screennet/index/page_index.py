@@ -50,11 +50,13 @@ class PageIndex:
     def __init__(
         self, records: Records, segments: Sequence[Segment], document: str | None = None
     ) -> None:
-        self._records, self._document = records, document
+        # Only these parts are kept, so that the code which finds pages cannot reach a key.
+        self._catalogue, self._store = records.ledger.catalogue, records.store
+        self._document = document
         self.segments = [segment for segment in segments if len(segment.entries)]
         self._numbers = np.concatenate([np.empty(0, int), *(s.entries for s in self.segments)])
         # A page with many features collects more votes by chance.
-        self._luck = np.sqrt(np.concatenate([[], *(s.counts for s in self.segments)]) + 100)
+        self._chance_votes = np.sqrt(np.concatenate([[], *(s.counts for s in self.segments)]) + 100)
 
     @classmethod
     def open(cls, installation: Installation, last_entry: int | None = None) -> "PageIndex":
@@ -124,14 +126,14 @@ class PageIndex:
         shares /= shares.sum(axis=1, keepdims=True) + 1e-9
         certainty = np.exp(-((distances / (SIGNATURE_BITS / 6)) ** 2))
         votes = np.bincount(owners.ravel(), (shares**SHARING_POWER * certainty).ravel(), len(self))
-        return np.asarray(votes / self._luck)
+        return np.asarray(votes / self._chance_votes)
 
     def entries(self, numbers: Pixels) -> list[Entry]:
-        found, entries = self._records.ledger.catalogue.entries(numbers.tolist()), []
+        found, entries = self._catalogue.entries(numbers.tolist()), []
         for number in filter(found.__contains__, numbers.tolist()):
             reference, pages = found[number]
             own = tuple(page for page in pages if self._document in (None, page.document))
-            entries.append(Entry(number, reference, own, self._records.store))
+            entries.append(Entry(number, reference, own, self._store))
         return entries
 
 

@@ -1,124 +1,99 @@
-"""Gathering what one image shows: its pages, and their soft bits."""
+"""The steps of a trace that look at the leak: find its pages, align them, and read their bits.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+They are given no key, so nothing that shapes the soft bits can look at a copy's words.
+"""
 
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from screennet.imaging.arrays import Pixels
-from screennet.imaging.warps import Leak, Warp
+from screennet.imaging.warps import Leak
 from screennet.index.page_index import PageIndex
-from screennet.installation.ledger import Copy, PageRecord
-from screennet.installation.ledger.lineage import GRID
-from screennet.installation.opening import Installation
-from screennet.marks.rectified import Rectified
+from screennet.installation.engine_choice import Engines
+from screennet.installation.ledger import Copy, Ledger, PageRecord
+from screennet.installation.private_store import PrivateStore
 from screennet.tracing.hints import Hints
-from screennet.tracing.lineage.cells import Comparison, grown
-from screennet.tracing.lineage.detail import least_figure_scale
 from screennet.tracing.locate.by_outline import taken_on_trust
 from screennet.tracing.locate.outline import outlines
-from screennet.tracing.locate.search import locate
+from screennet.tracing.locate.search import Located, locate
 from screennet.tracing.locate.sighting import Sighting
-from screennet.tracing.picture import Picture, pictures_of
+from screennet.tracing.picture import pictures_of
 from screennet.tracing.read.readings import Reading, read
 from screennet.tracing.read.rectify import rectified
-from screennet.tracing.score import Scores, score_copies
+from screennet.tracing.seen import Seen
 
 
 @dataclass(frozen=True)
-class Seen:
-    """One sighting, without the leak's pixels."""
-
+class LeakImage:
     origin: str
     """Which file, and which of its images."""
-    pages: Sequence[PageRecord]
-    likeliest: Sequence[PageRecord]
-    """The pages to report if no mark decides."""
-    readings: list[Reading]
-    pictures: Sequence[Picture]
-    """One for each canvas that is worth showing, the finest last."""
-    warp: Warp
-    is_mirrored: bool
-    """Whether `warp` leads to the image's mirror image."""
-    image_size: tuple[int, int]
-    footprint: Pixels
-    shown: Pixels
-    """The cells of the page whose ink is in the image."""
-    least_figure_scale: float
-    """No figure with fewer pixels than this, for each of the first canvas's, has such detail."""
-
-    def shares_a_place_with(self, other: "Seen") -> bool:
-        """Say whether, in one image, most of either page lies on the other."""
-        smaller = min(self.footprint.sum(), other.footprint.sum())
-        shared = np.sum(self.footprint & other.footprint)
-        return self.origin == other.origin and bool(shared >= smaller / 2)
+    pixels: Pixels
+    reopen: Callable[[], Pixels]
+    """Reads it again. A leak can have too many images to keep."""
 
 
 @dataclass
 class Examination:
     """All that is read of one leak, which may be many images."""
 
-    installation: Installation
     index: PageIndex
+    ledger: Ledger
+    store: PrivateStore
+    engines: Engines
     hints: Hints = field(default_factory=Hints)
     keeps_pictures: bool = False
-    seen: list[Seen] = field(default_factory=list)
-    origins: list[str] = field(default_factory=list)
-    reopeners: dict[str, Callable[[], Pixels]] = field(default_factory=dict)
-    """How to read each image again, by its origin. A leak can have too many to keep."""
-    resembled: PageRecord | None = None
-    issued: dict[str, list[Copy]] = field(default_factory=dict)
 
-    def add(self, pixels: Pixels, origin: str) -> None:
-        leak = Leak(pixels)
-        self.origins.append(origin)
+    seen: list[Seen] = field(init=False, default_factory=list)
+    origins: list[str] = field(init=False, default_factory=list)
+    reopeners: dict[str, Callable[[], Pixels]] = field(init=False, default_factory=dict)
+    """Each image's `reopen`, by its origin."""
+    resembled: PageRecord | None = field(init=False, default=None)
+    """A page that an image resembles, but does not line up with."""
+    issued: dict[str, list[Copy]] = field(init=False, default_factory=dict)
+    """The copies of each document that was seen."""
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [reading for seen in self.seen for reading in seen.readings]
+
+    def examine(self, image: LeakImage) -> None:
+        located = self._find_and_align(Leak(image.pixels))
+        self.read(located.sightings, image.origin)
+        self.resembled = self.resembled or located.resembled
+        self.origins.append(image.origin)
+        self.reopeners[image.origin] = image.reopen
+
+    def _find_and_align(self, leak: Leak) -> Located:
+        """These take turns, since only aligning a likely page shows whether to search on."""
         corners = self.hints.corners_in(leak.width, leak.height)
         located = locate(leak, self.index, corners)
-        sightings, self.resembled = located.sightings, self.resembled or located.resembled
-        if self.hints.page and not any(sighting.is_likeliest for sighting in sightings):
+        if self.hints.page and not any(sighting.is_likeliest for sighting in located.sightings):
             corners = next(outlines(leak.grey)) if corners is None else corners
-            sightings += taken_on_trust(leak, corners, self.index.everything())
-        self.read(sightings, origin)
+            hinted = taken_on_trust(leak, corners, self.index.everything())
+            return replace(located, sightings=[*located.sightings, *hinted])
+        return located
 
     def read(self, sightings: Sequence[Sighting], origin: str) -> None:
-        installation = self.installation
+        """Straighten each page that was sighted, remove its moire, and read its soft bits."""
         documents = {page.document for sighting in sightings for page in sighting.pages}
-        self.issued |= installation.ledger.issued(documents - self.issued.keys())
+        self.issued |= self.ledger.issued(documents - self.issued.keys())
         for sighting in sightings:
-            views = list(rectified(sighting, installation.store))
+            views = list(rectified(sighting, self.store))
             readings = [
-                r
+                reading
                 for view in views
-                for r in read(sighting.pages, view, self.issued, installation.engines)
+                for reading in read(sighting.pages, view, self.issued, self.engines)
             ]
             pictures = pictures_of(sighting, views) if self.keeps_pictures else []
-            likeliest = sighting.entry.pages if sighting.is_likeliest else ()
-            leak = sighting.leak
-            self.seen.append(
-                Seen(
-                    origin,
-                    sighting.pages,
-                    likeliest,
-                    readings,
-                    pictures,
-                    sighting.alignment.warp,
-                    leak.is_mirrored,
-                    (leak.width, leak.height),
-                    sighting.footprint,
-                    *_shown_in(views),
-                )
-            )
+            self.seen.append(Seen.of(origin, sighting, views, readings, pictures))
 
-    def scores(self) -> Scores:
-        readings = (reading for seen in self.seen for reading in seen.readings)
-        return score_copies(readings, self.issued, self.installation.keys)
-
-
-def _shown_in(views: Sequence[Rectified]) -> tuple[Pixels, float]:
-    if not views:
-        return np.zeros((GRID, GRID), bool), 0
-    view = views[0]
-    size = view.canvas.size[0] // 4, view.canvas.size[1] // 4  # coarse enough for a distant photo
-    images = view.straightened, view.unmarked, view.in_view
-    shown = Comparison.of(*images, size).shown
-    return shown, least_figure_scale(*images, grown(shown))
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        """If the block fails, forget the images that it examined."""
+        seen, origins = len(self.seen), len(self.origins)
+        try:
+            yield
+        except Exception:
+            del self.seen[seen:], self.origins[origins:]
+            raise

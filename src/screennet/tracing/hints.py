@@ -32,7 +32,7 @@ class Hints:
 
     def __post_init__(self) -> None:
         if self.page is not None and self.document is None:
-            raise UsageError("a page number needs its document")
+            raise UsageError("a page number needs its document; give the document too")
         if self.corners is not None:
             _clockwise(self.corners)
 
@@ -46,9 +46,15 @@ class Hints:
         document = find_document(self.document, installation)
         numbers = {page.number for page in installation.ledger.catalogue.pages_of(document)}
         if not numbers:
-            raise UsageError(f"{self.document}: it has no references, as after a purge")
+            raise UsageError(
+                f"{self.document}: it has no references, as after a purge; "
+                "trace with a backup that still has them"
+            )
         if self.page is not None and self.page not in numbers:
-            raise UsageError(f"{self.document} has marked pages {spans(numbers)}, not {self.page}")
+            raise UsageError(
+                f"{self.document} has marked pages {spans(numbers)}, not {self.page}; "
+                "give one of those, or no page"
+            )
         return PageIndex.within(installation, document, self.page)
 
 

@@ -23,7 +23,7 @@ class NamedCopy:
     document: str
     score: float
     error_bound: float
-    """At most this is the chance that any copy which did not leak scores as high in this trace."""
+    """The chance that any copy which did not leak scores this high in this trace is no greater."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Verdict:
     step: Step | None = None
     """Where a trace that names nobody stopped."""
     reason: str | None = None
-    """Why it stopped, and which marks were left out."""
+    """Why it stopped and what to try next, and whose marks were found but may not be named."""
 
     @classmethod
     def failed(cls, leak: str, error: str) -> "Verdict":

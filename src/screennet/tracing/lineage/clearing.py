@@ -11,7 +11,8 @@ from screennet.errors import InstallationError, ServiceError
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.warps import Leak
 from screennet.installation.ledger import Copy, PageRecord
-from screennet.tracing.examine import Examination, Seen
+from screennet.installation.opening import Installation
+from screennet.tracing.examine import Examination
 from screennet.tracing.lineage.cells import grown
 from screennet.tracing.lineage.figure import IN_THE_REFERENCE, Figure
 from screennet.tracing.lineage.known import figures_in_view, recorded_figures
@@ -20,7 +21,8 @@ from screennet.tracing.lineage.later_page import read_later_page
 from screennet.tracing.lineage.reading import readings_at, scores_of
 from screennet.tracing.lineage.search import LaterSearch
 from screennet.tracing.read.readings import Reading
-from screennet.tracing.score import NAMING_BOUND, STANDS_OUT, Scores
+from screennet.tracing.score import NAMING_BOUND, STANDS_OUT, Scores, score_copies
+from screennet.tracing.seen import Seen
 
 # A mark is read outside the figures only if they leave this much of what the leak shows. A figure's
 # edge is not known well enough for less.
@@ -37,39 +39,41 @@ class Cleared:
     """The copies whose marks are in the leak, but may have come through these later pages."""
 
 
-def clear(examination: Examination) -> Cleared:
+def clear(examination: Examination, scores: Scores, installation: Installation) -> Cleared:
     """Check each copy that passes against all later pages, whatever the hints were.
 
     A later page that could have given the leak is added to the examination, so its copies are
     scored and checked in turn.
     """
-    clearing, checked, passed_on = _Clearing(examination), set(), {}
-    scores = examination.scores()
+    clearing, checked, passed_on = _Clearing(examination, installation), set(), {}
     while waiting := [s.copy for s in scores.within(NAMING_BOUND) if s.copy not in checked]:
-        for copy in sorted(
-            waiting, key=lambda copy: copy.id
-        ):  # the search for the first serves all
+        # The oldest goes first, because the search of its later pages serves the newer copies too.
+        for copy in sorted(waiting, key=lambda copy: copy.id):
             checked.add(copy)
             if figures := clearing.obstacles(copy, scores):
                 passed_on[copy] = figures
-        scores = examination.scores() if clearing.has_read_later_pages else scores
+        if clearing.has_read_later_pages:
+            scores = score_copies(examination.readings, examination.issued, installation.keys)
     return Cleared(scores.without(passed_on), passed_on)
 
 
 class _Clearing:
-    def __init__(self, examination: Examination) -> None:
-        self._examination, self._installation = examination, examination.installation
+    def __init__(self, examination: Examination, installation: Installation) -> None:
+        self._examination, self._installation = examination, installation
         self.has_read_later_pages = False
         self._search = LaterSearch(self._installation)
         self._image = lru_cache(1)(lambda origin: Leak(examination.reopeners[origin]()))
 
     def obstacles(self, copy: Copy, scores: Scores) -> list[Figure]:
-        """Return nothing if what no later copy could give is enough to name this one."""
+        """Return the figures through which a later copy could have given this copy's mark.
+
+        Return none if the parts of the leak that no later copy could give are enough to name it.
+        """
         waiting, usable, obstacles = self._sightings_of(copy), [], []
         for size in BATCHES:
             batch, waiting = waiting[:size], waiting[size:]
             for (seen, page), found in zip(batch, self._search.figures(batch, copy), strict=True):
-                found = found + self._given_away(seen, page, copy, scores, found)
+                found = found + self._figures_in_leak(seen, page, copy, scores, found)
                 readings, figures = self._usable(copy, seen, page, found)
                 usable += readings
                 obstacles += figures
@@ -79,7 +83,7 @@ class _Clearing:
                 break
         if obstacles or not waiting:
             return obstacles
-        # So faint a mark needs all its pages, and none so far was passed on.
+        # The mark is so faint that it needs all its pages, so the rest must be checked too.
         return self._obstacles_among(waiting, copy)
 
     def _obstacles_among(
@@ -99,9 +103,10 @@ class _Clearing:
         ]
         return sorted(found, key=lambda one: -self._score(copy, _readings([one])))
 
-    def _given_away(
+    def _figures_in_leak(
         self, seen: Seen, page: PageRecord, copy: Copy, scores: Scores, found: Sequence[Figure]
     ) -> list[Figure]:
+        """Return the later pages that the leak itself shows here, beyond those already `found`."""
         lineage = self._installation.ledger.lineage
         documents = {other.document for other in scores.reaching(STANDS_OUT)}
         documents = {one for one in documents if lineage.first_copy_of(one) > copy.id}

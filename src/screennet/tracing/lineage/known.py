@@ -1,4 +1,4 @@
-"""Figures that need no search: those on record, and those that the leak itself gives away."""
+"""Figures that need no search: those on record, and those whose later page is in the leak."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,10 +13,10 @@ from screennet.installation.opening import Installation
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_image
 from screennet.marks.canvas import canvases_for
-from screennet.tracing.examine import Seen
 from screennet.tracing.lineage.cells import Comparison
 from screennet.tracing.lineage.figure import Figure
 from screennet.tracing.lineage.placing import flattened, placed
+from screennet.tracing.seen import Seen
 
 
 def recorded_figures(copy: Copy, page: PageRecord, installation: Installation) -> list[Figure]:

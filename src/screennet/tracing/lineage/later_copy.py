@@ -14,13 +14,13 @@ from screennet.installation.opening import Installation
 from screennet.installation.references import load_image
 from screennet.marks.mark import Mark
 from screennet.marks.schemes import marks_of
-from screennet.tracing.examine import Seen
 from screennet.tracing.lineage.cells import grown, hull_of
 from screennet.tracing.lineage.figure import Figure
 from screennet.tracing.lineage.placing import compared, moved, warp_of
 from screennet.tracing.lineage.reading import readings_at, scores_of
 from screennet.tracing.read.readings import Reading
 from screennet.tracing.score import Scores
+from screennet.tracing.seen import Seen
 
 # A later copy counts as possibly there once chance would give its score this rarely.
 CHANCE = 1e-3

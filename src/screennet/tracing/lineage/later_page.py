@@ -3,23 +3,24 @@
 from screennet.imaging.warps import Leak
 from screennet.index.page_index import Entry
 from screennet.installation.private_store import PrivateStore
-from screennet.tracing.examine import Examination, Seen
+from screennet.tracing.examine import Examination
 from screennet.tracing.lineage.later_copy import LaterEvidence
 from screennet.tracing.locate.align import Alignment
 from screennet.tracing.locate.known_page import place_of
 from screennet.tracing.locate.sighting import FOUND, Sighting
+from screennet.tracing.seen import Seen
 
 
 def read_later_page(
     evidence: LaterEvidence, seen: Seen, leak: Leak, examination: Examination
 ) -> None:
-    """Add the page to the examination if it was not found at that place, and the figure's bits."""
+    """Add the figure's readings to the examination, and its page if that was not found there."""
     later = evidence.figure.later
     for other in examination.seen:
         if later in other.pages and other.readings and seen.shares_a_place_with(other):
             break
     else:
-        examination.read([_sighting(evidence, leak, examination.installation.store)], seen.origin)
+        examination.read([_sighting(evidence, leak, examination.store)], seen.origin)
         other = examination.seen[-1]
     other.readings.extend(evidence.readings)
 

@@ -5,9 +5,11 @@ from screennet.index.page_index import PageIndex
 from screennet.installation.ledger import Copy
 from screennet.installation.ledger.lineage import Placement, Reuse
 from screennet.installation.opening import Installation
-from screennet.tracing.examine import Examination, Seen
+from screennet.tracing.examine import Examination, LeakImage
 from screennet.tracing.lineage.known import placement_near
 from screennet.tracing.lineage.reading import scores_of
+from screennet.tracing.score import score_copies
+from screennet.tracing.seen import Seen
 
 # Looser than the bound for naming: a mark just too faint to name could still be named later,
 # beside the new recipient's.
@@ -17,15 +19,19 @@ RETURNED_BOUND = 1e-6
 class ReturnedCopies:
     def __init__(self, pixels: Pixels, index: PageIndex, installation: Installation) -> None:
         self._pixels, self._installation = pixels, installation
-        self._examination = Examination(installation, index)
-        self._examination.add(pixels, "")
-        self.scores = self._examination.scores().within(RETURNED_BOUND)
+        examination = Examination(
+            index, installation.ledger, installation.store, installation.engines
+        )
+        examination.examine(LeakImage("", pixels, lambda: pixels))
+        scores = score_copies(examination.readings, examination.issued, installation.keys)
+        self._seen = examination.seen
+        self.scores = scores.within(RETURNED_BOUND)
         """The highest first."""
 
     def reuses(
         self, document: str, number: int, size: tuple[int, int], *, is_whole_page: bool = True
     ) -> list[Reuse]:
-        """Describe the finding, given which page the image is, or is a picture on."""
+        """Return the lineage to record. The image is page `number` of `document`, or is on it."""
         return [
             Reuse(
                 *(score.copy.document, page, score.copy.id, document, number, *size),
@@ -41,7 +47,7 @@ class ReturnedCopies:
             readings = [reading for reading in seen.readings if reading.place.page == number]
             return scores_of([copy], readings, self._installation).best
 
-        seen = max(self._examination.seen, key=score)
+        seen = max(self._seen, key=score)
         if seen.is_mirrored:
             return None
         page = next(p for p in seen.pages if (p.document, p.number) == (copy.document, number))

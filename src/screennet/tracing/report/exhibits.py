@@ -17,12 +17,12 @@ from screennet.installation.references import load_image
 from screennet.marks.canvas import Canvas
 from screennet.marks.schemes import marks_of
 from screennet.marks.words import PageWords
-from screennet.tracing.examine import Seen
 from screennet.tracing.locate.agreement import Agreement
 from screennet.tracing.picture import Picture, as_jpeg, decoded, fitted
 from screennet.tracing.read.readings import Reading
 from screennet.tracing.report.differences import Box, differences
 from screennet.tracing.score import STANDS_OUT, Score
+from screennet.tracing.seen import Seen
 
 SIDE = 1400
 MOST_CLOSE_UPS = 8
