@@ -178,7 +178,7 @@ class _Evidence:
             for place, readings in bits.items():
                 sharing_words[place.page, place.layer] += readings
             norms.append(math.sqrt(sum(map(_energy_of_sum, sharing_words.values()))))
-        return np.array(norms) + _TINY
+        return np.add(norms, _TINY, dtype=float)
 
 
 def _energy_of_sum(readings: Sequence[SoftBits]) -> float:
