@@ -74,7 +74,14 @@ def record(home: Path, kind: str, seeds: range) -> None:
             return
         promotions = ledger.promotions()
         release = promotions[-1].release if promotions else current_release(installation).id
-        recipe = Recipe(release, installation.keys.current.id, "none", 1, "pillow", PAPER_AND_INK)
+        recipe = Recipe(
+            release=release,
+            key_id=installation.keys.current.id,
+            style="none",
+            strength=1,
+            renderer="pillow",
+            scheme=PAPER_AND_INK,
+        )
         copies = ledger.reserve(document, {who: who for who in RECIPIENTS}, recipe)
         for number, seed in enumerate(seeds, 1):
             image = canvas.draw(form(seed) if kind == "form" else prose(seed))
@@ -89,7 +96,9 @@ def record(home: Path, kind: str, seeds: range) -> None:
         ledger.catalogue.add(records)
         for who, copy in copies.items():
             path = f"{who}/{name}"
-            publication = Publication(copy, name, path, digest(path.encode()), False)
+            publication = Publication(
+                copy=copy, source=name, path=path, sha256=digest(path.encode()), keeps_text=False
+            )
             ledger.add_publication(publication, [record.number for record in records])
 
 

@@ -101,7 +101,10 @@ def plan(ledger: str, client: Any, objects: int, recipients: list[str]) -> None:
     request = Request(source=SOURCE, out="s3://copies", recipients=recipients)
     with open_installation(settings, Access.CREATE, Storage(lambda: client)) as installation:
         deliver(
-            ledger, plan_marking(installation, "empty", request, 1024).route, objects, recipients
+            ledger,
+            plan_marking(installation, "empty", request, 1024).progress_id,
+            objects,
+            recipients,
         )
         for case, bucket.objects in (("nothing new", objects), ("100 new", objects + 100)):
             bucket.requests.clear()
@@ -115,7 +118,7 @@ def plan(ledger: str, client: Any, objects: int, recipients: list[str]) -> None:
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
 
 
-def deliver(ledger: str, route: str, objects: int, recipients: list[str]) -> None:
+def deliver(ledger: str, progress_id: str, objects: int, recipients: list[str]) -> None:
     """Fill the ledger as if earlier runs had delivered everything."""
     columns = "route, source, recipient, version, run, sha256"
     with (
@@ -126,7 +129,9 @@ def deliver(ledger: str, route: str, objects: int, recipients: list[str]) -> Non
             source = short_hash(f"{SOURCE}/{key_of(number)}")
             version = f'"{number:032x}" 1000 {MODIFIED.timestamp():.3f}'
             for recipient in recipients:
-                copy.write_row((route, source, recipient, version, "earlier", f"{number:064x}"))
+                copy.write_row(
+                    (progress_id, source, recipient, version, "earlier", f"{number:064x}")
+                )
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from airflow.sdk import DAG, Asset, Param
 
 from screennet.frontends.bulk.request import REDO, Request
 from screennet.installation.longest_run import LONGEST_RUN
+from screennet.marking.options import MarkOptions
 from screennet_ops import config
 from screennet_ops.operators import (
     AnnounceOperator,
@@ -42,28 +43,32 @@ PARAMS = {
         enum=list(REDO),
     ),
     "keep_text": Param(
-        config.flag("keep_text", Request.keep_text), "Keep a PDF's searchable text.", type="boolean"
+        config.flag("keep_text", MarkOptions.keep_text),
+        "Keep a PDF's searchable text.",
+        type="boolean",
     ),
     "ink": Param(
-        config.flag("ink", Request.ink), "Add the ink mark beside the paper mark.", type="boolean"
+        config.flag("ink", MarkOptions.ink),
+        "Add the ink mark beside the paper mark.",
+        type="boolean",
     ),
     "style": Param(
-        config.option("style") or Request.style,
+        config.option("style") or MarkOptions.style,
         "What white paper becomes: paper, aged, none, or like the image at s3://BUCKET/KEY.",
         type="string",
     ),
     "strength": Param(
-        float(config.option("strength") or Request.strength),
+        float(config.option("strength") or MarkOptions.strength),
         "The mark's depth, from 0.75 to 3.",
         type="number",
     ),
     "renderer": Param(
-        config.option("renderer") or Request.renderer,
+        config.option("renderer") or MarkOptions.renderer,
         "What draws PDF pages: pymupdf, or poppler if the workers have it.",
         type="string",
     ),
     "pass_on": Param(
-        Request.pass_on,
+        MarkOptions.pass_on,
         "Mark a copy that came back signed or annotated, and record whose it was.",
         type="boolean",
     ),

@@ -7,6 +7,7 @@ import os
 import re
 import secrets
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import boto3
 import pytest
@@ -17,19 +18,23 @@ import screennet
 from pages import encoded, letter, memo, named, read
 from releases import another_release
 from screennet.errors import ServiceError, UsageError
-from screennet.frontends.bulk.batch import MOST_DEATHS, mark_batch
+from screennet.frontends.bulk.batch import MOST_DEATHS, OUTAGE_AFTER, mark_batch
 from screennet.frontends.bulk.manifest import write_manifest
-from screennet.frontends.bulk.plan import plan_marking
+from screennet.frontends.bulk.plan import Plan, plan_marking
 from screennet.frontends.bulk.request import Request
+from screennet.frontends.bulk.summary import Summary
 from screennet.frontends.bulk.tracing import plan_tracing, store_verdicts, trace_batch
 from screennet.frontends.cli.installation import init, promote
 from screennet.installation.opening import Access, open_installation
-from screennet.installation.run_files import Run, split
-from screennet.marking import job
+from screennet.installation.run_files import PLAN, Run, split
+from screennet.marking import making
+from screennet.marking.options import MarkOptions
+from screennet.marking.publishing import Publisher
 from screennet.runtime.digests import digest
 from screennet.settings import Settings
 from screennet.storage import Storage
 from screennet.storage.s3 import S3Location
+from screennet.tracing.job import Tracer
 from servers import has, query
 from stack.processes import ROOT
 from stalls import endless_pdf
@@ -60,7 +65,7 @@ class Runs:
             f"run {next(self._numbers)}",
             {"source": self._s3.docs.url, "out": self._s3.out.url},
         )
-        request = Request(**usual | options, recipients=recipients)
+        request = Request.from_params(**usual | options, recipients=recipients)
         return name, step(plan_marking, name, request, 1024)
 
     def finish(self, name, plan):
@@ -284,19 +289,71 @@ def test_a_worker_too_small_for_one_document_blames_none_and_does_the_rest(
 ):
     s3.docs.put("a.pdf", memo(1))
     s3.docs.put("b.pdf", memo(2))
-    (name, plan), mark = run.plan(["ann"]), job.Publisher.mark
+    (name, plan), mark = run.plan(["ann"]), Publisher.publish_copies
 
     def too_large(marker, source, *arguments):
         if source.relative == "a.pdf":
             raise error
         return mark(marker, source, *arguments)
 
-    monkeypatch.setattr(job.Publisher, "mark", too_large)
+    monkeypatch.setattr(Publisher, "publish_copies", too_large)
     with pytest.raises(type(error)):
         run.finish(name, plan)
     manifest = run.manifest(name)
     found = [run.keys(manifest[kind]) for kind in ("copies", "unfinished", "failures")]
     assert found == [["ann/b.pdf"], ["ann/a.pdf"], []]
+
+
+def test_a_bug_of_ours_blames_no_document_and_a_later_run_tries_again(s3, run, monkeypatch, caplog):
+    hit = [s3.docs.put(f"a{n}.pdf", memo(n)) for n in range(OUTAGE_AFTER)]
+    s3.docs.put("b.pdf", memo(9))
+    (name, plan), reserve = run.plan(["ann"]), making.reserve_copies
+    spared = digest(s3.docs.get("b.pdf"))
+
+    def faulty(*arguments, **options):
+        if options["document"] != spared:
+            raise KeyError("a slip")
+        return reserve(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(making, "reserve_copies", faulty)
+        for _ in range(MOST_DEATHS + 1):  # retries must not add up to a verdict on the documents
+            with pytest.raises(KeyError):
+                run.finish(name, plan)
+    assert "a bug in ScreenNet" in caplog.text
+    manifest = run.manifest(name)
+    assert (run.keys(manifest["copies"]), manifest["failures"]) == (["ann/b.pdf"], [])
+    assert [entry["source"] for entry in manifest["unfinished"]] == hit
+    assert all(source in step(write_manifest, name).why_failed() for source in hit)
+    later = run(["ann"])
+    assert ([copy["source"] for copy in later["copies"]], later["known_failures"]) == (hit, [])
+
+
+def test_a_failed_run_names_its_files_and_the_next_does_not_fail(s3, run):
+    bad = s3.docs.put("two\nlines.pdf", b"%PDF-1.7 and no more")
+    verdicts = []
+    for _ in range(2):
+        name, plan = run.plan(["ann"])
+        run.finish(name, plan)
+        through_xcom = json.loads(json.dumps(asdict(step(write_manifest, name))))
+        verdicts.append(Summary(**through_xcom).why_failed())
+    assert (repr(bad) in verdicts[0], "`redo`" in verdicts[0], verdicts[1]) == (True, True, None)
+
+
+def test_a_plan_keeps_every_option_and_no_run_file_has_the_password(s3, run, caplog):
+    s3.docs.put("a.pdf", memo(1))
+    chosen = {"keep_text": False, "ink": False, "style": "none", "strength": 2, "pass_on": True}
+    name, plan = run.plan(["ann"], **chosen, renderer=" PyMuPDF")
+    assert plan.options == MarkOptions(**chosen, renderer="pymupdf")
+    assert step(lambda x: Plan.read(Run(x.store, name))) == plan
+    stored = step(lambda x: Run(x.store, name).read(PLAN))
+    assert stored.keys() >= {*chosen, "renderer", "route", "release", "last_entry"}
+    with caplog.at_level("INFO", "screennet"):
+        assert step(mark_batch, name, plan.batches[0], "open sesame") == 1
+        run.manifest(name)
+    files = [s3.store.get(key) for key in s3.store.names() if "runs/" in key]
+    assert files
+    assert not any(b"sesame" in content for content in (*files, caplog.text.encode()))
 
 
 def test_the_documented_iam_policy_is_enough_and_tracing_only_reads(
@@ -374,14 +431,14 @@ def test_an_outage_blames_no_document_and_a_retry_adds_no_second_record(
 def test_a_document_that_kills_its_workers_is_given_up(s3, run, monkeypatch):
     s3.docs.put("a.pdf", memo(1))
     s3.docs.put("b.pdf", memo(2))
-    (name, plan), mark = run.plan(["ann"]), job.Publisher.mark
+    (name, plan), mark = run.plan(["ann"]), Publisher.publish_copies
 
     def deadly(marker, source, *arguments):
         if source.relative == "a.pdf":
             raise SystemExit
         return mark(marker, source, *arguments)
 
-    monkeypatch.setattr(job.Publisher, "mark", deadly)
+    monkeypatch.setattr(Publisher, "publish_copies", deadly)
     for _ in range(MOST_DEATHS):
         with pytest.raises(SystemExit):
             run.finish(name, plan)
@@ -476,3 +533,17 @@ def test_every_leak_gets_a_stored_verdict(s3, run):
     assert [copy["id"] for copy in verdicts[0]["recipients"]] == ["bo"]
     with pytest.raises(screennet.UsageError, match="would trace its verdicts"):
         step(plan_tracing, "tracing", s3.docs.url, f"{s3.docs.url}/verdicts", 1024)
+
+
+def test_a_bug_in_tracing_one_leak_is_called_a_bug_and_the_others_are_traced(s3, run, monkeypatch):
+    leaks = [s3.docs.put(name, b"not a photo") for name in ("1.jpg", "2.jpg")]
+    trace = Tracer.trace
+    monkeypatch.setattr(
+        Tracer, "trace", lambda x, leak: trace(x, leak) if "2.jpg" in leak.name else 1 / 0
+    )
+    [batch] = step(plan_tracing, "tracing", s3.docs.url, None, 1024)
+    step(trace_batch, "tracing", batch, None)
+    stored = step(store_verdicts, "tracing")
+    verdicts = [json.loads(line) for line in storage().at(stored.verdicts).read().splitlines()]
+    assert ["a bug in ScreenNet" in verdict["error"] for verdict in verdicts] == [True, False]
+    assert stored.untraced == leaks

@@ -22,7 +22,10 @@ def test_mark_reports_copies_and_failures(small, tmp_path):
     options = ["--to", "alice", "--recipients", tmp_path / "list.txt", "--out", out]
     done = run("mark", bad, small, *options, "--json")
     assert done.returncode == 1
-    assert json.loads(done.stdout) == {
+    result = json.loads(done.stdout)
+    error = result["failures"][0]["error"]
+    assert error.startswith("damaged or truncated: the PNG stops before its picture does")
+    assert result == {
         "copies": [
             {
                 "source": str(small),
@@ -32,12 +35,7 @@ def test_mark_reports_copies_and_failures(small, tmp_path):
             }
             for name, path in ((name, out / name / small.name) for name in ("alice", "bob"))
         ],
-        "failures": [
-            {
-                "source": str(bad),
-                "error": "damaged or truncated: the PNG stops before its picture does",
-            }
-        ],
+        "failures": [{"source": str(bad), "error": error}],
         "warnings": [],
         "skipped": [],
     }

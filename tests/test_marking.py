@@ -61,6 +61,20 @@ def test_bad_documents_are_named_and_the_rest_are_marked(small, tmp_path):
     assert files_in(tmp_path / "out") == ["alice/letter.png"]
 
 
+def test_a_bug_of_ours_is_called_one_and_the_rest_are_marked(small, tmp_path, monkeypatch):
+    tall = save(scan(2, (300, 400)), tmp_path / "tall.png")
+    check_shape = pages.check_shape
+
+    def faulty(page):
+        return 1 / 0 if page.pixels.shape[:2] == read(tall).shape[:2] else check_shape(page)
+
+    monkeypatch.setattr(pages, "check_shape", faulty)
+    result = screennet.mark([tall, small], to="alice", out=tmp_path / "out")
+    [failure] = result.failures
+    assert (failure.source, failure.error.startswith("a bug in ScreenNet")) == (str(tall), True)
+    assert files_in(tmp_path / "out") == [f"alice/{small.name}"]
+
+
 def test_strays_in_a_folder_are_skipped_and_named(small, tmp_path, run):
     strays = [".DS_Store", "README", "Thumbs.db", "letter.XML", "notes.txt", "~$list.xlsx"]
     for name in strays:

@@ -6,11 +6,13 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from dataclasses import fields
 
 import pytest
 from packaging.requirements import Requirement
 
 from pages import files_in, memo
+from screennet.marking.options import MarkOptions
 from servers import query
 from stack.airflow import DAGS
 from stack.processes import ROOT, find, free_port
@@ -29,6 +31,7 @@ params = {name: dags[0].params[name] for name in ("source", "keep_text")}
 params["nightly"] = [dags[2].schedule, dags[2].params["steps"], dags[2].get_task("train").queue]
 params["at_once"] = [dag.max_active_tasks for dag in dags[:2]]
 params["pass_on"] = dags[0].params["pass_on"]
+params["names"] = list(dags[0].params)
 print(json.dumps({"used": used, "schedule": dags[0].schedule, **params}))
 """
 RUN = """
@@ -99,6 +102,7 @@ def test_the_dags_parse_with_no_heavy_import_or_network_and_take_their_schedule(
     assert found.pop("nightly") == ["0 2 * * *", 7, "gpu"]
     assert found.pop("at_once") == [1024, 1024]
     assert found.pop("pass_on") is False
+    assert set(found.pop("names")) > {option.name for option in fields(MarkOptions)}
     assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b", "keep_text": False}
 
 

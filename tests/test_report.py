@@ -119,7 +119,7 @@ def test_of_many_deliveries_the_first_and_the_latest_are_shown(small, home, tmp_
     with open_installation(Settings.of(home), Access.EXISTING) as installation:
         [first] = installation.ledger.publications_of(digest_file(copy))
         for number in range(30):
-            again = replace(first, path="", caller="dms", reference=f"[{number}]", pages="1")
+            again = replace(first, path="", caller="dms", request_id=f"[{number}]", pages="1")
             installation.ledger.add_publication(again, [1])
     assert named(copy, report=tmp_path / "report.html") == ["alice"]
     text = Report(tmp_path / "report.html").text

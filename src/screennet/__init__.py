@@ -5,7 +5,6 @@ import os
 # ONNX Runtime reports usage to its makers unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-# `mark` and `trace` also name subpackages. `api` imports both first, so these bindings stand.
 from screennet.api import mark, trace
 from screennet.errors import InstallationError, ScreenNetError, ServiceError, UsageError
 from screennet.marking.result import MarkResult

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from screennet.errors import UsageError
+from screennet.marking.options import MarkOptions
 from screennet.marking.result import MarkResult, MarkWarning
 from screennet.runtime.progress import Progress, silent
 from screennet.tracing.verdict import Verdict
@@ -23,12 +24,12 @@ def mark(
     to: str | Iterable[str] = (),
     recipients: Location | None = None,
     password: str | None = None,
-    keep_text: bool = True,
-    ink: bool = True,
-    style: Location = "paper",
-    strength: float = 1.0,
-    renderer: str = "pymupdf",
-    pass_on: bool = False,
+    keep_text: bool = MarkOptions.keep_text,
+    ink: bool = MarkOptions.ink,
+    style: Location = MarkOptions.style,
+    strength: float = MarkOptions.strength,
+    renderer: str = MarkOptions.renderer,
+    pass_on: bool = MarkOptions.pass_on,
     home: Location | None = None,
     progress: Progress = silent,
 ) -> MarkResult:
@@ -41,24 +42,27 @@ def mark(
     listed in `failures`; a run that cannot start raises `ScreenNetError`.
     """
     _start_reader()
-    from screennet.documents.renderers import choose_renderer
     from screennet.installation.opening import Access, open_installation
     from screennet.installation.places import private_locations
-    from screennet.installation.promotions import release_for_marking
     from screennet.marking.destination import check_destination, make_destination
-    from screennet.marking.job import Publisher
-    from screennet.marking.making import Order
+    from screennet.marking.folder_run import FolderRun
+    from screennet.marking.making import CopyMaker
+    from screennet.marking.pinned import pin
     from screennet.marking.recipients.audience import Audience, Grant
     from screennet.marking.recipients.lists import read_recipients
-    from screennet.marking.style.choice import choose_style
-    from screennet.marks.compose import check_strength
     from screennet.runtime.leftovers import clearing_up
     from screennet.runtime.threads import using_cores
     from screennet.settings import Settings
     from screennet.storage import Storage, find_documents
 
-    check_strength(strength)
-    renderer = choose_renderer(renderer)
+    options = MarkOptions(
+        keep_text=keep_text,
+        ink=ink,
+        style=os.fspath(style),
+        strength=strength,
+        renderer=renderer,
+        pass_on=pass_on,
+    ).validated()
     settings, storage = Settings.of(home), Storage()
     listing = storage.at(recipients) if recipients else None
     grants = [Grant(typed) for typed in ([to] if isinstance(to, str) else to)]
@@ -80,11 +84,10 @@ def mark(
         open_installation(settings, Access.CREATE, storage) as installation,
         using_cores(settings.cores, opencv_too=False),
     ):
-        release = release_for_marking(installation).id
-        so_far = installation.ledger.catalogue.last_entry()
-        look = choose_style(os.fspath(style), storage.at, installation.store)
-        order = Order(release, look, strength, password, keep_text, ink, renderer, so_far, pass_on)
-        result = Publisher(installation, order, destination).mark_all(found, audience, progress)
+        pinned = pin(installation)
+        options = options.with_stored_style(storage.at, installation.store)
+        maker = CopyMaker(installation, options, pinned, password)
+        result = FolderRun(maker, destination).mark_sources(found, audience, progress)
     unmatched = [MarkWarning(listing.name, None, text) for text in audience.unmatched() if listing]
     return replace(result, warnings=(*result.warnings, *unmatched), skipped=tuple(skipped))
 

@@ -11,13 +11,7 @@ from airflow.providers.common.compat.sdk import AirflowFailException, AirflowNot
 from airflow.sdk import BaseHook, BaseOperator, Context, Variable
 
 from screennet.engines.endpoint import Endpoint
-from screennet.errors import (
-    InstallationError,
-    ScreenNetError,
-    ServiceError,
-    TrainingError,
-    UsageError,
-)
+from screennet.errors import Fault, ScreenNetError, ServiceError, UsageError, fault_of
 from screennet.runtime.leftovers import clearing_up
 from screennet_ops.hooks import TensorFlowServingHook
 
@@ -148,8 +142,10 @@ def _without_retries() -> Iterator[None]:
     """Fail at once on the errors that a retry would meet again."""
     try:
         yield
-    except (UsageError, InstallationError, TrainingError) as error:
-        raise AirflowFailException(str(error)) from None
+    except ScreenNetError as error:
+        if fault_of(error) in (Fault.REQUEST, Fault.INSTALLATION):
+            raise AirflowFailException(str(error)) from None
+        raise
 
 
 def run_name(context: Context) -> str:

@@ -8,6 +8,7 @@ from airflow.providers.common.compat.sdk import AirflowFailException, AirflowSki
 from airflow.sdk import BaseOperator, Context
 
 from screennet.frontends.bulk.request import Request
+from screennet.frontends.bulk.summary import Summary
 from screennet_ops.config import most_batches
 from screennet_ops.operators.base import (
     BatchOperator,
@@ -20,7 +21,7 @@ from screennet_ops.operators.base import (
 
 
 class PlanOperator(ScreenNetOperator):
-    """Work out which copies are due, and return the batches. `request` has `Request`'s fields."""
+    """Work out which copies are due, and return the batches. `request` has the DAG's params."""
 
     template_fields: Sequence[str] = ("request",)
     is_first_step = True
@@ -34,7 +35,7 @@ class PlanOperator(ScreenNetOperator):
 
         refuse_unknown_params(context)
         with self.installation() as installation:
-            request = Request(**self.request)
+            request = Request.from_params(**self.request)
             plan = plan_marking(installation, run_name(context), request, most_batches())
         for warning in plan.warnings:
             self.log.warning("%s", warning)
@@ -85,6 +86,5 @@ class CheckOperator(_SummaryOperator):
     """Fail the run if it was the first to meet a bad document, or if a batch did not finish."""
 
     def execute(self, context: Context) -> None:
-        if self.summary["failures"] or self.summary["unfinished"]:
-            text = "failed documents: {failures}; unfinished copies: {unfinished}; see {manifest}"
-            raise AirflowFailException(text.format_map(self.summary))
+        if cause := Summary(**self.summary).why_failed():
+            raise AirflowFailException(cause)

@@ -6,6 +6,7 @@ from typing import Any
 from airflow.providers.common.compat.sdk import AirflowFailException
 from airflow.sdk import Context
 
+from screennet.frontends.bulk.summary import quoted
 from screennet_ops.config import most_batches
 from screennet_ops.operators.base import (
     BatchOperator,
@@ -58,5 +59,8 @@ class VerdictsOperator(ClosingOperator):
         with self.installation() as installation:
             stored = store_verdicts(installation, run_name(context))
         if errors := stored.counts["error"]:
-            raise AirflowFailException(f"leaks not traced: {errors}; see {stored.verdicts}")
+            raise AirflowFailException(
+                f"leaks not traced: {errors}, among them {quoted(stored.untraced)}; "
+                f"for each one's cause, see {stored.verdicts}"
+            )
         return {"verdicts": stored.verdicts, **stored.counts}

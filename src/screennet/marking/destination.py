@@ -10,7 +10,7 @@ from screennet.marking.recipients.ids import Recipient
 from screennet.storage import Location, Occupant, Source
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Held:
     """What a copy's path holds, if it is the copy or may be replaced by it."""
 
@@ -36,7 +36,7 @@ def check_destination(
             if folder.is_within(source):
                 raise UsageError(
                     f"the output folder {folder.name} is inside the source {source.name}, so a "
-                    "later run would take its copies for sources"
+                    "later run would take its copies for sources; choose a folder outside it"
                 )
     for role, folder in (("output folder", out), *(("source", source) for source in sources)):
         for secret in private:
@@ -52,18 +52,20 @@ def make_destination(out: Location) -> None:
         out.make_folder()
     except OSError as error:
         raise UsageError(
-            f"the output folder {out.name} cannot be made: {error.strerror}"
+            f"the output folder {out.name} cannot be made: {error.strerror}; choose another, or "
+            "check its permissions"
         ) from error
 
 
 def held_at(
     target: Location,
     occupant: Occupant | None,
+    ledger: Ledger,
+    *,
     source: str,
     document: str,
     recipient: str,
-    keeps_text: bool,
-    ledger: Ledger,
+    keep_text: bool,
 ) -> Held:
     """Say what `target` holds. Raise if it must not be replaced.
 
@@ -77,11 +79,11 @@ def held_at(
     same = [found for found in own if found.copy.document == document]
     pdfs = [found for found in own if found.copy.recipe.renderer in RENDERERS]
     lacks_text = any(not found.keeps_text for found in pdfs)
-    has_unwanted_text = bool(pdfs) and not lacks_text and not keeps_text
+    has_unwanted_text = bool(pdfs) and not lacks_text and not keep_text
     if any(not found.pages for found in same) and not has_unwanted_text:
-        return Held(occupant.sha256, lacks_text)
+        return Held(sha256=occupant.sha256, lacks_text=lacks_text)
     if same or any(found.source == source for found in own):
-        return Held(None, lacks_text)
+        return Held(lacks_text=lacks_text)
     holder = "a file that is not one of this installation's copies"
     if known:
         holder = f"{known[0].copy.name}'s copy of {known[0].source}"

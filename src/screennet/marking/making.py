@@ -1,8 +1,11 @@
-"""Making a document's copies: reserve each, mark page by page, and record the references."""
+"""Making one document's copies, wherever they are to go.
+
+Each copy is reserved in the ledger. Then the pages are marked (`pages.py`), their references are
+recorded, and each copy is assembled and handed to the caller's `deliver`.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,226 +16,209 @@ from typing import TypeVar
 from screennet.documents import Document
 from screennet.documents.base import Note
 from screennet.documents.isolation.document import open_isolated
-from screennet.documents.renderers import RENDERERS, is_installed
 from screennet.errors import SourceChangedError
-from screennet.installation.ledger import Copy, PageRecord, Recipe
+from screennet.installation.ledger import Copy
 from screennet.installation.opening import Installation
-from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore
 from screennet.installation.promotions import seconds_to_load
-from screennet.marking.pages import PageMarker
+from screennet.marking.observer import Blocked, Observer
+from screennet.marking.options import MarkOptions
+from screennet.marking.page_references import record_references
+from screennet.marking.pages import MarkedPages, PageMarker
+from screennet.marking.pinned import Pinned
+from screennet.marking.recipes import reserve_copies, unmet_options, why_impossible
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.screening import OwnCopies
-from screennet.marking.style.choice import is_known
-from screennet.marks.schemes import PAPER_AND_INK, PAPER_ONLY
 from screennet.runtime.digests import digest_file
 from screennet.runtime.leftovers import scratch_folder
 from screennet.runtime.threads import in_parallel
 
+# The observer hears of deliveries after each lot of this many, and an error stops the later lots.
 DELIVERED_AT_ONCE = 8
 
 _Delivered = TypeVar("_Delivered")
 
 
-@dataclass(frozen=True)
-class Order:
-    """What to make of each source."""
-
-    release: str
-    style: str
-    strength: float
-    password: str | None
-    keep_text: bool
-    ink: bool
-    renderer: str
-    last_entry: int
-    """The catalogue's `last_entry`, read after the sources were listed."""
-    pass_on: bool = False
-    """Whether to mark a copy that came back, and record its lineage."""
-
-    @property
-    def scheme(self) -> int:
-        return PAPER_AND_INK if self.ink else PAPER_ONLY
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Original:
     """A source, on this machine."""
 
     path: Path
-    content: str
-    """Its hash."""
+    sha256: str
     written_at: datetime | None = None
-    only: Collection[int] = ()
+    pages: Collection[int] = ()
     """The pages that its copies are to have, if not all."""
 
+    def check_unchanged(self) -> None:
+        if not self.path.exists() or digest_file(self.path) != self.sha256:
+            raise SourceChangedError("changed while it was being marked")
 
-@dataclass(frozen=True)
-class Made:
-    """A copy that nobody may see until it is in the ledger. Its file is soon deleted."""
+
+@dataclass(frozen=True, kw_only=True)
+class CopyFile:
+    """A finished copy, which nobody may see until it is in the ledger. It is soon deleted."""
 
     recipient: Recipient
     copy: Copy
-    file: Path
+    path: Path
     pages: Sequence[int]
     keeps_text: bool
 
 
-@dataclass(frozen=True)
-class Blocked:
-    """One recipient's copy cannot be made, or put at its path. The others still get theirs."""
-
-    recipient: Recipient
-    error: str
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """How a source is opened. Copies that agree on this are made together."""
+@dataclass(frozen=True, kw_only=True)
+class _OpenAs:
+    """How a source is opened."""
 
     renderer: str
     keeps_text: bool
 
 
-class Maker:
-    def __init__(self, installation: Installation, order: Order) -> None:
-        installation.engines.pin(order.release, seconds_to_load(installation, order.release))
-        self._installation, self._order = installation, order
-        self.own_copies = OwnCopies(installation, order.last_entry, pass_on=order.pass_on)
+@dataclass(frozen=True)
+class _Group:
+    """Copies that need the source opened in the same way, and so are made together."""
 
-    def refusals(self, content: str, recipients: Sequence[Recipient]) -> dict[Recipient, Blocked]:
-        """Raise if the document is itself a copy, and return those who can have none of it."""
-        self.own_copies.screen_file(content)
-        purged = self._installation.ledger.purged_recipients(content)
+    open_as: _OpenAs
+    copies: Mapping[Recipient, Copy]
+
+
+class CopyMaker:
+    """Makes copies of any number of documents, all with the same options and release."""
+
+    def __init__(
+        self,
+        installation: Installation,
+        options: MarkOptions,
+        pinned: Pinned,
+        password: str | None = None,
+    ) -> None:
+        """`options` are validated, and have their style stored."""
+        installation.engines.pin(pinned.release, seconds_to_load(installation, pinned.release))
+        self.installation, self.options = installation, options
+        self._release, self._password = pinned.release, password
+        self.own_copies = OwnCopies(installation, pinned.last_entry, pass_on=options.pass_on)
+
+    def screen(self, sha256: str, recipients: Sequence[Recipient]) -> dict[Recipient, Blocked]:
+        """Raise if the document is itself a copy, and return those who can have no copy of it."""
+        self.own_copies.screen_file(sha256)
+        purged = self.installation.ledger.purged_recipients(sha256)
         cause = "was purged, and can never be traced; use another id for a new copy"
         return {r: Blocked(r, f"{r.name}'s copy {cause}") for r in recipients if r.id in purged}
 
-    def make(
+    def make_copies(
         self,
         original: Original,
         recipients: Sequence[Recipient],
-        deliver: Callable[[Made], _Delivered],
-        advance: Callable[[float], None],
+        deliver: Callable[[CopyFile], _Delivered],
+        observer: Observer[_Delivered],
+        *,
         without_text: Collection[Recipient] = (),
-    ) -> Generator[_Delivered | Note | Blocked, None, None]:
-        """Take recipients who are not among the `refusals`.
+    ) -> None:
+        """Make and deliver a copy for each recipient, all of whom have passed `screen`.
 
-        A file has text only if the order and its copy's recipe both keep it, and its recipient is
-        not among `without_text`. Several threads may call `deliver` at once.
+        A file has text only if the options and its copy's recipe both keep it, and its recipient
+        is not among `without_text`. Several threads may call `deliver` at once.
         """
-        order, groups = self._order, defaultdict[_Reading, dict[Recipient, Copy]](dict)
-        keeps_text = {r: order.keep_text and r not in without_text for r in recipients}
-        with self._open(original, _Reading(order.renderer, order.keep_text)) as document:
-            for recipient, copy in self._reserve(original.content, document, keeps_text).items():
-                if cause := _why_not(copy.recipe):
-                    yield Blocked(recipient, f"{copy.name}'s copy was first made {cause}")
-                else:
-                    has_text = keeps_text[recipient] and copy.recipe.keeps_text
-                    groups[_Reading(copy.recipe.renderer, has_text)][recipient] = copy
-            reading = _Reading(document.renderer, order.keep_text)
-            if due := groups.pop(reading, None):
-                yield from self._make_from(document, reading, original, due, deliver, advance)
-        for reading, due in groups.items():
-            with self._open(original, reading) as document:
-                yield from self._make_from(document, reading, original, due, deliver, advance)
+        keep_text = self.options.keep_text
+        keeps_text = {r: keep_text and r not in without_text for r in recipients}
+        as_asked = _OpenAs(renderer=self.options.renderer, keeps_text=keep_text)
+        with self._open(original, as_asked) as document:
+            groups = self._reserve(original, document, keeps_text, observer.copy_blocked)
+            as_opened = _OpenAs(renderer=document.renderer, keeps_text=keep_text)
+            if group := groups.pop(as_opened, None):
+                self._issue_group(original, document, group, deliver, observer)
+        for group in groups.values():  # their recipes were fixed earlier, under other options
+            with self._open(original, group.open_as) as document:
+                self._issue_group(original, document, group, deliver, observer)
 
-    def _open(self, original: Original, reading: _Reading) -> AbstractContextManager[Document]:
+    def _issue_group(
+        self,
+        original: Original,
+        document: Document,
+        group: _Group,
+        deliver: Callable[[CopyFile], _Delivered],
+        observer: Observer[_Delivered],
+    ) -> None:
+        predates_all_copies = self.own_copies.are_all_newer_than(original.written_at)
+        own_copies = None if predates_all_copies else self.own_copies
+        copies, has_text = list(group.copies.values()), group.open_as.keeps_text
+        with scratch_folder() as scratch:
+            pages = PageMarker(
+                document, copies, self.installation, own_copies, scratch, observer.advance
+            ).mark_pages()
+            original.check_unchanged()
+            record_references(self.installation, pages.records, pages.reference_files)
+            for note in pages.notes:
+                observer.warn(note)
+            for copy, delivered in _assemble_and_deliver(document, pages, group, deliver):
+                observer.copy_delivered(delivered)
+                for difference in unmet_options(copy, self.options, has_text=has_text):
+                    observer.warn(Note(None, difference))
+
+    def _open(self, original: Original, open_as: _OpenAs) -> AbstractContextManager[Document]:
         return open_isolated(
             original.path,
-            self._installation.settings.stall_seconds,
-            password=self._order.password,
-            keep_text=reading.keeps_text,
-            renderer=reading.renderer,
-            only=original.only,
+            self.installation.settings.stall_seconds,
+            password=self._password,
+            keep_text=open_as.keeps_text,
+            renderer=open_as.renderer,
+            only=original.pages,
         )
 
     def _reserve(
-        self, content: str, document: Document, keeps_text: Mapping[Recipient, bool]
-    ) -> dict[Recipient, Copy]:
-        order, key = self._order, self._installation.keys.current
-        copies: dict[str, Copy] = {}
-        look = order.style, order.strength, document.renderer, order.scheme
-        for with_text in set(keeps_text.values()):
-            names = {r.id: r.name for r, keeps in keeps_text.items() if keeps == with_text}
-            recipe = Recipe(order.release, key.id, *look, with_text)
-            copies |= self._installation.ledger.reserve(content, names, recipe)
-        return {recipient: copies[recipient.id] for recipient in keeps_text}
-
-    def _make_from(
         self,
-        document: Document,
-        reading: _Reading,
         original: Original,
-        due: dict[Recipient, Copy],
-        deliver: Callable[[Made], _Delivered],
-        advance: Callable[[float], None],
-    ) -> Iterator[_Delivered | Note]:
-        is_old = self.own_copies.are_all_newer_than(original.written_at)
-        own_copies = None if is_old else self.own_copies
-        with scratch_folder() as scratch:
-            copies = list(due.values())
-            marked = PageMarker(
-                document, copies, self._installation, own_copies, scratch, advance
-            ).mark_all()
-            if not original.path.exists() or digest_file(original.path) != original.content:
-                raise SourceChangedError("changed while it was being marked")
-            self._record(marked.records, marked.references)
-            yield from marked.notes
-
-            def finish(recipient: Recipient) -> _Delivered | Exception:
-                copy, file = due[recipient], scratch / f"copy-{due[recipient].id}"
-                try:
-                    document.assemble(marked.packed(copy), file)
-                    return deliver(Made(recipient, copy, file, marked.numbers, reading.keeps_text))
-                except Exception as error:  # raised once those delivered beside it are reported
-                    return error
-                finally:
-                    for path in (file, *marked.packed(copy)):
-                        path.unlink(missing_ok=True)
-
-            recipients = iter(due)
-            while some := list(islice(recipients, DELIVERED_AT_ONCE)):
-                outcomes = in_parallel(finish, some)
-                for recipient, outcome in zip(some, outcomes, strict=True):
-                    if not isinstance(outcome, Exception):
-                        yield outcome
-                        yield from self._differences(due[recipient], reading)
-                for error in (x for x in outcomes if isinstance(x, Exception)):
-                    raise error
-
-    def _record(self, pages: Sequence[PageRecord], references: PrivateStore) -> None:
-        store = self._installation.store
-        files = {a for page in pages for one in page.references for a in (one.image, one.features)}
-
-        def keep_all() -> None:
-            with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:  # these wait for a disk or S3
-                list(pool.map(lambda address: store.put(references.get(address)), files))
-
-        keep_all()
-        self._installation.ledger.catalogue.add(pages)
-        keep_all()  # until now, a purge could take one that another document shared
-
-    def _differences(self, copy: Copy, reading: _Reading) -> Iterator[Note]:
-        order, kept = self._order, copy.recipe
-        for differs, how in (
-            (kept.strength != order.strength, f"at strength {kept.strength:g}"),
-            (kept.style != order.style, "in another style"),
-            (kept.scheme != order.scheme, f"{'without' if order.ink else 'with'} the ink mark"),
-            (kept.renderer in set(RENDERERS) - {order.renderer}, f"with {kept.renderer}"),
-        ):
-            if differs:
-                yield Note(None, f"{copy.name}'s copy was first made {how}, and stays so")
-        if kept.renderer in RENDERERS and not reading.keeps_text:
-            if order.keep_text:
-                yield Note(None, stays_without_text(copy.name))
-            elif kept.keeps_text:
-                yield Note(None, f"{copy.name}'s copy was first made with the text that this lacks")
+        document: Document,
+        keeps_text: Mapping[Recipient, bool],
+        report_blocked: Callable[[Blocked], None],
+    ) -> dict[_OpenAs, _Group]:
+        """Reserve the copies, and group those that can be made."""
+        reserved = reserve_copies(
+            self.installation,
+            self.options,
+            keeps_text,
+            document=original.sha256,
+            release=self._release,
+            renderer=document.renderer,
+        )
+        alike: dict[_OpenAs, dict[Recipient, Copy]] = defaultdict(dict)
+        for recipient, copy in reserved.items():
+            if cause := why_impossible(copy):
+                report_blocked(Blocked(recipient, cause))
+            else:
+                has_text = keeps_text[recipient] and copy.recipe.keeps_text
+                alike[_OpenAs(renderer=copy.recipe.renderer, keeps_text=has_text)][recipient] = copy
+        return {open_as: _Group(open_as, copies) for open_as, copies in alike.items()}
 
 
-def stays_without_text(name: str) -> str:
-    return f"{name}'s copy was made without its text, and stays so"
+def _assemble_and_deliver(
+    document: Document, pages: MarkedPages, group: _Group, deliver: Callable[[CopyFile], _Delivered]
+) -> Iterator[tuple[Copy, _Delivered]]:
+    """Yield each delivered copy. An error is raised only after those delivered beside it."""
 
+    def try_one(recipient: Recipient) -> _Delivered | Exception:
+        copy = group.copies[recipient]
+        file = CopyFile(
+            recipient=recipient,
+            copy=copy,
+            path=pages.folder / f"copy-{copy.id}",
+            pages=pages.numbers,
+            keeps_text=group.open_as.keeps_text,
+        )
+        try:
+            document.assemble(pages.files_of(copy), file.path)
+            return deliver(file)
+        except Exception as error:
+            return error
+        finally:
+            for path in (file.path, *pages.files_of(copy)):
+                path.unlink(missing_ok=True)
 
-def _why_not(recipe: Recipe) -> str | None:
-    if not is_known(recipe.style):
-        return f"in the style {recipe.style}, which this version cannot make"
-    return None if is_installed(recipe.renderer) else f"with {recipe.renderer}, which is missing"
+    waiting = iter(group.copies)
+    while lot := list(islice(waiting, DELIVERED_AT_ONCE)):
+        errors = []
+        for recipient, outcome in zip(lot, in_parallel(try_one, lot), strict=True):
+            if isinstance(outcome, Exception):
+                errors.append(outcome)
+            else:
+                yield group.copies[recipient], outcome
+        if errors:
+            raise errors[0]

@@ -1,31 +1,30 @@
-"""Marking a document's pages for all its copies, with one page in memory for each core."""
+"""Marking a document's pages for all its copies, with one page in memory for each core.
+
+A page is screened, styled, put on its canvases and kept as a reference. Then each copy's words
+are encoded in it, and the result is compressed into a scratch file.
+"""
 
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
 from screennet.documents import Document, Page
-from screennet.documents.base import Note, Pack
-from screennet.errors import InstallationError
-from screennet.imaging.arrays import Pixels
-from screennet.index.features import Features, describe_page, for_reference, load_features
-from screennet.installation.ledger import Copy, PageRecord, Recipe, Reference
+from screennet.documents.base import Note
+from screennet.index.features import Features, describe_page, load_features
+from screennet.installation.ledger import Copy, PageRecord, Recipe
 from screennet.installation.opening import Installation
-from screennet.installation.private_store import PrivateStore, ScratchStore
-from screennet.installation.references import differ_only_by_rounding, save_image
+from screennet.installation.private_store import PrivateStore
+from screennet.marking.embedding import pixels_of_copy, stylist_for
 from screennet.marking.page_checks import check_shape, warning_for
+from screennet.marking.page_references import DraftReferences
 from screennet.marking.screening import OwnCopies
-from screennet.marking.style.choice import sample_for
-from screennet.marking.style.stylist import Stylist
 from screennet.marks.canvas import canvases_for
-from screennet.marks.compose import StyledPage, prepare
-from screennet.marks.embedding import embed_marks
-from screennet.marks.words import PageWords
+from screennet.marks.compose import prepare
 from screennet.runtime.threads import in_parallel
 
 # A page with more pixels takes gigabytes, so a process holds one such page, and one copy of it.
@@ -33,18 +32,26 @@ LARGE_PAGE = 40_000_000
 _LARGE_PAGES = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MarkedPages:
-    records: list[PageRecord]
-    notes: list[Note]
-    references: PrivateStore
-    """A passing one, so that a document which fails leaves no page in the installation's."""
-    _scratch: Path
-    numbers: Sequence[int]
+    """Every page of every copy, and the pages' references, all still in a scratch folder."""
 
-    def packed(self, copy: Copy) -> list[Path]:
+    folder: Path
+    numbers: Sequence[int]
+    records: Sequence[PageRecord]
+    reference_files: PrivateStore
+    notes: Sequence[Note]
+
+    def files_of(self, copy: Copy) -> list[Path]:
         """Return the files that hold a copy's compressed pages."""
-        return [_packed(self._scratch, copy, number) for number in self.numbers]
+        return [_page_file(self.folder, copy, number) for number in self.numbers]
+
+
+@dataclass(frozen=True)
+class _MarkedPage:
+    records: Sequence[PageRecord]
+    """One for each recipe."""
+    warning: Note | None
 
 
 class PageMarker:
@@ -57,98 +64,67 @@ class PageMarker:
         scratch: Path,
         advance: Callable[[float], None],
     ) -> None:
-        self._document, self._installation, self._scratch = document, installation, scratch
-        self._content = copies[0].document
-        self._own_copies = own_copies
-        self._earlier: dict[int, list[PageRecord]] = defaultdict(list)
-        for record in installation.ledger.catalogue.pages_of(self._content):
-            self._earlier[record.number].append(record)
-        self._alike: dict[Recipe, list[Copy]] = defaultdict(list)
-        for copy in copies:
-            self._alike[replace(copy.recipe, key_id="")].append(copy)
-        self._stylists = {recipe: stylist_for(recipe, installation) for recipe in self._alike}
-        self._references = ScratchStore(scratch)
-        self._most = 1 if document.most_pixels > LARGE_PAGE else None
+        """Without `own_copies`, the pages are not searched for copies that came back."""
+        self._document, self._sha256 = document, copies[0].document
+        self._installation, self._own_copies, self._scratch = installation, own_copies, scratch
+        self._references = DraftReferences(installation, self._sha256, scratch)
+        self._by_recipe: dict[Recipe, list[Copy]] = defaultdict(list)
+        for copy in copies:  # the key changes only the words, so it does not part copies
+            self._by_recipe[replace(copy.recipe, key_id="")].append(copy)
+        self._stylists = {recipe: stylist_for(recipe, installation) for recipe in self._by_recipe}
+        self._is_large = document.most_pixels > LARGE_PAGE
+        self._most_threads = 1 if self._is_large else None
         done, total = count(1), len(copies) * len(document.numbers)
-        self._count: Callable[[], None] = lambda: advance(next(done) / total)
+        self._count_page: Callable[[], None] = lambda: advance(next(done) / total)
 
-    def mark_all(self) -> MarkedPages:
+    def mark_pages(self) -> MarkedPages:
         document = self._document
-        with _LARGE_PAGES if self._most else nullcontext():
-            pages = in_parallel(self._mark, document.pages(), most=self._most)
-        records = [record for own, _ in pages for record in own]
-        notes = [note for _, note in pages if note] + document.notes
-        return MarkedPages(records, notes, self._references, self._scratch, document.numbers)
+        with _LARGE_PAGES if self._is_large else nullcontext():
+            pages = in_parallel(self._screen_and_mark, document.pages(), most=self._most_threads)
+        return MarkedPages(
+            folder=self._scratch,
+            numbers=document.numbers,
+            records=[record for page in pages for record in page.records],
+            reference_files=self._references.files,
+            notes=[page.warning for page in pages if page.warning] + document.notes,
+        )
 
-    def _mark(self, page: Page) -> tuple[list[PageRecord], Note | None]:
+    def _screen_and_mark(self, page: Page) -> _MarkedPage:
         check_shape(page)
-        found = cache(partial(_describe, page))
-        if self._own_copies and not self._earlier[page.number]:  # or else it has passed before
-            self._own_copies.screen_page(self._content, page, found()[0])
-        records = [self._mark_alike(page, found, recipe) for recipe in self._alike]
-        features = load_features(self._references, records[0].references[0])
+        find_features = cache(partial(_find_features, page))  # slow, and not always needed
+        if self._own_copies and not self._references.was_marked_before(page.number):
+            self._own_copies.screen_page(self._sha256, page, find_features()[0])
+        records = [self._follow_recipe(recipe, page, find_features) for recipe in self._by_recipe]
+        features = load_features(self._references.files, records[0].references[0])
         warning = warning_for(page, features)
-        return records, Note(page.number, warning) if warning else None
+        return _MarkedPage(records, Note(page.number, warning) if warning else None)
 
-    def _references_for(
-        self, number: int, styled: StyledPage, found: Callable[[], list[Features]]
-    ) -> tuple[Reference, ...]:
-        """Finding features is half of a page's work, so one that looks as it did keeps its own."""
-        images = [save_image(self._references, layer) for layer in styled.layers]
-        for record in self._earlier[number]:
-            with suppress(InstallationError):  # a lost file is made again
-                if (record.width, record.height) == styled.size and self._reuse(record, images):
-                    return record.references
-        canvases = [layer.canvas for layer in styled.layers]
-        files = [self._references.put(f.to_bytes()) for f in map(for_reference, found(), canvases)]
-        return tuple(map(Reference, canvases, images, files))
-
-    def _reuse(self, record: PageRecord, images: Sequence[str]) -> bool:
-        """Fetch an earlier record's files if it has these images, but for an engine's rounding."""
-        store, files = self._installation.store, []
-        for reference, image in zip(record.references, images, strict=True):
-            if reference.image != image:
-                files.append(store.get(reference.image))
-                if not differ_only_by_rounding(files[-1], self._references.get(image)):
-                    return False
-        for content in (*files, *(store.get(one.features) for one in record.references)):
-            self._references.put(content)
-        return True
-
-    def _mark_alike(
-        self, page: Page, found: Callable[[], list[Features]], recipe: Recipe
+    def _follow_recipe(
+        self, recipe: Recipe, page: Page, find_features: Callable[[], list[Features]]
     ) -> PageRecord:
-        styled = prepare(self._stylists[recipe].style(page.pixels, has_images=page.has_images))
-        references = self._references_for(page.number, styled, found)
-        pack: Pack = page.packer(styled.cell_px)
+        """Do the work that a recipe's copies share once, and then write the page for each."""
+        stylist = self._stylists[recipe]
+        styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
+        record = self._references.add(page.number, styled, find_features)
+        compress = page.packer(styled.cell_px)
 
-        def make(copy: Copy) -> None:
-            pixels = mark_page(styled, page.number, copy, self._installation)
-            pack(pixels, _packed(self._scratch, copy, page.number))
-            self._count()
+        def write_page(copy: Copy) -> None:
+            pixels = pixels_of_copy(styled, page.number, copy, self._installation)
+            compress(pixels, _page_file(self._scratch, copy, page.number))
+            self._count_page()
 
-        in_parallel(make, self._alike[recipe], most=self._most)
-        return PageRecord(self._content, page.number, *styled.size, references)
-
-
-def stylist_for(recipe: Recipe, installation: Installation) -> Stylist:
-    sample = sample_for(recipe.style, installation.store)
-    return Stylist(sample, installation.engines[recipe.release].stylize)
+        in_parallel(write_page, self._by_recipe[recipe], most=self._most_threads)
+        return record
 
 
-def mark_page(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Pixels:
-    """Return one page of one copy, before it is compressed."""
-    recipe = copy.recipe
-    key, engine = installation.keys[recipe.key_id], installation.engines[recipe.release]
-    words = PageWords(key, copy.document, copy.recipient, number)
-    return embed_marks(styled, recipe.scheme, words, engine, recipe.strength)
+def _find_features(page: Page) -> list[Features]:
+    """Describe the page before it is styled.
+
+    A style's grain would pass for features, and no photo shows it well enough to match them.
+    """
+    height, width = page.pixels.shape[:2]
+    return [describe_page(page.pixels, canvas) for canvas in canvases_for(width, height)]
 
 
-def _describe(page: Page) -> list[Features]:
-    # A style's grain would pass for features, by which no photo could find the page.
-    canvases = canvases_for(*page.pixels.shape[1::-1])
-    return [describe_page(page.pixels, canvas) for canvas in canvases]
-
-
-def _packed(scratch: Path, copy: Copy, number: int) -> Path:
+def _page_file(scratch: Path, copy: Copy, number: int) -> Path:
     return scratch / f"{copy.id}-{number}"

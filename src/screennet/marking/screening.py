@@ -52,7 +52,7 @@ class OwnCopies:
         return bool(written_at and first and written_at + CLOCK_SLACK < first)
 
     def screen_page(self, content: str, page: Page, features: Features) -> None:
-        """Trace the page, and each picture on it, if at a glance it may show a marked one."""
+        """Trace the page, and each picture on it, if a quick search finds a marked page there."""
         if not page.has_images or not len(self.index):  # a copy's pages are images
             return
         size = page.pixels.shape[1], page.pixels.shape[0]

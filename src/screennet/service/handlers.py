@@ -1,60 +1,82 @@
 """A job's own work, done with the functions that the command line and the DAGs use."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from screennet.documents.base import Note
+from screennet.errors import CopyBlockedError
 from screennet.installation.document_names import find_recorded
 from screennet.installation.ledger import Promotion, Publication
 from screennet.installation.opening import Installation
 from screennet.installation.promotions import release_for_marking
-from screennet.marking.making import Blocked, Made, Maker, Order, Original
+from screennet.marking.making import CopyFile, CopyMaker, Original
+from screennet.marking.observer import Blocked
+from screennet.marking.options import MarkOptions
+from screennet.marking.pinned import Pinned
 from screennet.runtime.digests import digest_file
 from screennet.runtime.spans import spans
-from screennet.service.jobs import File, MarkJob, Policy, Recorded, TraceJob
+from screennet.service.jobs import File, MarkJob, Recorded, ServiceConfig, TraceJob
 from screennet.service.locations import source_at
-from screennet.service.refusals import Reason, RefusalError
 from screennet.storage import LocalLocation, Source, printable
 from screennet.tracing.job import Tracer
 from screennet.tracing.verdict import Verdict
 
 
+class _OneCopy:
+    """An `Observer` for a call, which gets its one copy or else an error."""
+
+    def __init__(self, check_wanted: Callable[[], None]) -> None:
+        self._check_wanted = check_wanted
+        self._delivered: list[Recorded] = []
+        self._notes: list[Note] = []
+
+    def copy_delivered(self, copy: Recorded) -> None:
+        self._delivered.append(copy)
+
+    def copy_blocked(self, blocked: Blocked) -> None:
+        raise CopyBlockedError(blocked.error)
+
+    def warn(self, note: Note) -> None:
+        self._notes.append(note)
+
+    def advance(self, share: float) -> None:
+        self._check_wanted()
+
+    def answer(self) -> Recorded:
+        [recorded] = self._delivered
+        return replace(recorded, notes=tuple(self._notes))
+
+
 class Handlers:
     """Each job gets the keys, the release and the pages that the ledger has at that moment."""
 
-    def __init__(self, installation: Installation, policy: Policy) -> None:
-        self._installation, self._policy = installation, policy
+    def __init__(self, installation: Installation, config: ServiceConfig) -> None:
+        self._installation, self._config = installation, config
         self._history: list[Promotion] | None = None
         self._release = ""
 
-    def maker(
-        self, password: str | None = None, *, keep_text: bool = True, pass_on: bool = False
-    ) -> Maker:
-        """Raise unless the ledger, the keys and any model server are ready to mark."""
-        installation, policy = self._installation.refreshed(), self._policy
-        history = installation.ledger.promotions()
-        if history != self._history:  # choosing a release reads all its files
-            self._release, self._history = release_for_marking(installation).id, history
-        look = self._release, policy.style, policy.strength
-        so_far = installation.ledger.catalogue.last_entry()
-        order = Order(*look, password, keep_text, policy.ink, policy.renderer, so_far, pass_on)
-        return Maker(installation, order)
+    def check_ready_to_mark(self) -> None:
+        """Raise unless the ledger, the keys and any model server are ready."""
+        self._new_maker(self._config.options, password=None)
 
     def mark(self, job: MarkJob, check_wanted: Callable[[], None]) -> Recorded:
-        source = self._source(job.file)
-        keep_text = job.keep_text and self._policy.keep_text
-        maker = self.maker(job.file.password, keep_text=keep_text, pass_on=job.pass_on)
+        """`check_wanted` is called after each page, and raises if the call has ended."""
+        source, observer = self._source(job.file), _OneCopy(check_wanted)
+        maker = self._new_maker(job.options_under(self._config.options), job.file.password)
         with source.fetch() as path:
-            content, written_at = digest_file(path), source.location.written_at(source.version)
+            original = Original(
+                path=path,
+                sha256=digest_file(path),
+                written_at=source.location.written_at(source.version),
+                pages=job.pages,
+            )
+            for blocked in maker.screen(original.sha256, [job.recipient]).values():
+                observer.copy_blocked(blocked)
             name = printable(source.location.address) if job.file.location else job.file.name
-            record = partial(self._record, job, name or content, check_wanted)
-            _raise_blocked(maker.refusals(content, [job.recipient]).values())
-            original = Original(path, content, written_at, job.pages)
-            events = list(maker.make(original, [job.recipient], record, lambda _: check_wanted()))
-        _raise_blocked(events)
-        [recorded] = (event for event in events if isinstance(event, Recorded))
-        return replace(recorded, notes=tuple(x for x in events if isinstance(x, Note)))
+            record = partial(self._record, job, name or original.sha256, check_wanted)
+            maker.make_copies(original, [job.recipient], record, observer)
+        return observer.answer()
 
     def trace(self, job: TraceJob) -> Verdict:
         leak, hints = self._source(job.file), job.hints
@@ -64,28 +86,39 @@ class Handlers:
             hints = replace(hints, document=document)
         return Tracer(installation, hints, job.file.password).trace(leak).verdict
 
+    def _new_maker(self, options: MarkOptions, password: str | None) -> CopyMaker:
+        installation = self._installation.refreshed()
+        history = installation.ledger.promotions()
+        if history != self._history:  # choosing a release reads all its files
+            self._release, self._history = release_for_marking(installation).id, history
+        last_entry = installation.ledger.catalogue.last_entry()
+        pinned = Pinned(release=self._release, last_entry=last_entry)
+        return CopyMaker(installation, options, pinned, password)
+
     def _record(
-        self, job: MarkJob, source: str, check_wanted: Callable[[], None], made: Made
+        self, job: MarkJob, source: str, check_wanted: Callable[[], None], file: CopyFile
     ) -> Recorded:
-        sha256, path = digest_file(made.file), made.file.rename(job.file.folder / "copy")
-        asked = job.caller, job.request_id, spans(job.pages)
+        sha256, path = digest_file(file.path), file.path.rename(job.file.folder / "copy")
         check_wanted()
-        publication = Publication(made.copy, source, "", sha256, made.keeps_text, *asked)
-        row = self._installation.ledger.add_publication(publication, made.pages)
-        return Recorded(path, sha256, made.copy.document, len(made.pages), row.id)
+        publication = Publication(
+            copy=file.copy,
+            source=source,
+            path="",
+            sha256=sha256,
+            keeps_text=file.keeps_text,
+            caller=job.caller,
+            request_id=job.request_id,
+            pages=spans(job.pages),
+        )
+        row = self._installation.ledger.add_publication(publication, file.pages)
+        return Recorded(path, sha256, file.copy.document, len(file.pages), row.id)
 
     def _source(self, file: File) -> Source:
         if not file.location:
             [upload] = LocalLocation(file.upload).files()
             return upload
-        installation, policy = self._installation, self._policy
+        installation, limits = self._installation, self._config.limits
         store, storage = installation.store.root, installation.storage
-        source = source_at(file.location, policy.allowed, store, storage)
-        policy.check_bytes(source.location.size_of(source.version))
+        source = source_at(file.location, limits.allowed, store, storage)
+        limits.check_bytes(source.location.size_of(source.version))
         return source
-
-
-def _raise_blocked(events: Iterable[object]) -> None:
-    for event in events:
-        if isinstance(event, Blocked):
-            raise RefusalError(Reason.BLOCKED, event.error)

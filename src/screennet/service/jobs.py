@@ -1,30 +1,38 @@
 """What passes between the server and its workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from screennet.documents.base import Note
 from screennet.errors import TooLargeError
+from screennet.marking.options import MarkOptions
 from screennet.marking.recipients.ids import Recipient
 from screennet.tracing.hints import Hints
 
 
-@dataclass(frozen=True)
-class Policy:
-    """The operator's choices, which hold for every call."""
+@dataclass(frozen=True, kw_only=True)
+class FileLimits:
+    """Which files callers may send or name."""
 
     allowed: tuple[str, ...]
+    """The folders and prefixes whose files may be named."""
     most_bytes: int
-    style: str
-    strength: float
-    keep_text: bool
-    ink: bool
-    renderer: str
 
     def check_bytes(self, size: int) -> None:
         if size > self.most_bytes:
-            limit = self.most_bytes // 10**6
-            raise TooLargeError(f"the file is over this service's limit of {limit} MB")
+            raise TooLargeError(
+                f"the file is over this service's limit of {self.most_bytes // 10**6} MB; split "
+                "it, or ask the service's operator to raise --max-megabytes"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServiceConfig:
+    """The operator's choices, which hold for every call."""
+
+    options: MarkOptions
+    """Validated, and with their style stored."""
+    limits: FileLimits
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class File:
         return self.folder / ("upload.pdf" if self.name.lower().endswith(".pdf") else "upload")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MarkJob:
     file: File
     recipient: Recipient
@@ -52,6 +60,11 @@ class MarkJob:
     request_id: str
     """The caller's own id for its request. The wire and the ledger call it `reference`."""
     pass_on: bool
+
+    def options_under(self, configured: MarkOptions) -> MarkOptions:
+        """A caller can drop the text, but cannot keep what the operator drops."""
+        keep_text = self.keep_text and configured.keep_text
+        return replace(configured, keep_text=keep_text, pass_on=self.pass_on)
 
 
 @dataclass(frozen=True)

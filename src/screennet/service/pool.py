@@ -8,7 +8,7 @@ from typing import Any
 
 from screennet.errors import ServiceError
 from screennet.service import metrics
-from screennet.service.jobs import Job, Policy
+from screennet.service.jobs import Job, ServiceConfig
 from screennet.service.refusals import Reason, RefusalError
 from screennet.service.worker import READY, UNWANTED, work
 
@@ -20,10 +20,10 @@ _GONE = EOFError, OSError
 
 
 class Worker:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, config: ServiceConfig) -> None:
         context = multiprocessing.get_context("spawn")  # gRPC's threads do not survive a fork
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=work, args=(theirs, policy))
+        self._process = context.Process(target=work, args=(theirs, config))
         self._process.start()
         theirs.close()
 
@@ -70,8 +70,8 @@ class Worker:
 
 
 class Pool:
-    def __init__(self, policy: Policy, cores: int) -> None:
-        self._policy, self._cores = policy, cores
+    def __init__(self, config: ServiceConfig, cores: int) -> None:
+        self._config, self._cores = config, cores
         self._workers: set[Worker] = set()
         self._idle: asyncio.Queue[Worker] = asyncio.Queue()
         self._returning: set[asyncio.Task[None]] = set()
@@ -110,7 +110,7 @@ class Pool:
         return answer
 
     def _new(self) -> Worker:
-        self._workers.add(worker := Worker(self._policy))
+        self._workers.add(worker := Worker(self._config))
         return worker
 
     def _take_back(self, worker: Worker) -> None:

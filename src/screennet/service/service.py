@@ -15,7 +15,7 @@ from screennet.service import metrics
 from screennet.service.callers import Callers
 from screennet.service.calls import Call, Calls
 from screennet.service.intake import save_upload
-from screennet.service.jobs import File, MarkJob, Policy, Recorded, TraceJob
+from screennet.service.jobs import File, MarkJob, Recorded, ServiceConfig, TraceJob
 from screennet.service.pool import Pool
 from screennet.tracing.verdict import Verdict
 
@@ -38,7 +38,7 @@ class Service:
     def __init__(
         self,
         callers: Callers,
-        policy: Policy,
+        config: ServiceConfig,
         capacity: Capacity,
         *,
         check: Callable[[], object],
@@ -49,10 +49,10 @@ class Service:
 
         `confirm` tells the ledger that the publication with that id has been sent.
         """
-        self._policy, self.capacity, self.log = policy, capacity, log
+        self._config, self.capacity, self.log = config, capacity, log
         self.calls = Calls(callers, capacity.calls, capacity.seconds, log)
         self._check, self._confirm = check, confirm
-        self._pool = Pool(policy, capacity.cores)
+        self._pool = Pool(config, capacity.cores)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -63,7 +63,7 @@ class Service:
             yield
 
     async def receive(self, file: File, parts: AsyncIterable[bytes], stated_size: int) -> None:
-        await save_upload(file, parts, stated_size, self._policy.check_bytes)
+        await save_upload(file, parts, stated_size, self._config.limits.check_bytes)
 
     async def mark(self, job: MarkJob, send: Callable[[Recorded], Awaitable[None]]) -> None:
         """Make and record a copy. It counts as delivered only once `send` has returned."""

@@ -18,7 +18,7 @@ from screennet.installation.opening import Access, Installation, open_installati
 from screennet.runtime.allocator import reuse_freed_memory
 from screennet.runtime.threads import using_cores
 from screennet.service.handlers import Handlers
-from screennet.service.jobs import Job, MarkJob, Policy, Recorded
+from screennet.service.jobs import Job, MarkJob, Recorded, ServiceConfig
 from screennet.service.refusals import Reason, RefusalError, refusal_of
 from screennet.settings import Settings
 from screennet.tracing.verdict import Verdict
@@ -28,7 +28,7 @@ READY, UNWANTED = "ready", "unwanted"
 Answer = Recorded | Verdict | RefusalError
 
 
-def work(server: Connection, policy: Policy) -> None:
+def work(server: Connection, config: ServiceConfig) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # the server lets calls finish, then ends this
         signal.signal(number, signal.SIG_IGN)
     reuse_freed_memory()
@@ -40,7 +40,7 @@ def work(server: Connection, policy: Policy) -> None:
         @cache  # An error is not cached, so after an outage the next job opens it again.
         def open_handlers() -> tuple[Installation, Handlers]:
             installation = opened.enter_context(open_installation(Settings.read(), Access.EXISTING))
-            return installation, Handlers(installation, policy)
+            return installation, Handlers(installation, config)
 
         while True:
             server.send(READY)

@@ -10,12 +10,16 @@ from screennet.errors import UsageError
 from screennet.installation.ledger.history import Receipt
 from screennet.runtime.durable import draft_of
 
+# What users call a receipt's fields, where that is not what the code calls them.
+_HEADINGS = {"request_id": "reference"}
+
 
 def as_json(receipt: Receipt) -> dict[str, object]:
-    return {
-        name: value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
-        for name, value in asdict(receipt).items()
-    }
+    return {_HEADINGS.get(name, name): _plain(value) for name, value in asdict(receipt).items()}
+
+
+def _plain(value: object) -> object:
+    return value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
 
 
 def write_csv(receipts: Iterable[Receipt], path: Path) -> int:
@@ -28,7 +32,7 @@ def write_csv(receipts: Iterable[Receipt], path: Path) -> int:
         draft.open("w", encoding="utf-8-sig", newline="") as file,
     ):
         table = csv.writer(file, quoting=csv.QUOTE_ALL)
-        table.writerow(field.name for field in fields(Receipt))
+        table.writerow(_HEADINGS.get(field.name, field.name) for field in fields(Receipt))
         for receipt in receipts:
             cells = as_json(receipt).values()
             table.writerow("" if cell is None else _as_text(str(cell)) for cell in cells)

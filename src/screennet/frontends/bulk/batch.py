@@ -1,34 +1,36 @@
 """Marking one batch of a run."""
 
-import errno
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
+from screennet.documents.base import Note
 from screennet.errors import (
     DocumentError,
+    Fault,
     ReaderKilledError,
     ReturnedCopyError,
-    ScreenNetError,
     SourceChangedError,
     cause_of,
+    failure_of,
+    fault_of,
 )
 from screennet.frontends.bulk.plan import Job, Plan
 from screennet.index.segment_store import update_index
 from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress, Delivery
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import Run
-from screennet.marking.job import Publisher
-from screennet.marking.making import Blocked
+from screennet.marking.making import CopyMaker
+from screennet.marking.observer import Blocked
+from screennet.marking.publishing import Publisher
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.result import IssuedCopy
 from screennet.runtime.threads import using_cores
 
 # A worker can die for reasons of its own. When this many have died on one document, it is to blame.
 MOST_DEATHS = 3
-# When this many documents in a row meet an error that is not theirs, something is down.
+# When this many documents in a row meet an error from outside, something is down.
 OUTAGE_AFTER = 3
-# Errors from writing one copy's path, which say nothing about the disk.
-_PATH_ERRORS = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EEXIST, errno.EISDIR)
 
 log = logging.getLogger(__name__)
 
@@ -36,86 +38,118 @@ log = logging.getLogger(__name__)
 def mark_batch(installation: Installation, run_name: str, batch: str, password: str | None) -> int:
     """Return how many copies this call delivered.
 
-    A bad document is recorded. Any other error is raised, for a retry, but not before the later
-    documents are done: it may come back every time for just one of them.
+    A bad document is recorded as failed. Any other error is raised, for a retry, but not before the
+    later documents are done: it may come back every time for just one of them.
     """
     run, storage = Run(installation.store, run_name), installation.storage
-    plan, delivered = Plan.of(run), 0
-    publisher = Publisher(installation, plan.order(password), storage.at(plan.out))
-    route = installation.ledger.bulk_progress(plan.route)
+    worker = _Worker(installation, Plan.read(run), run.name, password)
     first_error: Exception | None = None
-    in_a_row = 0
+    delivered = errors_in_a_row = 0
     with using_cores(installation.settings.cores, opencv_too=False):
         for fields in run.batch(batch):
             job = Job.from_json(fields, storage)
             try:
-                with publisher.turn_at(job.source):
-                    delivered += _mark(job, publisher, route, run.name, pass_on=plan.pass_on)
-                in_a_row = 0
+                delivered += worker.do_job(job)
+                errors_in_a_row = 0
             except Exception as error:
-                log.error("%r is left for a retry: %s", job.source.name, cause_of(error))
+                is_bug = fault_of(error) is Fault.BUG
+                name, cause = job.source.name, failure_of(error)
+                log.error("%r is left for a retry: %s", name, cause, exc_info=is_bug)
                 first_error = first_error or error
-                in_a_row += 1
-                if in_a_row == OUTAGE_AFTER:
+                # Like documents are listed together, so one bug can stop many in a row.
+                errors_in_a_row += not is_bug
+                if errors_in_a_row == OUTAGE_AFTER:
                     break
-    if first_error:
-        raise first_error
-    with using_cores(installation.settings.cores, opencv_too=False):
+        if first_error:
+            raise first_error
         if trouble := update_index(installation):
             log.warning(trouble)
     run.finish(batch, {})
     return delivered
 
 
-def _mark(job: Job, publisher: Publisher, route: BulkProgress, run: str, *, pass_on: bool) -> int:
-    last = route.attempt(job.id(), job.state) or Attempt(job.state, run)
-    if last.bars(pass_on=pass_on):  # an earlier try or another run met it first
-        return 0
-    done = route.deliveries(job.id(), job.source.version)
-    due = [
-        r for r in job.recipients if r.id not in done and not route.attempt(job.id(r), job.state)
-    ]
-    if not due:
-        return 0
-    if last.deaths:  # if it is the index that kills workers, let that not count against this one
-        index = publisher.maker.own_copies.index
-        log.info("%d references are indexed", len(index))
+class _Recorder:
+    """An `Observer` that writes one job's deliveries and blocked copies into the ledger."""
 
-    attempt, delivered = Attempt(job.state, run, last.deaths), 0
-    warnings: list[tuple[int | None, str]] = []
-    route.record(job.id(), replace(attempt, deaths=attempt.deaths + 1))
-    try:
-        if attempt.deaths >= MOST_DEATHS:
-            raise DocumentError(f"{MOST_DEATHS} workers died or timed out while marking it")
-        for event in publisher.mark(job.source, due, lambda _: None):
-            if isinstance(event, IssuedCopy):
-                recipient = Recipient(event.recipient).id
-                route.record(job.id(), Delivery(recipient, job.source.version, run, event.sha256))
-                delivered += 1
-            elif isinstance(event, Blocked):
-                log.error("%r: %s", job.source.name, event.error)
-                route.record(job.id(event.recipient), Attempt(job.state, run, error=event.error))
-            else:
-                warnings.append((event.page, event.message))
-        log.info("%r: %d copies", job.source.name, delivered)
-        attempt = Attempt(job.state, run, warnings=warnings)
-    except SourceChangedError as error:
-        attempt = Attempt(job.state, run, warnings=[(None, f"{error}, so a later run takes it")])
-    except ReaderKilledError:  # it counts as a death, since the document may not be to blame
-        raise
-    except Exception as error:
-        if not is_documents_fault(error):
-            route.record(job.id(), attempt)
+    def __init__(self, job: Job, progress: BulkProgress, run: str) -> None:
+        self._job, self._progress, self._run = job, progress, run
+        self.delivered = 0
+        self.warnings: list[tuple[int | None, str]] = []
+
+    def copy_delivered(self, copy: IssuedCopy) -> None:
+        job, recipient = self._job, Recipient(copy.recipient).id
+        delivery = Delivery(recipient, job.source.version, self._run, copy.sha256)
+        self._progress.record(job.id(), delivery)
+        self.delivered += 1
+
+    def copy_blocked(self, blocked: Blocked) -> None:
+        job = self._job
+        log.error("%r: %s", job.source.name, blocked.error)
+        failed = Attempt(job.state, self._run, error=blocked.error)
+        self._progress.record(job.id(blocked.recipient), failed)
+
+    def warn(self, note: Note) -> None:
+        self.warnings.append((note.page, note.message))
+
+    def advance(self, share: float) -> None:
+        """Nobody watches a batch's progress."""
+
+
+class _Worker:
+    """Does a run's jobs, and keeps the ledger's account of how each went."""
+
+    def __init__(
+        self, installation: Installation, plan: Plan, run: str, password: str | None
+    ) -> None:
+        self._maker = CopyMaker(installation, plan.options, plan.pinned, password)
+        self._publisher = Publisher(self._maker, installation.storage.at(plan.out))
+        self._progress = installation.ledger.bulk_progress(plan.progress_id)
+        self._run, self._pass_on = run, plan.options.pass_on
+
+    def do_job(self, job: Job) -> int:
+        """Return how many copies were delivered."""
+        with self._publisher.lock(job.source):
+            last = self._progress.attempt(job.id(), job.state) or Attempt(job.state, self._run)
+            if last.would_fail_again(pass_on=self._pass_on) or not (due := self._still_due(job)):
+                return 0  # an earlier try or another run got here first
+            if last.deaths:
+                # If it is opening the index that kills workers, let this one die before the death
+                # is counted against the document.
+                log.info("%d references are indexed", len(self._maker.own_copies.index))
+            recorder = _Recorder(job, self._progress, self._run)
+            started = Attempt(job.state, self._run, last.deaths)
+            # A worker that dies can record nothing. So count a death now, and take it back after.
+            self._progress.record(job.id(), replace(started, deaths=started.deaths + 1))
+            self._progress.record(job.id(), self._attempt(job, due, started, recorder))
+            return recorder.delivered
+
+    def _still_due(self, job: Job) -> list[Recipient]:
+        delivered = self._progress.deliveries(job.id(), job.source.version)
+        lacking = (recipient for recipient in job.recipients if recipient.id not in delivered)
+        return [r for r in lacking if not self._progress.attempt(job.id(r), job.state)]
+
+    def _attempt(
+        self, job: Job, due: Sequence[Recipient], started: Attempt, recorder: _Recorder
+    ) -> Attempt:
+        """Return how it went. Raise an error that is not the document's fault."""
+        ended = replace(started, deaths=0)
+        try:
+            if started.deaths >= MOST_DEATHS:
+                raise DocumentError(
+                    f"{MOST_DEATHS} workers died or timed out while marking it; split it, or give "
+                    "the workers more memory or time and set `redo` to `failed`"
+                )
+            self._publisher.publish_copies(job.source, due, recorder)
+        except SourceChangedError as error:
+            return replace(ended, warnings=[(None, f"{error}, so a later run takes it")])
+        except ReaderKilledError:  # it stays counted as a death: the document may not be to blame
             raise
-        log.error("%r: %s", job.source.name, cause_of(error))
-        needs_pass_on = isinstance(error, ReturnedCopyError) and not pass_on
-        attempt = Attempt(job.state, run, error=cause_of(error), needs_pass_on=needs_pass_on)
-    route.record(job.id(), attempt)
-    return delivered
-
-
-def is_documents_fault(error: Exception) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in _PATH_ERRORS
-    of_the_worker = ScreenNetError, ImportError, MemoryError
-    return isinstance(error, DocumentError) or not isinstance(error, of_the_worker)
+        except Exception as error:
+            if fault_of(error) is not Fault.DOCUMENT:
+                self._progress.record(job.id(), started)
+                raise
+            log.error("%r: %s", job.source.name, cause_of(error))
+            needs_pass_on = isinstance(error, ReturnedCopyError) and not self._pass_on
+            return replace(ended, error=cause_of(error), needs_pass_on=needs_pass_on)
+        log.info("%r: %d copies", job.source.name, recorder.delivered)
+        return replace(ended, warnings=recorder.warnings)

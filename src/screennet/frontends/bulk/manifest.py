@@ -1,10 +1,10 @@
 """Summing up a marking run."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from screennet.frontends.bulk.plan import SKIPPED, Job, Plan
+from screennet.frontends.bulk.summary import Summary, first_few
 from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import Run
@@ -16,26 +16,11 @@ LISTS = ("copies", "planned", "failures", "known_failures", "unfinished", "warni
 _Entry = tuple[str, dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class Summary:
-    """A manifest's location, and the length of each of its lists."""
-
-    manifest: str
-    out: str
-    backlog: int
-    known_failures: int
-    copies: int
-    planned: int
-    failures: int
-    unfinished: int
-    warnings: int
-
-
 def write_manifest(installation: Installation, run_name: str) -> Summary:
     """The ledger says what was done, so the copies of a batch that broke off are listed too."""
     run, storage = Run(installation.store, run_name), installation.storage
-    plan = Plan.of(run)
-    route, out = installation.ledger.bulk_progress(plan.route), storage.at(plan.out)
+    plan = Plan.read(run)
+    progress, out = installation.ledger.bulk_progress(plan.progress_id), storage.at(plan.out)
     lists: dict[str, list[dict[str, Any]]] = {name: [] for name in LISTS}
     lists["warnings"] += ({"source": None, "page": None, "message": x} for x in plan.warnings)
     for batch in plan.batches:
@@ -45,20 +30,32 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
             entries = (
                 _intended(job, out)
                 if plan.dry_run
-                else _done(job, out, route, run.name, is_finished)
+                else _done(job, out, progress, run.name, is_finished=is_finished)
             )
             for name, entry in entries:
                 lists[name].append({"source": job.source.name} | entry)
     for failure in plan.known_failures:  # a run that is planned again finds its own among them
         lists["failures" if failure["run"] == run.name else "known_failures"].append(failure)
     about = {
-        name: getattr(plan, name)
-        for name in ("source", "out", "release", "dry_run", "documents", "skipped", "backlog")
+        "source": plan.source,
+        "out": plan.out,
+        "release": plan.pinned.release,
+        "dry_run": plan.dry_run,
+        "documents": plan.documents,
+        "skipped": plan.skipped,
+        "backlog": plan.backlog,
+        "skipped_files": run.read(f"{plan.id}/{SKIPPED}"),
     }
-    about["skipped_files"] = run.read(f"{plan.id}/{SKIPPED}")
     location = run.write(f"{plan.id}/manifest.json", {"run": run.name, **about, **lists})
     counts = {name: len(entries) for name, entries in lists.items()}
-    return Summary(location.address, plan.out, plan.backlog, **counts)
+    return Summary(
+        manifest=location.address,
+        out=plan.out,
+        backlog=plan.backlog,
+        failed_files=first_few(entry["source"] for entry in lists["failures"]),
+        unfinished_files=first_few(entry["source"] for entry in lists["unfinished"]),
+        **counts,
+    )
 
 
 def _intended(job: Job, out: Location) -> Iterator[_Entry]:
@@ -71,9 +68,12 @@ def _intended(job: Job, out: Location) -> Iterator[_Entry]:
 
 
 def _done(
-    job: Job, out: Location, route: BulkProgress, run: str, is_finished: bool
+    job: Job, out: Location, progress: BulkProgress, run: str, *, is_finished: bool
 ) -> Iterator[_Entry]:
-    last, done = route.attempt(job.id(), job.state), route.deliveries(job.id(), job.source.version)
+    last, done = (
+        progress.attempt(job.id(), job.state),
+        progress.deliveries(job.id(), job.source.version),
+    )
     if last and last.error:
         yield _failure(last, run)
     if last and last.run == run:
@@ -84,7 +84,7 @@ def _done(
         if delivery := done.get(recipient.id):
             if delivery.run == run:
                 yield "copies", entry | {"sha256": delivery.sha256}
-        elif blocked := route.attempt(job.id(recipient), job.state):
+        elif blocked := progress.attempt(job.id(recipient), job.state):
             yield _failure(blocked, run)
         elif not is_finished and not (last and last.error):
             yield "unfinished", entry

@@ -6,13 +6,11 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-from screennet.documents.renderers import choose_renderer
 from screennet.errors import UsageError
 from screennet.frontends.bulk.request import Request
 from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress, short_hash
 from screennet.installation.opening import Installation
 from screennet.installation.places import private_locations
-from screennet.installation.promotions import release_for_marking
 from screennet.installation.run_files import (
     PLAN,
     Run,
@@ -23,15 +21,15 @@ from screennet.installation.run_files import (
     split,
 )
 from screennet.marking.destination import check_destination, make_destination
-from screennet.marking.making import Order
+from screennet.marking.options import MarkOptions
+from screennet.marking.pinned import Pinned, pin
 from screennet.marking.recipients.audience import Audience, Grant
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.recipients.lists import read_recipients
-from screennet.marking.style.choice import choose_style
-from screennet.marks.compose import check_strength
 from screennet.storage import Location, Source, Storage, find_documents
 
-# Not in the plan, which every batch reads: there can be a sidecar for each scan.
+# The skipped files' names have a file of their own. There can be one beside each scan, and every
+# batch reads the plan.
 SKIPPED = "skipped.json"
 
 log = logging.getLogger(__name__)
@@ -50,7 +48,10 @@ class Job:
 
     @property
     def state(self) -> str:
-        """What must change before a failed source is tried again. Thawing it is such a change."""
+        """What must change before a failed source is tried again.
+
+        Restoring it from cold storage is such a change, though its version stays.
+        """
         return f"{self.source.version} {self.source.problem or ''}".strip()
 
     def as_json(self) -> dict[str, Any]:
@@ -62,21 +63,16 @@ class Job:
         return cls(source_from_json(fields, storage), recipients)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     id: str
     """New each time, so that a run which is cleared and planned again keeps its earlier files."""
     source: str
     out: str
-    route: str
-    release: str
-    style: str
-    strength: float
-    keep_text: bool
-    ink: bool
-    renderer: str
-    pass_on: bool
-    last_entry: int
+    progress_id: str
+    """Under this the ledger remembers what all runs from this `source` to this `out` have done."""
+    options: MarkOptions
+    pinned: Pinned
     dry_run: bool
     batches: list[str]
     documents: int
@@ -88,82 +84,95 @@ class Plan:
     known_failures: list[dict[str, str]]
     warnings: list[str]
 
-    @classmethod
-    def of(cls, run: Run) -> "Plan":
-        return cls(**run.read(PLAN))
+    def write(self, run: Run) -> None:
+        """The file is one flat object, in which `progress_id` is called `route`."""
+        stored = asdict(self)
+        stored |= stored.pop("options") | stored.pop("pinned")
+        stored["route"] = stored.pop("progress_id")
+        run.write(PLAN, stored)
 
-    def order(self, password: str | None) -> Order:
-        look = self.release, self.style, self.strength
-        return Order(
-            *look, password, self.keep_text, self.ink, self.renderer, self.last_entry, self.pass_on
-        )
+    @classmethod
+    def read(cls, run: Run) -> "Plan":
+        stored = run.read(PLAN)
+        options = MarkOptions.take_from(stored)
+        pinned = Pinned(release=stored.pop("release"), last_entry=stored.pop("last_entry"))
+        progress_id = stored.pop("route")
+        return cls(options=options, pinned=pinned, progress_id=progress_id, **stored)
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """The copies that are due, sorted into this run's, those left over, and those that failed."""
+
+    jobs: list[Job]
+    backlog: int
+    known_failures: list[dict[str, str]]
 
 
 def plan_marking(
     installation: Installation, run_name: str, request: Request, most_batches: int
 ) -> Plan:
-    check_strength(request.strength)
-    renderer = choose_renderer(request.renderer)
-    storage, ledger = installation.storage, installation.ledger
-    folder, out = (shared_location(typed, storage) for typed in (request.source, request.out))
-    listing = shared_location(request.recipients_file, storage) if request.recipients_file else None
-    grants = read_recipients(listing) if listing else map(Grant, request.ids)
-    audience = Audience(list(grants))
+    options, storage = request.options.validated(), installation.storage
+    locate = partial(shared_location, storage=storage)
+    folder, out = locate(request.source), locate(request.out)
+    listing = locate(request.recipients_file) if request.recipients_file else None
+    audience = Audience(list(read_recipients(listing) if listing else map(Grant, request.ids)))
     check_destination(
         out, [folder], audience.recipients, private_locations(installation.settings, storage)
     )
-    style = choose_style(
-        request.style, partial(shared_location, storage=storage), installation.store
-    )
+    options = options.with_stored_style(locate, installation.store)
     sources, skipped = find_documents([folder], listing)
     _check_listed(folder, sources)
-    last_entry = ledger.catalogue.last_entry()
+    pinned = pin(installation)
 
-    route = ledger.bulk_progress(short_hash(folder.address, out.address))
-    redo_all = request.redo == "everything"
+    progress = installation.ledger.bulk_progress(short_hash(folder.address, out.address))
     if not request.dry_run:
         make_destination(out)
         if request.redo != "nothing":
-            route.forget([recipient.id for recipient in audience.recipients if redo_all])
-    failed = route.all_failed() if request.redo == "nothing" else {}
-    failed = {name: last for name, last in failed.items() if last.bars(pass_on=request.pass_on)}
-    jobs: list[Job] = []
-    known_failures, room, backlog = [], request.max_copies, 0
-    for job in _due(sources, audience, None if redo_all else route):
-        recipients, failures = _set_aside(job, failed)
-        known_failures += failures
-        now = recipients[:room]
-        jobs += [Job(job.source, now)] if now else []
-        room, backlog = room - len(now), backlog + len(recipients) - len(now)
+            redone = audience.recipients if request.redo == "everything" else []
+            progress.forget([recipient.id for recipient in redone])
+    selection = _select(sources, audience, progress, request)
 
-    run, plan_id = Run(installation.store, run_name), new_plan_id()
+    run, plan_id, jobs = Run(installation.store, run_name), new_plan_id(), selection.jobs
     parts = split([len(job.recipients) for job in jobs], request.batch_copies, most_batches)
     plan = Plan(
         id=plan_id,
         source=folder.address,
         out=out.address,
-        route=route.id,
-        release=release_for_marking(installation).id,
-        style=style,
-        strength=request.strength,
-        keep_text=request.keep_text,
-        ink=request.ink,
-        renderer=renderer,
-        pass_on=request.pass_on,
-        last_entry=last_entry,
+        progress_id=progress.id,
+        options=options,
+        pinned=pinned,
         dry_run=request.dry_run,
         batches=run.write_batches(plan_id, ([j.as_json() for j in jobs[part]] for part in parts)),
         documents=len(sources),
         skipped=len(skipped),
-        backlog=backlog,
-        known_failures=known_failures,
+        backlog=selection.backlog,
+        known_failures=selection.known_failures,
         warnings=audience.unmatched() + ([] if sources else [f"no files in {folder.name}"]),
     )
     for name in skipped:
         log.info("skipped %r", name)
     run.write(f"{plan_id}/{SKIPPED}", skipped)
-    run.write(PLAN, asdict(plan))
+    plan.write(run)
     return plan
+
+
+def _select(
+    sources: Sequence[Source], audience: Audience, progress: BulkProgress, request: Request
+) -> _Selection:
+    """Take the first `max_copies` of the copies that are due and worth trying."""
+    failed = progress.all_failed() if request.redo == "nothing" else {}
+    pass_on = request.options.pass_on
+    failed = {name: last for name, last in failed.items() if last.would_fail_again(pass_on=pass_on)}
+    jobs, known_failures, room, backlog = [], [], request.max_copies, 0
+    for job in _due(sources, audience, None if request.redo == "everything" else progress):
+        recipients, failures = _set_aside(job, failed)
+        known_failures += failures
+        if taken := recipients[:room]:
+            jobs.append(Job(job.source, taken))
+        room -= len(taken)
+        backlog += len(recipients) - len(taken)
+    return _Selection(jobs, backlog, known_failures)
 
 
 def _set_aside(
@@ -190,13 +199,16 @@ def _check_listed(folder: Location, sources: Sequence[Source]) -> None:
 
 
 def _due(
-    sources: Sequence[Source], audience: Audience, route: BulkProgress | None
+    sources: Sequence[Source], audience: Audience, progress: BulkProgress | None
 ) -> Iterator[Job]:
-    """Hold one bit for each delivery, since there can be tens of millions."""
+    """Yield each source that someone lacks. Without `progress`, everyone lacks every source.
+
+    There can be tens of millions of deliveries, so each is held as one bit.
+    """
     bits = {recipient.id: 1 << n for n, recipient in enumerate(audience.recipients)}
     wanted = {job.id(): job for job in (Job(source, audience.of(source)) for source in sources)}
     done = dict.fromkeys(wanted, 0)
-    for source, recipient, version in route.all_delivered() if route else ():
+    for source, recipient, version in progress.all_delivered() if progress else ():
         if source in wanted and wanted[source].source.version == version:
             done[source] |= bits.get(recipient, 0)
     for source, job in wanted.items():

@@ -1,9 +1,11 @@
 """What a bulk marking run is asked to do. DAG files import this, so it imports next to nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from screennet.errors import UsageError
+from screennet.marking.options import MarkOptions
 
 REDO = ("nothing", "failed", "everything")
 
@@ -18,14 +20,15 @@ class Request:
     recipients_file: str | None = None
     dry_run: bool = False
     redo: str = "nothing"
-    keep_text: bool = True
-    ink: bool = True
-    style: str = "paper"
-    strength: float = 1.0
-    renderer: str = "pymupdf"
-    pass_on: bool = False
+    options: MarkOptions = field(default_factory=MarkOptions)
     max_copies: int = 20_000
     batch_copies: int = 200
+
+    @classmethod
+    def from_params(cls, **params: Any) -> "Request":
+        """Take the DAG's params, among which each of the `options` stands by itself."""
+        options = MarkOptions.take_from(params)
+        return cls(options=options, **params)
 
     def __post_init__(self) -> None:
         if not (self.source and self.out):

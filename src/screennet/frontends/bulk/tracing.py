@@ -1,11 +1,12 @@
 """Tracing the leaks under a prefix, in batches."""
 
 import json
+import logging
 from dataclasses import asdict, dataclass
 from typing import Any, get_args
 
-from screennet.errors import UsageError, cause_of
-from screennet.frontends.bulk.batch import is_documents_fault
+from screennet.errors import Fault, UsageError, failure_of, fault_of
+from screennet.frontends.bulk.summary import first_few
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import (
     PLAN,
@@ -25,12 +26,17 @@ from screennet.tracing.verdict import Outcome, Verdict
 
 # Starting a task and opening the page index take longer than a few traces.
 BATCH_LEAKS = 50
+_BATCH_FAILED = "its batch failed; see the log of `trace`, and trigger the run again"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Stored:
     verdicts: str
     counts: dict[str, int]
+    untraced: list[str]
+    """The first few leaks whose verdict is `error`."""
 
 
 def plan_tracing(
@@ -43,7 +49,10 @@ def plan_tracing(
         destination = shared_location(out, storage)
         file = destination / f"{run.slug}.jsonl"
         if file.is_within(folder):
-            raise UsageError(f"{out} is inside {leaks}, so a later run would trace its verdicts")
+            raise UsageError(
+                f"{out} is inside {leaks}, so a later run would trace its verdicts; "
+                "choose an `out` outside it"
+            )
         make_destination(destination)
     parts = split([1] * len(found), BATCH_LEAKS, most_batches)
     batches = run.write_batches(
@@ -54,7 +63,11 @@ def plan_tracing(
 
 
 def trace_batch(installation: Installation, run_name: str, batch: str, password: str | None) -> int:
-    """Return the number of leaks. One that cannot be read gets the verdict `error`."""
+    """Return the number of leaks.
+
+    One that cannot be read, or that meets a bug, gets the verdict `error`, which says which it was.
+    Any other error is raised, for a retry.
+    """
     run, verdicts = Run(installation.store, run_name), []
     with using_cores(installation.settings.cores):
         tracer = Tracer(installation, Hints(), password)
@@ -63,9 +76,11 @@ def trace_batch(installation: Installation, run_name: str, batch: str, password:
             try:
                 verdicts.append(tracer.trace(leak).verdict)
             except Exception as error:
-                if not is_documents_fault(error):
+                if fault_of(error) is Fault.BUG:
+                    log.exception("a bug in ScreenNet stopped %r", leak.name)
+                elif fault_of(error) is not Fault.DOCUMENT:
                     raise
-                verdicts.append(Verdict.failed(leak.name, cause_of(error)))
+                verdicts.append(Verdict.failed(leak.name, failure_of(error)))
     run.finish(batch, [asdict(verdict) for verdict in verdicts])
     return len(verdicts)
 
@@ -77,9 +92,11 @@ def store_verdicts(installation: Installation, run_name: str) -> Stored:
     verdicts: list[dict[str, Any]] = []
     for batch in plan["batches"]:
         verdicts += run.result(batch) or [
-            asdict(Verdict.failed(source_from_json(leak, storage).name, "its batch failed"))
+            asdict(Verdict.failed(source_from_json(leak, storage).name, _BATCH_FAILED))
             for leak in run.batch(batch)
         ]
     storage.at(plan["verdicts"]).write("".join(json.dumps(v) + "\n" for v in verdicts).encode())
     outcomes = [verdict["verdict"] for verdict in verdicts]
-    return Stored(plan["verdicts"], {name: outcomes.count(name) for name in get_args(Outcome)})
+    counts = {name: outcomes.count(name) for name in get_args(Outcome)}
+    untraced = first_few(verdict["leak"] for verdict in verdicts if verdict["verdict"] == "error")
+    return Stored(plan["verdicts"], counts, untraced)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 
-from screennet.errors import ScreenNetError
+from screennet.errors import Fault, failure_of, fault_of
 from screennet.frontends.cli import copies, demo, evaluate, installation, ledger, models, pair
 from screennet.frontends.cli import run_model_server as serve
 from screennet.frontends.cli import run_service as api
@@ -47,9 +47,8 @@ def main() -> None:
     try:
         with clearing_up():
             app(prog_name="screennet")
-    except (ScreenNetError, OSError) as error:
-        complain(f"error: {error}")
-        sys.exit(2)
-    except Exception:  # exit 1 would read as a verdict
-        sys.excepthook(*sys.exc_info())
-        sys.exit(2)
+    except Exception as error:
+        if fault_of(error) is Fault.BUG:
+            sys.excepthook(*sys.exc_info())
+        complain(f"error: {failure_of(error)}")
+        sys.exit(2)  # 1 would read as a verdict

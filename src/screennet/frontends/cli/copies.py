@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from screennet import api
 from screennet.frontends.cli.output import complain, counted, progress_bar, say, say_json
+from screennet.marking.options import MarkOptions
 from screennet.runtime.allocator import reuse_freed_memory
 from screennet.tracing.verdict import Verdict
 
@@ -34,14 +35,14 @@ def mark(
         Option(metavar="FILE", help="A text, CSV or .xlsx list. It may pair ids and documents."),
     ] = None,
     password: Password = None,
-    keep_text: KeepText = True,
-    ink: Ink = True,
-    style: Style = "paper",
-    strength: Strength = 1.0,
-    renderer: Renderer = "pymupdf",
+    keep_text: KeepText = MarkOptions.keep_text,
+    ink: Ink = MarkOptions.ink,
+    style: Style = MarkOptions.style,
+    strength: Strength = MarkOptions.strength,
+    renderer: Renderer = MarkOptions.renderer,
     pass_on: Annotated[
         bool, Option("--pass-on", help="Mark a copy that came back, and record its lineage.")
-    ] = False,
+    ] = MarkOptions.pass_on,
     json: Json = False,
 ) -> None:
     """Write a marked copy of each document for each recipient.

@@ -49,7 +49,7 @@ def list_copies(
             what = f"{one.document_sha256[:12]}  {one.source}"
             what += f", pages {one.pages}" if one.pages else ""
             what += f"  through {one.caller}" if one.caller else ""
-            what += f", reference {one.reference}" if one.reference else ""
+            what += f", reference {one.request_id}" if one.request_id else ""
             if remark := DELIVERY_REMARKS.get(one.delivery):
                 what += f"  ({remark})"
             what += "" if one.is_traceable else "  (purged)"

@@ -8,6 +8,7 @@ from screennet.errors import UsageError
 from screennet.frontends.cli.copies import Ink, KeepText, Renderer, Strength, Style
 from screennet.frontends.cli.output import complain, say
 from screennet.frontends.cli.run_model_server import Cert, CertKey, ClientCa, Host, Port
+from screennet.marking.options import MarkOptions
 
 DEFAULT_PORT = 8600
 # With two, one long document does not hold up every other. Each takes most of a gigabyte.
@@ -34,11 +35,11 @@ def api(
     max_megabytes: Annotated[int, Option(min=1, help="The largest file.")] = 500,
     max_seconds: Annotated[float, Option(min=1, help="The longest call.")] = 1800,
     grace: Annotated[float, Option(min=0, help="Seconds for calls to finish, on a stop.")] = 25,
-    keep_text: KeepText = True,
-    ink: Ink = True,
-    style: Style = "paper",
-    strength: Strength = 1.0,
-    renderer: Renderer = "pymupdf",
+    keep_text: KeepText = MarkOptions.keep_text,
+    ink: Ink = MarkOptions.ink,
+    style: Style = MarkOptions.style,
+    strength: Strength = MarkOptions.strength,
+    renderer: Renderer = MarkOptions.renderer,
 ) -> None:
     """Mark and trace for other systems, over gRPC.
 
@@ -49,15 +50,12 @@ def api(
 
     import cv2
 
-    from screennet.documents.renderers import choose_renderer
     from screennet.frontends.grpc.server import serve
     from screennet.installation.opening import Access, open_installation
-    from screennet.marking.style.choice import choose_style
-    from screennet.marks.compose import check_strength
     from screennet.runtime.listener import Listener
     from screennet.service.callers import MARK, Callers
     from screennet.service.handlers import Handlers
-    from screennet.service.jobs import Policy
+    from screennet.service.jobs import FileLimits, ServiceConfig
     from screennet.service.locations import allowed_folder
     from screennet.service.service import Capacity, Service
     from screennet.settings import Settings
@@ -73,8 +71,11 @@ def api(
             f"{host} is not a loopback address, so it needs TLS: give --cert and --key"
         )
     callers = Callers(settings, is_public=not listener.is_loopback)
-    check_strength(strength)
-    renderer, allowed = choose_renderer(renderer), [allowed_folder(x, storage) for x in allow or ()]
+    options = MarkOptions(
+        keep_text=keep_text, ink=ink, style=style, strength=strength, renderer=renderer
+    ).validated()
+    allowed = tuple(allowed_folder(typed, storage) for typed in allow or ())
+    limits = FileLimits(allowed=allowed, most_bytes=max_megabytes * 10**6)
     cores = settings.cores or cv2.getNumberOfCPUs()
     workers = workers or min(max(cores, LEAST_WORKERS), MOST_WORKERS)
     capacity = Capacity(cores, workers, max_calls, max_seconds, grace)
@@ -83,10 +84,11 @@ def api(
     marks = callers.any_may(MARK)
     access = Access.CREATE if marks and (settings.key or not settings.ledger) else Access.EXISTING
     with open_installation(settings, access, storage) as installation:
-        look = choose_style(style, storage.at, installation.store), strength
-        policy = Policy(tuple(allowed), max_megabytes * 10**6, *look, keep_text, ink, renderer)
-        check = Handlers(installation, policy).maker if marks else installation.refreshed
+        options = options.with_stored_style(storage.at, installation.store)
+        config = ServiceConfig(options=options, limits=limits)
+        handlers = Handlers(installation, config)
+        check = handlers.check_ready_to_mark if marks else installation.refreshed
         check()
         confirm = installation.ledger.confirm_delivery
-        service = Service(callers, policy, capacity, check=check, confirm=confirm, log=complain)
+        service = Service(callers, config, capacity, check=check, confirm=confirm, log=complain)
         asyncio.run(serve(service, listener, metrics_port, say))

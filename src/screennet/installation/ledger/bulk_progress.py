@@ -34,7 +34,7 @@ class Attempt:
     needs_pass_on: bool = False
     """It failed as a copy that came back, in a run without `pass_on`."""
 
-    def bars(self, *, pass_on: bool) -> bool:
+    def would_fail_again(self, *, pass_on: bool) -> bool:
         """Say whether it failed in a way that a run would only meet again."""
         return bool(self.error) and not (pass_on and self.needs_pass_on)
 
@@ -48,11 +48,14 @@ def _attempt(row: Any) -> Attempt:
 
 
 class BulkProgress:
-    """Each `source` here is the `id` of a job."""
+    """Each `source` here is the `id` of a job.
 
-    def __init__(self, database: Database, route_id: str) -> None:
+    `id` stands for the two locations. The tables keep it in their column `route`.
+    """
+
+    def __init__(self, database: Database, progress_id: str) -> None:
         self._database = database
-        self.id = route_id
+        self.id = progress_id
 
     def all_delivered(self) -> Iterator[tuple[str, str, str]]:
         """Stream each delivery's source, recipient and version."""

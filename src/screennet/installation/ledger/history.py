@@ -36,7 +36,8 @@ class Receipt:
     is_traceable: bool
     """False once the document's references are purged."""
     caller: str
-    reference: str
+    request_id: str
+    """The caller's own name for its request. Users know it as its `reference`."""
     pages: str
     delivery: str
     """A `DeliveryState`."""

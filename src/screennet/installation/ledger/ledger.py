@@ -32,12 +32,16 @@ from screennet.installation.ledger.schema import (
     publications,
 )
 
-_COPY = [copies.c[field.name] for field in (*fields(Copy)[:-1], *fields(Recipe))]
-_FILE = [publications.c[field.name] for field in fields(Publication)[1:]]
+_RECIPE_FIELDS = [field.name for field in fields(Recipe)]
+_COPY = [copies.c[name] for name in ("id", "document", "recipient", "name", *_RECIPE_FIELDS)]
+_FILE = {
+    field.name: publications.c["reference" if field.name == "request_id" else field.name]
+    for field in fields(Publication)
+    if field.name != "copy"
+}
+"""The column for each field of a `Publication`."""
 _HAS_FILE = sa.exists().where(publications.c.copy_id == copies.c.id)
 _IS_OPEN = publications.c.delivery != DeliveryState.DELIVERED
-# A document can have 100,000 copies, which share a few recipes.
-_recipe = lru_cache(Recipe)
 
 
 class Ledger:
@@ -52,8 +56,8 @@ class Ledger:
     def lock(self, subject: str) -> AbstractContextManager[object]:
         return self._database.lock(subject)
 
-    def bulk_progress(self, route_id: str) -> BulkProgress:
-        return BulkProgress(self._database, route_id)
+    def bulk_progress(self, progress_id: str) -> BulkProgress:
+        return BulkProgress(self._database, progress_id)
 
     def key_ids(self) -> list[str]:
         """Return the keys' ids, the oldest first."""
@@ -114,9 +118,9 @@ class Ledger:
 
         The same file at the same path again adds no row.
         """
-        row = asdict(publication)
-        row["copy_id"] = row.pop("copy")["id"]
         copy = publication.copy
+        row = {column.name: getattr(publication, field) for field, column in _FILE.items()}
+        row["copy_id"] = copy.id
         kept = sa.select(page_references.c.page).filter_by(document=copy.document, purged_at=None)
         unpurged = sa.select(copies).filter_by(id=copy.id, purged_at=None)
         with self._database.writing() as connection:
@@ -176,8 +180,8 @@ class Ledger:
 
     def publications_of(self, sha256: str) -> list[Publication]:
         """Return each time that a file with this content was published."""
-        query = sa.select(*_COPY, *_FILE).join(publications).filter_by(sha256=sha256)
-        return [Publication(_copy(row), *row[len(_COPY) :]) for row in self._database.rows(query)]
+        query = sa.select(*_COPY, *_FILE.values()).join(publications).filter_by(sha256=sha256)
+        return [_publication(row) for row in self._database.rows(query)]
 
     def name_of(self, document: str) -> str:
         """Return the source of the document's first published copy, or else its hash."""
@@ -188,6 +192,15 @@ class Ledger:
 
 def _now() -> datetime:
     return datetime.now(UTC)
+
+
+@lru_cache  # a document can have 100,000 copies, which share a few recipes
+def _recipe(*values: Any) -> Recipe:
+    return Recipe(**dict(zip(_RECIPE_FIELDS, values, strict=True)))
+
+
+def _publication(row: Any) -> Publication:
+    return Publication(copy=_copy(row), **dict(zip(_FILE, row[len(_COPY) :], strict=True)))
 
 
 def _copy(row: Any) -> Copy:

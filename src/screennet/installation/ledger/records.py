@@ -7,7 +7,7 @@ from enum import StrEnum
 from screennet.marks.canvas import Canvas
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     """How a copy is made. It is fixed before encoding, so a retry gives the same copy."""
 
@@ -65,7 +65,7 @@ class DeliveryState(StrEnum):
     """It was recorded by a version that did not confirm deliveries."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Publication:
     """A file that holds a copy. It is for a `path`, or else for a `caller`."""
 
@@ -75,8 +75,8 @@ class Publication:
     sha256: str
     keeps_text: bool
     caller: str = ""
-    reference: str = ""
-    """The caller's own name for its request."""
+    request_id: str = ""
+    """The caller's own name for its request. Users and the ledger's column call it `reference`."""
     pages: str = ""
     """Like `1-3, 7`, if only some were asked for."""
 

@@ -1,0 +1,25 @@
+"""From a copy's recipe to the pixels of one of its pages."""
+
+from screennet.imaging.arrays import Pixels
+from screennet.installation.ledger import Copy, Recipe
+from screennet.installation.opening import Installation
+from screennet.marking.style.choice import sample_for
+from screennet.marking.style.stylist import Stylist
+from screennet.marks.compose import StyledPage
+from screennet.marks.embedding import embed_marks
+from screennet.marks.words import PageWords
+
+
+def stylist_for(recipe: Recipe, installation: Installation) -> Stylist:
+    sample = sample_for(recipe.style, installation.store)
+    return Stylist(sample, installation.engines[recipe.release].stylize)
+
+
+def pixels_of_copy(
+    styled: StyledPage, number: int, copy: Copy, installation: Installation
+) -> Pixels:
+    """Derive a copy's words for one page, and return the page with them encoded in it."""
+    recipe = copy.recipe
+    key, engine = installation.keys[recipe.key_id], installation.engines[recipe.release]
+    words = PageWords(key, copy.document, copy.recipient, number)
+    return embed_marks(styled, recipe.scheme, words, engine, recipe.strength)
