@@ -47,7 +47,8 @@ def test_mark_reports_copies_and_failures(small, tmp_path):
 
 def test_mark_exits_2_when_it_cannot_start(small, tmp_path, home):
     done = run("mark", small, "--out", tmp_path / "out")
-    assert (done.returncode, done.stderr) == (2, "error: no recipients were given\n")
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, line.startswith("error: no recipients were given; ")) == (2, True)
     done = run("mark", small, "--to", "a", "--out", tmp_path / "out", "--strength", "nan")
     assert (done.returncode, "strength" in done.stderr) == (2, True)
     assert not home.exists()

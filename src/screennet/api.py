@@ -72,8 +72,11 @@ def mark(
     if not found:
         names = ", ".join(folder.name for folder in folders)
         if skipped:
-            raise UsageError(f"no documents in {names}; skipped: {', '.join(skipped)}")
-        raise UsageError(f"no files in {names or 'an empty list'}")
+            raise UsageError(
+                f"no documents in {names}; skipped: {', '.join(skipped)}; "
+                "name a file by itself to have it tried"
+            )
+        raise UsageError(f"no files in {names or 'an empty list'}; check the path")
     check_destination(
         destination, folders, audience.recipients, private_locations(settings, storage)
     )

@@ -29,8 +29,11 @@ PASSWORD_VARIABLE = "screennet_pdf_password"
 class ScreenNetOperator(BaseOperator):
     ui_color = "#dcebf7"
     is_first_step = False
-    """Airflow reports a secrets backend that is down as "not found". Once the first step has found
-    everything, that is what it means, and a retry can help."""
+    """In a run's first step, a missing variable or connection is a mistake, and fails the run.
+
+    A later step retries instead. The first step found everything, so "not found" now means that the
+    secrets backend is down.
+    """
 
     def __init__(
         self,
@@ -78,7 +81,9 @@ class ScreenNetOperator(BaseOperator):
         return Settings.read(ledger=self._ledger_url(), store=store, key=key)
 
     def _missing(self, what: str) -> ScreenNetError:
-        return (UsageError if self.is_first_step else ServiceError)(f"Airflow has no {what}")
+        if self.is_first_step:
+            return UsageError(f"Airflow has no {what}; add it as docs/deployment.md describes")
+        return ServiceError(f"Airflow has no {what}; check its secrets backend")
 
     def _variable(self, name: str) -> str:
         if not (value := Variable.get(name, default=None)):

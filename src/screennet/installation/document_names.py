@@ -20,7 +20,8 @@ def find_document(typed: str, installation: Installation) -> str:
         if not history.documents_hashed(content):
             earlier = f"; its path earlier held {', '.join(d[:12] for d in found)}" if found else ""
             raise UsageError(
-                f"{location.name}: no document with this content was ever marked{earlier}"
+                f"{location.name}: no document with this content was ever marked{earlier}; "
+                "give the original as it was marked, or its hash"
             )
         return content
     return _only(found, location.name)
@@ -38,7 +39,10 @@ def _recorded(history: History, typed: str, *aliases: str) -> list[str]:
 
 def _only(found: list[str], name: str) -> str:
     if not found:
-        raise UsageError(f"{name}: the ledger has no document of that name or hash")
+        raise UsageError(
+            f"{name}: the ledger has no document of that name or hash; "
+            "`screennet ledger list` shows the documents"
+        )
     if found[1:]:
         versions = ", ".join(document[:12] for document in found)
         raise UsageError(f"{name} names several documents; give one's hash: {versions}")
@@ -56,5 +60,6 @@ def _hash_of(location: Location) -> str:
             return digest_file(path)
     except DocumentError as error:
         raise UsageError(
-            f"{location.name}: the ledger has no document of that path or hash, and it {error}"
+            f"{location.name}: the ledger has no document of that path or hash, and it {error}; "
+            "`screennet ledger list` shows the documents"
         ) from error

@@ -51,7 +51,8 @@ def parse_keys(text: str, origin: str) -> list[Key]:
         keys = []
     if not keys or any(len(key.secret) != KEY_BYTES for key in keys):
         raise InstallationError(
-            f"the key {origin} is damaged: it must be {2 * KEY_BYTES} hexadecimal digits"
+            f"the key {origin} is damaged: it must be {2 * KEY_BYTES} hexadecimal digits; "
+            "restore it from a backup"
         )
     return keys
 
@@ -60,7 +61,9 @@ def read_keys(path: Path) -> list[Key]:
     try:
         return parse_keys(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
     except OSError as error:
-        raise InstallationError(f"the key {path} cannot be read: {error.strerror}") from error
+        raise InstallationError(
+            f"the key {path} cannot be read: {error.strerror}; check its permissions"
+        ) from error
 
 
 def write_keys(path: Path, keys: Sequence[Key]) -> None:

@@ -1,4 +1,4 @@
-"""DAG files import this, so it imports next to nothing."""
+"""How long a bulk run may last. DAG files import this, so it imports next to nothing."""
 
 from datetime import timedelta
 

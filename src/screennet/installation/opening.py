@@ -81,7 +81,10 @@ def open_records(settings: Settings, access: Access, storage: Storage) -> Iterat
                 store.make()
             _check_store(records, settings, access)
         except OSError as error:
-            raise InstallationError(f"{error.filename} cannot be used: {error.strerror}") from error
+            raise InstallationError(
+                f"{error.filename} cannot be used: {error.strerror}; "
+                "check its path, permissions and free space"
+            ) from error
         yield records
 
 
@@ -95,7 +98,8 @@ def database_of(settings: Settings) -> Database:
 
 
 def _bring_up_to_date(database: Database, store: PrivateStore, access: Access) -> None:
-    # The store is looked at first: whoever is making the installation fills it after the ledger.
+    # Look at the store before the ledger. Another process may be making the installation, ledger
+    # first, and in the other order its new store would seem to have lost its ledger.
     has_files = not store.root.is_empty()
     if database.revision() is None:
         if has_files:
@@ -125,7 +129,8 @@ def _check_store(records: Records, settings: Settings, access: Access) -> None:
                 records.store.put(_label(key_id))
         elif not records.store.has(digest(_label(key_id))):
             raise InstallationError(
-                f"{records.store.root.name} is not the store of the ledger {records.ledger.name}"
+                f"{records.store.root.name} is not the store of the ledger {records.ledger.name}; "
+                "set SCREENNET_STORE to the store that was used for marking"
             )
 
 

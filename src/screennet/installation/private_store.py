@@ -57,7 +57,7 @@ class PrivateStore:
 
 
 class ScratchStore(PrivateStore):
-    """One that need not survive a power cut, and so does not wait for the disk."""
+    """A store whose files need not survive a power cut, so writes do not wait for the disk."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(LocalLocation(folder))

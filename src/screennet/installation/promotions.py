@@ -74,7 +74,10 @@ def roll_back(records: Records) -> Promotion:
     releases = [promotion.release for promotion in records.ledger.promotions()]
     first = releases.index(releases[-1])
     if first == 0:
-        raise UsageError(f"release {releases[-1][:12]} is this installation's first")
+        raise UsageError(
+            f"release {releases[-1][:12]} is this installation's first, "
+            "so there is none to go back to; promote another instead"
+        )
     return promote(records, releases[first - 1])
 
 
@@ -98,7 +101,10 @@ def keep_whole(folder: Path, records: Records) -> Release:
     """Copy into the store a release's folder, if that release can mark."""
     release = _whole(Release.open(folder), str(folder))
     if release.bits != BITS:
-        raise UsageError(f"{folder} has words of {release.bits} bits; marks need {BITS}")
+        raise UsageError(
+            f"{folder} has words of {release.bits} bits; marks need {BITS}; "
+            "train one with that many"
+        )
     release.keep(records.store)
     return release
 
@@ -106,7 +112,10 @@ def keep_whole(folder: Path, records: Records) -> Release:
 def _promoted(records: Records, start: str) -> Release:
     found = {p.release for p in records.ledger.promotions() if p.release.startswith(start)}
     if len(found) != 1 or not start:
-        raise UsageError(f"{start} is neither a folder nor the id of one promoted release")
+        raise UsageError(
+            f"{start} is neither a folder nor the id of one promoted release; "
+            "`screennet release list` shows the ids"
+        )
     return _whole(Release.load(records.store, found.pop()), f"release {start}")
 
 

@@ -12,12 +12,12 @@ from screennet.storage import Location, Occupant, Source
 
 @dataclass(frozen=True, kw_only=True)
 class Held:
-    """What a copy's path holds, if it is the copy or may be replaced by it."""
+    """What is at a copy's path: nothing, the copy itself, or a file that the copy may replace."""
 
     sha256: str | None = None
-    """Set if it is the copy, which then stays."""
+    """Set only if the copy itself is there. It then stays."""
     lacks_text: bool = False
-    """It is a PDF without its text, and so must be whatever takes its place."""
+    """The file is a PDF without its text. Any file that replaces it must lack the text too."""
 
 
 def path_of_copy(out: Location, source: Source, recipient: Recipient) -> Location:
@@ -69,8 +69,8 @@ def held_at(
 ) -> Held:
     """Say what `target` holds. Raise if it must not be replaced.
 
-    Only the recipient's own copy of the same source may be: of an earlier version, of some pages,
-    or with text that is no longer wanted.
+    Only the recipient's own copy of the same source may be replaced. That happens when it is of an
+    earlier version, has only some of the pages, or has text that is no longer wanted.
     """
     if occupant is None:
         return Held()
@@ -93,5 +93,5 @@ def held_at(
 
 
 def _is_hidden(inner: Location, outer: Location) -> bool:
-    """Say whether listing `outer` skips `inner`, as a user's folder skips the usual home."""
+    """Say whether `inner` is in a hidden folder below `outer`, which a listing skips."""
     return inner.address.startswith(outer.address) and "/." in inner.address[len(outer.address) :]

@@ -50,7 +50,7 @@ class Original:
 
     def check_unchanged(self) -> None:
         if not self.path.exists() or digest_file(self.path) != self.sha256:
-            raise SourceChangedError("changed while it was being marked")
+            raise SourceChangedError("changed while it was being marked; mark it once it is saved")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ def check_shape(page: Page) -> None:
     if min(width, height) < LEAST_TILE_PX and not is_blank(page):
         raise DocumentError(
             f"page {page.number} is too small to carry a mark: {width}x{height} pixels, where "
-            f"each side needs {LEAST_TILE_PX}"
+            f"each side needs {LEAST_TILE_PX}; scan it again at a higher resolution"
         )
     if max(width, height) > MOST_ELONGATION * min(width, height):
         raise DocumentError(
@@ -31,7 +31,7 @@ def check_shape(page: Page) -> None:
 
 
 def warning_for(page: Page, features: Features) -> str | None:
-    """Return what a user should know of a blank page, which only its edges can place."""
+    """Warn of a blank page. In a leak, nothing but its edges can show where it lies."""
     if len(features) >= LEAST_FEATURES or not is_blank(page):
         return None
     if min(page.pixels.shape[:2]) < LEAST_TILE_PX:

@@ -15,7 +15,7 @@ from screennet.marks.canvas import canvases_for
 from screennet.tracing.lineage.returned import ReturnedCopies
 from screennet.tracing.locate.quick_search import may_show_a_page
 
-# S3 itself refuses a client whose clock is 15 minutes out.
+# Allowed between a source's clock and the ledger's. S3 refuses a client that is 15 minutes out.
 CLOCK_SLACK = timedelta(hours=1)
 
 
@@ -28,7 +28,10 @@ class OwnCopies:
     def __init__(
         self, installation: Installation, last_entry: int, *, pass_on: bool = False
     ) -> None:
-        """`last_entry` dates from after the sources were listed: no later page is among them."""
+        """Search the page index up to `last_entry`, which was read after the sources were listed.
+
+        A page that was entered later had no copy yet, so no source can show it.
+        """
         self._installation = installation
         self._last_entry, self._pass_on = last_entry, pass_on
         self._index: PageIndex | None = None
@@ -42,12 +45,15 @@ class OwnCopies:
             return self._index
 
     def screen_file(self, content: str) -> None:
+        """Raise if a file with this hash is, byte for byte, a copy."""
         ledger = self._installation.ledger
         for publication in ledger.publications_of(content):
-            if not (self._pass_on or ledger.lineage.within(content)):  # or it was passed on before
+            # A file with lineage on record was passed on by an earlier run.
+            if not (self._pass_on or ledger.lineage.within(content)):
                 self._refuse("is", publication.copy)
 
     def are_all_newer_than(self, written_at: datetime | None) -> bool:
+        """Say whether a file is older than the first copy, and so cannot show any."""
         first = written_at and self._installation.ledger.first_copy_at()
         return bool(written_at and first and written_at + CLOCK_SLACK < first)
 

@@ -25,4 +25,4 @@ def page_of(source: Source, number: int = 1) -> Pixels:
     with closing(pages_of(source)) as pages:
         for page in islice(pages, number - 1, None):
             return page
-    raise UsageError(f"{source.name}: there is no page {number}")
+    raise UsageError(f"{source.name}: there is no page {number}; choose a page that it has")

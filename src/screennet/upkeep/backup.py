@@ -29,7 +29,7 @@ from screennet.runtime.leftovers import scratch_folder
 from screennet.runtime.progress import Progress
 from screennet.settings import Settings
 from screennet.storage import LocalLocation, Source, Storage
-from screennet.upkeep.check import check, fault_of
+from screennet.upkeep.check import check, problem_with
 
 # What runs leave in the store for their own later steps.
 _PASSING = "runs/"
@@ -54,7 +54,7 @@ def back_up(installation: Installation, folder: Path, progress: Progress) -> lis
     if not target.is_empty() or folder.is_file():
         raise UsageError(f"{target.name} is not empty; each backup needs a new folder")
     if target.is_within(installation.store.root):
-        raise UsageError(f"{target.name} is inside the store")
+        raise UsageError(f"{target.name} is inside the store; choose a folder outside it")
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     store = PrivateStore(target / "store")
@@ -78,9 +78,12 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
     A ledger in use is never replaced: the copies issued since the backup would be forgotten.
     """
     if not (folder / LEDGER_FILE).is_file():
-        raise UsageError(f"{folder} is not a backup, or is unfinished: it has no {LEDGER_FILE}")
+        raise UsageError(
+            f"{folder} is not a backup, or is unfinished: it has no {LEDGER_FILE}; "
+            "give a folder that `screennet ledger backup` wrote"
+        )
     if os.path.exists(settings.home) and folder.samefile(settings.home):
-        raise UsageError(f"{folder} is the installation itself")
+        raise UsageError(f"{folder} is the installation itself; give the backup's folder")
     store = PrivateStore(store_location(settings, Storage()))
     with (
         _ledger_of(folder) as source,
@@ -88,7 +91,10 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
     ):
         saved, keys = Ledger(source).key_ids(), read_keys(folder / KEY_FILE)
         if not saved or not {key.id for key in keys}.issuperset(saved):
-            raise InstallationError(f"the key in {folder} is not that of its ledger")
+            raise InstallationError(
+                f"the key in {folder} is not that of its ledger; "
+                "put the right `key` file there, or use another backup"
+            )
         in_use = _is_in_use(target, source)
         _restore_keys(keys, settings)
         store.make()
@@ -101,7 +107,7 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
 
 
 def _is_in_use(target: Database, backup: Database) -> bool:
-    """Raise if the target can neither be filled from the backup, nor has all its records."""
+    """Raise unless the target is unused, or already has every record of the backup."""
     if not target.revision():
         return False
     ours, saved = Ledger(target), Ledger(backup)
@@ -154,7 +160,7 @@ def _copy_files(
         address, there = file.relative.rpartition("/")[2], target.root / file.relative
         if file.relative.startswith(_PASSING) or address in left:
             return False
-        if not (fault_of(target, address) if is_address(address) else there.occupant() is None):
+        if not (problem_with(target, address) if is_address(address) else there.occupant() is None):
             return False
         try:
             content = file.location.read()

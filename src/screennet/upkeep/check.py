@@ -25,14 +25,14 @@ def check(records: Records, progress: Progress) -> Health:
     ledger, store = records.ledger, records.store
     pages, others = ledger.history.reference_files(), dict(_other_files(records))
     segments = set(ledger.catalogue.segments().values())
-    addresses, faults = [*others, *pages, *segments], {}
+    addresses, findings = [*others, *pages, *segments], {}
     with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
         for part in in_parts(addresses):
-            for address, fault in zip(
-                part, pool.map(lambda a: fault_of(store, a), part), strict=True
+            for address, finding in zip(
+                part, pool.map(lambda a: problem_with(store, a), part), strict=True
             ):
-                faults[address] = fault
-                progress(address, len(faults), len(addresses))
+                findings[address] = finding
+                progress(address, len(findings), len(addresses))
 
     def purpose(address: str) -> str:
         if address in others:
@@ -41,18 +41,18 @@ def check(records: Records, progress: Progress) -> Health:
         return f"page {page} of {ledger.name_of(document)}"
 
     problems = [
-        f"{store.location(address).name} is {fault}; it belongs to {purpose(address)}"
-        for address, fault in faults.items()
-        if fault and address not in segments
+        f"{store.location(address).name} is {finding}; it belongs to {purpose(address)}"
+        for address, finding in findings.items()
+        if finding and address not in segments
     ]
     problems += [
         f"{ledger.name_of(document)} was issued, but the ledger lacks its pages"
         for document in ledger.history.documents_without_pages()
     ]
-    return Health(len(addresses), problems, [address for address in segments if faults[address]])
+    return Health(len(addresses), problems, [address for address in segments if findings[address]])
 
 
-def fault_of(store: PrivateStore, address: str) -> str | None:
+def problem_with(store: PrivateStore, address: str) -> str | None:
     """Read the whole file: S3's record of its hash is only what its writer claimed."""
     try:
         return None if digest(store.location(address).read()) == address else "damaged"
@@ -63,7 +63,7 @@ def fault_of(store: PrivateStore, address: str) -> str | None:
 def _other_files(records: Records) -> Iterator[tuple[str, str]]:
     for release in records.ledger.history.releases():
         yield release, f"release {release[:12]}"
-        if not fault_of(records.store, release):
+        if not problem_with(records.store, release):
             for address in Release.load(records.store, release).hashes.values():
                 yield address, f"release {release[:12]}"
     for style in records.ledger.history.styles():

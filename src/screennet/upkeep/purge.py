@@ -14,6 +14,6 @@ def purge(installation: Installation, document: str, progress: Progress = silent
     """
     with using_cores(installation.settings.cores, opencv_too=False):
         record_reuses(installation, document, progress)
-    with installation.ledger.lock("index"):  # or a segment in the making could bring features back
+    with installation.ledger.lock("index"):  # a new segment must not bring its features back
         installation.ledger.catalogue.purge(document, installation.store.delete)
     SegmentStore(installation, installation.settings.cache).update()

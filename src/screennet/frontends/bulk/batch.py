@@ -141,7 +141,9 @@ class _Worker:
                 )
             self._publisher.publish_copies(job.source, due, recorder)
         except SourceChangedError as error:
-            return replace(ended, warnings=[(None, f"{error}, so a later run takes it")])
+            return replace(
+                ended, warnings=[(None, f"{error}; the next run takes it as it then is")]
+            )
         except ReaderKilledError:  # it stays counted as a death: the document may not be to blame
             raise
         except Exception as error:

@@ -49,7 +49,10 @@ def serve(
 
     logging.getLogger("tensorflow").setLevel(logging.ERROR)
     if socket and (cert or key or client_ca):
-        raise UsageError("--socket has no TLS: its folder's permissions decide who may connect")
+        raise UsageError(
+            "--socket has no TLS: its folder's permissions decide who may connect; "
+            "leave out the TLS options"
+        )
     listener = Socket(socket) if socket else Listener(host, port, cert, key, client_ca)
     options = Options(max_batch_size, queue, tensor_content, max_threads)
     stopping = threading.Event()
@@ -60,7 +63,9 @@ def serve(
         refresh()
         versions.poll()
         if not versions.available:
-            raise UsageError(f"{folder} has no numbered SavedModel that loads")
+            raise UsageError(
+                f"{folder} has no numbered SavedModel that loads; make one with `screennet export`"
+            )
         with serving(versions, listener, options) as address:
             say(f"Serving on {address}")
             while not stopping.wait(POLL_SECONDS):

@@ -28,7 +28,7 @@ class Attempt:
     version: str
     run: str
     deaths: int = 0
-    """Counted when work starts and taken back when it ends, so only a worker's death leaves one."""
+    """Workers that died on it. One is added when work starts, and taken back when work ends."""
     error: str | None = None
     warnings: Sequence[tuple[int | None, str]] = ()
     needs_pass_on: bool = False

@@ -45,7 +45,12 @@ class Database(ABC):
         except sa.exc.DBAPIError as error:
             kind = ServiceError if self.is_shared else InstallationError
             cause = cause_of(kind(error.orig))
-            raise kind(f"the ledger {self.name} failed: {cause}") from None
+            remedy = (
+                "check the database's server and the login, then run again"
+                if self.is_shared
+                else "check its disk and permissions, or restore it from a backup"
+            )
+            raise kind(f"the ledger {self.name} failed: {cause}; {remedy}") from None
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -79,7 +84,7 @@ class Database(ABC):
         if revision and revision not in known:
             raise InstallationError(
                 f"the ledger {self.name} needs a newer ScreenNet, or the database is another "
-                f"program's: its revision is {revision}"
+                f"program's: its revision is {revision}; upgrade, or check the ledger's address"
             )
         return revision == known[-1]
 

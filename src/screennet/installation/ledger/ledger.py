@@ -82,7 +82,7 @@ class Ledger:
             if replacing and last and last.release != replacing:
                 raise UsageError(
                     f"release {last.release[:12]} became current after this one was judged "
-                    f"against {replacing[:12]}"
+                    f"against {replacing[:12]}; retrain from the current one"
                 )
             promotion = Promotion(last.version + 1 if last else 1, release, is_shipped, _now())
             connection.execute(promotions.insert(), asdict(promotion))
@@ -126,7 +126,10 @@ class Ledger:
         with self._database.writing() as connection:
             has_pages = set(connection.scalars(kept)).issuperset(pages)
             if not (has_pages and connection.execute(unpurged).first()):
-                raise DocumentError("was purged while it was being marked")
+                raise DocumentError(
+                    "was purged while it was being marked; "
+                    "if it is still to be issued, mark it for new ids"
+                )
             state = {"delivery": DeliveryState.UNCONFIRMED}
             same = sa.select(publications.c.id).filter_by(**row)
             if not publication.caller and (earlier := connection.scalar(same)):

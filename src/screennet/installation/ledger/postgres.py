@@ -112,7 +112,9 @@ class PostgresDatabase(Database):
         finally:
             was_kept = self._unlock(subject, session)
         if not was_kept:
-            raise ServiceError(f"the ledger {self.name} failed: a lock went with its connection")
+            raise ServiceError(
+                f"the ledger {self.name} failed: a lock went with its connection; run again"
+            )
 
     def _try_to_lock(self, subject: str) -> Session | None:
         """Return the session that took the lock, or None if it is somebody else's."""

@@ -18,7 +18,7 @@ class Recipe:
     renderer: str
     scheme: int
     keeps_text: bool = True
-    """If not, no file of this copy has a PDF's text. If so, a file can still leave it out."""
+    """Whether this copy's files may have a PDF's text. A later run can still leave it out."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class PublicationRow:
 
     id: int
     may_have_arrived: bool
-    """By an earlier try, so that this one's failure does not mean that nobody got the file."""
+    """An earlier try may have delivered the file, so a failure now proves nothing."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def copy_ledger(source: Database, target: Database) -> None:
     with source.snapshot() as reading, target.writing() as writing:
         migrate(writing)
         if writing.execute(sa.select(documents)).first():
-            raise UsageError(f"the ledger {target.name} is already in use")
+            raise UsageError(f"the ledger {target.name} is already in use; give an empty one")
         for table in (keys, promotions):  # as `screennet init` left them
             writing.execute(table.delete())
         for table in metadata.sorted_tables:

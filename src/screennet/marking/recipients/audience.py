@@ -17,11 +17,14 @@ EVERYTHING = "*"
 
 @dataclass(frozen=True)
 class Remark:
-    """A cell beside someone who gets everything. If it names a source, it was meant to restrict."""
+    """An extra cell in the row of a recipient who gets every document.
+
+    If it names a source, its writer probably meant to restrict the recipient, so the run stops.
+    """
 
     text: str
     error: str
-    """What to say then."""
+    """The message with which it stops."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Audience:
                 raise UsageError(remark.error)
 
     def _patterns_for(self, source: Source) -> Iterator[str]:
-        """Yield all that could match, so that the cost does not grow with the list."""
+        """Yield each pattern that would match the source. A long list then costs no more time."""
         relative = _normal(source.relative)
         address = _normal(source.location.address.replace(os.sep, "/"))
         # A pattern such as `s*` must not match the start of every `s3://` address.

@@ -12,7 +12,7 @@ _PLACEHOLDER = re.compile(
 )
 
 _COMMENT = re.compile(r"(#+|//)\s.*|#|//")
-# What is no id even below a heading. `#7` and `Agent #7` are ids.
+# These are refused even in a column of ids. `#7` and `Agent #7` are ids.
 _REMARK = re.compile(
     r"(#(?!\d)|//|/\*|--|==|\*\*|;|%\s|=).*|.*\s(#(?!\s?\d)|//).*|.*:|\(.*\)|\[.*\]"
     r"|(notes?|nb|todo|title|subject|date|(grand )?total|count)\s*:.*|(grand )?total( \d+)?"
@@ -27,7 +27,7 @@ _TITLE_WORD = re.compile(
     r"|recipient|people|copies|confidential|draft|q[1-4]|(19|20)\d\d)\b",
     re.IGNORECASE,
 )
-# The short words in names, like "van" and "de", have up to three letters, but for these.
+# Lower-case words in names, like "van" and "de", have up to three letters. These are longer.
 _PARTICLES = frozenset({"della", "delle", "dalla", "degli", "bint", "binti"})
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")

@@ -24,12 +24,17 @@ class Recipient:
     def parse(cls, typed: str) -> "Recipient":
         name = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", typed)).split())
         if not name:
-            raise UsageError("a recipient id is empty")
+            raise UsageError("a recipient id is empty; fill it in, or remove it")
         if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-            raise UsageError(f"recipient {name!r} has a control character or is not valid text")
+            raise UsageError(
+                f"recipient {name!r} has a control character or is not valid text; type it again"
+            )
         recipient = cls(name)
         if len(recipient.folder.encode()) > MAX_FOLDER_BYTES:
-            raise UsageError(f"recipient {name[:30]!r}... is over {MAX_FOLDER_BYTES} bytes long")
+            raise UsageError(
+                f"recipient {name[:30]!r}... is over {MAX_FOLDER_BYTES} bytes long; "
+                "use a shorter id"
+            )
         return recipient
 
     @property
@@ -48,5 +53,5 @@ def parse_recipients(typed: Iterable[str]) -> list[Recipient]:
     for recipient in map(Recipient.parse, typed):
         recipients.setdefault(recipient.id, recipient)
     if not recipients:
-        raise UsageError("no recipients were given")
+        raise UsageError("no recipients were given; name at least one, or give a list of them")
     return list(recipients.values())

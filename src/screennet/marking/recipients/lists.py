@@ -37,7 +37,7 @@ _ABOUT_A_PERSON = re.compile(
 _NOTE = re.compile("note|comment|remark", re.IGNORECASE)
 _DATE = re.compile("date|added", re.IGNORECASE)
 _COUNTER = re.compile(r"no\.?|number", re.IGNORECASE)
-# One e-mail address is one person, in however many teams. Only these columns can gainsay it.
+# One e-mail address is one person, in however many teams. Only these columns can disprove it.
 _IDENTITY = re.compile(r"mail|name|first|last|employee|staff", re.IGNORECASE)
 
 
@@ -146,7 +146,7 @@ class _Table:
     def _recipient_in(self, row: Row) -> str:
         cell = row.cell(self.ids)
         if not cell:
-            raise row.error("the recipient is missing")
+            raise row.error("the recipient is missing; fill in the id, or remove the row")
         # A spreadsheet's look-up of an empty cell gives 0.
         if list_cells.is_placeholder(cell) or (cell == "0" and not self._counts_from_zero):
             raise row.error(f"{cell!r} names nobody; put the recipient's id there, or remove it")
@@ -196,7 +196,7 @@ def _find_table(tables: list[list[Row]]) -> _Table:
 
 def _check_without_heading(rows: list[Row]) -> None:
     if any(map(_PAIRING.fullmatch, rows[0].cells)):
-        raise rows[0].error('no column is headed "recipient"')
+        raise rows[0].error('no column is headed "recipient"; put that heading above the ids')
     if any(any(row.cells[1:]) or row.doubts for row in rows):
         return  # these have errors that say more
     lines = [row.cell(0) for row in rows]

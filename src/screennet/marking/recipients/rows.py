@@ -37,7 +37,9 @@ def read_tables(file: Location) -> list[list[Row]]:
     try:
         content = file.read()
     except OSError as error:
-        raise UsageError(f"{file.name} cannot be read: {error.strerror}") from error
+        raise UsageError(
+            f"{file.name} cannot be read: {error.strerror}; check its path and permissions"
+        ) from error
     if content.startswith(OLD_OFFICE):
         raise UsageError(
             f"{file.name} is an old or password-protected Office file; "
@@ -56,7 +58,9 @@ def read_tables(file: Location) -> list[list[Row]]:
     except UnicodeDecodeError as error:
         raise UsageError(f"{file.name} is not UTF-8 text; save it as CSV UTF-8") from error
     except csv.Error as error:
-        raise UsageError(f"{file.name} is not a list of recipients: {error}") from error
+        raise UsageError(
+            f"{file.name} is not a list of recipients: {error}; save it as CSV UTF-8"
+        ) from error
     return sorted(tables, key=lambda rows: -sum(len(row.cells) for row in rows))
 
 

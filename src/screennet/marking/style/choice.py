@@ -30,14 +30,16 @@ def sample_typed(typed: str, locate: Callable[[str], Location]) -> Floats | None
     picture = locate(typed)
     found = list(picture.files())
     if len(found) != 1 or found[0].location != picture or found[0].problem:
-        raise UsageError(f"the style {picture.name} is not a file that can be read")
+        raise UsageError(f"the style {picture.name} is not a file that can be read; check its path")
     page = page_of(found[0])
     try:
         sample = sample_of(page)
     except UsageError as error:
         raise UsageError(f"the style {picture.name}: {error}") from None
     if sample.mean(axis=(0, 1)).min() < DARKEST:
-        raise UsageError(f"the style {picture.name}: its paper is too dark to print on")
+        raise UsageError(
+            f"the style {picture.name}: its paper is too dark to print on; use a lighter picture"
+        )
     return sample.astype("<f4")
 
 

@@ -62,7 +62,7 @@ def sample_of(image: Pixels) -> Floats:
     top, left = np.unravel_index(_scores(weights).argmax(), (TILE - SAMPLE,) * 2)
     colours, weights = (x[top : top + SAMPLE, left : left + SAMPLE] for x in (colours, weights))
     if weights.mean() < 0.2:
-        raise UsageError("it shows too little bare paper")
+        raise UsageError("it shows too little bare paper; use a picture with a blank area")
     nearby = cv2.GaussianBlur(colours, (0, 0), 4) + 1e-4 * colours.mean(axis=(0, 1))
     nearby /= cv2.GaussianBlur(weights, (0, 0), 4)[..., None] + 1e-4 * weights.mean()
     sample: Floats = colours + (1 - weights[..., None]) * nearby

@@ -17,15 +17,17 @@ Styler = Callable[[Pixels, Floats, Pixels], tuple[Floats, Floats]]
 
 # A page whose median is this bright is white.
 WHITE_MEDIAN = 250
-# Any other page gets no more of a faint style than this mean squared error. With the mark, it then
-# stays above 40 dB.
+# On a page that is not white, a faint style may add at most this mean squared error. The copy,
+# with its mark, then stays above 40 dB.
 TONED_PAGE_BUDGET = 2.5
+# A style is faint if its paper is at most this many levels below white.
 FAINT_DROP = 8
-# Levels further below white than this many times the paper's are ink, and stay as they are.
+# A pixel that is this many times as far below white as the style's paper counts as ink, and stays.
 KNEE = 3
-# A page with less white than this share of it does not need the network.
+# If less than this share of a page is white, it is left unstyled and the network is not run.
 LEAST_WHITE = 0.002
-# In the 200ths of a page that the mask has. A narrower gap in it would show as a white smudge.
+# Gaps in the paper mask that are narrower than this are filled, or they would show as white
+# smudges. The unit is the mask's pixel, a 200th of the page.
 LEAST_PICTURE = 11
 
 # A screen gives off next to no light below this level, so a camera sees no mark there. A page with
@@ -49,11 +51,16 @@ class Stylist:
 
     def style(self, page: Pixels, *, has_images: bool = True) -> Pixels:
         is_faint = self._sample is not None and _depth_of(self._sample) <= FAINT_DROP
-        styler = self._one_sheet if is_faint and not has_images else self._styler
+        styler = self._shared_texture if is_faint and not has_images else self._styler
         return stylize(page, self._sample, styler)
 
-    def _one_sheet(self, tiles: Pixels, samples: Floats, noise: Pixels) -> tuple[Floats, Floats]:
-        """Type has no picture to spare, so its pages share a blank sheet, each shifted its way."""
+    def _shared_texture(
+        self, tiles: Pixels, samples: Floats, noise: Pixels
+    ) -> tuple[Floats, Floats]:
+        """Stand in for the network on a typeset page, which has no picture that needs a mask.
+
+        To save time, such pages reuse one paper texture. Each offsets it by a different amount.
+        """
         with self._drawing:
             if self._sheet is None:
                 blank = np.full_like(tiles, 255)
@@ -63,7 +70,10 @@ class Stylist:
 
 
 def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
-    """Return the page on paper like `sample`. A black page has its black raised, even with none."""
+    """Return the page on paper like `sample`.
+
+    A mostly black page has its black raised a little, even when there is no sample.
+    """
     thinned = cv2.resize(page, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
     if np.mean(thinned < BLACK_LIFT) > BLACK_PAGE_SHARE:
         page = cv2.LUT(page, _LIFTED.astype(np.uint8))
