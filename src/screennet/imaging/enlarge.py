@@ -36,7 +36,8 @@ def _weights(
     top: int, bottom: int, cells: int, height: int, is_cubic: bool
 ) -> tuple[slice, Floats]:
     """Return the rows of cells that a band draws on, and the weights for each of its own."""
-    places, reach = (np.arange(top, bottom) + 0.5) * cells / height - 0.5, 1 + is_cubic
+    places = (np.arange(top, bottom) + 0.5) * cells / height - 0.5
+    reach = 2 if is_cubic else 1
     near = slice(max(int(places[0]) - reach + 1, 0), min(int(places[-1]) + reach + 1, cells))
     x, a = np.abs(places[:, None] - np.arange(near.start, near.stop)), _CUBIC_SLOPE
     weights = np.maximum(1 - x, 0)

@@ -83,7 +83,7 @@ def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features
 
 
 def describe_page(page: Pixels, canvas: Canvas) -> Features:
-    """Return a page's features at the scale of its reference, with more than that will keep."""
+    """Return all of a page's features at its reference's scale. `for_reference` keeps the best."""
     area, aspect = canvas.tiles * PIXELS_PER_TILE, page.shape[1] / page.shape[0]
     # Halving is quick, and with twice the area left it blurs too little to matter.
     grey = halved(as_grey(page), size_for(2 * area, aspect))

@@ -21,7 +21,8 @@ QUERIES = 1500
 NEIGHBOURS = 24
 # A neighbour this many bits further away than another gets 1/e of its vote.
 VOTE_DECAY_BITS = 3.0
-# A shared vote counts for less than its parts. At 2, hundreds of twins would all lose to chance.
+# Each share of a vote is raised to this power, so a vote that is split counts for less than a whole
+# one. At 2, a page with hundreds of twins would lose to pages that match by chance.
 SHARING_POWER = 1.5
 
 # Pages are twins when this much of their features lie in the same cells of a grid.
@@ -109,10 +110,10 @@ class PageIndex:
         return self.entries(self._numbers[best[votes[best] > share * votes.max()]])
 
     def votes(self, features: Features) -> Floats:
-        """Return each reference's, in the order of the segments."""
+        """Return each reference's votes, in the order of the segments."""
         queries = features.largest(QUERIES)
 
-        # A neighbour is one number, its distance above its owner, so that one sort orders both.
+        # A neighbour's distance and its page are packed into one integer, to be sorted together.
         def nearest_in(segment: Segment, first: int) -> Pixels:
             distances, owners = segment.search(queries)
             return _first(distances.astype(np.int64) << 32 | owners + first)

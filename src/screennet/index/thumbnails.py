@@ -18,9 +18,9 @@ RIM = 0.03
 SHADING_SIGMA = 1.5
 # In levels. Detail with a lower RMS is as likely to be a camera's fringes as the page's ink.
 FAINT_DETAIL = 1.5
-# Two images with the same detail are so much nearer than two that have none.
+# Two images with the same detail count as this much nearer than two blank ones.
 SHARED_DETAIL = 0.25
-# A photo is about this much darker or lighter than its page, and then this many levels out.
+# A photo's tones are its page's times a gain within GAINS, give or take TONE_ERROR levels.
 GAINS = (0.5, 1.3)
 TONE_ERROR = 40
 
@@ -45,7 +45,7 @@ class Thumbnails:
         return cls(tones.reshape(-1, SIDE**2), details.reshape(-1, SIDE**2))
 
     def distances(self, pages: "Thumbnails", in_view: Floats) -> Floats:
-        """Say how unlike each page each of these is, in the cells that it has `in_view`.
+        """Return the distance from each of these to each page, over the cells `in_view`.
 
         A blank page and a page of ink are about 1 apart.
         """

@@ -30,7 +30,7 @@ from screennet.tracing.read.readings import Place, Reading
 NAMING_BOUND = 1e-9
 # This score only lists a page among a copy's. Whether the copy is named rests on the bound alone.
 STANDS_OUT = 5.0
-# So many copies' words stay in the processor's cache.
+# The words of this many copies fit in the processor's cache.
 COPIES_AT_ONCE = 200
 _TINY = 1e-12
 

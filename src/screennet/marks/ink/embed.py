@@ -20,9 +20,9 @@ INK_BITS = INK_CELLS**2
 
 # The mean squared change over the page, in levels. With the paper mark, that is over 42 dB.
 BUDGET = 1.7
-# A page with little ink cannot spend that, as no edge moves further than this many canvas pixels,
+# No edge moves further than this many canvas pixels, so a page with little ink spends less.
 MOST_SHIFT = 0.2
-# nor any pixel by more than this many levels.
+# No pixel changes by more than this many levels.
 MOST_LEVELS = 16
 # A slope of fewer levels a canvas pixel than this is the paper's grain.
 GRAIN_SLOPE = 2.0

@@ -6,12 +6,14 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey
 
-# In cycles for each of a figure's pixels. It holds nothing above 0.5 along either of its sides.
+# A band of frequencies, in cycles for each pixel of a figure. A figure holds nothing above 0.5
+# along either side, so a leak that matches the page in this band was not taken from it.
 BAND = 0.64, 0.86
-# A figure's pixels for each of the canvas's. At the last, the band is mostly the reference's noise.
+# The sizes of figure that are tried, in its pixels for each canvas pixel. At the largest, the band
+# holds mostly the reference's noise.
 SCALES = np.geomspace(0.08, 0.6, 30)
-# Small figures, however they were scaled or thresholded, gave up to 0.51 in that band. Photos of
-# the page gave 0.93 or more against a figure 250 pixels wide.
+# In that band, small figures correlated with the page by up to 0.51, however they were scaled or
+# thresholded. Photos of the page gave 0.93 or more, in the band of a figure 250 pixels wide.
 LEAST_CORRELATION = 0.7
 LEAST_FREQUENCIES = 300
 TAPER_PX = 17
@@ -19,9 +21,10 @@ _RINGS = 512
 
 
 def least_figure_scale(seen: Pixels, page: Pixels, in_view: Pixels, cells: Pixels) -> float:
-    """Return how many pixels a figure needs, for each of a canvas's, to give some cells of a leak.
+    """Return the smallest figure that could give the detail which a leak has in some `cells`.
 
-    `seen` is the leak as it lies on the canvas image `page`.
+    The size is in the figure's pixels for each canvas pixel. `seen` is the leak as it lies on the
+    canvas image `page`.
     """
     mask = cv2.resize(cells.astype(np.uint8), in_view.shape[::-1], interpolation=cv2.INTER_NEAREST)
     mask = cv2.erode(mask & in_view, np.ones((TAPER_PX, TAPER_PX)), borderValue=0)

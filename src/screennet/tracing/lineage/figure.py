@@ -19,7 +19,8 @@ from screennet.tracing.lineage.placing import moved, warp_between, warp_of
 from screennet.tracing.lineage.reading import readings_at, scores_of
 from screennet.tracing.score import Scores
 
-# Few copies are tried on a reference, and to take one for passed on wrongly names nobody.
+# The score at which a later reference counts as having a copy's mark. It can be low: few copies are
+# tried, and a mistake can only keep a copy from being named.
 IN_THE_REFERENCE = 4.5
 # From this size up, a later reference keeps as much of a figure's mark as any photo of it has.
 FULLY_READ_SCALE = 0.45

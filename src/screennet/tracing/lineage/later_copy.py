@@ -27,7 +27,8 @@ CHANCE = 1e-3
 # A later mark counts as missing if it scores this far below the least that it should. The noise on
 # a score is 1.
 MISSING_BY = 4.5
-# The later page's own ink is looked for this many cells around the figure, and must be in so many.
+# The later page's own ink is looked for within SURROUND_CELLS of the figure. It counts as shown if
+# the leak has it in LEAST_CELLS_AROUND cells.
 SURROUND_CELLS, LEAST_CELLS_AROUND = 6, 12
 
 
@@ -103,7 +104,10 @@ def later_evidence(
 
 
 def _shows_surroundings(later: Pixels, figure_area: Pixels, leak: Leak, warp: Warp) -> bool:
-    """The later document's own source has no later mark, yet is no leak of the earlier copy."""
+    """Say whether the leak shows the later page around the figure.
+
+    That catches a leak of the later document's unmarked source, which has no later mark to find.
+    """
     near = cv2.dilate(figure_area.astype(np.uint8), np.ones((2 * SURROUND_CELLS + 1,) * 2)) > 0
     comparison, around = compared(later, leak, warp), near & ~grown(figure_area)
     same, other = (int(np.sum(cells & around)) for cells in (comparison.same, comparison.other))

@@ -36,6 +36,6 @@ def scores_of(
     copies: Sequence[Copy], readings: Sequence[Reading], installation: Installation
 ) -> Scores:
     """Score copies of one document, on those of the readings that are of it."""
-    issued = {copy.document: copies for copy in copies[:1]}
+    issued = {copies[0].document: copies} if copies else {}
     own = (reading for reading in readings if reading.place.document in issued)
     return score_copies(own, issued, installation.keys)

@@ -24,11 +24,12 @@ FAINTEST_INK = 0.7
 POWER_RANGE = 30
 # What has less than this share of the power of the page's usual ink is not counted.
 INK_POWER = 0.4
-# Where the two correlate by less than this over a letter, they differ. So they do where it is this
-# much less than elsewhere, which in a clean leak tells one digit from another.
+# The leak and the page differ at a letter if their correlation there is below SAME_LETTER, or is
+# ODD_LETTER below their median. In a clean leak, the second test tells one digit from another.
 SAME_LETTER = 0.5
 ODD_LETTER = 0.2
-# What fills a square of this side may be fringes. A faint difference needs this times their power.
+# A difference that fills a square of side NOISE_REACH may be fringes. A faint difference counts
+# only if it has NOISE_TIMES their power.
 NOISE_REACH = 21
 NOISE_TIMES = 8
 
@@ -37,7 +38,8 @@ LINE_AREA = 4500
 # A leak in which nothing differs needs a word or two. Noise makes this share of it seem to differ.
 LEAST_LINES = 0.1
 NOISE_SHARE = 0.002
-# Any two pages may share this many lines. Each further one lets a little more of the ink differ.
+# Unrelated pages may share COMMON_LINES, as in a letterhead. With each further line that is the
+# same, a little more of the ink may differ.
 COMMON_LINES = 3
 DIFFERING_SHARE_A_LINE = 0.02
 MOST_DIFFERING_SHARE = 0.2

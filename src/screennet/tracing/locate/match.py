@@ -24,8 +24,8 @@ NEIGHBOURS = 8
 NEAR_EQUAL_BITS = 10
 MOST_PAIRS = 8000
 SEEDS = 120
-# One pair's scale and direction predict where others lie to this share of their distance, for as
-# many page pixels around as perspective allows.
+# One pair's scale and direction predict where other pairs lie, to within SEED_SLACK of their
+# distance from it. Past SEED_REACH_PX page pixels, perspective spoils the prediction.
 SEED_SLACK = 0.15
 SEED_REACH_PX = 160
 SEEDS_GROWN = 2
@@ -53,7 +53,7 @@ def match(page: Features, leak: Features, *, repeats: bool) -> list[Match]:
 
 
 class _Pairs:
-    """Pairs of like features, the likest first."""
+    """Pairs of like features, the closest first."""
 
     def __init__(self, page: Features, leak: Features) -> None:
         distances, nearest = faiss.knn_hamming(leak.signatures, page.signatures, NEIGHBOURS)

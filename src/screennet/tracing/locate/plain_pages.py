@@ -38,15 +38,15 @@ COMPARED_AT_ONCE = 4096
 
 # Aspects within this share of each other are one shape.
 ASPECT_STEP = 0.03
-# What a frame adds to the distance of its thumbnail: if its shape is one step off, if none of its
-# sides shows, for each end that was not seen but worked out, and each time its area shrinks by e.
+# Penalties that are added to a frame's distance from a thumbnail. In order: its shape is one step
+# off; none of its sides shows; one end was worked out and not seen; its area shrinks by e.
 OFF_SHAPE = 0.1
 NOT_SHOWN = 1.0
 HIDDEN_END = 0.1
 SMALL_FRAME = 0.12
-# And for each of the `_ORDERS`. Most leaks are upright, and few are mirrored.
+# The penalty for each of the `_ORDERS`. Most leaks are upright, and few are mirrored.
 WAYS = (0, 0.04, 0.08, 0.04, 0.12, 0.16, 0.16, 0.16)
-# A placing is read if its distance is below the first, and within the second of the best one's.
+# A placing is read if its distance is under MOST_DISTANCE, and within RIVAL_DISTANCE of the best.
 MOST_DISTANCE = 1.3
 RIVAL_DISTANCE = 0.35
 # As a share of the page. Placings that are this close read the same mark.

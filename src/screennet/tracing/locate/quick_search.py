@@ -11,8 +11,8 @@ from screennet.marks.canvas import TILES_PER_PAGE
 from screennet.tracing.locate.align import align
 from screennet.tracing.locate.match import match
 
-# The strongest features find a whole page. In a crop, those are finer than the reference's, and
-# the largest find it.
+# How many features each try uses. The strongest find a whole page. In a crop, the strongest are
+# finer than any in the reference, so the largest are tried too.
 STRONGEST, LARGEST, MIRRORED = 1560, 1200, 300
 SHORTLIST = 3
 # An image that is this far from the shape of an upright sheet may be one that was squashed.
@@ -43,6 +43,7 @@ def _views(pixels: Pixels, features: Features) -> Iterator[tuple[Features, int, 
     yield features.only(slice(STRONGEST)), SHORTLIST, False
     yield features.by_size().only(slice(LARGEST)), SHORTLIST, False
     yield features.only(slice(MIRRORED)).mirrored(), 1, True
-    if not 1 / MOST_STRETCH < pixels.shape[1] / pixels.shape[0] / UPRIGHT < MOST_STRETCH:
+    stretch = pixels.shape[1] / pixels.shape[0] / UPRIGHT
+    if stretch <= 1 / MOST_STRETCH or stretch >= MOST_STRETCH:
         grey = halved(as_grey(pixels), (LEAST_SIDE, LEAST_SIDE))
         yield describe(grey, TILES_PER_PAGE * PIXELS_PER_TILE, UPRIGHT, STRONGEST), 1, False

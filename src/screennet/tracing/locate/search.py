@@ -169,7 +169,7 @@ class _Search:
         repeats = Repeats(best.leak, best.alignment.warp, best.entry.image())
         if not repeats.are_possible:
             return
-        twins = self._index.twins(best.entry)  # each place on the best one stands for theirs
+        twins = self._index.twins(best.entry)  # twins share its places, and are not searched
         images = {
             entry: entry.image()
             for entry in dict.fromkeys([*(one.entry for one in found), *likely])

@@ -13,10 +13,11 @@ from screennet.installation.ledger import PageRecord
 from screennet.tracing.locate.agreement import SHRINK, Agreement
 from screennet.tracing.locate.align import Alignment
 
-# Correlations: at which no other view is needed, at which the page counts as found even with no
-# mark, and at which the mark is still worth reading.
+# Correlations between a leak and a page. From this one up, no other view needs to be searched.
 CERTAIN = 0.8
+# From this one up, the page counts as found even if it has no mark.
 FOUND = 0.6
+# From this one up, its mark is still worth reading.
 WORTH_READING = 0.3
 # Pages that fit one place within this much of the best are look-alikes, and the mark decides.
 RIVAL_CORRELATION = 0.15

@@ -16,7 +16,7 @@ FIRST_AREA = 1.3e6
 VIEWS = ((0.3e6, 1.0), (0.09e6, 1.0), (0.6e6, 1.5), (0.6e6, 1 / 1.5), (3e6, 1.0))
 VIEW_FEATURES = 4000
 PAPER_WINDOW = 31
-# Fringes reach about this many times as far below the paper as its mean rise above it.
+# Fringes dip below the paper's tone by about this many times their mean rise above it.
 FRINGE_DEPTH = 2.6
 
 
