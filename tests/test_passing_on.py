@@ -153,6 +153,18 @@ def test_three_lines_quoted_small_do_not_name_her(tmp_path, run, is_purged):
     assert f"alice's copy of {deed}" in verdict.reason
 
 
+def test_a_purged_figure_of_a_ruled_table_leaves_her_own_page_traceable(tmp_path, run):
+    table = scan(1).copy()
+    table[60:1040:27, 50:800] = table[61:1040:27, 50:800] = 40
+    table[60:1034, 50:801:75] = table[60:1034, 51:802:75] = 40
+    alices = read(copy_of(save(table, tmp_path / "table.png"), "alice"))
+    report = save(pasted((narrowed(alices, 560), (300, 900)))[0], tmp_path / "r.jpg", quality=90)
+    copy_of(report, "bob")
+    run("ledger", "purge", report, "--yes")
+    assert [reuse.copy_id for reuse in reuses(None)] == [1]
+    assert named(save(screenshot(alices), tmp_path / "screen.png")) == ["alice"]
+
+
 def test_a_mirrored_figure_does_not_name_her(small, tmp_path):
     page, [area] = pasted((read(copy_of(small, "alice"))[:, ::-1], (300, 900)))
     bobs = read(copy_of(save(page, tmp_path / "report.jpg", quality=90), "bob"))

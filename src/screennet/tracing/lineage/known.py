@@ -22,12 +22,19 @@ from screennet.tracing.seen import Seen
 def recorded_figures(copy: Copy, page: PageRecord, installation: Installation) -> list[Figure]:
     """Return the figures of a page that, by the ledger, have or may have a copy's mark."""
     lineage = installation.ledger.lineage
-    return [
-        _figure(reuse, page, installation)
+    reuses = [
+        reuse
         for reuse in lineage.of(copy.document)
         if reuse.page == page.number
         and reuse.copy_id in (copy.id, None)
         and lineage.first_copy_of(reuse.later_document) > copy.id
+    ]
+    # Marking may record only that a figure is somewhere on a page. A later search says where.
+    placed_on = {(one.later_document, one.later_page) for one in reuses if one.placement}
+    return [
+        _figure(reuse, page, installation)
+        for reuse in reuses
+        if reuse.placement or (reuse.later_document, reuse.later_page) not in placed_on
     ]
 
 

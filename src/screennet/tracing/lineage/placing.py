@@ -11,7 +11,7 @@ from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, resize
 from screennet.imaging.warps import POWERS, Leak, Warp
 from screennet.installation.ledger.lineage import GRID, Placement
-from screennet.tracing.lineage.cells import Comparison, centres, hull_of
+from screennet.tracing.lineage.cells import Comparison, centres, grown, hull_of
 from screennet.tracing.lineage.proposals import Proposal
 from screennet.tracing.locate.align import align
 
@@ -23,6 +23,9 @@ LEAST_ALIGNED_SCALE = 0.25
 INLIERS_WITHOUT_ALIGNMENT = 16
 # Two placements are one if they put a point this close, as a share of the earlier page.
 SAME_PLACE = 0.012
+# A figure is of the whole page if it lacks less than this share of it.
+WHOLE_BUT_FOR = 0.1
+ECHO_SHARE = 0.8
 # The cost of a bend's terms, against squared misses. It keeps a small figure's fit from straying.
 BEND_COST = 1e-3
 _MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
@@ -38,7 +41,36 @@ def placements(earlier: Pixels, later: Pixels, proposals: Sequence[Proposal]) ->
         if np.linalg.det(one.homography) < 0
     ]
     in_mirror = _placements_on(on.mirrored, earlier, mirrored) if mirrored else []
-    return _placements_on(on, earlier, plain) + [replace(x, is_mirrored=True) for x in in_mirror]
+    found = _placements_on(on, earlier, plain) + [replace(x, is_mirrored=True) for x in in_mirror]
+    return _without_echoes(found, earlier, on) if len(found) > 1 else found
+
+
+def _without_echoes(found: Sequence[Placement], earlier: Pixels, later: Leak) -> list[Placement]:
+    """A ruled table also fits its own figure shifted, turned or mirrored. Drop those fits.
+
+    They are known by lying where a better fit of the whole page already explains the later one.
+    """
+
+    def cells_that_agree(one: Placement) -> Pixels:
+        return compared(earlier, later.mirrored if one.is_mirrored else later, warp_of(one)).same
+
+    def on_later(one: Placement, cells: Pixels) -> Pixels:
+        points = moved(warp_of(one), cells)
+        x, y = np.clip(points * 2 * GRID, 0, 2 * GRID - 1).astype(int).T
+        area = np.zeros((2 * GRID, 2 * GRID), bool)
+        area[y, x] = True
+        return area[:, ::-1] if one.is_mirrored else area
+
+    kept, explained = [], np.zeros((2 * GRID, 2 * GRID), bool)
+    agreeing = [(one, cells_that_agree(one)) for one in found]
+    for one, cells in sorted(agreeing, key=lambda pair: -pair[1].sum()):
+        area = on_later(one, cells)
+        if np.sum(area & explained) > ECHO_SHARE * area.sum():
+            continue
+        kept.append(one)
+        if one.is_exact and one.absent.mean() < WHOLE_BUT_FOR:
+            explained |= grown(area)
+    return kept
 
 
 def _placements_on(on: Leak, earlier: Pixels, proposals: Sequence[Proposal]) -> list[Placement]:

@@ -11,7 +11,6 @@ from screennet.installation.opening import Installation
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_grey
 from screennet.runtime.threads import in_parallel
-from screennet.tracing.examine import Seen
 from screennet.tracing.lineage.before_purge import LEAST_EXCERPT
 from screennet.tracing.lineage.cells import centres, grown
 from screennet.tracing.lineage.figure import Figure
@@ -24,6 +23,7 @@ from screennet.tracing.lineage.landmarks import (
 from screennet.tracing.lineage.placing import moved, placements
 from screennet.tracing.lineage.proposals import LaterLandmarks
 from screennet.tracing.lineage.slivers import Sliver
+from screennet.tracing.seen import Seen
 
 # Landmarks still match when one picture is stretched this much against the other.
 TOLERATED_STRETCH = 1.12
