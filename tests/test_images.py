@@ -142,11 +142,11 @@ def test_a_heic_keeps_its_depth_and_profile(tmp_path, bits):
 
 @pytest.mark.parametrize("is_black_only", [True, False])
 def test_cmyk_shows_the_change_and_gains_no_black_plate(tmp_path, is_black_only):
-    inks = np.zeros((*PAGE.shape[:2], 4), np.uint8)
-    inks[..., slice(3, 4) if is_black_only else slice(3)] = (
+    cmyk = np.zeros((*PAGE.shape[:2], 4), np.uint8)
+    cmyk[..., slice(3, 4) if is_black_only else slice(3)] = (
         255 - PAGE[..., : 1 if is_black_only else 3]
     )
-    Image.frombytes("CMYK", PAGE.shape[1::-1], inks.tobytes()).save(tmp_path / "a.tif")
+    Image.frombytes("CMYK", PAGE.shape[1::-1], cmyk.tobytes()).save(tmp_path / "a.tif")
     change = np.random.default_rng(0).integers(-3, 4, (*PAGE.shape[:2], 1))
     wanted = (read(tmp_path / "a.tif") + change).astype(np.uint8)
     copy = repacked(tmp_path / "a.tif", lambda _: wanted)

@@ -14,9 +14,10 @@ import pytest
 
 import screennet
 from pages import copy_of, files_in, memo, read
+from screennet.documents.isolation import document as isolated
 from screennet.documents.isolation import readers
 from screennet.documents.isolation.document import open_isolated
-from screennet.errors import DocumentError, ReaderKilledError, StalledError
+from screennet.errors import DocumentError, ReaderKilledError, StalledError, TooLargeError
 from stack.processes import wait_for
 from stalls import endless_pdf
 
@@ -74,6 +75,14 @@ def test_a_document_may_take_many_times_the_limit_if_each_page_does_not(tmp_path
         reader = reader_at(path)
         start = sum(reader.cpu_times())
         assert any(sum(reader.cpu_times()) > start + 1 for _ in document.pages())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere only its time is limited")
+def test_a_page_that_draws_endlessly_is_stopped_at_a_limit_on_memory(folder, monkeypatch):
+    monkeypatch.setattr(isolated, "PAGE_MEMORY", 0)  # which leaves what its pixels are allowed
+    (path := folder / "c.pdf").write_bytes(endless_pdf(b"0 0 m 9 9 l S\n"))
+    with pytest.raises(TooLargeError, match=r"reading page 1 took over .* GB of memory"):
+        first_page(path, 10)
 
 
 def test_a_reader_that_waits_for_ever_is_stopped_too(folder, monkeypatch):

@@ -1,14 +1,12 @@
 """Files to pages, and marked pages back to files."""
 
-import re
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from screennet.documents.base import PDF_HEAD_BYTES, Document, Page, reading
-from screennet.documents.images.document import ImageDocument
+from screennet.documents.base import Document, Page, ReadOptions
+from screennet.documents.formats import format_of
 from screennet.documents.renderers import PYMUPDF
-from screennet.errors import DocumentError
 
 __all__ = ["Document", "Page", "open_document"]
 
@@ -23,30 +21,13 @@ def open_document(
     only: Collection[int] = (),
     for_copies: bool = True,
 ) -> Iterator[Document]:
-    """Open a PDF or an image, by its content: all its pages, or `only` some.
+    """Open a file in this process, whatever its format. `ReadOptions` explains the options.
 
-    If it is not `for_copies`, only its pixels are read, which is quicker.
-    Anything unusable raises `DocumentError`.
+    Anything unusable raises `DocumentError`. Users' files go through `open_isolated` instead, which
+    survives a parser's crash, and is not held to Pillow's own limit on pixels.
     """
-    with reading(), path.open("rb") as file:
-        head = file.read(PDF_HEAD_BYTES)
-    if not head:
-        raise DocumentError("the file is empty")
-    document: Document
-    if _is_pdf(head, path):
-        from screennet.documents.pdf.document import PdfDocument  # PyMuPDF is slow to import
-
-        document = PdfDocument(
-            path, password, renderer, only, keep_text=keep_text, for_copies=for_copies
-        )
-    else:
-        document = ImageDocument(path, only)
-    with closing(document):
+    options = ReadOptions(
+        password=password, keep_text=keep_text, renderer=renderer, only=only, for_copies=for_copies
+    )
+    with closing(format_of(path).open(path, options)) as document:
         yield document
-
-
-def _is_pdf(head: bytes, path: Path) -> bool:
-    """Web servers put text before a PDF's header. After other bytes, it may be in an archive."""
-    before, header, _ = head.partition(b"%PDF-")
-    is_text = not re.search(rb"[\x00-\x08\x0e-\x1f]", before.strip(b"\0"))
-    return bool(header) and (is_text or path.suffix.lower() == ".pdf")

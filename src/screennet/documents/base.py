@@ -1,7 +1,6 @@
 """What every kind of document offers."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -16,6 +15,20 @@ PDF_HEAD_BYTES = 8192
 
 Pack = Callable[[Pixels, Path], None]
 """Compresses a marked version of a page into a file. Threads may share one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """A format ignores those that mean nothing to it."""
+
+    password: str | None
+    keep_text: bool
+    """Whether copies keep the text that can be searched and selected."""
+    renderer: str
+    only: Collection[int]
+    """The numbers of the pages to read. If it is empty, all are read."""
+    for_copies: bool
+    """If false, only the pixels are read, which is quicker."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +56,9 @@ class Note:
 class Document(Protocol):
     renderer: str
     numbers: Sequence[int]
-    """Those of the pages that were chosen, as the file counts them."""
+    """The numbers that the chosen pages have in the file, from 1."""
     most_pixels: int
-    """About as many as the largest page has, known before any is read."""
+    """An estimate of the largest page's pixels, made before any page is read."""
     notes: list[Note]
     """Complete once `pages` has been read to its end."""
 
@@ -58,24 +71,11 @@ class Document(Protocol):
     def close(self) -> None: ...
 
 
-@contextmanager
-def reading() -> Iterator[None]:
-    """Blame the file for whatever a parser raises: damaged files raise errors of every type."""
-    try:
-        yield
-    except (DocumentError, MemoryError):
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise DocumentError(f"cannot be read: {error.strerror}") from error
-        cause = " ".join(str(error).split()) or type(error).__name__
-        raise DocumentError(f"damaged or truncated: {cause}") from error
-
-
 def check_size(number: int, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise TooLargeError(
-            f"page {number} is {width}x{height}, over the limit of {MAX_PIXELS // 10**6} megapixels"
+            f"page {number} is {width}x{height}, over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels; reduce its size or resolution"
         )
 
 
@@ -83,12 +83,14 @@ def check_page_count(count: int) -> None:
     if count > MAX_PAGES:
         raise TooLargeError(f"is over the limit of {MAX_PAGES:,} pages; split it")
     if not count:
-        raise DocumentError("has no pages")
+        raise DocumentError("has no pages; check that it is the right file")
 
 
 def choose_pages(count: int, only: Collection[int]) -> Sequence[int]:
     check_page_count(count)
     for number in only:
         if not 1 <= number <= count:
-            raise DocumentError(f"has no page {number}: its pages are 1 to {count}")
+            raise DocumentError(
+                f"has no page {number}: its pages are 1 to {count}; choose among those"
+            )
     return sorted(set(only)) or range(1, count + 1)

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image, JpegImagePlugin
 
 from screennet.documents.base import Pack
+from screennet.documents.blame import parsing
 from screennet.documents.images.frames import Samples
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.tiles import PAPER_RMS
@@ -49,6 +50,7 @@ class Quality:
     """Coarser tables, to meet the budget by. Without any, the mark's steps are made coarser."""
 
     @classmethod
+    @parsing()
     def like(cls, source: JpegImagePlugin.JpegImageFile, size: float) -> "Quality":
         """Keep a scan's own steps, so that its coefficients are stored again as they were."""
         tables = [source.quantization[layer[3]] for layer in source.layer]
@@ -130,7 +132,7 @@ def _for_libjpeg(samples: Samples) -> Image.Image:
         return Image.fromarray(values)
     if samples.mode == "RGB":  # Pillow shares the memory of four channels, and would copy three
         values, mode = cv2.cvtColor(values, cv2.COLOR_RGB2RGBA), "RGBX"
-    else:  # as luma, chroma and black, since the mark would cost three times over in the inks
+    else:  # as luma, chroma and black, since the mark would cost three times over in C, M and Y
         colours = cv2.cvtColor(np.ascontiguousarray(values[..., :3]), cv2.COLOR_RGB2YCrCb)
         values, mode = np.dstack([255 - colours[..., [0, 2, 1]], values[..., 3]]), "CMYK"
     return Image.frombuffer(mode, samples.size, np.ascontiguousarray(values), "raw", mode, 0, 1)

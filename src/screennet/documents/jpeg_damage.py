@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from PIL import JpegImagePlugin
 
-from screennet.errors import DocumentError
+from screennet.documents.blame import damaged
 
 START, END = b"\xff\xd8\xff", b"\xff\xd9"
 TRUNCATED = "damaged or truncated: the JPEG stops before its picture does"
@@ -63,12 +63,12 @@ class Stream:
         # A blank page can end in as many zeros of its own, but then it needs them all.
         if self.has_all_scans and self._is_enough(body) and not self._is_enough(body[:-8]):
             return body + END
-        raise DocumentError(TRUNCATED)
+        raise damaged(TRUNCATED)
 
     def check_length(self) -> None:
         """Raise if the end marker comes too soon, as when a program has closed a cut file."""
         if self.has_end and not self._is_enough(self.body.rstrip(b"\xff")):
-            raise DocumentError(TRUNCATED)
+            raise damaged(TRUNCATED)
 
     def _is_enough(self, body: bytes) -> bool:
         """Say whether the picture is the same whatever follows, so that none of it is missing."""

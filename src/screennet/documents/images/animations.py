@@ -8,10 +8,10 @@ from typing import Any
 from PIL import Image
 
 from screennet.documents import base
+from screennet.documents.images.decoding import decode_8_bit
 from screennet.documents.images.frames import Frame, Samples
 from screennet.documents.images.image_file import PillowFile, Write, Writers, set_aside, taken_back
 from screennet.documents.images.metadata import Metadata
-from screennet.documents.images.samples import shallow
 from screennet.errors import TooLargeError
 
 
@@ -23,7 +23,7 @@ class AnimatedFile(PillowFile):
         if count * self.most_pixels > base.MAX_PIXELS:  # a copy's frames are in memory together
             raise TooLargeError(
                 f"is an animation of {count} frames, over the limit of "
-                f"{base.MAX_PIXELS // 10**6} megapixels in all"
+                f"{base.MAX_PIXELS // 10**6} megapixels in all; split it"
             )
         self.indexes = list(range(count))
         self._durations: list[float] = []
@@ -48,7 +48,7 @@ class AnimatedFile(PillowFile):
         self.animate(frames, copy, self._options | {"duration": self._durations})
 
     def decode(self) -> Samples:
-        return shallow(self.image)
+        return decode_8_bit(self.image)
 
     @abstractmethod
     def writer(self, about: Metadata) -> Write:

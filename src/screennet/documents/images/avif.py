@@ -9,6 +9,7 @@ from typing import Any
 from PIL import Image
 
 from screennet.documents.base import Note
+from screennet.documents.blame import parsing
 from screennet.documents.images.animations import AnimatedFile
 from screennet.documents.images.frames import Samples
 from screennet.documents.images.heif_items import Items
@@ -22,6 +23,7 @@ _COLOURS = b"colrnclx"
 
 
 class AvifFile(AnimatedFile):
+    @parsing()
     def __init__(self, path: Path) -> None:
         super().__init__(path.read_bytes(), "AVIF")
         items = Items.of(self.content)
@@ -46,7 +48,8 @@ class AvifFile(AnimatedFile):
         stored = super().decode()
         if not self._crop:
             return stored
-        width, height, x, y = (self._crop[n] / self._crop[n + 1] for n in range(0, 8, 2))
+        with parsing():
+            width, height, x, y = (self._crop[n] / self._crop[n + 1] for n in range(0, 8, 2))
         left = max(round((stored.size[0] - width) / 2 + x), 0)
         top = max(round((stored.size[1] - height) / 2 + y), 0)
         shown = stored.values[top : top + round(height), left : left + round(width)]

@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 from PIL import Image
 
+from screennet.documents.images.decoding import decode_8_bit
 from screennet.documents.images.frames import Frame, Samples
 from screennet.documents.images.image_file import PillowFile, Writers
-from screennet.documents.images.samples import shallow
 
 METRES_AN_INCH = 0.0254
 _FILE_HEADER, _V4_HEADER, _BIT_FIELDS = 14, 108, 3
@@ -22,7 +22,7 @@ class BmpFile(PillowFile):
 
     def read(self, index: int, *, is_alone: bool) -> tuple[Frame, Writers]:
         write = partial(_write, self.image.info.get("dpi", (0, 0)))
-        return Frame(shallow(self.image), 1, None), lambda _: write
+        return Frame(decode_8_bit(self.image), 1, None), lambda _: write
 
 
 def _write(dpi: tuple[float, float], samples: Samples, path: Path) -> None:

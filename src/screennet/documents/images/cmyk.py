@@ -1,4 +1,4 @@
-"""A CMYK image: what it looks like on a screen, and its inks for a changed look."""
+"""A CMYK image: what it looks like on a screen, and its channels after a change to that."""
 
 import io
 
@@ -7,12 +7,12 @@ from PIL import Image, ImageCms
 
 from screennet.imaging.arrays import Floats, Pixels
 
-# Under more black than this leaves, no amount of the other inks makes a difference.
+# Under more black than this leaves, no amount of the other colourants makes a difference.
 LEAST_LIGHT = 0.25
 ROWS_AT_ONCE = 256
 
 
-class Inks:
+class CmykChannels:
     def __init__(self, cmyk: Pixels, profile: bytes | None) -> None:
         self._cmyk = cmyk
         image = Image.frombytes("CMYK", cmyk.shape[1::-1], cmyk.tobytes())
@@ -22,20 +22,20 @@ class Inks:
         self.seen: Pixels = np.asarray(image.convert("RGB"))
 
     def showing(self, marked: Pixels) -> Pixels:
-        inks = np.empty_like(self._cmyk)
-        for top in range(0, len(inks), ROWS_AT_ONCE):
+        cmyk = np.empty_like(self._cmyk)
+        for top in range(0, len(cmyk), ROWS_AT_ONCE):
             rows = slice(top, top + ROWS_AT_ONCE)
             change = np.subtract(marked[rows], self.seen[rows], dtype=np.float32)
-            inks[rows] = _changed(self._cmyk[rows].astype(np.float32), change)
-        return inks
+            cmyk[rows] = _changed(self._cmyk[rows].astype(np.float32), change)
+        return cmyk
 
 
 def _changed(cmyk: Floats, change: Floats) -> Floats:
-    """Share a change in RGB among all the inks that are there, so that no plate stays unmarked."""
+    """Share a change in RGB among all the channels in use, so that none of them stays unmarked."""
     colours, black = cmyk[..., :3], cmyk[..., 3:]
 
-    def light(ink: Floats) -> Floats:
-        return np.maximum(1 - ink / 255, LEAST_LIGHT)
+    def light(colourant: Floats) -> Floats:
+        return np.maximum(1 - colourant / 255, LEAST_LIGHT)
 
     def by_black(wanted: Floats) -> Floats:
         through = light(colours.mean(axis=-1, keepdims=True))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from screennet.documents.images.cmyk import Inks
+from screennet.documents.images.cmyk import CmykChannels
 from screennet.documents.images.transparency import Transparency
 from screennet.imaging.arrays import Pixels
 
@@ -47,9 +47,9 @@ class Frame:
         if stored.is_deep:
             levels = cv2.convertScaleAbs(values, alpha=1 / _DEEP)
             self._fractions, values = _fractions(values, levels, self._has_alpha), levels
-        self._layers: Inks | Transparency | None = None
+        self._layers: CmykChannels | Transparency | None = None
         if self._mode == "CMYK":
-            self._layers = Inks(values, profile)
+            self._layers = CmykChannels(values, profile)
         elif self._has_alpha:
             self._layers = Transparency(values)
         self.pixels = self._layers.seen if self._layers else values

@@ -1,7 +1,7 @@
 """HEIC files. Each image is a page, but for the thumbnails, tiles and maps that serve another."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,15 @@ import pillow_heif
 
 from screennet.documents.images import previews
 from screennet.documents.images.boxes import boxes_in
+from screennet.documents.images.decoding import decode_8_bit
 from screennet.documents.images.frames import Frame, Samples
 from screennet.documents.images.image_file import PillowFile, Size, Writers, set_aside, taken_back
 from screennet.documents.images.metadata import Metadata
-from screennet.documents.images.samples import shallow
 from screennet.errors import DocumentError
 
 # At its usual quality, HEIC smooths the mark away.
 QUALITY = 85
 _KEPT_INFO = ("bit_depth", "nclx_profile", "icc_profile_type", "pixel_aspect_ratio")
-
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 class HeicFile(PillowFile):
@@ -28,6 +26,7 @@ class HeicFile(PillowFile):
         content = path.read_bytes()
         if any(kind == b"moov" for kind, _ in boxes_in(memoryview(content))):
             raise DocumentError("unsupported format: a HEIC video; save its frames as images")
+        _register_with_pillow()
         super().__init__(content, "HEIF")
         # The main image is page 1, wherever it is in the file.
         main, count = self.image.tell(), getattr(self.image, "n_frames", 1)
@@ -62,13 +61,19 @@ class HeicFile(PillowFile):
         self.image.seek(index)
         about = Metadata.of(self.image)
         if self.image.info.get("bit_depth", 8) <= 8:
-            stored = shallow(self.image)
+            stored = decode_8_bit(self.image)
         else:
             deep = pillow_heif.open_heif(
                 self.content, convert_hdr_to_8bit=False, remove_stride=True
             )
             stored = Samples.of(np.asarray(deep[index]).squeeze())
         return Frame(stored, about.orientation, about.profile), about
+
+
+@cache
+def _register_with_pillow() -> None:
+    """This changes Pillow for the whole process, so only a process that reads a HEIC does it."""
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 def _mode_of(samples: Samples) -> str:

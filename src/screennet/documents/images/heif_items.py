@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from screennet.documents.blame import parsing
 from screennet.documents.images.boxes import Box, boxes_in
 
 _IMAGE_TYPES = (b"av01", b"grid", b"iovl", b"iden")
@@ -20,6 +21,7 @@ class Items:
     """The main image's."""
 
     @classmethod
+    @parsing()
     def of(cls, content: bytes) -> "Items":
         meta = dict(boxes_in(dict(boxes_in(memoryview(content))).get(b"meta", _EMPTY)[_FLAGS:]))
         if b"pitm" not in meta:  # an animation needs no still

@@ -8,11 +8,12 @@ from pathlib import Path
 import imagecodecs
 
 from screennet.documents.base import Note
+from screennet.documents.blame import parsing
 from screennet.documents.images.boxes import Box, box, boxes_in
+from screennet.documents.images.decoding import check_mode, decode_8_bit
 from screennet.documents.images.frames import Frame, Samples
 from screennet.documents.images.image_file import PillowFile, Writers
 from screennet.documents.images.metadata import xml_descriptions
-from screennet.documents.images.samples import check_mode, shallow
 from screennet.errors import DocumentError
 
 # A lossy source's copy is this close to the marked page, in decibels. The mark's own depth on blank
@@ -42,7 +43,7 @@ class Jpeg2000File(PillowFile):
         kind = Jpeg2000(self.content)
         check_mode(self.image, kind.bits)
         if kind.bits <= 8:
-            stored = shallow(self.image)
+            stored = decode_8_bit(self.image)
         else:
             values = imagecodecs.jpeg2k_decode(self.content) << (16 - kind.bits)
             stored = Samples.of(values, is_cmyk=self.image.mode == "CMYK")
@@ -52,6 +53,7 @@ class Jpeg2000File(PillowFile):
 class Jpeg2000:
     """What a source's headers say, and how to write a copy like it."""
 
+    @parsing()
     def __init__(self, source: bytes) -> None:
         content = memoryview(source)
         self._is_bare = content[:4] == _CODESTREAM
@@ -107,6 +109,7 @@ def _streams(content: bytes) -> list[memoryview]:
     return [body for kind, body in boxes_in(view) if kind == b"jp2c"]
 
 
+@parsing()
 def _with_end_marker(content: bytes) -> bytes:
     """Put back a missing end marker, if all the tiles are there. The decoder insists on it."""
     stream = _streams(content)[0]

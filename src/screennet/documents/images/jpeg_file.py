@@ -7,14 +7,14 @@ from pathlib import Path
 from PIL import JpegImagePlugin
 
 from screennet.documents.base import Note
+from screennet.documents.blame import damaged
 from screennet.documents.images import mpo, previews
+from screennet.documents.images.decoding import decode_8_bit
 from screennet.documents.images.frames import Frame
 from screennet.documents.images.image_file import ImageFile, Writers
 from screennet.documents.images.metadata import Metadata, is_description
-from screennet.documents.images.samples import shallow
 from screennet.documents.jpeg import JpegWriter, Quality
 from screennet.documents.jpeg_damage import START, Stream
-from screennet.errors import DocumentError
 
 MADE_UP_LEVEL = 128
 """What the decoder gives for the part of a picture that is missing."""
@@ -66,7 +66,7 @@ class JpegFile(ImageFile):
             may_be_page = entry.is_frame or (entry.may_be_page and not has_map)
             if start < 0:
                 if entry.is_frame:
-                    raise DocumentError(f"damaged or truncated: its image {index + 1} is missing")
+                    raise damaged(f"damaged or truncated: its image {index + 1} is missing")
                 if may_be_page:
                     self.notes.append(Note(None, f"lists an image {index + 1} that it lacks"))
                 continue
@@ -78,7 +78,7 @@ class JpegFile(ImageFile):
     def _frame(self, index: int) -> tuple[Frame, JpegImagePlugin.JpegImageFile, Metadata]:
         stream = self._streams[index]
         image = _opened(stream.whole())
-        about, stored = Metadata.of(image), shallow(image)
+        about, stored = Metadata.of(image), decode_8_bit(image)
         if not stream.has_all_scans or (stored.values[-1, -1] == MADE_UP_LEVEL).all():
             stream.check_length()
         return Frame(stored, about.orientation, about.profile), image, about

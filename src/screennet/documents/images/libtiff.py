@@ -4,10 +4,11 @@ import ctypes
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 from PIL import _imaging
 
-from screennet.errors import DocumentError
+from screennet.documents.blame import damaged
 
 _local = threading.local()
 
@@ -18,13 +19,19 @@ def _on_error(routine: bytes | None, _template: bytes, _arguments: int) -> None:
 
 
 _HANDLER = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p)(_on_error)
-with suppress(AttributeError):  # Pillow's Windows build does not export it
-    ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(_HANDLER)
+
+
+@cache
+def _listen() -> None:
+    """This changes Pillow for the whole process, so only a process that reads images does it."""
+    with suppress(AttributeError):  # Pillow's Windows build does not export it
+        ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(_HANDLER)
 
 
 @contextmanager
 def checked() -> Iterator[None]:
+    _listen()
     _local.is_damaged = False
     yield
     if _local.is_damaged:
-        raise DocumentError("damaged: part of its image data cannot be decoded")
+        raise damaged("damaged: part of its image data cannot be decoded")

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from screennet.errors import DocumentError
+from screennet.documents.blame import damaged
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # Viewers pass over any other chunk that is damaged. The pixels have a checksum of their own.
@@ -57,7 +57,7 @@ def mended(content: bytes) -> bytes:
         if chunk is pixels[0]:
             parts.append(packed_chunk(b"IDAT", stream))
         elif chunk.kind in _NEEDED and not chunk.is_intact:
-            raise DocumentError(f"damaged or truncated: its {chunk.kind.decode()} chunk is spoilt")
+            raise damaged(f"damaged or truncated: its {chunk.kind.decode()} chunk is spoilt")
         elif chunk.kind not in (b"IDAT", b"IEND") and chunk.is_intact:
             parts.append(packed_chunk(chunk.kind, chunk.body))
     return b"".join([*parts, packed_chunk(b"IEND")])
@@ -70,7 +70,7 @@ def _checked_stream(chunks: list[Chunk]) -> bytes:
     for start in range(_ZLIB_HEADER, len(stream), INFLATED_AT_ONCE):
         adler = zlib.adler32(inflater.decompress(stream[start : start + INFLATED_AT_ONCE]), adler)
     if not inflater.eof:
-        raise DocumentError("damaged or truncated: the PNG stops before its picture does")
+        raise damaged("damaged or truncated: the PNG stops before its picture does")
     end = len(stream) - len(inflater.unused_data)
     right = stream[:end] + adler.to_bytes(_CHECKSUM)
     if right[: len(stream)] == stream[: len(right)]:
@@ -79,7 +79,7 @@ def _checked_stream(chunks: list[Chunk]) -> bytes:
     for chunk in chunks:
         body, start = right[start : start + len(chunk.body)], start + len(chunk.body)
         if not chunk.is_intact and chunk.checksum != _checksum(chunk.kind, body):
-            raise DocumentError("damaged: its pixels match neither of their checksums")
+            raise damaged("damaged: its pixels match neither of their checksums")
     return right
 
 

@@ -13,6 +13,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, JpegImagePlugin, TiffImagePlugin, TiffTags
 
+from screennet.documents.blame import parsing
 from screennet.documents.images.frames import Samples
 from screennet.documents.images.image_file import Write
 from screennet.documents.images.metadata import Metadata
@@ -72,7 +73,9 @@ class TiffPage:
         if quality and mode == "RGB":
             tags[_Tag.PhotometricInterpretation] = _YCBCR
             tags[_Tag.YCbCrSubSampling] = _SUBSAMPLING[quality.subsampling]
-        return cls({**about.tags, **{tag: value for tag, value in tags.items() if value}}, quality)
+        page = cls({**about.tags, **{tag: value for tag, value in tags.items() if value}}, quality)
+        page._head([0])  # so that a tag of the wrong type fails now, as damage, and not in a copy
+        return page
 
     def writer(self, cell_px: float) -> Write:
         jpeg = JpegWriter(self.quality, cell_px) if self.quality else None
@@ -147,6 +150,7 @@ def _directory(
     return bytes(content)
 
 
+@parsing()
 def _quality_of(source: TiffImagePlugin.TiffImageFile, path: Path) -> Quality:
     """Read the first strip or tile as a JPEG. The tables that they share are in a tag."""
     tags = source.tag_v2

@@ -11,11 +11,12 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin
 
+from screennet.documents.blame import damaged, parsing
 from screennet.documents.images import previews
+from screennet.documents.images.decoding import check_mode, decode_8_bit
 from screennet.documents.images.frames import Frame, Samples
 from screennet.documents.images.image_file import ImageFile, Size, Writers
 from screennet.documents.images.metadata import Metadata, is_prose
-from screennet.documents.images.samples import check_mode, shallow
 from screennet.documents.images.tiff import TiffPage, join_tiffs
 from screennet.errors import DocumentError
 from screennet.imaging.arrays import Pixels
@@ -66,7 +67,9 @@ class TiffFile(ImageFile):
             tags = self._image.tag_v2
             if _Tag.SubIFDs in tags:
                 self._check_nested(index)
-            if not tags.get(_Tag.NewSubfileType, 0) & 1:
+            with parsing():
+                is_thumbnail = tags.get(_Tag.NewSubfileType, 0) & 1
+            if not is_thumbnail:
                 self._sizes[index] = self._image.size
                 yield self._image.size
 
@@ -94,7 +97,8 @@ class TiffFile(ImageFile):
         image = self._image
         image.seek(index)
         about, tags = Metadata.of(image), image.tag_v2
-        bits = int(max(tags.get(_Tag.BitsPerSample, (1,))))
+        with parsing():
+            bits = int(max(tags.get(_Tag.BitsPerSample, (1,))))
         check_mode(image, bits)
         is_grey = tags.get(_Tag.PhotometricInterpretation) in (_WHITE_IS_ZERO, _BLACK_IS_ZERO)
         # Pillow takes every old-style JPEG for colour.
@@ -104,9 +108,10 @@ class TiffFile(ImageFile):
         elif bits > 8:
             stored = Samples.of(self._by_libtiff(16 - bits), is_cmyk=image.mode == "CMYK")
         else:
-            stored = shallow(image)
+            stored = decode_8_bit(image)
         return Frame(stored, about.orientation, about.profile), stored, about
 
+    @parsing()
     def _check_strips(self) -> None:
         """libtiff makes up the part of an old-style JPEG that is missing."""
         tags = self._image.tag_v2
@@ -114,7 +119,7 @@ class TiffFile(ImageFile):
             *(tags.get(t, ()) for t in (_Tag.StripOffsets, _Tag.StripByteCounts)), strict=True
         )
         if any(start + length > self._path.stat().st_size for start, length in strips):
-            raise DocumentError("damaged or truncated: the file stops before its picture does")
+            raise damaged("damaged or truncated: the file stops before its picture does")
 
     def _by_libtiff(self, shift: int) -> Pixels:
         image, tags = self._image, self._image.tag_v2

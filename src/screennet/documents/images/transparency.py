@@ -18,8 +18,8 @@ class Transparency:
     def __init__(self, layers: Pixels) -> None:
         *colours, self._alpha = cv2.split(layers)
         self.is_veiled = bool(np.mean(self._alpha >= NEARLY_OPAQUE) < LEAST_OPAQUE_SHARE)
-        inks = [cv2.multiply(_negative(one), self._alpha, scale=1 / 255) for one in colours]
-        self.seen = _negative(cv2.merge(inks))
+        darkness = [cv2.multiply(_negative(one), self._alpha, scale=1 / 255) for one in colours]
+        self.seen = _negative(cv2.merge(darkness))
         if self.is_veiled:
             # The source's alpha would be the page itself, unmarked, so only its fills are kept.
             side = 1 + 2 * max(round(STROKE_SHARE * min(layers.shape[:2]) / 2), 1)
@@ -28,11 +28,12 @@ class Transparency:
 
     def showing(self, marked: Pixels) -> Pixels:
         """Undo the white backing. What is wholly clear becomes white, so that it hides nothing."""
-        inks, alpha = cv2.split(_negative(marked)), self._alpha
+        darkness, alpha = cv2.split(_negative(marked)), self._alpha
         if self.is_veiled:
-            alpha = np.max([alpha, *inks], axis=0)
+            alpha = np.max([alpha, *darkness], axis=0)
         # OpenCV's quotient by zero is zero.
-        return cv2.merge([*(_negative(cv2.divide(ink, alpha, scale=255)) for ink in inks), alpha])
+        colours = [_negative(cv2.divide(one, alpha, scale=255)) for one in darkness]
+        return cv2.merge([*colours, alpha])
 
 
 def _negative(image: Pixels) -> Pixels:

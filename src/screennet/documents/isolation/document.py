@@ -4,26 +4,32 @@ A parser can hang in C, holding the GIL, where no thread can stop it. Each step 
 the file, reading a page, writing a copy. The file as a whole has none, so it can be of any length.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from screennet.documents import Document, Page, open_document
-from screennet.documents.base import reading
+from screennet.documents.blame import reading
 from screennet.documents.isolation.readers import Reader, own_reader
+from screennet.documents.pillow_settings import configure_pillow
 from screennet.documents.renderers import RENDERERS
 from screennet.runtime.leftovers import IS_POSIX
 
 # An ordinary step takes well under a second. A step's limit is `stall_seconds`, and as much again
 # for each of these that it has to work through.
 PIXELS_PER_LIMIT, BYTES_PER_LIMIT, PAGES_PER_LIMIT = 50_000_000, 200_000_000, 1000
+# A PDF that draws endlessly takes ever more memory. While it reads a page, a reader may grow by
+# this many bytes, and by more for each of the page's pixels and each of the file's bytes.
+PAGE_MEMORY, MEMORY_PER_PIXEL, MEMORY_PER_BYTE = 2_000_000_000, 100, 20
 
 
 @contextmanager
 def open_isolated(path: Path, stall_seconds: float, **options: Any) -> Iterator[Document]:
     """Like `open_document`, whose options it takes. A step that stalls raises `StalledError`."""
     if not IS_POSIX:
+        configure_pillow()  # there is no reader process to keep them to
         with open_document(path, **options) as document:
             yield document
         return
@@ -44,8 +50,9 @@ class _Isolated:
 
     def pages(self) -> Iterator[Page]:
         seconds = self._limit(pixels=self.most_pixels, size=self._size // len(self.numbers))
+        memory = PAGE_MEMORY + MEMORY_PER_PIXEL * self.most_pixels + MEMORY_PER_BYTE * self._size
         for number in self.numbers:
-            yield self._next_page(seconds, f"reading page {number}")
+            yield self._next_page(seconds, f"reading page {number}", memory)
         self._next_page(self._limit(pages=len(self.numbers)), "finishing its pages")
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
@@ -59,8 +66,8 @@ class _Isolated:
     def close(self) -> None:
         """The reader closes the file when it is handed back."""
 
-    def _next_page(self, seconds: float, doing: str) -> Any:
-        page, notes = self._reader.ask("next_page", seconds=seconds, doing=doing)
+    def _next_page(self, seconds: float, doing: str, memory: float = math.inf) -> Any:
+        page, notes = self._reader.ask("next_page", seconds=seconds, doing=doing, memory=memory)
         self.notes += notes
         return page
 

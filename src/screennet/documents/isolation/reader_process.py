@@ -9,6 +9,7 @@ import signal
 import socket
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -17,7 +18,8 @@ from typing import Any
 from screennet.documents import Page, open_document
 from screennet.documents.base import Note
 from screennet.documents.isolation.reader_wire import receive, send
-from screennet.errors import ScreenNetError, cause_of
+from screennet.documents.pillow_settings import configure_pillow
+from screennet.errors import Fault, cause_of, fault_of
 from screennet.runtime.allocator import reuse_freed_memory
 
 # A program that has finished marking gets its memory back after this long.
@@ -58,6 +60,7 @@ class Steps:
 def main(connection: int, lifeline: int) -> None:
     _die_with_parent(lifeline)
     reuse_freed_memory()
+    configure_pillow()
     steps = Steps()
     with socket.socket(fileno=connection) as parent, suppress(*_PARENT_IS_DONE):
         while True:
@@ -67,12 +70,19 @@ def main(connection: int, lifeline: int) -> None:
             signal.setitimer(signal.ITIMER_PROF, seconds)
             try:
                 send(parent, getattr(steps, step)(*arguments))
-            except (ScreenNetError, OSError, MemoryError, ImportError) as error:
-                send(parent, error)
-            except Exception as error:  # the parent may be unable to rebuild a library's own type
-                send(parent, RuntimeError(cause_of(error)))
+            except Exception as error:
+                send(parent, _as_sent(error))
             if step == "close":
                 steps = Steps()
+
+
+def _as_sent(error: Exception) -> Exception:
+    """The parent may be unable to rebuild an unknown type of error, and gets no traceback."""
+    if fault_of(error) is not Fault.BUG:
+        return error
+    bug = RuntimeError(cause_of(error))
+    bug.add_note("In the reader process:\n" + "".join(traceback.format_exception(error)))
+    return bug
 
 
 def _die_with_parent(lifeline: int) -> None:

@@ -1,6 +1,8 @@
 """Reader processes, as their parent sees them: starting, asking, killing and reusing them."""
 
 import atexit
+import math
+import mmap
 import os
 import signal
 import socket
@@ -8,12 +10,21 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from itertools import count
+from pathlib import Path
 from typing import Any
 
+from screennet.documents.blame import damaged
 from screennet.documents.isolation.reader_wire import receive, send
-from screennet.errors import DocumentError, ReaderKilledError, ServiceError, StalledError
+from screennet.errors import (
+    DocumentError,
+    ReaderKilledError,
+    ServiceError,
+    StalledError,
+    TooLargeError,
+)
 from screennet.runtime.leftovers import IS_POSIX, scratch_folder
 from screennet.runtime.threads import raise_if_halted
 
@@ -21,14 +32,22 @@ from screennet.runtime.threads import raise_if_halted
 # lock or for Poppler, is stopped after this many times as long.
 WAITING_FACTOR = 10
 START_SECONDS = 60
-# How often a wait looks for an interrupt. Waiting is counted in these, so a suspended run's is not.
+# How often a wait looks for an interrupt. We count these ticks and do not read the clock, so that
+# the time for which a run is suspended does not count as waiting.
 TICK_SECONDS = 0.2
 SOCKET_BYTES = 2**22
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
+class _OverMemoryError(Exception):
+    pass
+
+
 class Reader:
-    """A new interpreter: a fork is unsafe beside threads, and `multiprocessing` reruns scripts."""
+    """A reader process. It is a new interpreter, started as a plain subprocess.
+
+    A fork is unsafe beside threads, and `multiprocessing` would run the user's script again.
+    """
 
     def __init__(self) -> None:
         self._socket, theirs = socket.socketpair()
@@ -51,20 +70,26 @@ class Reader:
         self._end: Exception | None = None
         _ALL.add(self)
 
-    def ask(self, step: str, *arguments: object, seconds: float, doing: str) -> Any:
-        """Return a step's result, or raise its error. `doing` words the step, for a stall."""
+    def ask(
+        self, step: str, *arguments: object, seconds: float, doing: str, memory: float = math.inf
+    ) -> Any:
+        """Return a step's result, or raise its error.
+
+        The step may take `seconds`, and add `memory` bytes. `doing` names it in an error.
+        """
         with self._asking:
             if self._end:
                 raise self._end
             try:
-                reply = self._exchange((step, arguments, seconds), seconds)
-            except BaseException as error:
+                reply = self._exchange((step, arguments, seconds), seconds, memory)
+            except (EOFError, ConnectionError, TimeoutError, _OverMemoryError) as error:
                 self.kill()
-                if not isinstance(error, EOFError | ConnectionError | TimeoutError):
-                    self._end = DocumentError(f"was given up before {doing}")
-                    raise
-                self._end = self._cause_of_end(error, seconds, doing)
+                self._end = self._cause_of_end(error, seconds, doing, memory)
                 raise self._end from None
+            except BaseException as error:  # an interrupt or a bug, so not the file's fault
+                self.kill()
+                self._end = error if isinstance(error, Exception) else CancelledError()
+                raise
         if isinstance(reply, Exception):
             raise reply
         return reply
@@ -74,28 +99,47 @@ class Reader:
             with suppress(ProcessLookupError, PermissionError):  # it has only just ended
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
-        self.let_go()
+        self.disconnect()
 
-    def let_go(self) -> None:
+    def disconnect(self) -> None:
         self._socket.close()
         self._lifeline.close()
         self._process.poll()
         _ALL.discard(self)
 
-    def _exchange(self, request: object, seconds: float) -> Any:
-        ticks = count(1)
+    def _exchange(self, request: object, seconds: float, memory: float) -> Any:
+        ticks, most_resident = count(1), self._resident_bytes() + memory
 
         def keep_waiting() -> None:
             raise_if_halted()
             if next(ticks) * TICK_SECONDS > WAITING_FACTOR * seconds:
                 raise TimeoutError
+            # Watched from here, and not limited by the kernel: a parser that is refused memory may
+            # go on, and draw the page with parts missing.
+            if self._resident_bytes() > most_resident:
+                raise _OverMemoryError
 
         self._socket.settimeout(WAITING_FACTOR * seconds)
         send(self._socket, request)
         self._socket.settimeout(TICK_SECONDS)
         return receive(self._socket, keep_waiting)
 
-    def _cause_of_end(self, error: Exception, seconds: float, doing: str) -> DocumentError:
+    def _resident_bytes(self) -> int:
+        """Return 0 on a system with no /proc, where memory is therefore not limited."""
+        try:
+            sizes = Path(f"/proc/{self._process.pid}/statm").read_text().split()
+        except OSError:
+            return 0
+        return int(sizes[1]) * mmap.PAGESIZE
+
+    def _cause_of_end(
+        self, error: Exception, seconds: float, doing: str, memory: float
+    ) -> DocumentError:
+        if isinstance(error, _OverMemoryError):
+            return TooLargeError(
+                f"{doing} took over the limit of {memory / 10**9:.1f} GB of memory; "
+                "save the file anew in another program"
+            )
         status = self._process.returncode
         if status == -signal.SIGPROF or isinstance(error, TimeoutError):
             return StalledError(
@@ -103,8 +147,11 @@ class Reader:
                 "save the file anew in another program"
             )
         if status == -signal.SIGKILL:
-            return ReaderKilledError(f"its reader was killed while {doing}, perhaps for memory")
-        return DocumentError(f"its reader crashed while {doing}, with the status {status}")
+            return ReaderKilledError(
+                f"its reader was killed while {doing}, perhaps for memory; "
+                "try again with more memory, or a lower SCREENNET_CORES"
+            )
+        return damaged(f"its reader crashed while {doing}, with the status {status}")
 
 
 _ALL: set[Reader] = set()
@@ -144,7 +191,10 @@ def _ready_reader(scratch: os.PathLike[str]) -> Reader:
             return reader
         except DocumentError as error:  # an idle one leaves after a while
             if is_new:
-                raise ServiceError(f"no file can be read, as {error}") from None
+                raise ServiceError(
+                    "no file can be read, as the reader process did not start; "
+                    "see its error above, and check that memory is free"
+                ) from error
 
 
 @atexit.register
@@ -156,7 +206,7 @@ def _kill_all() -> None:
 def _leave_to_parent() -> None:
     _IDLE.clear()
     for reader in list(_ALL):
-        reader.let_go()
+        reader.disconnect()
 
 
 if IS_POSIX:

@@ -12,6 +12,7 @@ from pymupdf import mupdf
 
 from screennet.documents import jpeg_damage
 from screennet.documents.base import MAX_PIXELS, PDF_HEAD_BYTES
+from screennet.documents.blame import damaged
 from screennet.documents.pdf.objects import entries_of, entry, is_new, items_of
 from screennet.errors import DocumentError
 
@@ -33,7 +34,7 @@ _NOT_CONTENT = {
 _FLUSHED = b"\x00\x00\xff\xff"  # ends a deflate stream that was written out whole, and never closed
 _AS_TEXT = {"ASCII85Decode": mupdf.fz_open_a85d, "ASCIIHexDecode": mupdf.fz_open_ahxd}
 END_BYTES = 64  # of a file that ends with its end marker, and some white space
-MOST_INFLATED = 4 * MAX_PIXELS  # in bytes, as for the largest page in four inks
+MOST_INFLATED = 4 * MAX_PIXELS  # in bytes, as for the largest page in four channels
 
 
 def open_pdf(path: Path) -> pymupdf.Document:
@@ -51,7 +52,7 @@ def open_pdf(path: Path) -> pymupdf.Document:
                 marker >= 0
             ):  # without the extra bytes, it may need no repair and none of its guesses
                 return pymupdf.open(stream=content[max(start, 0) : marker + 5], filetype="pdf")
-    raise DocumentError("truncated: the PDF stops before its end marker")
+    raise damaged("truncated: the PDF stops before its end marker")
 
 
 def cut_loops(source: pymupdf.Document, numbers: Iterable[int]) -> None:
@@ -62,7 +63,7 @@ def cut_loops(source: pymupdf.Document, numbers: Iterable[int]) -> None:
     for number in numbers:
         page = mupdf.pdf_lookup_page_obj(pdf, number - 1)
         if not mupdf.pdf_is_dict(page):  # MuPDF would draw a blank one
-            raise DocumentError(f"damaged: page {number} is missing")
+            raise damaged(f"damaged: page {number} is missing")
         for child in (page, *items_of(entry(page, "Annots"))):
             seen = {mupdf.pdf_to_num(child)}
             while mupdf.pdf_is_dict(parent := entry(child, "Parent")):
@@ -81,7 +82,7 @@ def check_drawn_whole(page: pymupdf.Page) -> None:
         is_garbled = "incorrect data check" in log and _GARBLED.search(log)
         causes = lines if is_garbled or any(map(_is_cut_short, _streams_of(page))) else []
     if causes:
-        raise DocumentError(f"page {page.number + 1} is damaged: {causes[0]}")
+        raise damaged(f"page {page.number + 1} is damaged: {causes[0]}")
 
 
 def _streams_of(page: pymupdf.Page) -> Iterator[Any]:

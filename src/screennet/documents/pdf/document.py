@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 import pymupdf
 
-from screennet.documents.base import Note, Page, choose_pages, reading
+from screennet.documents.base import Note, Page, ReadOptions, choose_pages
+from screennet.documents.blame import reading
 from screennet.documents.jpeg import JpegWriter, Quality
 from screennet.documents.pdf.copy import Skeleton
 from screennet.documents.pdf.damage import check_drawn_whole, cut_loops, open_pdf
@@ -40,18 +41,9 @@ pymupdf.TOOLS.mupdf_display_errors(False)
 
 
 class PdfDocument:
-    def __init__(
-        self,
-        path: Path,
-        password: str | None,
-        renderer: str,
-        only: Collection[int],
-        *,
-        keep_text: bool,
-        for_copies: bool,
-    ) -> None:
-        self.renderer, self._closing = renderer, ExitStack()
-        self._keep_text, self._for_copies = keep_text, for_copies
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.renderer, self._closing, password = options.renderer, ExitStack(), options.password
+        self._keep_text, self._for_copies = options.keep_text, options.for_copies
         self._template: Template | None = None
         with _in_mupdf(), ExitStack() as closing:
             source = self._source = closing.enter_context(open_pdf(path))
@@ -60,14 +52,14 @@ class PdfDocument:
             elif not password:
                 raise DocumentError("protected by a password; give it (--password in a command)")
             elif not source.authenticate(password):
-                raise DocumentError("the password is wrong")
+                raise DocumentError("the password is wrong; give the one that opens the file")
             check_pages_are_its_content(source)
             self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
-            self.numbers = choose_pages(source.page_count, only)
+            self.numbers = choose_pages(source.page_count, options.only)
             cut_loops(source, self.numbers)
             self.most_pixels = most_pixels(source[number - 1] for number in self.numbers)
             self._poppler = None
-            if renderer == POPPLER:
+            if self.renderer == POPPLER:
                 self._poppler = closing.enter_context(Poppler.of(path, password))
             self._secrets = Secrets(is_excerpt=len(self.numbers) < source.page_count)
             self._skeleton = Skeleton(source, password)

@@ -139,7 +139,10 @@ def _items_of(span: Any) -> Pixels:
     memory = (ctypes.c_char * (_ITEM.itemsize * span.len)).from_address(int(span.items.this))
     items, last = np.frombuffer(memory, _ITEM), mupdf.FzTextSpan(span).items(span.len - 1)
     if items[-1].item()[3:] != (last.gid, last.ucs, last.cid):
-        raise InstallationError(f"PyMuPDF {pymupdf.__version__} stores text in an unknown way")
+        raise InstallationError(
+            f"PyMuPDF {pymupdf.__version__} stores text in an unknown way; "
+            "install the version in uv.lock"
+        )
     return items
 
 

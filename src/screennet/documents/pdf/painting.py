@@ -10,8 +10,8 @@ import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
+from screennet.documents.blame import damaged
 from screennet.documents.pdf.hairlines import is_hairline_box, is_hairline_stroke, thickened
-from screennet.errors import DocumentError
 from screennet.imaging.arrays import Pixels
 
 Box = tuple[float, float, float, float]
@@ -175,7 +175,7 @@ class _Survey(mupdf.FzDevice2):  # type: ignore[misc]
         display_list = self._painting.display_list
         mupdf.fz_run_display_list(display_list, self, mupdf.FzMatrix(), everywhere, cookie)
         if cookie.m_internal.errors:  # MuPDF only counts them, and a missed letter would be kept
-            raise DocumentError("damaged: a page's content cannot be followed")
+            raise damaged("damaged: a page's content cannot be followed")
         return self._has_hairlines
 
     def fill_path(self, _: Any, path: Any, even_odd: int, matrix: Any, *paint: Any) -> None:

@@ -12,7 +12,7 @@ def check_mode(image: Image.Image, bits: int) -> None:
         raise DocumentError(f"unsupported pixel format {image.mode}: save it as RGB or grey")
 
 
-def shallow(image: Image.Image) -> Samples:
+def decode_8_bit(image: Image.Image) -> Samples:
     """Return the current frame as it is stored."""
     # Pillow turns a TIFF upright as it loads it.
     turned = image.getexif().get(ExifTags.Base.Orientation, 1) if image.format == "TIFF" else 1
