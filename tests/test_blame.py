@@ -86,7 +86,7 @@ def test_a_bug_in_the_reader_process_comes_out_with_its_traceback(png):
     finally:
         readers._IDLE.pop().kill()
     assert fault_of(raised.value) is Fault.BUG
-    assert "in upright" in raised.value.__notes__[0]
+    assert frames.__file__ in raised.value.__notes__[0]
 
 
 def test_only_the_reader_process_changes_pillows_settings(tmp_path):

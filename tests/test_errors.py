@@ -1,4 +1,5 @@
 import errno
+from concurrent.futures import CancelledError
 
 import pytest
 
@@ -13,6 +14,7 @@ from screennet.errors import Fault, failure_of, fault_of
         (errors.StalledError("slow"), Fault.DOCUMENT),
         (OSError(errno.ENAMETOOLONG, "File name too long"), Fault.DOCUMENT),
         (errors.UsageError("no such style"), Fault.REQUEST),
+        (CancelledError(), Fault.REQUEST),
         (errors.ServiceError("S3 is down"), Fault.OUTAGE),
         (OSError(errno.ENOSPC, "No space left on device"), Fault.OUTAGE),
         (MemoryError(), Fault.OUTAGE),

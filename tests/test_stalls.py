@@ -121,7 +121,9 @@ def test_an_interrupt_does_not_wait_for_a_stalled_document(folder, monkeypatch):
 
     def interrupt(name, done, _total):
         if name.endswith("b.pdf") and done:
-            stalled.append(reader_at(folder / "a.pdf"))
+            stalled.append(reader := reader_at(folder / "a.pdf"))
+            start = sum(reader.cpu_times())  # it may only be opening the file so far
+            wait_for("the stall", lambda: sum(reader.cpu_times()) > start + 0.3, 60, every=0.02)
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -4,6 +4,7 @@ Each message is one line that names the cause and the next step.
 """
 
 import errno
+from concurrent.futures import CancelledError
 from enum import Enum, auto
 
 # These come from the path that one document's name gives its copy. The disk is not at fault.
@@ -64,7 +65,7 @@ class Fault(Enum):
     DOCUMENT = auto()
     """One document's or leak's. Only this may be recorded against a file."""
     REQUEST = auto()
-    """Whoever asked gave wrong paths, recipients or options."""
+    """Whoever asked gave wrong paths, recipients or options, or stopped the work."""
     OUTAGE = auto()
     """An outside service or a disk failed, or memory ran out. A later try may work."""
     INSTALLATION = auto()
@@ -78,7 +79,7 @@ def fault_of(error: BaseException) -> Fault:
         return Fault.DOCUMENT
     if isinstance(error, OSError) and error.errno in _PATH_ERRORS:
         return Fault.DOCUMENT
-    if isinstance(error, UsageError | TrainingError):
+    if isinstance(error, UsageError | TrainingError | CancelledError):
         return Fault.REQUEST
     if isinstance(error, ServiceError | OSError | MemoryError):
         return Fault.OUTAGE

@@ -67,5 +67,5 @@ class Settings(BaseSettings):
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         if path and str(path).lower().startswith("s3:/"):
-            raise ValueError("must be on this machine")
+            raise ValueError("must be on this machine; give a local path")
         return path and path.expanduser()

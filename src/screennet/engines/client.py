@@ -28,7 +28,7 @@ PAUSES = tenacity.wait_random_exponential(multiplier=0.1, max=2)
 SHORTEST_TRY_SECONDS = 1
 WARN_AFTER_SECONDS = 5
 
-_PASSING = {
+_TEMPORARY = {
     grpc.StatusCode.UNAVAILABLE,  # it is restarting, or its queue is full
     grpc.StatusCode.RESOURCE_EXHAUSTED,  # all its threads are busy
     # It merged the request with another client's, which had the wrong type or the wrong shape.
@@ -61,7 +61,7 @@ class NotLoadedError(ServiceError):
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self._has_warned = False  # of this outage, which all threads meet
+        self._has_warned = False  # All threads meet the same outage, and one warning is enough.
         options = list(_OPTIONS.items())
         if endpoint.uses_tls:
             files = map(_read, (endpoint.ca, endpoint.key, endpoint.cert))
@@ -131,6 +131,7 @@ class Client:
         how = "over TLS" if self.endpoint.uses_tls else "without TLS"
         text = f"the model server {self.endpoint.address}, called {how}, failed: {code.name}"
         text = f"{text}: {details}" if details else text
+        text += "; check that it is running, and the SCREENNET_SERVING settings"
         is_too_large = code == grpc.StatusCode.RESOURCE_EXHAUSTED and any(
             words in details for words in _TOO_LARGE
         )
@@ -138,11 +139,13 @@ class Client:
             return RefusedBatchError(text)
         if code == grpc.StatusCode.NOT_FOUND:
             return NotLoadedError(text)
-        return NotNowError(text) if code in _PASSING else ServiceError(text)
+        return NotNowError(text) if code in _TEMPORARY else ServiceError(text)
 
 
 def _read(path: Path | None) -> bytes | None:
     try:
         return path.read_bytes() if path else None
     except OSError as error:
-        raise UsageError(f"the TLS file {path} cannot be read: {error.strerror}") from error
+        raise UsageError(
+            f"the TLS file {path} cannot be read: {error.strerror}; check its path"
+        ) from error

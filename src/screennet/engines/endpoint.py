@@ -32,7 +32,10 @@ class Endpoint:
         if bool(self.cert) != bool(self.key):
             raise UsageError("mutual TLS needs both the client's certificate and its key")
         if self.tls is False and (self.ca or self.cert):
-            raise UsageError("TLS to the model server is turned off, yet certificates are given")
+            raise UsageError(
+                "TLS to the model server is turned off, yet certificates are given; "
+                "turn it on, or remove them"
+            )
         if not self.timeout > 0:
             raise UsageError("the model server's timeout must be over 0 seconds")
 

@@ -40,10 +40,12 @@ class Release:
             bits, hashes = _parse(manifest)
             files = {name: (folder / name).read_bytes() for name in hashes}
         except (OSError, ValueError, KeyError) as error:
-            raise InstallationError(f"{folder} is not a whole release: {error}") from error
+            raise InstallationError(
+                f"{folder} is not a whole release: {error}; copy it again"
+            ) from error
         for name, content in files.items():
             if digest(content) != hashes[name]:
-                raise InstallationError(f"{folder / name} does not match {MANIFEST}")
+                raise InstallationError(f"{folder / name} does not match {MANIFEST}; copy it again")
         by_hash = {hashes[name]: files[name] for name in files} | {digest(manifest): manifest}
         return cls(digest(manifest), bits, hashes, by_hash.__getitem__)
 
@@ -92,7 +94,9 @@ def seal(folder: Path, bits: int) -> None:
 def _parse(manifest: bytes) -> tuple[int, dict[str, str]]:
     fields = json.loads(manifest)
     if fields["format"] > FORMAT:
-        raise InstallationError(f"release format {fields['format']} needs a newer ScreenNet")
+        raise InstallationError(
+            f"release format {fields['format']} needs a newer ScreenNet; upgrade"
+        )
     if not all(re.fullmatch(r"\w[\w.]*", name) for name in fields["files"]):
         raise ValueError("its manifest lists a file outside its folder")
     return fields["bits"], fields["files"]

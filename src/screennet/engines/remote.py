@@ -75,9 +75,9 @@ class RemoteEngine:
         """A copy made from a wrong answer could not be traced."""
         server = f"version {self._version} on the model server {self._client.endpoint.address}"
         if np.any(reply["fingerprint"] != self._release.fingerprint):
-            raise ServiceError(f"{server} is no longer release {self._release.id[:12]}")
+            raise ServiceError(f"{server} is no longer release {self._release.id[:12]}; run again")
         if any(len(output) != count or not np.isfinite(output).all() for output in reply.values()):
-            raise ServiceError(f"{server} answered with missing or invalid numbers")
+            raise ServiceError(f"{server} answered with missing or invalid numbers; restart it")
 
 
 def _version_of(client: Client, release: Release) -> int | None:

@@ -47,7 +47,7 @@ class _Limits:
     def __init__(self) -> None:
         self._lock, self._undo = threading.Lock(), ExitStack()
         self._opencv_limits: list[int] = []
-        """The host program's, and then one for each call in hand."""
+        """The host program's, and then one for each call in progress."""
 
     @contextmanager
     def held(self, pools: ThreadpoolController, opencv_limit: int | None) -> Iterator[None]:

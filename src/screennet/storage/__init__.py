@@ -33,7 +33,9 @@ def _default_s3() -> Any:
     try:
         return boto3.session.Session().client("s3", config=config)
     except (BotoCoreError, ValueError) as error:
-        raise ServiceError(f"the AWS settings cannot be used: {error}") from error
+        raise ServiceError(
+            f"the AWS settings cannot be used: {error}; check the AWS_ variables and ~/.aws"
+        ) from error
 
 
 class Storage:
@@ -49,7 +51,7 @@ class Storage:
     def at(self, typed: str | os.PathLike[str]) -> Location:
         text = os.fspath(typed)
         if not text:
-            raise UsageError("a path is empty")
+            raise UsageError("a path is empty; give a file, a folder or s3://BUCKET/PREFIX")
         if found := re.fullmatch(r"s3://([^/]+)/?(.*?)/?", text, re.IGNORECASE | re.DOTALL):
             from screennet.storage.s3 import S3Location
 
@@ -64,7 +66,7 @@ def find_sources(locations: Sequence[Location]) -> list[Source]:
     sources = [source for location in locations for source in location.files()]
     if not sources:
         names = ", ".join(location.name for location in locations)
-        raise UsageError(f"no files in {names or 'an empty list'}")
+        raise UsageError(f"no files in {names or 'an empty list'}; check the path")
     return list(dict.fromkeys(sources))
 
 
@@ -86,6 +88,6 @@ def find_documents(
 
 
 def _is_at(source: Source, file: Location) -> bool:
-    """One may be typed in full or through a link. Names are compared first, as that is quick."""
+    """The same file may be given by different paths. Names are compared first, as that is quick."""
     name, wanted = (os.path.basename(one.address).casefold() for one in (source.location, file))
     return name == wanted and source.location.is_within(file)

@@ -61,7 +61,7 @@ class LocalLocation:
         try:
             self.path.open("rb").close()
         except OSError as error:
-            raise DocumentError(f"cannot be read: {error.strerror}") from error
+            raise DocumentError(_unreadable(error)) from error
         yield self.path
 
     def written_at(self, version: str) -> None:
@@ -97,7 +97,7 @@ def _below(folder: Path, root: Path, skip: Skip) -> Iterator[Source]:
     try:
         children = sorted(folder.iterdir())
     except OSError as error:
-        yield unusable(folder, f"cannot be listed: {error.strerror}")
+        yield unusable(folder, f"cannot be listed: {error.strerror}; check its permissions")
         return
     for child in children:
         if is_litter(child.name):
@@ -115,9 +115,15 @@ def _file(path: Path, relative: str) -> Source:
     try:
         found = path.stat()
     except OSError as error:
-        return Source(LocalLocation(path), relative, problem=f"cannot be read: {error.strerror}")
+        return Source(LocalLocation(path), relative, problem=_unreadable(error))
     # Opening a pipe would wait for ever.
     problem = (
-        problem_of_size(found.st_size) if stat.S_ISREG(found.st_mode) else "not a regular file"
+        problem_of_size(found.st_size)
+        if stat.S_ISREG(found.st_mode)
+        else "not a regular file; save its content to one"
     )
     return Source(LocalLocation(path), relative, f"{found.st_size} {found.st_mtime_ns}", problem)
+
+
+def _unreadable(error: OSError) -> str:
+    return f"cannot be read: {error.strerror}; check its path and permissions"

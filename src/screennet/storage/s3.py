@@ -30,7 +30,7 @@ COLD_CLASSES = frozenset({"GLACIER", "DEEP_ARCHIVE"})
 COLD = "is in cold storage; restore it first"
 
 _MISSING = frozenset({"404", "NoSuchKey"})
-_OVERTAKEN = frozenset({"412", "PreconditionFailed"})
+_CONDITION_FAILED = frozenset({"412", "PreconditionFailed"})
 # These are 409s: another write to the key was under way. botocore does not retry them.
 _CONFLICTS = frozenset({"ConditionalRequestConflict", "OperationAborted"})
 CONFLICT_TRIES = 8
@@ -107,7 +107,7 @@ class S3Location:
                 with self._body(IfMatch=version.split()[0]) as body, path.open("wb") as file:
                     shutil.copyfileobj(body, file)
             except _RefusedError as error:
-                if error.code in _MISSING | _OVERTAKEN:
+                if error.code in _MISSING | _CONDITION_FAILED:
                     raise SourceChangedError("changed or was removed after it was listed") from None
                 if error.code == "InvalidObjectState":  # its listing will not show a restore
                     raise DocumentError(f"{COLD}, and then redo the failed documents") from None
@@ -132,7 +132,7 @@ class S3Location:
         self._put(io.BytesIO(content), digest(content))
 
     def delete(self) -> None:
-        with self._asking():
+        with self._translating_errors():
             self.client.delete_object(Bucket=self.bucket, Key=self.key)
 
     def make_folder(self) -> None:
@@ -141,9 +141,11 @@ class S3Location:
 
     def occupant(self) -> Occupant | None:
         if len(self.key.encode()) > MOST_KEY_BYTES:
-            raise DocumentError(f"its copy's key would be over {MOST_KEY_BYTES} bytes long")
+            raise DocumentError(
+                f"its copy's key would be over {MOST_KEY_BYTES} bytes long; shorten its path"
+            )
         try:
-            with self._asking():
+            with self._translating_errors():
                 head = self.client.head_object(Bucket=self.bucket, Key=self.key)
         except _RefusedError as error:
             if error.code in _MISSING:
@@ -168,7 +170,7 @@ class S3Location:
                 self._put(body, sha256, **condition)
         except _RefusedError as error:
             # A request whose reply was lost is sent again, and meets its own object.
-            there = self.occupant() if error.code in _OVERTAKEN else None
+            there = self.occupant() if error.code in _CONDITION_FAILED else None
             if there is None or there.sha256 != sha256:
                 raise
 
@@ -184,7 +186,7 @@ class S3Location:
 
     def _put_once(self, body: BinaryIO, sha256: str, **condition: str) -> None:
         body.seek(0)
-        with self._asking():
+        with self._translating_errors():
             self.client.put_object(
                 Bucket=self.bucket,
                 Key=self.key,
@@ -212,7 +214,7 @@ class S3Location:
         return Source(replace(self, key=found["Key"]), "/".join(steps), version, problem)
 
     def _listing(self, prefix: str, **options: Any) -> Iterator[dict[str, Any]]:
-        with self._asking():
+        with self._translating_errors():
             for page in self.client.get_paginator("list_objects_v2").paginate(
                 Bucket=self.bucket,
                 Prefix=prefix,
@@ -226,24 +228,32 @@ class S3Location:
 
     @contextmanager
     def _body(self, **condition: str) -> Iterator[Any]:
-        with self._asking():
+        with self._translating_errors():
             reply = self.client.get_object(Bucket=self.bucket, Key=self.key, **condition)
             with closing(reply["Body"]) as body:
                 yield body
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except ParamValidationError as error:
-            raise UsageError(f"{self.name} is not a valid S3 location") from error
+            raise UsageError(
+                f"{self.name} is not a valid S3 location; give s3://BUCKET/PREFIX"
+            ) from error
         except ClientError as error:
             code, text = (error.response["Error"].get(name, "") for name in ("Code", "Message"))
             if code == "NoSuchBucket":
-                raise UsageError(f"{self.name}: there is no bucket {self.bucket}") from error
-            raise _RefusedError(f"S3 refused {self.name}: {code}: {text}", code) from error
+                raise UsageError(
+                    f"{self.name}: there is no bucket {self.bucket}; check its name, or create it"
+                ) from error
+            advice = "check the credentials, and their rights to it"
+            raise _RefusedError(
+                f"S3 refused {self.name}: {code}: {text}; {advice}", code
+            ) from error
         except (BotoCoreError, HTTPError) as error:  # botocore lets a body's TLS errors through
-            raise ServiceError(f"S3 failed on {self.name}: {cause_of(error)}") from error
+            advice = "check the endpoint and the credentials, and try again"
+            raise ServiceError(f"S3 failed on {self.name}: {cause_of(error)}; {advice}") from error
 
 
 def _is_conflict(error: BaseException) -> bool:

@@ -22,6 +22,7 @@ from screennet.runtime.leftovers import IS_POSIX
 PIXELS_PER_LIMIT, BYTES_PER_LIMIT, PAGES_PER_LIMIT = 50_000_000, 200_000_000, 1000
 # A PDF that draws endlessly takes ever more memory. While it reads a page, a reader may grow by
 # this many bytes, and by more for each of the page's pixels and each of the file's bytes.
+# The most measured is 43 a pixel, for a 16-bit TIFF with transparency.
 PAGE_MEMORY, MEMORY_PER_PIXEL, MEMORY_PER_BYTE = 2_000_000_000, 100, 20
 
 
