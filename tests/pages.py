@@ -4,6 +4,7 @@ import io
 
 import cv2
 import numpy as np
+import pillow_heif
 import pymupdf
 from PIL import Image, ImageDraw, ImageFont
 
@@ -13,6 +14,8 @@ from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.release import SHIPPED, Release
 from screennet.marking.style.paper_samples import named_sample
 from screennet.marking.style.stylist import stylize
+
+pillow_heif.register_heif_opener()  # so that tests can write HEIC files
 
 ENGINE = EmbeddedEngine(Release.open(SHIPPED))
 

@@ -20,7 +20,7 @@ def test_nested_maps_fill_the_cores_and_keep_their_order(outer):
 
     with using_cores(4):
         # A helper that finds no item gives its core back a moment later.
-        found = in_parallel(lambda n: (time.sleep(0.2), inner(10 * n))[1], range(outer))
+        found = in_parallel(lambda n: (time.sleep(1), inner(10 * n))[1], range(outer))
     assert found == [[10 * a + b for b in range(4 // outer)] for a in range(outer)]
 
 
