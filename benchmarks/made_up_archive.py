@@ -64,8 +64,11 @@ def documents(pages: int, forms: int) -> Iterator[tuple[str, range]]:
         yield "prose", range(first, min(first + PAGES_A_DOCUMENT, pages - forms))
 
 
-def record(home: Path, kind: str, seeds: range) -> None:
-    """Enter a document as marking does, but without styling it or making its copies' files."""
+def record(home: Path, kind: str, seeds: range, times_finer: int = 1) -> None:
+    """Enter a document as marking does, but without styling it or making its copies' files.
+
+    The pages count as scans at 150 dpi, or `times_finer` than that.
+    """
     name = f"{kind}-{seeds[0]}"
     document, [canvas] = digest(name.encode()), canvases_for(WIDTH, HEIGHT)
     with open_installation(Settings.of(home), Access.CREATE) as installation:
@@ -92,7 +95,8 @@ def record(home: Path, kind: str, seeds: range) -> None:
                 installation.store.put(features.to_bytes()),
             )
             reference = Reference(layer.canvas, *files)
-            records.append(PageRecord(document, number, WIDTH, HEIGHT, (reference,)))
+            size = times_finer * WIDTH, times_finer * HEIGHT
+            records.append(PageRecord(document, number, *size, (reference,)))
         ledger.catalogue.add(records)
         for who, copy in copies.items():
             path = f"{who}/{name}"

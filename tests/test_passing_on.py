@@ -74,7 +74,9 @@ def reused(marked, home):
 
 
 def test_a_photo_of_a_figure_names_the_later_copy_and_records_the_reuse(reused, home, photo):
-    [verdict] = screennet.trace(photo(read(reused.crops["quarter"])))
+    html = home.parent / "report.html"
+    [verdict] = screennet.trace(photo(read(reused.crops["quarter"])), report=html)
+    assert "No difference was found" in html.read_text()
     report = reused.reports["quarter"]
     assert [(copy.id, copy.document) for copy in verdict.recipients] == [("bob", str(report))]
     assert f"alice's copy of {reused.deed}" in verdict.reason

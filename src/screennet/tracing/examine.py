@@ -74,12 +74,17 @@ class Examination:
             return replace(located, sightings=[*located.sightings, *hinted])
         return located
 
-    def read(self, sightings: Sequence[Sighting], origin: str) -> None:
-        """Straighten each page that was sighted, remove its moire, and read its soft bits."""
+    def read(
+        self, sightings: Sequence[Sighting], origin: str, within: Pixels | None = None
+    ) -> None:
+        """Straighten each page that was sighted, remove its moire, and read its soft bits.
+
+        `within` is a mask of the page, outside which the image shows something else.
+        """
         documents = {page.document for sighting in sightings for page in sighting.pages}
         self.issued |= self.ledger.issued(documents - self.issued.keys())
         for sighting in sightings:
-            views = list(rectified(sighting, self.store))
+            views = list(rectified(sighting, self.store, within))
             readings = [
                 reading
                 for view in views

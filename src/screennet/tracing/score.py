@@ -67,9 +67,10 @@ class Scores:
         return [self.copies[index] for index in np.flatnonzero(self.z >= z).tolist()]
 
     def without(self, copies: Collection[Copy]) -> "Scores":
+        """Return the scores with these copies' put below every other."""
         if not copies:
             return self
-        return replace(self, z=np.where([copy in copies for copy in self.copies], 0, self.z))
+        return replace(self, z=np.where([copy in copies for copy in self.copies], -np.inf, self.z))
 
     def within(self, bound: float) -> list[Score]:
         """Return the copies whose error bound is at most `bound`, the highest score first."""

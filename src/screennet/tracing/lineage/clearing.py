@@ -34,7 +34,7 @@ BATCHES = (1, 3, 12)
 @dataclass(frozen=True)
 class Cleared:
     scores: Scores
-    """Of every copy that was scored, later ones too. Those that were passed on score 0."""
+    """Of every copy that was scored, later ones too. Those that were passed on have none."""
     passed_on: dict[Copy, list[Figure]]
     """The copies whose marks are in the leak, but may have come through these later pages."""
 

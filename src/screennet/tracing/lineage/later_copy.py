@@ -39,6 +39,8 @@ class LaterEvidence:
     figure: Figure
     warp: Warp
     """From the later page to the leak."""
+    area: Pixels
+    """The later page's cells that the figure covers, and those next to them."""
     readings: Sequence[Reading]
     scores: Scores
     """Of the later page's copies, purged ones too. These only rule out, and never name."""
@@ -93,14 +95,16 @@ def later_evidence(
     )
     readings = [] if is_around else read(redrawn)
     scores = scores_of(copies, readings, installation)
-    evidence = LaterEvidence(figure, warp, readings, scores, is_around)
+    evidence = LaterEvidence(figure, warp, area, readings, scores, is_around)
     if evidence.points_to_later:
         return evidence
     if not figure.is_purged:  # a heavy style may have changed the figure
         readings = readings + read()
     if copies and not readings:
         return None
-    return LaterEvidence(figure, warp, readings, scores_of(copies, readings, installation), False)
+    return LaterEvidence(
+        figure, warp, area, readings, scores_of(copies, readings, installation), False
+    )
 
 
 def _shows_surroundings(later: Pixels, figure_area: Pixels, leak: Leak, warp: Warp) -> bool:

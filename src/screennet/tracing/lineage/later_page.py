@@ -1,14 +1,19 @@
 """Reading a later page that the search of the leak missed, so that its copies can be named."""
 
+from screennet.imaging.arrays import Pixels
 from screennet.imaging.warps import Leak
 from screennet.index.page_index import Entry
 from screennet.installation.private_store import PrivateStore
 from screennet.tracing.examine import Examination
+from screennet.tracing.lineage.cells import grown
 from screennet.tracing.lineage.later_copy import LaterEvidence
 from screennet.tracing.locate.align import Alignment
 from screennet.tracing.locate.known_page import place_of
 from screennet.tracing.locate.sighting import FOUND, Sighting
 from screennet.tracing.seen import Seen
+
+# Of a page. That is enough of one tile, even where four of them meet.
+LEAST_SHARE_READ = 0.02
 
 
 def read_later_page(
@@ -20,9 +25,17 @@ def read_later_page(
         if later in other.pages and other.readings and seen.shares_a_place_with(other):
             break
     else:
-        examination.read([_sighting(evidence, leak, examination.store)], seen.origin)
+        # A figure that was cut out lies among other things, which are no changes to its page.
+        within = None if evidence.shows_surroundings else _inside(evidence.area)
+        examination.read([_sighting(evidence, leak, examination.store)], seen.origin, within)
         other = examination.seen[-1]
     other.readings.extend(evidence.readings)
+
+
+def _inside(area: Pixels) -> Pixels:
+    """Leave out the figure's rim, unless too little would be left to read."""
+    inside = ~grown(grown(~area))
+    return inside if inside.mean() >= LEAST_SHARE_READ else area
 
 
 def _sighting(evidence: LaterEvidence, leak: Leak, store: PrivateStore) -> Sighting:

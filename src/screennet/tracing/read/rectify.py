@@ -23,12 +23,14 @@ LEAST_SCALE = 0.12
 MOST_OWN_PIXELS = 6_000_000
 
 
-def rectified(sighting: Sighting, store: PrivateStore) -> Iterator[Rectified]:
+def rectified(
+    sighting: Sighting, store: PrivateStore, within: Pixels | None = None
+) -> Iterator[Rectified]:
     """Yield each of the page's canvases on which the leak is large enough to be read."""
     for layer, reference in enumerate(sighting.entry.pages[0].references):
         leak, warp = sighting.leak, sighting.alignment.warp
         image = partial(load_image, store, reference)
-        if view := laid_on(reference.canvas, layer, image, leak, warp):
+        if view := laid_on(reference.canvas, layer, image, leak, warp, within):
             yield replace(view, own_pixels=_own_pixels(sighting))
 
 

@@ -25,10 +25,13 @@ class Histogram:
     named: list[tuple[float, Score]]
 
     @classmethod
-    def of(cls, scores: Scores, named: Sequence[Score]) -> "Histogram":
-        others, top = scores.z[scores.z < scores.needed()], max(scores.z.max(), scores.needed())
+    def of(cls, scores: Scores, named: Sequence[Score]) -> "Histogram | None":
+        z = scores.z[np.isfinite(scores.z)]  # a copy that was passed on has no score
+        if not len(z):
+            return None
+        others, top = z[z < scores.needed()], max(z.max(), scores.needed())
         step = 5 * math.ceil(top / 50)
-        low, high = math.floor(min(scores.z.min(), -1)), step * (math.floor(top / step) + 1)
+        low, high = math.floor(min(z.min(), -1)), step * (math.floor(top / step) + 1)
         counts, edges = np.histogram(others, BINS, (low, high))
 
         def place(z: float) -> float:
@@ -42,7 +45,7 @@ class Histogram:
             float(others.max(initial=low)),
             [bar for bar in bars if bar[2]],
             100 / BINS,
-            [(place(z), z) for z in range(0, high, step)],
+            [(place(tick), tick) for tick in range(0, high, step)],
             place(scores.needed()),
             [(place(score.z), score) for score in named],
         )
