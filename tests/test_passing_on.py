@@ -207,6 +207,21 @@ def test_a_signed_copy_is_screened_out_unless_it_is_passed_on(small, home, run):
     assert (reuse.document, reuse.later_document) == (digest_file(small), digest_file(source))
     assert named(out / "bob/signed.jpg") == ["bob"]
     assert named(out / "alice" / small.name) == ["alice"]
+    assert named(source) == [
+        "alice"
+    ]  # which fits the later page best, whose reference has her mark
+
+
+def test_a_picture_that_is_screened_and_passed_on_is_recorded_with_its_place(small, home):
+    alices = copy_of(small, "alice")
+    with pymupdf.open() as document:
+        page = document.new_page()
+        page.insert_text((50, 60), "Plate 1: the letter")
+        page.insert_image((119, 168, 203, 276), filename=alices)
+        document.save(small.with_name("plate.pdf"))
+    copy_of(small.with_name("plate.pdf"), "bob", pass_on=True)
+    [reuse] = reuses(home)
+    assert reuse.placement.homography[:2, 2] == pytest.approx([0.2, 0.2], abs=0.005)
 
 
 def test_a_copy_screened_by_its_hash_is_passed_on_along_a_chain(small, tmp_path):

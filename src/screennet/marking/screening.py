@@ -68,9 +68,10 @@ class OwnCopies:
         for figure in page.figures:
             found = describe_page(figure, canvases_for(*figure.shape[1::-1])[0])
             if returned := self._returned_in(figure, found, page.number):
-                reuses += returned.reuses(content, page.number, size, is_whole_page=False)
-        first = {(reuse.copy_id, reuse.page): reuse for reuse in reversed(reuses)}
-        self._installation.ledger.lineage.add(first.values())
+                placed = {(reuse.copy_id, reuse.page) for reuse in reuses}
+                more = returned.reuses(content, page.number, size, on_page=page.pixels)
+                reuses += [reuse for reuse in more if (reuse.copy_id, reuse.page) not in placed]
+        self._installation.ledger.lineage.add(reuses)
 
     def _returned_in(
         self, pixels: Pixels, features: Features, number: int

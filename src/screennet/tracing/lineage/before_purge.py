@@ -4,38 +4,26 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-import numpy as np
-
 from screennet.errors import InstallationError
 from screennet.imaging.arrays import Pixels
 from screennet.index.features import load_features
 from screennet.index.page_index import PageIndex
 from screennet.installation.ledger import PageRecord
-from screennet.installation.ledger.lineage import GRID, Reuse
+from screennet.installation.ledger.lineage import Reuse
 from screennet.installation.opening import Installation
 from screennet.installation.references import load_grey, load_image
 from screennet.runtime.progress import Progress, Tally
 from screennet.runtime.threads import in_parallel
-from screennet.tracing.lineage.cells import hull_of
+from screennet.tracing.lineage.any_part import proposals_for
 from screennet.tracing.lineage.figure import IN_THE_REFERENCE, Figure
 from screennet.tracing.lineage.landmarks import (
-    MIRRORED,
-    UPRIGHT,
-    Landmarks,
     landmarks_of_page,
-    landmarks_of_part,
 )
 from screennet.tracing.lineage.placing import placements
 from screennet.tracing.lineage.proposals import LaterLandmarks
 from screennet.tracing.lineage.returned import RETURNED_BOUND, ReturnedCopies
 
 PAGES_AT_ONCE = 20
-# No leak says which part to look for, so an excerpt of down to this share of a page is sought.
-LEAST_EXCERPT = 1 / 16
-# Landmarks that agree over less of a page than this are a phrase that both pages happen to have.
-LEAST_MATCHED = LEAST_EXCERPT / 2
-# A whole page is also sought mirrored, and stretched as far as a slide's change of format does.
-OTHER_SHAPES = MIRRORED, np.diag([1.35, 1]), np.diag([1, 1.35])
 # A page with fewer features is too plain to have landmarks, so it is traced as a leak would be.
 PLAIN_FEATURES = 100
 
@@ -75,8 +63,7 @@ class _Search:
         image = self._image_of(earlier, layer=0)
         if image is None:
             return []
-        proposals = self._landmarks.proposals(_sought(image, _aspect(earlier)))
-        proposals = [one for one in proposals if hull_of(one.points).mean() >= LEAST_MATCHED]
+        proposals = proposals_for(image, _aspect(earlier), self._landmarks)
         return [
             reuse
             for n, (later, later_image) in enumerate(self._pages)
@@ -109,12 +96,6 @@ class _Search:
         with suppress(InstallationError):  # purging is the remedy for a lost reference
             return load_grey(self._installation.store, page.references[layer])
         return None
-
-
-def _sought(image: Pixels, aspect: float) -> list[Landmarks]:
-    whole = np.ones((GRID, GRID), bool)
-    excerpts = landmarks_of_part(image, aspect, whole, [UPRIGHT], least_share=LEAST_EXCERPT)
-    return excerpts + landmarks_of_part(image, aspect, whole, OTHER_SHAPES)
 
 
 def _aspect(page: PageRecord) -> float:

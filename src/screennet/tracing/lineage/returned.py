@@ -5,7 +5,9 @@ from screennet.index.page_index import PageIndex
 from screennet.installation.ledger import Copy
 from screennet.installation.ledger.lineage import Placement, Reuse
 from screennet.installation.opening import Installation
+from screennet.installation.references import load_grey
 from screennet.tracing.examine import Examination, LeakImage
+from screennet.tracing.lineage.any_part import placements_on
 from screennet.tracing.lineage.known import placement_near
 from screennet.tracing.lineage.reading import scores_of
 from screennet.tracing.score import score_copies
@@ -29,26 +31,25 @@ class ReturnedCopies:
         """The highest first."""
 
     def reuses(
-        self, document: str, number: int, size: tuple[int, int], *, is_whole_page: bool = True
+        self, document: str, number: int, size: tuple[int, int], on_page: Pixels | None = None
     ) -> list[Reuse]:
-        """Return the lineage to record. The image is page `number` of `document`, or is on it."""
+        """Return the lineage to record. The image is page `number` of `document`, or `on_page`."""
         return [
-            Reuse(
-                *(score.copy.document, page, score.copy.id, document, number, *size),
-                self._placement_of(score.copy, page) if is_whole_page else None,
-            )
+            Reuse(score.copy.document, page, score.copy.id, document, number, *size, placement)
             for score in self.scores
-            for page in score.pages
             if score.copy.document != document
+            for page in score.pages
+            for placement in self._placements_of(score.copy, page, on_page) or [None]
         ]
 
-    def _placement_of(self, copy: Copy, number: int) -> Placement | None:
+    def _placements_of(self, copy: Copy, number: int, on_page: Pixels | None) -> list[Placement]:
         def score(seen: Seen) -> float:
             readings = [reading for reading in seen.readings if reading.place.page == number]
             return scores_of([copy], readings, self._installation).best
 
-        seen = max(self._seen, key=score)
-        if seen.is_mirrored:
-            return None
+        seen, store = max(self._seen, key=score), self._installation.store
         page = next(p for p in seen.pages if (p.document, p.number) == (copy.document, number))
-        return placement_near(seen.warp, page, self._pixels, seen.shown, self._installation.store)
+        if on_page is None and not seen.is_mirrored:
+            return [placement_near(seen.warp, page, self._pixels, seen.shown, store)]
+        later = self._pixels if on_page is None else on_page
+        return placements_on(later, load_grey(store, page.references[0]), page.width / page.height)

@@ -11,7 +11,7 @@ from screennet.installation.opening import Installation
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_grey
 from screennet.runtime.threads import in_parallel
-from screennet.tracing.lineage.before_purge import LEAST_EXCERPT
+from screennet.tracing.lineage.any_part import LEAST_EXCERPT
 from screennet.tracing.lineage.cells import centres, grown
 from screennet.tracing.lineage.figure import Figure
 from screennet.tracing.lineage.landmarks import (

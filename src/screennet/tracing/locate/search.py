@@ -156,9 +156,19 @@ class _Search:
                 if fit.correlation >= FOUND:
                     most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
                 if fit.correlation >= CERTAIN:
-                    settled.update(self._index.twins(entry))
+                    settled.update(self._settled_by(entry, shortlist))
                     rivals = max(rivals, int(is_firm))
         return shortlist
+
+    def _settled_by(self, entry: Entry, shortlist: Sequence[Entry]) -> set[Entry]:
+        """Return the twins for which an entry's reading stands. An older one is read as well.
+
+        A newer twin can be a copy that came back signed. Its reference then holds the first
+        holder's mark, which would cancel that mark in a leak of her own copy.
+        """
+        twins = set(self._index.twins(entry))
+        oldest = min([entry, *twins.intersection(shortlist)], key=lambda one: one.number)
+        return twins - {oldest}
 
     def _by_sliding(self, known: Sequence[Sighting], likely: Sequence[Entry]) -> None:
         """Add the other places, on any likely page, that show the same as the best fit."""
