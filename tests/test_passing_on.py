@@ -207,9 +207,15 @@ def test_a_signed_copy_is_screened_out_unless_it_is_passed_on(small, home, run):
     assert (reuse.document, reuse.later_document) == (digest_file(small), digest_file(source))
     assert named(out / "bob/signed.jpg") == ["bob"]
     assert named(out / "alice" / small.name) == ["alice"]
-    assert named(source) == [
-        "alice"
-    ]  # which fits the later page best, whose reference has her mark
+
+
+def test_a_screened_twin_that_holds_her_mark_does_not_cancel_it(tmp_path, photo):
+    alices = read(copy_of(save(text_page(1), tmp_path / "deed.png"), "alice"))
+    initialled = cv2.line(alices.copy(), (700, 1060), (730, 1070), (20, 30, 150), 2)
+    source = save(initialled, tmp_path / "initialled.png")
+    copy_of(source, "bob", pass_on=True)
+    [verdict] = screennet.trace(photo(initialled))  # it fits the later page best
+    assert [(copy.id, copy.score > 40) for copy in verdict.recipients] == [("alice", True)]
 
 
 def test_a_picture_that_is_screened_and_passed_on_is_recorded_with_its_place(small, home):

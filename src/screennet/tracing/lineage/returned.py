@@ -39,7 +39,7 @@ class ReturnedCopies:
             for score in self.scores
             if score.copy.document != document
             for page in score.pages
-            for placement in self._placements_of(score.copy, page, on_page) or [None]
+            for placement in self._placements_of(score.copy, page, on_page) or (None,)
         ]
 
     def _placements_of(self, copy: Copy, number: int, on_page: Pixels | None) -> list[Placement]:
