@@ -17,6 +17,8 @@ SCALES = np.geomspace(0.08, 0.6, 30)
 LEAST_CORRELATION = 0.7
 LEAST_FREQUENCIES = 300
 TAPER_PX = 17
+# A slanted photo is sharp and well aligned only in part, so blocks of it are measured too.
+BLOCKS_EACH_WAY, BLOCKS_THAT_AGREE = 3, 3
 _RINGS = 512
 
 
@@ -26,6 +28,17 @@ def least_figure_scale(seen: Pixels, page: Pixels, in_view: Pixels, cells: Pixel
     The size is in the figure's pixels for each canvas pixel. `seen` is the leak as it lies on the
     canvas image `page`.
     """
+    left, top, width, height = cv2.boundingRect(cells.astype(np.uint8))
+    in_blocks = []
+    for rows in np.array_split(np.arange(top, top + height), BLOCKS_EACH_WAY):
+        for columns in np.array_split(np.arange(left, left + width), BLOCKS_EACH_WAY):
+            block = np.zeros_like(cells)
+            block[np.ix_(rows, columns)] = True
+            in_blocks.append(_scale_in(seen, page, in_view, cells & block))
+    return max(_scale_in(seen, page, in_view, cells), sorted(in_blocks)[-BLOCKS_THAT_AGREE])
+
+
+def _scale_in(seen: Pixels, page: Pixels, in_view: Pixels, cells: Pixels) -> float:
     mask = cv2.resize(cells.astype(np.uint8), in_view.shape[::-1], interpolation=cv2.INTER_NEAREST)
     mask = cv2.erode(mask & in_view, np.ones((TAPER_PX, TAPER_PX)), borderValue=0)
     window = cv2.blur(mask.astype(np.float32), (TAPER_PX, TAPER_PX))
