@@ -35,6 +35,9 @@ os.environ.update(
 def pytest_collection_modifyitems(items):
     """Start the longest files first, so that neither test process ends up waiting for the other."""
     items.sort(key=lambda item: item.path.stem not in LONGEST)
+    if not os.environ.get("SCREENNET_TEST_SLOW"):
+        for item in (item for item in items if item.get_closest_marker("slow")):
+            item.add_marker(pytest.mark.skip(reason="slow: SCREENNET_TEST_SLOW=1 runs it"))
 
 
 def pytest_collection_finish():

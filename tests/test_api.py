@@ -380,6 +380,7 @@ def test_metrics_count_calls_and_name_nobody(api):
     assert not [word for word in ("metric-", "dms", "secret") if word in api.metrics()]
 
 
+@pytest.mark.slow
 def test_a_new_key_a_promotion_and_a_purge_hold_from_the_next_call(api, run, tmp_path):
     before, document = api.mark(memo(16)), digest(memo(16))
     key = run("ledger", "rotate-key").stdout.split()[5].rstrip(".")

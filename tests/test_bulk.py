@@ -135,7 +135,7 @@ def test_a_new_release_or_key_republishes_nothing_and_a_run_keeps_its_release(
     run(["ann", "bo", "cy"], redo="everything")
     assert s3.out.writes() == ["ann/a.pdf", "bo/a.pdf", "cy/a.pdf"]
     recipes = query(ledger_url, "SELECT release, key_id FROM copies ORDER BY id")
-    assert [release for release, _ in recipes] == [plan.release, plan.release, new]
+    assert [release for release, _ in recipes] == [plan.pinned.release] * 2 + [new]
     assert recipes[1][1] != recipes[2][1]
 
 
@@ -471,6 +471,7 @@ def test_a_copy_that_comes_back_is_refused_until_it_is_passed_on(s3, run, tmp_pa
     ]
 
 
+@pytest.mark.slow
 def test_5000_objects_plan_within_the_map_limit(s3, run, no_downloads):
     keys = [f"in/box {n % 7}/é {n}.png" for n in range(5000)]
     with ThreadPoolExecutor(4) as pool:

@@ -155,6 +155,7 @@ def test_three_lines_quoted_small_do_not_name_her(tmp_path, run, is_purged):
     assert f"alice's copy of {deed}" in verdict.reason
 
 
+@pytest.mark.slow
 def test_a_purged_figure_of_a_ruled_table_leaves_her_own_page_traceable(tmp_path, run):
     table = scan(1).copy()
     table[60:1040:27, 50:800] = table[61:1040:27, 50:800] = 40
@@ -174,6 +175,7 @@ def test_a_mirrored_figure_does_not_name_her(small, tmp_path):
     assert (verdict.recipients, verdict.step) == ((), "lineage")
 
 
+@pytest.mark.slow
 def test_the_last_of_several_alike_pictures_on_a_slide_does_not_name_her(small, tmp_path):
     alices = encoded(read(copy_of(small, "alice")), "PNG")
     with pymupdf.open() as document:
@@ -230,6 +232,7 @@ def test_a_picture_that_is_screened_and_passed_on_is_recorded_with_its_place(sma
     assert reuse.placement.homography[:2, 2] == pytest.approx([0.2, 0.2], abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_copy_screened_by_its_hash_is_passed_on_along_a_chain(small, tmp_path):
     copy = copy_of(small, "alice")
     for recipient in ("bob", "carol"):

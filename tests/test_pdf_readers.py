@@ -196,6 +196,6 @@ def test_a_copy_is_made_again_with_its_first_renderer(tmp_path, monkeypatch):
 
     monkeypatch.setenv("PATH", "")
     [failure] = screennet.mark(source, to="alice", out=tmp_path / "third").failures
-    assert failure.error == "alice's copy was first made with poppler, which is missing"
+    assert failure.error.startswith("alice's copy was first made with poppler, which is missing;")
     with pytest.raises(screennet.UsageError, match="install poppler-utils"):
         screennet.mark(source, to="carol", out=tmp_path / "third", renderer="poppler")

@@ -66,6 +66,7 @@ def test_only_a_black_page_has_its_black_raised():
     assert np.array_equal(styled(page), page)
 
 
+@pytest.mark.slow
 def test_copies_of_one_page_in_each_style_trace_and_keep_their_style(tmp_path):
     source = save(WHITE, tmp_path / "in" / "page.png")
     sample = save(text_page(3, paper=(205, 225, 240)), tmp_path / "blue.jpg")

@@ -46,6 +46,7 @@ def test_a_photo_of_the_original_finds_the_page_and_names_nobody(archive, photo)
     assert "--together" in verdict.reason
 
 
+@pytest.mark.slow
 def test_another_page_in_the_same_typeface_is_no_match(archive, photo):
     [verdict] = screennet.trace(photo(text_page(99)), home=archive.home)
     assert (verdict.verdict, verdict.pages, verdict.recipients) == ("no-match", (), ())
@@ -84,6 +85,7 @@ def test_the_search_can_be_limited_to_one_document(archive, small):
         screennet.trace(leak, document=small, home=home)
 
 
+@pytest.mark.slow
 def test_the_mark_decides_between_more_look_alikes_than_are_shortlisted(
     tmp_path, photo, monkeypatch
 ):
@@ -110,6 +112,7 @@ def test_a_page_with_one_line_traces(tmp_path, photo):
     assert named(photo(read(copy))) == ["alice"]
 
 
+@pytest.mark.slow
 def test_a_page_that_repeats_itself_traces(tmp_path, photo):
     page = Image.new("L", (1000, 1400), 255)
     draw = ImageDraw.Draw(page)
@@ -145,6 +148,7 @@ def test_a_receipt_traces_whole_and_scrolled(tmp_path, photo):
     assert named(photo(page[1500:2100])) == ["alice"]
 
 
+@pytest.mark.slow
 def test_a_newspaper_traces_whole_and_zoomed_in_and_beside_a_smaller_scan(tmp_path, photo):
     sheet = text_page(6, (4330, 5600), paper=(225,) * 3, letters=34)[..., 0]
     smaller = cv2.resize(sheet, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

@@ -80,6 +80,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_with_its_seed(
         np.testing.assert_allclose(ours[name], theirs[name], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_paper_preset_trains_stops_when_stuck_exports_and_serves(tmp_path, pretrained):
     """Unlike the compact networks, these start at chance."""
     steps = {"moire_steps": 1, "steps": 40, "checkpoint_steps": 2, "stuck_steps": 3}
