@@ -31,6 +31,7 @@ def mark():
     screennet.mark(sys.argv[1], to="alice", out=sys.argv[2])
 
 local.copyfile = halfway
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, it is inherited as ignored
 """
 
 
