@@ -12,10 +12,12 @@ import screennet
 from pages import copy_of, encoded, named, read, save, scan, text_page
 from screennet.camera import photograph, screenshot
 from screennet.imaging.pixels import resize
+from screennet.installation.ledger.lineage import GRID
 from screennet.installation.opening import Access, open_installation
 from screennet.marking import screening
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
+from screennet.tracing.lineage.slivers import Sliver
 
 REPORT = 1700, 2300
 
@@ -166,6 +168,14 @@ def test_a_purged_figure_of_a_ruled_table_leaves_her_own_page_traceable(tmp_path
     run("ledger", "purge", report, "--yes")
     assert [reuse.copy_id for reuse in reuses(None)] == [1]
     assert named(save(screenshot(alices), tmp_path / "screen.png")) == ["alice"]
+
+
+def test_a_small_part_is_not_found_in_other_type():
+    part = np.zeros((GRID, GRID), bool)
+    part[14:30, 14:30] = True
+    sliver = Sliver(resize(text_page(1, letters=30), (1200, 1600)), 0.77, part)
+    others = (resize(text_page(seed, letters=11), (1200, 1600)) for seed in range(2, 6))
+    assert [sliver.proposals(other, 0.77, 0.12) for other in others] == [[]] * 4
 
 
 def test_a_mirrored_figure_does_not_name_her(small, tmp_path):

@@ -30,8 +30,10 @@ PIECES_CHECKED = 16
 FINE_SIZES = SIZE_STEP ** np.linspace(-0.6, 0.6, 9)
 FINE_TURNS = (0, -1, 1, -2, 2)
 # The fewer a figure's pixels, the better other type can fit it by chance. So the correlation must
-# reach this number over the root of their count, within these limits.
-CHANCE_FIT, LEAST_CORRELATIONS = 27, (0.5, 0.8)
+# reach this number over the root of their count, within these limits. Large figures gave 0.69 or
+# more, and other type up to 0.56.
+CHANCE_FIT, LEAST_CORRELATIONS = 27, (0.6, 0.8)
+MOST_SQUEEZE = 0.8
 HOPELESS_CORRELATION = 0.2
 POLISHING = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3
 NOISE_LEVELS = 0.3
@@ -150,6 +152,8 @@ def _polished(drawn: Floats, detail: Floats, start: Floats) -> tuple[float, Floa
             drawn, detail, start[:2].astype(np.float32), cv2.MOTION_AFFINE, POLISHING, None, 1
         )
     except cv2.error:  # it did not converge
+        return 0, start
+    if np.linalg.svd(fit[:, :2], compute_uv=False).min() < MOST_SQUEEZE:  # onto a line of type
         return 0, start
     return correlation, np.vstack([fit, [0, 0, 1]])
 
