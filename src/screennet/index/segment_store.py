@@ -97,7 +97,7 @@ class SegmentStore:
 
         def draw(entry: tuple[Reference, list[PageRecord]]) -> tuple[float, Pixels]:
             reference, (page, *_) = entry
-            return page.width / page.height, thumbnail_of(load_image(self._store, reference))
+            return page.aspect, thumbnail_of(load_image(self._store, reference))
 
         with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
             drawn = dict(zip(plain, pool.map(draw, plain.values()), strict=True))

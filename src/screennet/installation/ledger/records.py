@@ -51,6 +51,11 @@ class PageRecord:
     height: int
     references: tuple[Reference, ...]
 
+    @property
+    def aspect(self) -> float:
+        """The page's own shape, which its canvases stretch."""
+        return self.width / self.height
+
 
 class DeliveryState(StrEnum):
     """What is known of a recorded file. Its copy traces in every state."""

@@ -55,7 +55,7 @@ class _Search:
         loaded = zip(pages, in_parallel(partial(self._image_of, layer=-1), pages), strict=True)
         self._pages = [(page, image) for page, image in loaded if image is not None]
         self._landmarks = LaterLandmarks(
-            in_parallel(lambda one: landmarks_of_page(one[1], _aspect(one[0])), self._pages),
+            in_parallel(lambda one: landmarks_of_page(one[1], one[0].aspect), self._pages),
             is_reused=True,
         )
 
@@ -63,7 +63,7 @@ class _Search:
         image = self._image_of(earlier, layer=0)
         if image is None:
             return []
-        proposals = proposals_for(image, _aspect(earlier), self._landmarks)
+        proposals = proposals_for(image, earlier.aspect, self._landmarks)
         return [
             reuse
             for n, (later, later_image) in enumerate(self._pages)
@@ -96,7 +96,3 @@ class _Search:
         with suppress(InstallationError):  # purging is the remedy for a lost reference
             return load_grey(self._installation.store, page.references[layer])
         return None
-
-
-def _aspect(page: PageRecord) -> float:
-    return page.width / page.height

@@ -43,7 +43,7 @@ def _sighting(evidence: LaterEvidence, leak: Leak, store: PrivateStore) -> Sight
     reference = later.references[0]
     entry, fit = Entry(0, reference, (later,), store), None
     if evidence.shows_surroundings:  # a small figure says too little about the far corners
-        fit = place_of(leak, entry.image(), reference.canvas, later.width / later.height)
+        fit = place_of(leak, entry.image(), reference.canvas, later.aspect)
     if fit is None or fit.correlation < FOUND:
         fit = Alignment(evidence.warp, 0.0)
     return Sighting(entry, leak, fit, is_likeliest=evidence.points_to_later)

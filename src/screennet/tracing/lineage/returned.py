@@ -52,4 +52,4 @@ class ReturnedCopies:
         if on_page is None and not seen.is_mirrored:
             return [placement_near(seen.warp, page, self._pixels, seen.shown, store)]
         later = self._pixels if on_page is None else on_page
-        return placements_on(later, load_grey(store, page.references[0]), page.width / page.height)
+        return placements_on(later, load_grey(store, page.references[0]), page.aspect)

@@ -71,7 +71,7 @@ class LaterSearch:
     def _on(self, later: PageRecord, parts: Sequence["_ShownPart"]) -> list[list[Figure]]:
         image = load_grey(self._store, later.references[-1])
         shrink = max(part.shrink_for(later) for part in parts)
-        landmarks = LaterLandmarks([landmarks_of_page(image, later.width / later.height, shrink)])
+        landmarks = LaterLandmarks([landmarks_of_page(image, later.aspect, shrink)])
         return [part.figures_on(later, image, landmarks) for part in parts]
 
 
@@ -81,14 +81,14 @@ class _ShownPart:
     def __init__(self, seen: Seen, page: PageRecord, store: PrivateStore) -> None:
         self._seen, self._page = seen, page
         self._image = load_grey(store, page.references[0])
-        aspect, shapes = page.width / page.height, _shapes(seen, page)
+        aspect, shapes = page.aspect, _shapes(seen, page)
         self._landmarks = landmarks_of_part(self._image, aspect, grown(seen.shown), shapes)
         self._sliver = Sliver(self._image, aspect, seen.shown)
 
     def figures_on(
         self, later: PageRecord, image: Pixels, landmarks: LaterLandmarks
     ) -> list[Figure]:
-        aspect = later.width / later.height
+        aspect = later.aspect
         proposals = self._sliver.proposals(image, aspect, self._least_scale_on(later))
         proposals += landmarks.proposals(self._landmarks)
         return [Figure(self._page, later, x) for x in placements(self._image, image, proposals)]

@@ -152,7 +152,7 @@ def _exhibit(
     boxes, leak = found or [], np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
     x, y, width, height = cv2.boundingRect(in_view)
     # A canvas stretches its page, which the pictures undo.
-    stretch = page.width / page.height * canvas.rows / canvas.columns
+    stretch = page.aspect * canvas.rows / canvas.columns
 
     def cut(image: Pixels, box: Box) -> bytes:
         part = image[max(box[1], 0) : box[3], max(box[0], 0) : box[2]]
