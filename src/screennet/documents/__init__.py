@@ -17,6 +17,7 @@ def open_document(
     *,
     password: str | None = None,
     keep_text: bool = True,
+    flatten: bool = True,
     renderer: str = PYMUPDF,
     only: Collection[int] = (),
     for_copies: bool = True,
@@ -27,7 +28,12 @@ def open_document(
     survives a parser's crash, and is not held to Pillow's own limit on pixels.
     """
     options = ReadOptions(
-        password=password, keep_text=keep_text, renderer=renderer, only=only, for_copies=for_copies
+        password=password,
+        keep_text=keep_text,
+        flatten=flatten,
+        renderer=renderer,
+        only=only,
+        for_copies=for_copies,
     )
     with closing(format_of(path).open(path, options)) as document:
         yield document

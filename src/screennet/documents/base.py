@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from screennet.documents.typeset import Typeset
 from screennet.errors import DocumentError, TooLargeError
 from screennet.imaging.arrays import Pixels
 
@@ -24,6 +25,8 @@ class ReadOptions:
     password: str | None
     keep_text: bool
     """Whether copies keep the text that can be searched and selected."""
+    flatten: bool
+    """Whether every page of a PDF's copy is one picture, even if it could stay text."""
     renderer: str
     only: Collection[int]
     """The numbers of the pages to read. If it is empty, all are read."""
@@ -43,6 +46,8 @@ class Page:
     """False for a PDF page of nothing but type and drawings."""
     figures: Sequence[Pixels] = ()
     """The pictures on a PDF page, from about 100 pixels a side, the largest first."""
+    typeset: Typeset | None = None
+    """If the page stays text, this writes its copies, and `packer` is not used."""
 
 
 @dataclass(frozen=True)

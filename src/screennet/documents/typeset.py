@@ -1,0 +1,64 @@
+"""A typeset page, as marking sees it: letters that can be moved, and pictures that can be changed.
+
+All places are in the pixels of the upright page, `Page.pixels`, measured from its top left corner.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from screennet.imaging.arrays import Floats, Pixels
+
+LEAST_LETTERS = 200
+"""Fewer letters that can move do not name a copy from a photo. Such a page needs a picture too."""
+MOST_SHIFT = 0.03
+"""No letter is moved by more than this many ems, either way."""
+MOST_STRETCH = 0.05
+"""No letter is made wider or narrower by more than this share."""
+
+
+@dataclass(frozen=True)
+class Letters:
+    """What can be moved on a page. In a joined script, a run of joined letters counts as one."""
+
+    boxes: Floats
+    """(n, 4): the left, top, right and bottom of each one's ink."""
+    ems: Floats
+    """(n, 2): the x and y of one em along its line, in the direction of a positive shift."""
+    most_shifts: Floats
+    """(n,): how many ems each may move, up to `MOST_SHIFT`. More would change the page's words."""
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+
+@dataclass(frozen=True)
+class Moves:
+    """What one copy does to each of a page's `Letters`."""
+
+    shifts: Floats
+    """(n,): in ems along the line. Each is from the letter's own place, so they do not add up."""
+    stretches: Floats | None = None
+    """(n,): how much wider each becomes along the line, as a share, about the middle of its ink."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A picture or chart that a copy stores as pixels. It holds nothing that the page hides."""
+
+    pixels: Pixels
+    to_page: Floats
+    """(2, 3): from the picture's pixels, measured from its top left corner, to the page's."""
+
+
+@dataclass(frozen=True)
+class Typeset:
+    """A page whose copies keep their text as text."""
+
+    letters: Letters
+    pictures: Sequence[Picture]
+    write: Callable[[Moves, Sequence[Pixels], Path], None]
+    """Packs one copy's page into a file, given a marked version of each picture.
+
+    It runs outside the reader process, and threads may share it.
+    """
