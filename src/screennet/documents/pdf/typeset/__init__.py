@@ -1,0 +1,1 @@
+"""Pages whose copies keep their text as text."""
