@@ -85,6 +85,7 @@ def test_a_photo_of_a_figure_names_the_later_copy_and_records_the_reuse(reused, 
     assert digest_file(report) in {one.later_document for one in reuses(home) if one.copy_id}
 
 
+@pytest.mark.slow
 def test_a_figure_of_a_tenth_does_not_name_her_and_says_why(reused):
     [verdict] = screennet.trace(reused.crops["tenth"])
     assert "alice" not in [copy.id for copy in verdict.recipients]
@@ -111,6 +112,7 @@ def test_she_is_named_for_a_photo_of_her_own_page(reused):
     assert ([copy.id for copy in verdict.recipients], verdict.reason) == (["alice"], None)
 
 
+@pytest.mark.slow
 def test_a_purge_of_the_later_documents_changes_neither(reused, run):
     for report in reused.reports.values():
         run("ledger", "purge", report, "--yes")
@@ -221,6 +223,7 @@ def test_a_signed_copy_is_screened_out_unless_it_is_passed_on(small, home, run):
     assert named(out / "alice" / small.name) == ["alice"]
 
 
+@pytest.mark.slow
 def test_a_screened_twin_that_holds_her_mark_does_not_cancel_it(tmp_path, photo):
     alices = read(copy_of(save(text_page(1), tmp_path / "deed.png"), "alice"))
     initialled = cv2.line(alices.copy(), (700, 1060), (730, 1070), (20, 30, 150), 2)
