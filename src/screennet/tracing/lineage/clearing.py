@@ -1,6 +1,6 @@
 """Deciding which of the copies whose marks are in a leak may be named for it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,13 +39,19 @@ class Cleared:
     """The copies whose marks are in the leak, but may have come through these later pages."""
 
 
-def clear(examination: Examination, scores: Scores, installation: Installation) -> Cleared:
+def clear(
+    examination: Examination,
+    scores: Scores,
+    installation: Installation,
+    hashes: Collection[str] = (),
+) -> Cleared:
     """Check each copy that passes against all later pages, whatever the hints were.
 
     A later page that could have given the leak is added to the examination, so its copies are
-    scored and checked in turn.
+    scored and checked in turn. `hashes` are of the leak's files. A copy's own file needs no check.
     """
-    clearing, checked, passed_on = _Clearing(examination, installation), set(), {}
+    clearing, passed_on = _Clearing(examination, installation), {}
+    checked = {one.copy for file in hashes for one in installation.ledger.publications_of(file)}
     while waiting := [s.copy for s in scores.within(NAMING_BOUND) if s.copy not in checked]:
         # The oldest goes first, because the search of its later pages serves the newer copies too.
         for copy in sorted(waiting, key=lambda copy: copy.id):
