@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from stack import processes
-from stack.processes import HOST, Process, find, free_port, need
+from stack.processes import HOST, ROOT, Process, find, free_port, need
 from stack.services import USER, S3Server
 
 
@@ -25,7 +25,7 @@ class Moto(S3Server):
 
     def __init__(self, folder):
         port, self.password = free_port(), secrets.token_hex(8)
-        command = [sys.executable, "-m", "moto.server", "-H", HOST, "-p", str(port)]
+        command = [sys.executable, ROOT / "tests/run_moto.py", "-H", HOST, "-p", str(port)]
         super().__init__(command, folder / "moto.log", port=port)
 
 
@@ -44,7 +44,8 @@ class PgBouncer(Process):
         ]
         (folder / "pgbouncer.ini").write_text("\n".join(settings))
         command = [need("pgbouncer"), folder / "pgbouncer.ini"]
-        super().__init__(command, folder / "pgbouncer.log", port=port, stop_signal=signal.SIGQUIT)
+        # It has nothing to save, and its versions disagree on which signal stops it at once.
+        super().__init__(command, folder / "pgbouncer.log", port=port, stop_signal=signal.SIGKILL)
 
     def before(self, url):
         """Return the URL that reaches the same database through the pooler."""
