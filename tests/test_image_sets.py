@@ -16,8 +16,6 @@ from screennet.documents.images.boxes import box
 from screennet.documents.images.mpo import join_jpegs
 from screennet.errors import DocumentError
 
-pillow_heif.register_heif_opener()  # so that these tests can write and open HEIC files
-
 FIRST, SECOND = (scan(seed, (300, 380), letters=12) for seed in (1, 2))
 QUICK = {"enc_params": {"preset": "ultrafast"}, "speed": 10}
 KINDS = {"a.jpg": "MPO", "a.heic": "HEIF", "a.gif": "GIF", "a.png": "PNG", "a.webp": "WEBP"}

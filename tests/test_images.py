@@ -18,8 +18,6 @@ from screennet.documents.images.metadata import Metadata
 from screennet.errors import DocumentError
 from screennet.runtime.digests import digest_file
 
-pillow_heif.register_heif_opener()  # so that these tests can write and open HEIC files
-
 PAGE = scan(1, (420, 540), letters=12)
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 

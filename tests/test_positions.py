@@ -1,7 +1,6 @@
 """Where a photo was taken stays out of its copies."""
 
 import numpy as np
-import pillow_heif
 import pytest
 import tifffile
 from PIL import ExifTags, Image, PngImagePlugin
@@ -10,8 +9,6 @@ from pages import repacked, save, scan
 from screennet.documents.images.boxes import box
 from screennet.documents.images.metadata import Metadata
 from screennet.documents.images.positions import has_position
-
-pillow_heif.register_heif_opener()  # so that these tests can write and open HEIC files
 
 PAGE = scan(1, (200, 160), letters=12)
 # Each form of the position has the digits 8577.
