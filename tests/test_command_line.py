@@ -4,7 +4,9 @@ import pty
 import subprocess
 import sys
 
-from pages import files_in, save, scan
+import numpy as np
+
+from pages import files_in, save
 from screennet.runtime.digests import digest_file
 
 COMMAND = [sys.executable, "-m", "screennet"]
@@ -57,7 +59,8 @@ def test_mark_exits_2_when_it_cannot_start(small, tmp_path, home):
 def test_trace_prints_a_line_for_each_leak_and_exits_by_the_worst(archive, tmp_path, monkeypatch):
     monkeypatch.setenv("SCREENNET_HOME", str(archive.home))
     copy, source = archive.copy("bob", "scan.jpg"), archive.source("scan.jpg")
-    stranger = save(scan(77, (300, 400)), tmp_path / "stranger.png")
+    # Unlike a page of other type, this takes no long search to rule out.
+    stranger = save(np.full((400, 300), 200, np.uint8), tmp_path / "stranger.png")
     done = run("trace", copy, source, stranger, tmp_path / "absent.jpg", "--json")
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 2

@@ -161,6 +161,7 @@ def test_grey_stays_grey_in_a_palette_or_in_three_channels(tmp_path):
     assert not np.ptp(styled(np.asarray(grey)), axis=2).any()
 
 
+@pytest.mark.slow
 def test_a_fax_traces_whether_or_not_the_viewer_squares_its_pixels(tmp_path, photo):
     page = text_page(1, (1728, 2244), letters=40)[..., 0]
     fax = Image.fromarray(cv2.resize(page, (1728, 1078), interpolation=cv2.INTER_AREA) > 150)
@@ -171,7 +172,7 @@ def test_a_fax_traces_whether_or_not_the_viewer_squares_its_pixels(tmp_path, pho
     assert named(photo(shown)) == named(copy) == ["alice"]
 
 
-@pytest.mark.parametrize("quality", [40, 75, 100])
+@pytest.mark.parametrize("quality", [40, pytest.param(75, marks=pytest.mark.slow), 100])
 def test_a_copy_of_a_jpeg_grows_by_at_most_half(tmp_path, quality):
     page = text_page(1, (850, 1100)).copy()
     page[450:] = 255
@@ -345,6 +346,7 @@ def test_a_tiff_damaged_in_the_middle_is_refused_in_one_line(tmp_path, capfd):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.slow
 def test_real_files_in_awkward_formats_trace(corpus, tmp_path):
     names = ["jpeg-cmyk.jpg", "jpeg-exif-rotated-6.jpg", "png-grey16.png", "tiff-g4.tif"]
     sources = [

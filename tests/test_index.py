@@ -125,6 +125,7 @@ def test_threads_can_read_features_and_segments_while_garbage_is_collected(tmp_p
         gc.callbacks.pop()
 
 
+@pytest.mark.slow
 def test_a_process_that_stays_reads_only_new_pages_and_forgets_purged_ones(mark, monkeypatch, run):
     monkeypatch.setattr(segment_store, "SIZES", (128, 1024, 8192))
     monkeypatch.setattr(segment_store, "MOST_PARTS", 2)

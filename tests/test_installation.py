@@ -109,7 +109,15 @@ def test_the_shipped_release_is_under_15_mb():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
 
 
-@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3", "format-4"])
+@pytest.mark.parametrize(
+    "version",
+    [
+        "format-1",
+        pytest.param("format-2", marks=pytest.mark.slow),
+        pytest.param("format-3", marks=pytest.mark.slow),
+        "format-4",
+    ],
+)
 def test_what_an_earlier_version_stored_still_traces_and_marks(version, tmp_path, home):
     shutil.copytree(FROZEN / version / "home", home)
     assert named(FROZEN / version / "copy.jpg") == ["Zoë"]

@@ -171,6 +171,7 @@ def test_a_purge_asks_first(run, source, home, answer):
     assert len(references_in(home)) == 1
 
 
+@pytest.mark.slow
 def test_a_purge_keeps_the_record_and_pages_that_others_share(run, source, home, tmp_path):
     with pymupdf.open(stream=memo(1)) as longer, pymupdf.open(stream=memo(2)) as second:
         longer.insert_pdf(second)

@@ -247,17 +247,21 @@ RESAVED = {
     "pdf": on_a_pdf_page,
     "photo.jpg": photograph,
 }
+COMMONEST = {"jpg", "cropped.png", "pdf"}
 
 
-def test_our_own_copy_is_refused_however_it_was_saved(tmp_path):
+@pytest.mark.parametrize(
+    "ways", [COMMONEST, pytest.param(RESAVED.keys() - COMMONEST, marks=pytest.mark.slow)]
+)
+def test_our_own_copy_is_refused_however_it_was_saved(tmp_path, ways):
     source = save(text_page(1), tmp_path / "in" / "deed.png")
     copy, returned = copy_of(source, "alice"), tmp_path / "returned"
     returned.mkdir()
     shutil.copy(copy, returned / "same.png")
-    for name, resave in RESAVED.items():
-        (returned / f"again.{name}").write_bytes(resave(read(copy)))
+    for name in ways:
+        (returned / f"again.{name}").write_bytes(RESAVED[name](read(copy)))
     result = screennet.mark(returned, to="bob", out=tmp_path / "second")
-    assert (result.copies, len(result.failures)) == ((), len(RESAVED) + 1)
+    assert (result.copies, len(result.failures)) == ((), len(ways) + 1)
     assert all(f"issued to alice; mark its original, {source}" in f.error for f in result.failures)
 
 

@@ -158,6 +158,7 @@ def test_a_wrong_request_fails_at_once(pipeline, docs, out, slip):
     assert max(task["try_number"] for task in pipeline.airflow.tasks(run)) == 1
 
 
+@pytest.mark.slow
 def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, out):
     airflow, names = pipeline.airflow, [f"{n:02}.pdf" for n in range(30)]
     for seed, name in enumerate(names):
@@ -217,6 +218,7 @@ def test_the_connection_tests_itself_and_its_type_is_registered(pipeline):
     assert answer == {"status": True, "message": "Version 1 answered."}
 
 
+@pytest.mark.slow
 def test_retraining_waits_for_approval_and_promotes_under_a_run_that_keeps_its_release(
     pipeline, docs, out, pretrained
 ):

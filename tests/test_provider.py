@@ -115,6 +115,7 @@ def test_a_plugins_folder_does_not_run_the_packages_files_as_modules(airflow):
     assert found.splitlines()[-1] == "{} []"
 
 
+@pytest.mark.slow
 def test_a_worker_without_the_key_fails_and_makes_none(airflow, tmp_path, home):
     log = airflow.mark_one(tmp_path, AIRFLOW_VAR_SCREENNET_SECRET_KEY="")
     assert "STATE failed" in log

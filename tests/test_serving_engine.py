@@ -534,6 +534,7 @@ def test_the_engines_messages_are_parts_of_the_published_ones(ours, published):
     compare(ours.DESCRIPTOR, published.DESCRIPTOR)
 
 
+@pytest.mark.slow
 def test_the_api_marks_through_a_server_and_outlives_its_outage(versions, monkeypatch, tmp_path):
     calls, listener = spy_on_predict(monkeypatch), Listener(port=free_port())
     env = {"SCREENNET_SERVING": listener.address(listener.port), "SCREENNET_SERVING_TIMEOUT": "3"}
