@@ -11,7 +11,7 @@ import numpy as np
 
 from screennet.documents import open_document
 from screennet.installation.opening import Access, open_installation
-from screennet.marking.embedding import pixels_of_copy, stylist_for
+from screennet.marking.embedding import draft_of_copy, stylist_for
 from screennet.marking.style.stylist import WHITE_MEDIAN
 from screennet.marks.compose import prepare
 from screennet.marks.schemes import PAPER_ONLY
@@ -33,11 +33,12 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
                         "white pages" if np.median(page.pixels) >= WHITE_MEDIAN else "other scans"
                     )
                     for copy in copies:
-                        marked = pixels_of_copy(styled, page.number, copy, installation)
+                        marked = draft_of_copy(styled, page.number, copy, installation).pixels()
                         rows["Against the styled page"].append(cv2.PSNR(marked, styled.pixels))
                         plain = replace(copy, recipe=replace(copy.recipe, scheme=PAPER_ONLY))
                         alone = cv2.PSNR(
-                            pixels_of_copy(styled, page.number, plain, installation), styled.pixels
+                            draft_of_copy(styled, page.number, plain, installation).pixels(),
+                            styled.pixels,
                         )
                         rows["The same with `--no-ink`"].append(alone)
                         rows[f"Against the original, {kind}"].append(cv2.PSNR(marked, page.pixels))

@@ -47,6 +47,11 @@ PARAMS = {
         "Keep a PDF's searchable text.",
         type="boolean",
     ),
+    "flatten": Param(
+        config.flag("flatten", MarkOptions.flatten),
+        "Make every page of a PDF a picture, even a typeset one.",
+        type="boolean",
+    ),
     "ink": Param(
         config.flag("ink", MarkOptions.ink),
         "Add the ink mark beside the paper mark.",

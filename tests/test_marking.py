@@ -16,7 +16,7 @@ from PIL import Image
 import screennet
 from pages import copy_of, encoded, files_in, memo, named, read, save, scan, text_page
 from screennet.camera import photograph
-from screennet.marking import pages
+from screennet.marking import pages, prepared
 from screennet.runtime.digests import digest_file
 from screennet.storage import local
 from servers import query
@@ -166,8 +166,8 @@ def test_a_source_that_changes_midway_is_not_published(small, tmp_path):
 
 
 def test_page_work_is_done_once_for_all_recipients(small, tmp_path, monkeypatch):
-    calls, prepare = [], pages.prepare
-    monkeypatch.setattr(pages, "prepare", lambda *given: calls.append(1) or prepare(*given))
+    calls, prepare = [], prepared.prepare
+    monkeypatch.setattr(prepared, "prepare", lambda *given: calls.append(1) or prepare(*given))
     assert len(screennet.mark(small, to=list("abcd"), out=tmp_path / "out").copies) == 4
     assert len(calls) == 1
 

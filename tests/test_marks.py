@@ -37,6 +37,7 @@ class Patches:
 
     word_bits = 100
     reads_with_networks = False
+    moves_letters = False
 
     def __init__(self, label="patches"):
         self.label = label

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 import screennet
 from pages import named, pages_of, read, save, text_page
 from screennet.camera import screenshot
-from screennet.index import array_files as npy
+from screennet.imaging import array_files as npy
 from screennet.index import segment_store as segment_store
 from screennet.index.segment import Segment
 from screennet.installation.opening import Access, open_installation

@@ -7,6 +7,7 @@ _MARKING_PARAMS = (
     "out",
     "recipients_file",
     "keep_text",
+    "flatten",
     "ink",
     "style",
     "strength",

@@ -25,6 +25,7 @@ def mark(
     recipients: Location | None = None,
     password: str | None = None,
     keep_text: bool = MarkOptions.keep_text,
+    flatten: bool = MarkOptions.flatten,
     ink: bool = MarkOptions.ink,
     style: Location = MarkOptions.style,
     strength: float = MarkOptions.strength,
@@ -37,9 +38,10 @@ def mark(
 
     Locations are paths or `s3://` URLs. Recipients are the ids in `to` and those in the file
     `recipients`. `style` is "paper", "aged", "none" or a picture of paper, and `renderer`
-    "pymupdf" or "poppler". `pass_on` marks a copy that came back, and records its lineage. `home`
-    names a whole installation, in place of the environment's. A document that cannot be marked is
-    listed in `failures`; a run that cannot start raises `ScreenNetError`.
+    "pymupdf" or "poppler". `flatten` makes every page of a PDF a picture. `pass_on` marks a copy
+    that came back, and records its lineage. `home` names a whole installation, in place of the
+    environment's. A document that cannot be marked is listed in `failures`; a run that cannot
+    start raises `ScreenNetError`.
     """
     _start_reader()
     from screennet.installation.opening import Access, open_installation
@@ -57,6 +59,7 @@ def mark(
 
     options = MarkOptions(
         keep_text=keep_text,
+        flatten=flatten,
         ink=ink,
         style=os.fspath(style),
         strength=strength,

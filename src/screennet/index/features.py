@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 import cv2
 import numpy as np
 
+from screennet.imaging import array_files as npy
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, halved, resize
-from screennet.index import array_files as npy
 from screennet.installation.ledger import Reference
 from screennet.installation.private_store import PrivateStore
 from screennet.marks.canvas import Canvas

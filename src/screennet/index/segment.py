@@ -8,8 +8,8 @@ from pathlib import Path
 import faiss
 import numpy as np
 
+from screennet.imaging import array_files as npy
 from screennet.imaging.arrays import Floats, Pixels
-from screennet.index import array_files as npy
 from screennet.index.features import FEATURES_PER_TILE, SIGNATURE_BITS, Features
 from screennet.index.thumbnails import PLAIN_FEATURES, SIDE
 

@@ -6,9 +6,10 @@ import numpy as np
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import is_neutral, resize
 from screennet.imaging.tiles import CELLS, TILE
-from screennet.installation.ledger import Reference
+from screennet.installation.ledger import PageRecord, Reference
 from screennet.installation.private_store import PrivateStore
 from screennet.marks.compose import Layer
+from screennet.marks.typesetting import Typesetting
 
 # At this quality the error in the mark's band is a tenth of the mark, in a quarter of PNG's space.
 JPEG_QUALITY = 93
@@ -36,6 +37,10 @@ def load_image(store: PrivateStore, reference: Reference) -> Pixels:
 def load_grey(store: PrivateStore, reference: Reference) -> Pixels:
     content = np.frombuffer(store.get(reference.image), np.uint8)
     return np.asarray(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))
+
+
+def load_typesetting(store: PrivateStore, page: PageRecord) -> Typesetting | None:
+    return Typesetting.from_bytes(store.get(page.typesetting)) if page.typesetting else None
 
 
 def differ_only_by_rounding(first: bytes, second: bytes) -> bool:

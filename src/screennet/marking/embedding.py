@@ -1,11 +1,10 @@
-"""From a copy's recipe to the pixels of one of its pages."""
+"""From a copy's recipe to one of its pages."""
 
-from screennet.imaging.arrays import Pixels
 from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.opening import Installation
 from screennet.marking.style.choice import sample_for
 from screennet.marking.style.stylist import Stylist
-from screennet.marks.compose import StyledPage
+from screennet.marks.compose import Draft, StyledPage
 from screennet.marks.embedding import embed_marks
 from screennet.marks.words import PageWords
 
@@ -15,9 +14,7 @@ def stylist_for(recipe: Recipe, installation: Installation) -> Stylist:
     return Stylist(sample, installation.engines[recipe.release].stylize)
 
 
-def pixels_of_copy(
-    styled: StyledPage, number: int, copy: Copy, installation: Installation
-) -> Pixels:
+def draft_of_copy(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Draft:
     """Derive a copy's words for one page, and return the page with them encoded in it."""
     recipe = copy.recipe
     key, engine = installation.keys[recipe.key_id], installation.engines[recipe.release]

@@ -7,7 +7,7 @@ recorded, and each copy is assembled and handed to the caller's `deliver`.
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -16,8 +16,9 @@ from typing import TypeVar
 from screennet.documents import Document
 from screennet.documents.base import Note
 from screennet.documents.isolation.document import open_isolated
+from screennet.documents.renderers import RENDERERS
 from screennet.errors import SourceChangedError
-from screennet.installation.ledger import Copy
+from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.opening import Installation
 from screennet.installation.promotions import seconds_to_load
 from screennet.marking.observer import Blocked, Observer
@@ -28,6 +29,7 @@ from screennet.marking.pinned import Pinned
 from screennet.marking.recipes import reserve_copies, unmet_options, why_impossible
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.screening import OwnCopies
+from screennet.marks.schemes import has_letters
 from screennet.runtime.digests import digest_file
 from screennet.runtime.leftovers import scratch_folder
 from screennet.runtime.threads import in_parallel
@@ -70,6 +72,18 @@ class _OpenAs:
 
     renderer: str
     keeps_text: bool
+    flatten: bool
+    keeps_tags: bool
+
+    @classmethod
+    def of(cls, recipe: Recipe, may_keep_text: bool) -> "_OpenAs":
+        has_text = may_keep_text and recipe.keeps_text
+        return cls(
+            renderer=recipe.renderer,
+            keeps_text=has_text,
+            flatten=recipe.flatten or not has_text,
+            keeps_tags=has_letters(recipe.scheme),
+        )
 
 
 @dataclass(frozen=True)
@@ -119,10 +133,17 @@ class CopyMaker:
         """
         keep_text = self.options.keep_text
         keeps_text = {r: keep_text and r not in without_text for r in recipients}
-        as_asked = _OpenAs(renderer=self.options.renderer, keeps_text=keep_text)
+        as_asked = _OpenAs(
+            renderer=self.options.renderer,
+            keeps_text=keep_text,
+            flatten=self.options.flattens,
+            keeps_tags=True,
+        )
         with self._open(original, as_asked) as document:
             groups = self._reserve(original, document, keeps_text, observer.copy_blocked)
-            as_opened = _OpenAs(renderer=document.renderer, keeps_text=keep_text)
+            as_opened = replace(as_asked, renderer=document.renderer)
+            if document.renderer not in RENDERERS:  # an image file has no letters and no tags
+                as_opened = replace(as_opened, flatten=True, keeps_tags=False)
             if group := groups.pop(as_opened, None):
                 self._issue_group(original, document, group, deliver, observer)
         for group in groups.values():  # their recipes were fixed earlier, under other options
@@ -159,6 +180,8 @@ class CopyMaker:
             self.installation.settings.stall_seconds,
             password=self._password,
             keep_text=open_as.keeps_text,
+            flatten=open_as.flatten,
+            keep_tags=open_as.keeps_tags,
             renderer=open_as.renderer,
             only=original.pages,
         )
@@ -184,8 +207,7 @@ class CopyMaker:
             if cause := why_impossible(copy):
                 report_blocked(Blocked(recipient, cause))
             else:
-                has_text = keeps_text[recipient] and copy.recipe.keeps_text
-                alike[_OpenAs(renderer=copy.recipe.renderer, keeps_text=has_text)][recipient] = copy
+                alike[_OpenAs.of(copy.recipe, keeps_text[recipient])][recipient] = copy
         return {open_as: _Group(open_as, copies) for open_as, copies in alike.items()}
 
 

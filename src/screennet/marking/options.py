@@ -22,6 +22,8 @@ class MarkOptions:
 
     keep_text: bool = True
     """Whether a PDF's copy keeps the searchable text."""
+    flatten: bool = False
+    """Whether every page of a PDF becomes one picture, even a typeset one."""
     ink: bool = True
     """Whether the ink mark is added to the paper mark."""
     style: str = "paper"
@@ -31,6 +33,11 @@ class MarkOptions:
     """What draws a PDF's pages."""
     pass_on: bool = False
     """Whether to mark a copy that came back, and record its lineage."""
+
+    @property
+    def flattens(self) -> bool:
+        """Dropping the text and giving the paper a look of its own also need a picture."""
+        return self.flatten or not self.keep_text or self.style not in ("paper", "none")
 
     @classmethod
     def take_from(cls, values: dict[str, Any]) -> Self:

@@ -37,9 +37,11 @@ class DraftReferences:
         keeps the references from that run.
         """
         images = [save_image(self.files, layer) for layer in styled.layers]
+        typesetting = self.files.put(styled.typesetting.to_bytes()) if styled.typesetting else None
         for record in self._earlier[number]:
+            is_alike = (record.width, record.height) == styled.size
             with suppress(InstallationError):  # a lost file is made again
-                if (record.width, record.height) == styled.size and self._reuse(record, images):
+                if is_alike and record.typesetting == typesetting and self._reuse(record, images):
                     return record
         canvases = [layer.canvas for layer in styled.layers]
         features = [
@@ -47,7 +49,7 @@ class DraftReferences:
             for found in map(for_reference, find_features(), canvases)
         ]
         references = tuple(map(Reference, canvases, images, features))
-        return PageRecord(self._document, number, *styled.size, references)
+        return PageRecord(self._document, number, *styled.size, references, typesetting)
 
     def _reuse(self, record: PageRecord, images: Sequence[str]) -> bool:
         """Fetch an earlier record's files if it has these images, but for an engine's rounding."""
@@ -67,8 +69,7 @@ def record_references(
     installation: Installation, pages: Sequence[PageRecord], drafts: PrivateStore
 ) -> None:
     """Copy the pages' references from `drafts` into the store, and enter them in the ledger."""
-    references = [reference for page in pages for reference in page.references]
-    addresses = {address for one in references for address in (one.image, one.features)}
+    addresses = {address for page in pages for address in page.files}
 
     def store_files() -> None:
         with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:  # these wait for a disk or S3

@@ -19,12 +19,12 @@ from screennet.index.features import Features, describe_page, load_features
 from screennet.installation.ledger import Copy, PageRecord, Recipe
 from screennet.installation.opening import Installation
 from screennet.installation.private_store import PrivateStore
-from screennet.marking.embedding import pixels_of_copy, stylist_for
+from screennet.marking.embedding import draft_of_copy, stylist_for
 from screennet.marking.page_checks import check_shape, warning_for
 from screennet.marking.page_references import DraftReferences
+from screennet.marking.prepared import prepare_page
 from screennet.marking.screening import OwnCopies
 from screennet.marks.canvas import canvases_for
-from screennet.marks.compose import prepare
 from screennet.runtime.threads import in_parallel
 
 # A page with more pixels takes gigabytes, so a process holds one such page, and one copy of it.
@@ -103,14 +103,12 @@ class PageMarker:
         self, recipe: Recipe, page: Page, find_features: Callable[[], list[Features]]
     ) -> PageRecord:
         """Do the work that a recipe's copies share once, and then write the page for each."""
-        stylist = self._stylists[recipe]
-        styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
-        record = self._references.add(page.number, styled, find_features)
-        compress = page.packer(styled.cell_px)
+        prepared = prepare_page(page, self._stylists[recipe])
+        record = self._references.add(page.number, prepared.reference, find_features)
 
         def write_page(copy: Copy) -> None:
-            pixels = pixels_of_copy(styled, page.number, copy, self._installation)
-            compress(pixels, _page_file(self._scratch, copy, page.number))
+            draft = draft_of_copy(prepared.to_mark, page.number, copy, self._installation)
+            prepared.write(draft, _page_file(self._scratch, copy, page.number))
             self._count_page()
 
         in_parallel(write_page, self._by_recipe[recipe], most=self._most_threads)

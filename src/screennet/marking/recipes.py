@@ -8,11 +8,7 @@ from screennet.installation.opening import Installation
 from screennet.marking.options import MarkOptions
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.style.choice import is_known
-from screennet.marks.schemes import PAPER_AND_INK, PAPER_ONLY
-
-
-def scheme_for(options: MarkOptions) -> int:
-    return PAPER_AND_INK if options.ink else PAPER_ONLY
+from screennet.marks.schemes import has_ink, scheme_for_new_copy
 
 
 def reserve_copies(
@@ -29,6 +25,7 @@ def reserve_copies(
     `renderer` is what really draws the document. Unless that is a PDF, it is not the option's.
     """
     copies: dict[str, Copy] = {}
+    is_pdf = renderer in RENDERERS
     for with_text in set(keeps_text.values()):
         names = {r.id: r.name for r, keeps in keeps_text.items() if keeps == with_text}
         recipe = Recipe(
@@ -37,8 +34,9 @@ def reserve_copies(
             style=options.style,
             strength=options.strength,
             renderer=renderer,
-            scheme=scheme_for(options),
+            scheme=scheme_for_new_copy(is_pdf=is_pdf, ink=options.ink),
             keeps_text=with_text,
+            flatten=options.flattens or not (is_pdf and with_text),
         )
         copies |= installation.ledger.reserve(document, names, recipe)
     return {recipient: copies[recipient.id] for recipient in keeps_text}
@@ -62,10 +60,12 @@ def unmet_options(copy: Copy, options: MarkOptions, *, has_text: bool) -> Iterat
     recipe = copy.recipe
     is_pdf = recipe.renderer in RENDERERS
     ink = "without the ink mark" if options.ink else "with the ink mark"
+    pages = "with its pages as pictures" if recipe.flatten else "with its pages as text"
     for differs, how in (
         (recipe.strength != options.strength, f"at strength {recipe.strength:g}"),
         (recipe.style != options.style, "in another style"),
-        (recipe.scheme != scheme_for(options), ink),
+        (has_ink(recipe.scheme) != options.ink, ink),
+        (is_pdf and has_text and recipe.flatten != options.flattens, pages),
         (is_pdf and recipe.renderer != options.renderer, f"with {recipe.renderer}"),
     ):
         if differs:

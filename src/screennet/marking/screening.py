@@ -59,7 +59,7 @@ class OwnCopies:
 
     def screen_page(self, content: str, page: Page, features: Features) -> None:
         """Trace the page, and each picture on it, if a quick search finds a marked page there."""
-        if not page.has_images or not len(self.index):  # a copy's pages are images
+        if not len(self.index):
             return
         size = page.pixels.shape[1], page.pixels.shape[0]
         reuses = []

@@ -1,19 +1,22 @@
 """One page, prepared once, and the draft of it that the marks change for each copy."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
 import cv2
 import numpy as np
 
+from screennet.documents.typeset import Moves, Picture
 from screennet.engines import Engine
 from screennet.errors import UsageError
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.enlarge import Enlarged, bands_of
 from screennet.imaging.tiles import CELLS
 from screennet.marks.canvas import Canvas, canvases_for
+from screennet.marks.pictures import changed
+from screennet.marks.typesetting import Typesetting
 
 T = TypeVar("T")
 
@@ -36,6 +39,8 @@ class StyledPage:
 
     pixels: Pixels
     layers: tuple[Layer, ...]
+    typesetting: Typesetting | None = None
+    """If the page stays text. Its pixels are then only its pictures, on white."""
     _computed: dict[object, object] = field(default_factory=dict)
     _computing: threading.Lock = field(default_factory=threading.Lock)
 
@@ -48,6 +53,14 @@ class StyledPage:
         """The side of the mark's smallest cell, in page pixels."""
         finest = self.layers[-1].canvas
         return min(self.size[0] / finest.columns, self.size[1] / finest.rows) / CELLS
+
+    def marked_tiles(self, layer: Layer) -> Pixels:
+        """Say which of a layer's tiles a copy holds any pixels of."""
+        if not self.typesetting:
+            return np.ones(layer.canvas.tiles, bool)
+        rows, columns = layer.canvas.rows, layer.canvas.columns
+        cells = self.typesetting.picture_mask((columns * CELLS, rows * CELLS))
+        return np.asarray(cells.reshape(rows, CELLS, columns, CELLS).any(axis=(1, 3)).ravel())
 
     def computed_once(self, compute: Callable[["StyledPage"], T]) -> T:
         """Return `compute(self)`. It runs for the first copy that asks, and the others share it."""
@@ -63,12 +76,12 @@ def check_strength(strength: float) -> None:
         raise UsageError(f"the strength must be from {LEAST_STRENGTH} to {MOST_STRENGTH}")
 
 
-def prepare(styled: Pixels) -> StyledPage:
+def prepare(styled: Pixels, typesetting: Typesetting | None = None) -> StyledPage:
     layers = []
     for canvas in canvases_for(styled.shape[1], styled.shape[0]):
         image = canvas.draw(styled)
         layers.append(Layer(canvas, image, canvas.cut(image)))
-    return StyledPage(styled, tuple(layers))
+    return StyledPage(styled, tuple(layers), typesetting)
 
 
 @dataclass(frozen=True)
@@ -100,16 +113,29 @@ class Draft:
     engine: Engine
     strength: float
     changes: list[Change] = field(default_factory=list)
+    moves: list[Moves] = field(default_factory=list)
+    """Of a typeset page's letters."""
+
+    def change_in(self, rows: slice) -> Floats:
+        """Sum the changes to a band of rows, so that they are rounded only once."""
+        first, *others = self.changes
+        band = first.in_band(rows)
+        for change in others:
+            change.add_to(band, rows)
+        return band
+
+    def pictures(self, unmarked: Sequence[Picture]) -> list[Pixels]:
+        """Return a typeset page's pictures with all the changes."""
+        if not unmarked:
+            return []
+        change = np.vstack([self.change_in(rows) for rows in bands_of(len(self.page.pixels))])
+        return [changed(picture, change) for picture in unmarked]
 
     def pixels(self) -> Pixels:
-        """Return the page with all the changes, which are summed first and so rounded only once."""
-        first, *others = self.changes
+        """Return the page with all the changes."""
         marked = np.empty_like(self.page.pixels)
         for rows in bands_of(len(marked)):
-            band = first.in_band(rows)
-            for change in others:
-                change.add_to(band, rows)
-            levels = cv2.convertScaleAbs(band, beta=128)
+            levels = cv2.convertScaleAbs(self.change_in(rows), beta=128)
             levels = levels if marked.ndim == 2 else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
             cv2.addWeighted(self.page.pixels[rows], 1, levels, 1, -128, marked[rows])
         return marked

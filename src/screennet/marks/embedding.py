@@ -3,7 +3,6 @@
 from functools import partial
 
 from screennet.engines import Engine
-from screennet.imaging.arrays import Pixels
 from screennet.marks.compose import Draft, StyledPage
 from screennet.marks.schemes import marks_of
 from screennet.marks.words import PageWords
@@ -11,8 +10,10 @@ from screennet.marks.words import PageWords
 
 def embed_marks(
     page: StyledPage, scheme: int, words: PageWords, engine: Engine, strength: float
-) -> Pixels:
+) -> Draft:
     draft = Draft(page, engine, strength)
+    has_pixels = not page.typesetting or page.marked_tiles(page.layers[0]).any()
     for mark in marks_of(scheme):
-        mark.embed(draft, partial(words.of, mark))
-    return draft.pixels()
+        if mark.moves_letters or has_pixels:
+            mark.embed(draft, partial(words.of, mark))
+    return draft

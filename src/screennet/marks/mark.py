@@ -32,6 +32,10 @@ class Mark(Protocol):
     def reads_with_networks(self) -> bool:
         """If not, one reading serves the copies of every release."""
 
+    @property
+    def moves_letters(self) -> bool:
+        """If not, it changes pixels, and so on a typeset page is only in the pictures."""
+
     def embed(self, draft: Draft, words: Words) -> None:
         """Change a copy's page so that it carries the copy's words."""
 

@@ -6,10 +6,11 @@ The ledger records each copy's scheme, so a scheme never changes: a new mark nee
 from collections.abc import Mapping, Sequence
 
 from screennet.marks.ink import INK
+from screennet.marks.letters import LETTERS
 from screennet.marks.mark import Mark
 from screennet.marks.paper import PAPER
 
-PAPER_ONLY, PAPER_AND_INK = 1, 2
+PAPER_ONLY, PAPER_AND_INK, ALL_THREE, PAPER_AND_LETTERS = 1, 2, 3, 4
 
 Schemes = Mapping[int, Sequence[Mark]]
 
@@ -26,8 +27,29 @@ def with_unique_labels(schemes: Schemes) -> Schemes:
     return schemes
 
 
-_SCHEMES = with_unique_labels({PAPER_ONLY: (PAPER,), PAPER_AND_INK: (PAPER, INK)})
+_SCHEMES = with_unique_labels(
+    {
+        PAPER_ONLY: (PAPER,),
+        PAPER_AND_INK: (PAPER, INK),
+        ALL_THREE: (PAPER, INK, LETTERS),
+        PAPER_AND_LETTERS: (PAPER, LETTERS),
+    }
+)
 
 
 def marks_of(scheme: int) -> Sequence[Mark]:
     return _SCHEMES[scheme]
+
+
+def scheme_for_new_copy(*, is_pdf: bool, ink: bool) -> int:
+    if is_pdf:
+        return ALL_THREE if ink else PAPER_AND_LETTERS
+    return PAPER_AND_INK if ink else PAPER_ONLY
+
+
+def has_ink(scheme: int) -> bool:
+    return INK in marks_of(scheme)
+
+
+def has_letters(scheme: int) -> bool:
+    return LETTERS in marks_of(scheme)

@@ -40,5 +40,9 @@ class SoftBits:
         return np.asarray(2 * of_ones - self._total)
 
 
+def no_bits(word_bits: int) -> SoftBits:
+    return SoftBits(np.empty((0, word_bits)), np.empty((0, 2)))
+
+
 def _ones(words: Pixels) -> Pixels:
     return np.asarray(np.bitwise_count(words).sum(axis=1, dtype=np.uint32), np.int64)

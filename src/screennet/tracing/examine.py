@@ -88,7 +88,7 @@ class Examination:
             readings = [
                 reading
                 for view in views
-                for reading in read(sighting.pages, view, self.issued, self.engines)
+                for reading in read(sighting.pages, view, self.issued, self.engines, self.store)
             ]
             pictures = pictures_of(sighting, views) if self.keeps_pictures else []
             self.seen.append(Seen.of(origin, sighting, views, readings, pictures))

@@ -152,7 +152,10 @@ class _Evidence:
         """Return (copies, each reading and then their sums, each mark and then all together)."""
         self._norms |= {mark: self._norms_of(mark) for mark in marks if mark not in self._norms}
         z = [self._agreements(copies, key, mark) / self._norms[mark] for mark in marks]
-        return np.dstack([*z, np.sum(z, axis=0) / math.sqrt(len(z))] if len(z) > 1 else z)
+        # A mark of which nothing was read, such as the letter mark on a scan, is left out.
+        were_read = np.sum([self._norms[mark] > 2 * _TINY for mark in marks], axis=0)
+        together = np.sum(z, axis=0) / np.sqrt(np.maximum(were_read, 1))
+        return np.dstack([*z, together] if len(z) > 1 else z)
 
     def _soft_bits(self, mark: Mark) -> dict[Place, list[SoftBits]]:
         return {place: [one.bits_of(mark) for one in own] for place, own in self._places.items()}

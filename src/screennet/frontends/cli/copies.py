@@ -16,7 +16,10 @@ Password = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 KeepText = Annotated[
-    bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which carries no mark.")
+    bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which can be copied out.")
+]
+Flatten = Annotated[
+    bool, Option("--flatten", help="Make every page of a PDF a picture, even a typeset one.")
 ]
 Ink = Annotated[bool, Option(help="Also mark the strokes' weight, which survives a scanner app.")]
 Style = Annotated[
@@ -36,6 +39,7 @@ def mark(
     ] = None,
     password: Password = None,
     keep_text: KeepText = MarkOptions.keep_text,
+    flatten: Flatten = MarkOptions.flatten,
     ink: Ink = MarkOptions.ink,
     style: Style = MarkOptions.style,
     strength: Strength = MarkOptions.strength,
@@ -58,6 +62,7 @@ def mark(
             recipients=recipients,
             password=password,
             keep_text=keep_text,
+            flatten=flatten,
             ink=ink,
             style=style,
             strength=strength,

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from screennet.errors import UsageError
-from screennet.frontends.cli.copies import Ink, KeepText, Renderer, Strength, Style
+from screennet.frontends.cli.copies import Flatten, Ink, KeepText, Renderer, Strength, Style
 from screennet.frontends.cli.output import complain, say
 from screennet.frontends.cli.run_model_server import Cert, CertKey, ClientCa, Host, Port
 from screennet.marking.options import MarkOptions
@@ -36,6 +36,7 @@ def api(
     max_seconds: Annotated[float, Option(min=1, help="The longest call.")] = 1800,
     grace: Annotated[float, Option(min=0, help="Seconds for calls to finish, on a stop.")] = 25,
     keep_text: KeepText = MarkOptions.keep_text,
+    flatten: Flatten = MarkOptions.flatten,
     ink: Ink = MarkOptions.ink,
     style: Style = MarkOptions.style,
     strength: Strength = MarkOptions.strength,
@@ -72,7 +73,12 @@ def api(
         )
     callers = Callers(settings, is_public=not listener.is_loopback)
     options = MarkOptions(
-        keep_text=keep_text, ink=ink, style=style, strength=strength, renderer=renderer
+        keep_text=keep_text,
+        flatten=flatten,
+        ink=ink,
+        style=style,
+        strength=strength,
+        renderer=renderer,
     ).validated()
     allowed = tuple(allowed_folder(typed, storage) for typed in allow or ())
     limits = FileLimits(allowed=allowed, most_bytes=max_megabytes * 10**6)

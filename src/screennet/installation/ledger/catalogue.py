@@ -19,6 +19,7 @@ from screennet.installation.ledger.schema import (
 from screennet.marks.canvas import Canvas
 
 _ROWS = page_references.c
+FILE_COLUMNS = _ROWS.image, _ROWS.features, _ROWS.typesetting
 _KEPT = sa.select(page_references).where(_ROWS.purged_at.is_(None))
 
 
@@ -35,7 +36,7 @@ class Catalogue:
                 which = {
                     "document": page.document,
                     "page": page.number,
-                    "rendition": page.references[0].image,
+                    "rendition": page.rendition,
                 }
                 if connection.execute(_KEPT.filter_by(**which)).first():
                     continue
@@ -50,6 +51,7 @@ class Catalogue:
                         "height": page.height,
                         "tile_columns": reference.canvas.columns,
                         "tile_rows": reference.canvas.rows,
+                        "typesetting": page.typesetting,
                         "entry": same.entry if same else last,
                     }
                     connection.execute(page_references.insert(), row | which | files)
@@ -156,8 +158,10 @@ class Catalogue:
 def _only_purged(among: sa.ColumnElement[bool]) -> sa.Select[Any]:
     """Select the files of some pages that no page needs any more."""
     kept = _ROWS.purged_at.is_(None)
-    files = sa.union(*(sa.select(c).where(among) for c in (_ROWS.image, _ROWS.features))).subquery()
-    needed = (sa.select(column).where(kept) for column in (_ROWS.image, _ROWS.features))
+    # A NULL among the needed files would make every NOT IN false.
+    columns = [sa.select(column).where(column.is_not(None)) for column in FILE_COLUMNS]
+    files = sa.union(*(column.where(among) for column in columns)).subquery()
+    needed = (column.where(kept) for column in columns)
     return sa.select(files).where(*(files.c[0].not_in(query) for query in needed))
 
 
@@ -172,4 +176,5 @@ def _reference(row: Any) -> Reference:
 
 def _page(layers: Sequence[Any]) -> PageRecord:
     first, references = layers[0], tuple(map(_reference, layers))
-    return PageRecord(first.document, first.page, first.width, first.height, references)
+    size = first.width, first.height
+    return PageRecord(first.document, first.page, *size, references, first.typesetting)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from screennet.installation.ledger.catalogue import FILE_COLUMNS
 from screennet.installation.ledger.database import ROWS_AT_ONCE, Database
 from screennet.installation.ledger.schema import (
     copies,
@@ -122,9 +123,9 @@ class History:
 
     def reference_files(self) -> dict[str, tuple[str, int]]:
         """Return a document and page that needs each file."""
-        query = sa.select(_PAGES.document, _PAGES.page, _PAGES.image, _PAGES.features)
+        query = sa.select(_PAGES.document, _PAGES.page, *FILE_COLUMNS)
         rows = self._database.rows(query.where(_PAGES.purged_at.is_(None)))
-        return {address: (row.document, row.page) for row in rows for address in row[2:]}
+        return {file: (row.document, row.page) for row in rows for file in row[2:] if file}
 
     def documents_without_pages(self) -> list[str]:
         """Return those that were issued, and never had a reference recorded."""

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from screennet.marks.canvas import Canvas
+from screennet.runtime.digests import digest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,8 @@ class Recipe:
     scheme: int
     keeps_text: bool = True
     """Whether this copy's files may have a PDF's text. A later run can still leave it out."""
+    flatten: bool = True
+    """Whether every page is a picture, even one that could stay text."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,20 @@ class PageRecord:
     width: int
     height: int
     references: tuple[Reference, ...]
+    typesetting: str | None = None
+    """If the page's copies stay text, the address of its `Typesetting` in the store."""
+
+    @property
+    def rendition(self) -> str:
+        """Tells this record from the page's others."""
+        image = self.references[0].image
+        return digest(f"{image}{self.typesetting}".encode()) if self.typesetting else image
+
+    @property
+    def files(self) -> set[str]:
+        """The addresses of all that the page has in the store."""
+        files = {file for one in self.references for file in (one.image, one.features)}
+        return files | {self.typesetting} if self.typesetting else files
 
     @property
     def aspect(self) -> float:

@@ -33,8 +33,8 @@ documents = sa.Table(
     sa.Column("created_at", _Time, nullable=False),
 )
 
-# One row for each canvas of a page. `rendition` is the address of the page's first reference:
-# a page that a later renderer draws differently gets rows of its own, and the old ones stay.
+# One row for each canvas of a page. `rendition` is `PageRecord.rendition`: a page that is drawn
+# or typeset differently in a later run gets rows of its own, and the old ones stay.
 page_references = sa.Table(
     "page_references",
     metadata,
@@ -48,6 +48,7 @@ page_references = sa.Table(
     sa.Column("tile_rows", sa.Integer, nullable=False),
     sa.Column("image", _Hash, nullable=False),
     sa.Column("features", _Hash, nullable=False, index=True),
+    sa.Column("typesetting", _Hash),
     sa.Column("entry", sa.Integer, nullable=False, index=True),
     sa.Column("purged_at", _Time),
 )
@@ -75,6 +76,7 @@ copies = sa.Table(
     sa.Column("renderer", sa.Text, nullable=False),
     sa.Column("scheme", sa.Integer, nullable=False),
     sa.Column("keeps_text", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("flatten", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.Column("created_at", _Time, nullable=False),
     # A purged copy is never scored again. While it could not be recognised, it may have been
     # marked for someone else, whose leak would then name this recipient.

@@ -74,9 +74,9 @@ def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
 
     A mostly black page has its black raised a little, even when there is no sample.
     """
-    thinned = cv2.resize(page, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
-    if np.mean(thinned < BLACK_LIFT) > BLACK_PAGE_SHARE:
-        page = cv2.LUT(page, _LIFTED.astype(np.uint8))
+    thinned = _thinned(page)
+    if is_mostly_black(page):
+        page = with_black_lifted(page)
     if sample is None:
         return page
     deepest = _depth_of(sample)
@@ -102,6 +102,18 @@ def stylize(page: Pixels, sample: Floats | None, styler: Styler) -> Pixels:
         lowered = cv2.multiply(fixed, whiteness, scale=1 / 256 / 255, dtype=cv2.CV_8U)
         styled.append(cv2.subtract(channel, lowered))
     return cv2.merge(styled)
+
+
+def is_mostly_black(page: Pixels) -> bool:
+    return bool(np.mean(_thinned(page) < BLACK_LIFT) > BLACK_PAGE_SHARE)
+
+
+def with_black_lifted(pixels: Pixels) -> Pixels:
+    return np.asarray(cv2.LUT(pixels, _LIFTED.astype(np.uint8)))
+
+
+def _thinned(page: Pixels) -> Pixels:
+    return cv2.resize(page, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
 
 
 def _depth_of(sample: Floats) -> float:

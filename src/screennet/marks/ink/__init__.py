@@ -13,6 +13,7 @@ class _InkMark:
     label = "ink"
     word_bits = INK_BITS
     reads_with_networks = False
+    moves_letters = False
     embed = staticmethod(reweight_strokes)
     read = staticmethod(read_strokes)
 

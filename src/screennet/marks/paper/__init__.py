@@ -13,6 +13,7 @@ class _PaperMark:
     label = "paper"
     word_bits = BITS
     reads_with_networks = True
+    moves_letters = False
     embed = staticmethod(add_texture)
     read = staticmethod(read_texture)
 

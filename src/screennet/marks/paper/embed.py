@@ -26,7 +26,12 @@ def add_texture(draft: Draft, words: Words) -> None:
     page, changes = draft.page, []
     depths = page.computed_once(_depths_by_layer)
     for index, layer in enumerate(page.layers):
-        tiles = draft.engine.encode(layer.tiles, words(index, layer.canvas.tiles))
+        wanted, bits = page.marked_tiles(layer), words(index, layer.canvas.tiles)
+        if wanted.all():
+            tiles = draft.engine.encode(layer.tiles, bits)
+        else:
+            tiles = np.zeros((layer.canvas.tiles, CELLS, CELLS), np.float32)
+            tiles[wanted] = draft.engine.encode(layer.tiles[wanted], bits[wanted])
         changes.append(layer.canvas.join(tiles) * depths[index] * np.float32(draft.strength))
     change = changes.pop()
     for coarser in changes:

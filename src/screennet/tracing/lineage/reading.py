@@ -1,6 +1,7 @@
 """Scoring a few copies on one page whose place in an image is already known."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from screennet.imaging.arrays import Pixels
@@ -23,13 +24,15 @@ def readings_at(
     image_of: Callable[[Reference], Pixels] | None = None,
 ) -> list[Reading]:
     """Read the page, or only the cells `within`. `image_of` stands in for purged references."""
+    is_purged = image_of is not None
     image_of = image_of or partial(load_image, installation.store)
     views = (
         laid_on(reference.canvas, layer, partial(image_of, reference), leak, warp, within)
         for layer, reference in enumerate(page.references)
     )
-    issued, engines = {page.document: copies}, installation.engines
-    return [one for view in views if view for one in read([page], view, issued, engines)]
+    issued, engines, store = {page.document: copies}, installation.engines, installation.store
+    page = replace(page, typesetting=None) if is_purged else page
+    return [one for view in views if view for one in read([page], view, issued, engines, store)]
 
 
 def scores_of(

@@ -6,17 +6,17 @@ to any copy's words.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from screennet.installation.engine_choice import Engines
 from screennet.installation.ledger import Copy, PageRecord
+from screennet.installation.private_store import PrivateStore
+from screennet.installation.references import load_typesetting
 from screennet.marks.canvas import Canvas
 from screennet.marks.mark import Mark
 from screennet.marks.rectified import Rectified
 from screennet.marks.schemes import marks_of
-from screennet.marks.soft_bits import SoftBits
+from screennet.marks.soft_bits import SoftBits, no_bits
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Reading:
 
     def bits_of(self, mark: Mark) -> SoftBits:
         """A mark that was not read, because no copy had it at the time, has no bits."""
-        return self.bits.get(mark) or SoftBits(np.empty((0, mark.word_bits)), np.empty((0, 2)))
+        return self.bits.get(mark) or no_bits(mark.word_bits)
 
 
 def read(
@@ -45,25 +45,31 @@ def read(
     view: Rectified,
     issued: Mapping[str, Sequence[Copy]],
     engines: Engines,
+    store: PrivateStore,
 ) -> Iterator[Reading]:
     """Read every mark that a copy of the pages has, with the release that made that copy.
 
-    The pages look alike and share their soft bits, so any number of them costs one reading.
+    The pages look alike and share their soft bits, so any number of them costs one reading. Only
+    the letters of typeset pages are read for each, since each page numbers its own.
     """
-    done: dict[tuple[Mark, str | None], SoftBits] = {}
+    done: dict[tuple[Mark, str | None, str | bytes | None], SoftBits] = {}
 
-    def read_once(mark: Mark, release: str) -> SoftBits:
-        task = mark, release if mark.reads_with_networks else None
+    def read_once(mark: Mark, release: str, page: PageRecord, own: Rectified) -> SoftBits:
+        pictures = own.typesetting.pictures.tobytes() if own.typesetting else None
+        where = page.typesetting if mark.moves_letters else pictures
+        task = mark, release if mark.reads_with_networks else None, where
         if task not in done:
-            done[task] = mark.read(view, engines[release])
+            part = own if mark.moves_letters else own.pixels_of_copy()
+            done[task] = mark.read(part, engines[release]) if part else no_bits(mark.word_bits)
         return done[task]
 
     for page in pages:
         references = page.references
         if view.layer < len(references) and references[view.layer].canvas == view.canvas:
+            own = replace(view, typesetting=load_typesetting(store, page))
             for release, marks in _marks_by_release(issued[page.document]).items():
                 place = Place(page.document, release, page.number, view.layer, view.canvas)
-                yield Reading(place, {mark: read_once(mark, release) for mark in marks})
+                yield Reading(place, {mark: read_once(mark, release, page, own) for mark in marks})
 
 
 def _marks_by_release(copies: Sequence[Copy]) -> dict[str, set[Mark]]:

@@ -1,0 +1,50 @@
+"""A page made ready for all its copies, as one picture or as text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from screennet.documents import Page
+from screennet.documents.typeset import Typeset
+from screennet.marking.style.stylist import Stylist, is_mostly_black, with_black_lifted
+from screennet.marks.compose import Draft, StyledPage, prepare
+from screennet.marks.pictures import pictures_alone
+from screennet.marks.typesetting import Typesetting
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreparedPage:
+    reference: StyledPage
+    """What a copy would look like with no mark."""
+    to_mark: StyledPage
+    write: Callable[[Draft, Path], None]
+    """Compresses one copy's page into a file."""
+
+
+def prepare_page(page: Page, stylist: Stylist) -> PreparedPage:
+    if page.typeset:
+        return _as_text(page, page.typeset)
+    styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
+    compress = page.packer(styled.cell_px)
+    return PreparedPage(
+        reference=styled, to_mark=styled, write=lambda draft, path: compress(draft.pixels(), path)
+    )
+
+
+def _as_text(page: Page, typeset: Typeset) -> PreparedPage:
+    """A typeset page gets no style, so its paper stays white."""
+    pixels, pictures = page.pixels, typeset.pictures
+    if pictures and is_mostly_black(pixels):
+        pixels = with_black_lifted(pixels)
+        pictures = [replace(one, pixels=with_black_lifted(one.pixels)) for one in pictures]
+    size = pixels.shape[1], pixels.shape[0]
+    typesetting = Typesetting.of(typeset, size)
+    reference = prepare(pixels, typesetting)
+
+    def write(draft: Draft, path: Path) -> None:
+        [moves] = draft.moves
+        typeset.write(moves, draft.pictures(pictures), path)
+
+    # Without pictures, no mark looks at the pixels.
+    to_mark = prepare(pictures_alone(pictures, size), typesetting) if pictures else reference
+    return PreparedPage(reference=reference, to_mark=to_mark, write=write)

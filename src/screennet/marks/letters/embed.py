@@ -1,0 +1,75 @@
+"""Embedding the letter mark. Its amounts and the order of its bits are a stored format."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from screennet.documents.typeset import MOST_STRETCH, Moves
+from screennet.imaging.arrays import Floats
+from screennet.marks.compose import Draft
+from screennet.marks.mark import Words
+from screennet.marks.typesetting import Typesetting
+
+WORD_BITS = 8
+
+# On a full page, a letter moves by this share of the root of the page's area. For ten-point type on
+# A4 that is 0.014 em, or a twentieth of a millimetre.
+SHIFT = 2e-4
+# In ems. Tiny type moves by more of its em, and a heading by less, but only within these limits.
+LEAST_SHIFT, MOST_SHIFT = 0.008, 0.022
+# Shifts are multiples of this many ems. With few distinct offsets, a page compresses well.
+SHIFT_STEP = 0.002
+# A page with fewer letters than this makes up for it with larger shifts.
+FULL_PAGE = 2000
+# On a page with fewer letters than this, each has a second bit, which changes its width.
+SPARSE_PAGE = 900
+STRETCH = 0.035
+# A run of joined letters that is wider than this many ems would push its ends too far.
+WIDEST_STRETCHED = 1.2
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """How much a bit does to each letter."""
+
+    shifts: Floats
+    """In ems."""
+    stretches: Floats | None
+
+    @classmethod
+    def of(cls, typesetting: Typesetting, strength: float = 1) -> "Amounts":
+        letters = typesetting.letters
+        em = np.linalg.norm(letters.ems, axis=1)
+        sparseness = max(FULL_PAGE / max(len(letters), 1), 1) ** 0.4
+        wanted = SHIFT * sparseness * math.sqrt(math.prod(typesetting.size)) / em
+        wanted = np.rint(np.clip(wanted, LEAST_SHIFT, MOST_SHIFT) * strength / SHIFT_STEP)
+        shifts = np.minimum(wanted * SHIFT_STEP, letters.most_shifts)
+        if len(letters) >= SPARSE_PAGE:
+            return cls(shifts, None)
+        sides = letters.boxes[:, 2:] - letters.boxes[:, :2]
+        widths = np.sum(sides * np.abs(letters.ems), axis=1) / em**2
+        stretch = min(STRETCH * strength, MOST_STRETCH)
+        return cls(shifts, np.where(widths <= WIDEST_STRETCHED, stretch, 0))
+
+    @property
+    def kinds(self) -> int:
+        """The bits that each letter has."""
+        return 1 if self.stretches is None else 2
+
+
+def move_letters(draft: Draft, words: Words) -> None:
+    """Move each letter forward if its bit is 1, and otherwise back. A second bit of 1 widens it.
+
+    The shifts' words come first, and the stretches' begin with a new word.
+    """
+    page = draft.page
+    if not page.typesetting:
+        return
+    amounts, count = Amounts.of(page.typesetting, draft.strength), len(page.typesetting.letters)
+    total = amounts.kinds * math.ceil(count / WORD_BITS)
+    # A very large page has a second canvas, with words of its own. Each gets half of the move.
+    bits = np.mean([words(layer, total) for layer in range(len(page.layers))], axis=0)
+    signs = 2 * bits.reshape(amounts.kinds, bits.size // amounts.kinds)[:, :count] - 1
+    stretches = None if amounts.stretches is None else signs[1] * amounts.stretches
+    draft.moves.append(Moves(signs[0] * amounts.shifts, stretches))

@@ -1,0 +1,86 @@
+"""What is left of a leak of type, once all that its letters have in common is explained."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import cv2
+import numpy as np
+
+from screennet.imaging.arrays import Floats
+from screennet.imaging.likeness import Likeness, blur
+from screennet.imaging.pixels import as_grey, resize
+from screennet.marks.rectified import Rectified
+
+CELL = 8
+"""Local fits are made on a grid of this many canvas pixels."""
+# In cells, for each round of following the paper's ripples. Even the last spans several letters,
+# so it takes up little of any one's shift.
+RIPPLE_SIGMAS = (5.0, 3.0)
+COMMON_SIGMA = 2.5
+NOISE_SIGMA = 2.5
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Residue:
+    """Canvas images, which are 0 outside the leak."""
+
+    left: Floats
+    """The leak, less what the unmarked page would look like in it."""
+    slope_x: Floats
+    slope_y: Floats
+    """The slopes of what the unmarked page would look like."""
+    noise: Floats
+    """The usual square of `left` around the ink nearby. It is never 0."""
+
+    @classmethod
+    def of(cls, view: Rectified) -> "Residue":
+        seen = as_grey(view.seen)
+        likeness = Likeness.of(seen, view.unmarked, view.in_view)
+        usable = likeness.usable.astype(np.float32)
+        slopes = _slopes(likeness.expected, usable)
+        leak, shift = likeness.seen, np.zeros((2, *_by_cell(usable).shape), np.float32)
+        for sigma in RIPPLE_SIGMAS:
+            shift -= _local_fit(slopes, leak - likeness.expected, sigma)
+            leak = _moved(likeness.seen, shift)
+
+        expected = likeness.expected
+        causes = [usable, expected * usable, cv2.Laplacian(expected, -1) * usable, *slopes]
+        left = (leak - expected) * usable
+        for cause, amount in zip(causes, _local_fit(causes, left, COMMON_SIGMA), strict=True):
+            left -= cause * _enlarged(amount)
+        edges = slopes[0] ** 2 + slopes[1] ** 2
+        errors, weights = _by_cell(left * left * edges), _by_cell(edges)
+        noise = blur(errors, NOISE_SIGMA) / (blur(weights, NOISE_SIGMA) + _TINY)
+        usual = errors.sum() / (weights.sum() + _TINY)
+        return cls(left, *slopes, _enlarged(noise + usual + _TINY))
+
+
+def _slopes(image: Floats, usable: Floats) -> tuple[Floats, Floats]:
+    across, down = (cv2.Sobel(image, -1, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
+    return across * usable, down * usable
+
+
+def _local_fit(causes: list[Floats] | tuple[Floats, ...], image: Floats, sigma: float) -> Floats:
+    """Return (causes, rows, columns): how much of each cause explains an image around each cell."""
+    pull = np.dstack([blur(_by_cell(cause * image), sigma) for cause in causes])
+    gram = np.empty((*pull.shape, len(causes)), np.float32)
+    for i, j in combinations_with_replacement(range(len(causes)), 2):
+        gram[..., i, j] = gram[..., j, i] = blur(_by_cell(causes[i] * causes[j]), sigma)
+    ridge = np.diag(1e-3 * gram.mean(axis=(0, 1), dtype=float).diagonal() + _TINY)
+    amounts = np.linalg.solve(gram + ridge, pull[..., None])[..., 0]
+    return np.ascontiguousarray(amounts.transpose(2, 0, 1), np.float32)
+
+
+def _moved(image: Floats, shift: Floats) -> Floats:
+    x = _enlarged(shift[0]) + np.arange(image.shape[1], dtype=np.float32)
+    y = _enlarged(shift[1]) + np.arange(image.shape[0], dtype=np.float32)[:, None]
+    return cv2.remap(image, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _by_cell(image: Floats) -> Floats:
+    return resize(image, (image.shape[1] // CELL, image.shape[0] // CELL))
+
+
+def _enlarged(cells: Floats) -> Floats:
+    return cv2.resize(cells, None, fx=CELL, fy=CELL)

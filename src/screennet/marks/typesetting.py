@@ -1,0 +1,49 @@
+"""Where a typeset page has its letters and pictures. It is stored beside the page's reference."""
+
+import zlib
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from screennet.documents.typeset import Letters, Typeset
+from screennet.imaging import array_files
+from screennet.imaging.arrays import Floats, Pixels
+
+_UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+
+
+@dataclass(frozen=True)
+class Typesetting:
+    size: tuple[int, int]
+    """The page's width and height, in the pixels that the letters and pictures are placed in."""
+    letters: Letters
+    pictures: Floats
+    """(pictures, 4, 2): the corners of each."""
+
+    @classmethod
+    def of(cls, typeset: Typeset, size: tuple[int, int]) -> "Typesetting":
+        corners = [
+            cv2.transform((_UNIT_SQUARE * one.pixels.shape[1::-1])[None] * 1.0, one.to_page)[0]
+            for one in typeset.pictures
+        ]
+        return cls(size, typeset.letters, np.reshape(corners, (-1, 4, 2)))
+
+    def to_bytes(self) -> bytes:
+        letters = self.letters
+        # Quarters of a pixel, stored column by column, compress to a few bytes a letter.
+        columns = np.rint(4 * letters.boxes.T) / 4, letters.ems.T, letters.most_shifts
+        arrays = (np.array(self.size), *columns, self.pictures)
+        return zlib.compress(array_files.to_bytes(x.astype(np.float32, "C") for x in arrays))
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Typesetting":
+        size, boxes, ems, most_shifts, pictures = array_files.views(zlib.decompress(content), 5)
+        return cls((int(size[0]), int(size[1])), Letters(boxes.T, ems.T, most_shifts), pictures)
+
+    def picture_mask(self, size: tuple[int, int]) -> Pixels:
+        """Return the page at `size`, with 1 inside its pictures and 0 elsewhere."""
+        mask = np.zeros(size[::-1], np.uint8)
+        for corners in self.pictures * np.divide(size, self.size) - 0.5:
+            cv2.fillConvexPoly(mask, np.rint(corners).astype(np.int32), 1)
+        return mask
