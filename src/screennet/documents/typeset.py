@@ -27,6 +27,8 @@ class Letters:
     """(n, 2): the x and y of one em along its line, in the direction of a positive shift."""
     most_shifts: Floats
     """(n,): how many ems each may move, up to `MOST_SHIFT`. More would change the page's words."""
+    most_stretches: Floats
+    """(n,): the share by which each may also be stretched, up to `MOST_STRETCH`. It is often 0."""
 
     def __len__(self) -> int:
         return len(self.boxes)

@@ -28,7 +28,7 @@ def pictures_alone(pictures: Sequence[Picture], size: tuple[int, int]) -> Pixels
 
 def changed(picture: Picture, change: Floats) -> Pixels:
     """Return a picture made lighter by its part of `change`, which covers the page."""
-    own = np.zeros(picture.pixels.shape[:2], np.float32)
+    own: Floats = np.zeros(picture.pixels.shape[:2], np.float32)
     _draw(change, cv2.invertAffineTransform(picture.to_page), own, cv2.BORDER_REPLICATE)
     own = own if picture.pixels.ndim == 2 else cv2.cvtColor(own, cv2.COLOR_GRAY2RGB)
     return np.asarray(cv2.add(np.minimum(picture.pixels, PICTURE_WHITE), own, dtype=cv2.CV_8U))

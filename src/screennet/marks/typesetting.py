@@ -32,14 +32,17 @@ class Typesetting:
     def to_bytes(self) -> bytes:
         letters = self.letters
         # Quarters of a pixel, stored column by column, compress to a few bytes a letter.
-        columns = np.rint(4 * letters.boxes.T) / 4, letters.ems.T, letters.most_shifts
-        arrays = (np.array(self.size), *columns, self.pictures)
+        boxes, limits = (
+            np.rint(4 * letters.boxes) / 4,
+            (letters.most_shifts, letters.most_stretches),
+        )
+        arrays = (np.array(self.size), self.pictures, boxes.T, letters.ems.T, *limits)
         return zlib.compress(array_files.to_bytes(x.astype(np.float32, "C") for x in arrays))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Typesetting":
-        size, boxes, ems, most_shifts, pictures = array_files.views(zlib.decompress(content), 5)
-        return cls((int(size[0]), int(size[1])), Letters(boxes.T, ems.T, most_shifts), pictures)
+        size, pictures, boxes, ems, *limits = array_files.views(zlib.decompress(content), 6)
+        return cls((int(size[0]), int(size[1])), Letters(boxes.T, ems.T, *limits), pictures)
 
     def picture_mask(self, size: tuple[int, int]) -> Pixels:
         """Return the page at `size`, with 1 inside its pictures and 0 elsewhere."""

@@ -63,7 +63,7 @@ class Tracer:
     def _decide(self, examination: Examination, files: dict[str, str]) -> Finding:
         """Score, clear and conclude. Keys are first used here, after the leak has been read."""
         scores = score_copies(examination.readings, examination.issued, self._installation.keys)
-        cleared = clear(examination, scores, self._installation)
+        cleared = clear(examination, scores, self._installation, files.values())
         verdict = conclude(_joined(files), examination, cleared)
         return Finding(verdict, files, examination.seen, cleared.scores, examination.origins)
 

@@ -11,10 +11,25 @@ import sqlalchemy as sa
 
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.installation.ledger.database import Database
-from screennet.installation.ledger.schema import copies, reuses
+from screennet.installation.ledger.schema import copies, documents, reuses
 
 GRID = 48
 """A page is divided into this many cells each way, to say which parts of it are meant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """How a later page differs from the earlier one on it. This is all that outlives a purge."""
+
+    added: Pixels
+    """(GRID, GRID): the cells of the earlier page to which the later one has added ink."""
+    inked: Pixels
+    """(GRID, GRID): the cells of the later page, outside the earlier one, that have ink."""
+    border_tone: float | None
+    """The brightness just outside the earlier page, as a share of its paper's.
+
+    None if the later page ends there.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +45,38 @@ class Placement:
     """False if the two pages' ink could not be aligned, so that it may be pixels out."""
     is_mirrored: bool = False
     """Whether the warp leads to the later page's mirror image."""
+    setting: Setting | None = None
+    """Recorded when the later page is purged."""
 
     def as_text(self) -> str:
-        saved = {
+        saved: dict[str, Any] = {
             "homography": self.homography.tolist(),
             "bend": self.bend.tolist(),
-            "absent": np.packbits(self.absent).tobytes().hex(),
+            "absent": _packed(self.absent),
             "is_exact": self.is_exact,
             "is_mirrored": self.is_mirrored,
         }
+        if setting := self.setting:
+            saved["setting"] = _packed(setting.added), _packed(setting.inked), setting.border_tone
         return json.dumps(saved)
 
     @classmethod
     def from_text(cls, text: str) -> "Placement":
-        saved = json.loads(text)
-        cells = np.unpackbits(np.frombuffer(bytes.fromhex(saved["absent"]), np.uint8))
-        absent = cells.reshape(GRID, GRID).astype(bool)
-        homography, bend = np.array(saved["homography"]), np.array(saved["bend"])
-        return cls(
-            homography, bend, absent, is_exact=saved["is_exact"], is_mirrored=saved["is_mirrored"]
-        )
+        saved, setting = json.loads(text), None
+        if "setting" in saved:
+            added, inked, border_tone = saved["setting"]
+            setting = Setting(_unpacked(added), _unpacked(inked), border_tone)
+        warp = np.array(saved["homography"]), np.array(saved["bend"])
+        absent = _unpacked(saved["absent"])
+        return cls(*warp, absent, saved["is_exact"], saved["is_mirrored"], setting)
+
+
+def _packed(cells: Pixels) -> str:
+    return np.packbits(cells).tobytes().hex()
+
+
+def _unpacked(text: str) -> Pixels:
+    return np.unpackbits(np.frombuffer(bytes.fromhex(text), np.uint8)).reshape(GRID, GRID) > 0
 
 
 @dataclass(frozen=True)
@@ -98,6 +125,17 @@ class Lineage:
         """Return the id of a document's first copy. It can hold only copies with lower ids."""
         query = sa.select(sa.func.min(copies.c.id)).filter_by(document=document)
         return int(self._database.rows(query)[0][0] or 0)
+
+    def note_search(self, document: str) -> None:
+        """Record that all of a document was searched for earlier copies, before its purge."""
+        row = documents.update().filter_by(id=document).values(searched_at=datetime.now(UTC))
+        with self._database.writing() as connection:
+            connection.execute(row)
+
+    def searched_before_purge(self) -> set[str]:
+        """Return the documents for which that was done. Earlier versions did not do it."""
+        query = sa.select(documents.c.id).where(documents.c.searched_at.is_not(None))
+        return {row.id for row in self._database.rows(query)}
 
     def _select(self, which: sa.ColumnElement[bool]) -> list[Reuse]:
         query = sa.select(*_COLUMNS).where(which).order_by(reuses.c.created_at)

@@ -31,6 +31,7 @@ documents = sa.Table(
     metadata,
     sa.Column("id", _Hash, primary_key=True),
     sa.Column("created_at", _Time, nullable=False),
+    sa.Column("searched_at", _Time),  # when a purge searched it for earlier copies
 )
 
 # One row for each canvas of a page. `rendition` is `PageRecord.rendition`: a page that is drawn

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from screennet.documents.typeset import MOST_STRETCH, Moves
+from screennet.documents.typeset import Moves
 from screennet.imaging.arrays import Floats
 from screennet.marks.compose import Draft
 from screennet.marks.mark import Words
@@ -25,8 +25,6 @@ FULL_PAGE = 2000
 # On a page with fewer letters than this, each has a second bit, which changes its width.
 SPARSE_PAGE = 900
 STRETCH = 0.035
-# A run of joined letters that is wider than this many ems would push its ends too far.
-WIDEST_STRETCHED = 1.2
 
 
 @dataclass(frozen=True)
@@ -47,10 +45,7 @@ class Amounts:
         shifts = np.minimum(wanted * SHIFT_STEP, letters.most_shifts)
         if len(letters) >= SPARSE_PAGE:
             return cls(shifts, None)
-        sides = letters.boxes[:, 2:] - letters.boxes[:, :2]
-        widths = np.sum(sides * np.abs(letters.ems), axis=1) / em**2
-        stretch = min(STRETCH * strength, MOST_STRETCH)
-        return cls(shifts, np.where(widths <= WIDEST_STRETCHED, stretch, 0))
+        return cls(shifts, np.minimum(STRETCH * strength, letters.most_stretches))
 
     @property
     def kinds(self) -> int:

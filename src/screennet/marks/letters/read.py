@@ -1,6 +1,7 @@
 """Reading the letter mark: how far each letter lies from its place, beside those around it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def _soft_bits(pull: Floats, power: Floats) -> Floats:
     return np.asarray(np.tanh(GAIN * evidence / (spread + _TINY)))
 
 
-def _in_words(values: Floats, filling: str) -> Floats:
+def _in_words(values: Floats, filling: Literal["edge", "constant"]) -> Floats:
     """Group the letters' values by word. `filling` is NumPy's way to pad the last one."""
     padding = [(0, -len(values) % WORD_BITS)] + [(0, 0)] * (values.ndim - 1)
     return np.asarray(np.pad(values, padding, filling).reshape(-1, WORD_BITS, *values.shape[1:]))

@@ -1,4 +1,4 @@
-"""Record where typeset pages have their letters, and which copies were flattened."""
+"""Record typeset pages' letters, which copies are flattened, and which purges searched first."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = "0006"
 
 def upgrade() -> None:
     op.add_column("page_references", sa.Column("typesetting", sa.String(64)))
+    op.add_column("documents", sa.Column("searched_at", sa.DateTime(timezone=True)))
     # Every page of every earlier copy is a picture.
     op.add_column(
         "copies", sa.Column("flatten", sa.Boolean, nullable=False, server_default=sa.true())
