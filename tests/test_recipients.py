@@ -81,6 +81,7 @@ def test_an_unusable_id_is_refused(typed):
         "recipient\tteam\nalice\tlaw\nZoë\t\n",
         "team,email\nlaw,alice\nteam,email\nsales,Zoë\n",
         "alice,,\nZoë,,\n",
+        "alice\n,\nZoë\n;;\n",
         "sep=;\r\nRECIPIENT;Team\r\nalice;law\r\n;\r\nZoë;sales\r\n",
         "sep=,\nrecipient\nalice\nZoë\n",
         "Empfänger\nalice\nZoë\n",
@@ -124,6 +125,12 @@ def listed(tmp_path, text):
     ("heading", "first", "second"),
     [
         ("email", "js.legal@example.org", "js.hr@example.org"),
+        ("email", "js@example.org", ""),
+        ("email", "", "js@example.org"),
+        ("email", "js@example.org", "n/a"),
+        ("email,office email", "js@example.org,", ",john@example.org"),
+        ("Employee No.", "7", ""),
+        ("department", "", "sales"),
         ("Employee No.", "1", "2"),
         ("id", "1", "2"),
         ("department", "law", "sales"),
@@ -139,7 +146,11 @@ def test_namesakes_are_never_one_recipient(tmp_path, heading, first, second):
 @pytest.mark.parametrize(
     "text",
     [
-        "recipient,email,document\nann,Ann@example.org,a/\nann,ann@example.org,b/\nann,,c/\n",
+        "recipient,email,document\nann,Ann@example.org,a/\nann,ann@example.org,b/\n",
+        "recipient,email,document\nann,,a/\nann,,b/\n",
+        "recipient,name,document\nann@example.org,Ann,a/\nann@example.org,,b/\n",
+        "recipient,email,phone,document\nann,a@example.org,555,a/\nann,a@example.org,,b/\n",
+        "recipient,note,document\nann,write to ann@example.org,a/\nann,,b/\n",
         "No.,recipient,document\n1,ann,a/\n2,ann,b/\n",
         "recipient,note,date added,document\nann,asked,1/2/24,a/\nann,was a.pdf,3/4/24,b/\n",
         "email,team,document\nann@example.org,law,a/\nann@example.org,sales,b/\n",
@@ -186,6 +197,24 @@ def test_an_error_names_its_row(tmp_path, text, cause):
         ("Project Falcon\nalice\nbob", 1),
         ("Falcon\nann@example.org\nbo@example.org", 1),
         ("Verteiler\nalice", 1),
+        ("Project Falcon\nAnn Roy\nBo Li", 1),
+        ("Project Falcon\nalice", 1),
+        ("Audit Committee\nAnn Roy\nLegal Team\nBo Li", 1),
+        ("Blue Falcon\n\nAnn Roy\nBo Li", 1),
+        ("Blue Falcon\r\n,\r\nAnn Roy\r\nBo Li\r\n\r\nCy Po", 1),
+        ("Blue Falcon\n===========\nAnn Roy", 1),
+        ("Blue Falcon\n~~~\nAnn Roy", 1),
+        ("Blue Falcon\nAnn Roy;\nBo Li;", 1),
+        ("Blue Falcon,,\nAnn Roy\nBo Li", 1),
+        ("Blue Falcon\n  Ann Roy\n  Bo Li", 1),
+        ("Blue Falcon\n- Ann Roy\n- Bo Li", 1),
+        ('Blue Falcon\n"Roy, Ann"\n"Li, Bo"', 1),
+        ("BLUE FALCON\nAnn Roy\nBo Li", 1),
+        ("Blue Falcon 2\nAnn Roy\nBo Li", 1),
+        ("Acme - Falcon\nAnn Roy\nBo Li", 1),
+        ("Falcon\nalice\nbob", 1),
+        ("Falcon\nAnn Roy\nLudwig van der Berg", 1),
+        ("London\nAnn Roy\nBo Li\n\nParis\nCy Po", 1),
         ("Reviewers\nAnn Roy\nBo Li", 1),
         ("Full name\nAnn Roy\nBo Li", 1),
         ("User\nalice\nbob", 1),
@@ -194,6 +223,7 @@ def test_an_error_names_its_row(tmp_path, text, cause):
         ("alice\nbob # until May", 2),
         ("alice\n[legal]\nbob", 2),
         ("alice\n-----\nbob", 2),
+        ("alice\nbob\n~ ~ ~\ncarol", 3),
         ("alice\nlegal/\nbob", 2),
         ("Ann Roy\nBo Li\nKeep this sorted.", 3),
         ("ann@example.org\nOutside Counsel\nbo@example.org", 2),
@@ -231,6 +261,12 @@ def test_comments_are_left_out(tmp_path, text):
         ["Noe", "Acme Trading Co. Ltd.", "Bank of England", "山田 太郎"],
         ["Ann Roy", "bob"],
         ["admin", "user1", "user2"],
+        ["Ann Roy", "Bo Li", "Legal Team", "Cher"],
+        ["April May", "June Sales", "Justin Case", "Anne-Marie O'Neil"],
+        ["Alice", "Bob", "Carol"],
+        ["ANN ROY", "BO LI", "CY PO"],
+        ["Legal Team", "Finance Team", "Audit Committee", "Ann Roy"],
+        ["山田太郎", "佐藤花子", "鈴木一郎"],
     ],
 )
 def test_ordinary_ids_need_no_heading(tmp_path, ids):
@@ -239,3 +275,32 @@ def test_ordinary_ids_need_no_heading(tmp_path, ids):
 
 def test_below_a_heading_an_id_may_read_like_a_title(tmp_path):
     assert listed(tmp_path, "recipient\nMailing list\nann\nbo") == ["Mailing list", "ann", "bo"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann Roy\n\nBo Li\n\nCy Po\n",
+        "\nAnn Roy\nBo Li\n\nCy Po\n",
+        " Ann Roy\nBo Li\nCy Po\n",
+        "Ann Roy,\nBo Li,\nCy Po\n",
+        "# Legal\nAnn Roy\n\n# Sales\nBo Li\nCy Po\n",
+        "recipient\nAnn Roy\n\nBo Li\nCy Po\n",
+    ],
+)
+def test_spacing_that_sets_no_title_apart_does_no_harm(tmp_path, text):
+    assert listed(tmp_path, text) == ["Ann Roy", "Bo Li", "Cy Po"]
+
+
+@pytest.mark.parametrize("name", ["blue-falcon.txt", "BlueFalcon_v2.csv", "Falcon readers.csv"])
+def test_a_line_that_the_file_is_named_after_is_a_title(tmp_path, name):
+    (tmp_path / name).write_text("Blue Falcon\nAnn Roy\nBo Li\n")
+    with pytest.raises(screennet.UsageError, match=r"line 1: .* is named after it"):
+        ids_in(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["anna-and-bo.txt", "anna/list.txt"])
+def test_a_file_may_be_named_after_its_ids_or_lie_in_the_folder_of_one(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("Anna Roy\nBo Li\n")
+    assert ids_in(tmp_path / name) == ["Anna Roy", "Bo Li"]

@@ -6,7 +6,8 @@ from datetime import date
 
 import openpyxl
 import pytest
-from openpyxl.styles import Font
+from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.worksheet.table import Table
 
 import screennet
 from pages import files_in, memo
@@ -135,3 +136,35 @@ def test_a_workbook_in_the_bucket_pairs_and_is_no_document(s3, tmp_path):
     result = screennet.mark(f"{s3.docs.url}/in", recipients=listing, out=tmp_path / "out")
     assert (files_in(tmp_path / "out"), result.failures) == (["ann/legal/b.pdf"], ())
     assert result.skipped == (listing,)
+
+
+GREY = PatternFill("solid", fgColor="DDDDDD")
+AS_A_TITLE = {
+    "bold": lambda sheet: setattr(sheet["A1"], "font", Font(bold=True, size=11)),
+    "large": lambda sheet: setattr(sheet["A1"], "font", Font(size=16)),
+    "filled": lambda sheet: setattr(sheet["A1"], "fill", GREY),
+    "centred": lambda sheet: setattr(sheet["A1"], "alignment", Alignment(horizontal="center")),
+    "merged": lambda sheet: sheet.merge_cells("A1:C1"),
+    "frozen": lambda sheet: setattr(sheet, "freeze_panes", "A2"),
+    "filter": lambda sheet: setattr(sheet.auto_filter, "ref", "A1:A3"),
+    "table": lambda sheet: sheet.add_table(Table(displayName="Readers", ref="A1:A3")),
+    "set apart": lambda sheet: sheet.insert_rows(2),
+    "the sheet's name": lambda sheet: setattr(sheet, "title", "Falcon"),
+}
+
+
+@pytest.mark.parametrize("way", AS_A_TITLE)
+def test_a_title_that_reads_like_a_name_is_known_by_its_format(grants, way):
+    sheet = sheet_of(["Blue Falcon"], ["Ann Roy"], ["Bo Li"])
+    AS_A_TITLE[way](sheet)
+    with pytest.raises(screennet.UsageError, match=r"row 1: .*title"):
+        grants(saved(sheet))
+
+
+@pytest.mark.parametrize("filled", [(), (1, 3), (2, 4), (1, 2, 3, 4), (3,)])
+def test_stripes_and_highlights_make_no_title(grants, filled):
+    names = ["Ann Roy", "Bo Li", "Cy Po", "Di Wu"]
+    sheet = sheet_of(*([name] for name in names))
+    for number in filled:
+        sheet.cell(number, 1).fill = GREY
+    assert grants(saved(sheet)) == list(map(Grant, names))

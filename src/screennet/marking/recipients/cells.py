@@ -1,7 +1,6 @@
 """Telling ids from the other things that people and spreadsheets put in a list."""
 
 import re
-from collections.abc import Sequence
 
 # Excel's and LibreOffice's errors in any language, and a column too narrow for its number.
 _SPREADSHEET_ERROR = re.compile(r"#\S+[!?]|#\w/\w|#NV|#{2,}|(Err|Fehler) ?: ?\d{3}")
@@ -10,6 +9,7 @@ _SCIENTIFIC = re.compile(r"[-+]?\d+([.,]\d+)?E[-+]\d+|\d[.,]\d+E\d+", re.IGNOREC
 _PLACEHOLDER = re.compile(
     r"(?i:n/a|n\.a\.|tb[acd]|unknown|undefined|none|true|false)|NaN|NULL|null|[-\u2013\u2014_=*?.]+"
 )
+_RULE = re.compile(r"([-\u2013\u2014\u2500\u2550_=*~+.] ?){3,}")
 
 _COMMENT = re.compile(r"(#+|//)\s.*|#|//")
 # These are refused even in a column of ids. `#7` and `Agent #7` are ids.
@@ -20,15 +20,6 @@ _REMARK = re.compile(
     r"|page \d+.*|\d+ (recipients|people|names|rows)",
     re.IGNORECASE,
 )
-_TITLE_WORD = re.compile(
-    r"\b(\w*(liste|lijst)|lista?|distribution|circulation|mailing|roster|verteiler|diffusion"
-    r"|(recipient|reader|reviewer|addressee|attendee|participant|member|contact|employee|name"
-    r"|user|subscriber|director|trustee|student|guest|client|customer|colleague)s"
-    r"|recipient|people|copies|confidential|draft|q[1-4]|(19|20)\d\d)\b",
-    re.IGNORECASE,
-)
-# Lower-case words in names, like "van" and "de", have up to three letters. These are longer.
-_PARTICLES = frozenset({"della", "delle", "dalla", "degli", "bint", "binti"})
 
 _WEB_ADDRESS = re.compile(r"https?://\S+")
 _EMAIL = re.compile(r"[^\s@<(]+@[\w.-]+\w")
@@ -50,7 +41,11 @@ def loss_in(cell: str) -> str | None:
 
 
 def is_placeholder(cell: str) -> bool:
-    return bool(_PLACEHOLDER.fullmatch(cell))
+    return bool(_PLACEHOLDER.fullmatch(cell)) or is_rule(cell)
+
+
+def is_rule(cell: str) -> bool:
+    return bool(_RULE.fullmatch(cell))
 
 
 def is_comment(cell: str) -> bool:
@@ -73,37 +68,3 @@ def ends_as_path(cell: str) -> bool:
 
 def emails_in(cell: str) -> list[str]:
     return _EMAIL.findall(cell)
-
-
-def title_among(lines: Sequence[str]) -> int | None:
-    """Return the place of a line that reads as a title or a sentence, where others do not."""
-    wordy = [n for n, line in enumerate(lines) if _is_wordy(line, is_first=n == 0)]
-    if wordy and not all(_is_wordy(line, is_first=True) for line in lines):
-        return wordy[0]
-    # One other line is too few to show what this list's ids are like.
-    could_be_title = len(lines) > 2 and not (lines[0].islower() and _is_one_word(lines[0]))
-    for is_like_an_id in (emails_in, re.compile(r"\d").search, _is_one_word):
-        if could_be_title and not is_like_an_id(lines[0]) and all(map(is_like_an_id, lines[1:])):
-            return 0
-    names = [n for n, line in enumerate(lines) if " " in line and not emails_in(line)]
-    are_addresses = sum(bool(emails_in(line)) for line in lines) > max(len(names), 1)
-    return names[0] if names and are_addresses else None
-
-
-def _is_one_word(line: str) -> bool:
-    return len(line.split()) == 1
-
-
-def _is_wordy(line: str, *, is_first: bool) -> bool:
-    if emails_in(line):
-        return False
-    words = line.split()
-    has_plain_word = any(
-        word.isalpha() and word.islower() and len(word) > 3 and word not in _PARTICLES
-        for word in (word.rstrip(".!") for word in words[1:])
-    )
-    if has_plain_word and (line[0].isupper() or len(words) > 3):
-        return True
-    return (is_first or len(words) > 1) and any(
-        len(words) > 1 or found[0] == line for found in _TITLE_WORD.finditer(line)
-    )

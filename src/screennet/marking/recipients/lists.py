@@ -1,6 +1,7 @@
 """Reading a list of recipients, as people type it or a spreadsheet saves it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from screennet.marking.recipients import cells as list_cells
 from screennet.marking.recipients.audience import EVERYTHING, Grant, Remark
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.recipients.rows import Row, read_tables
+from screennet.marking.recipients.titles import title_among
 from screennet.storage import Location
 
 # The column of ids has a heading of the first kind or, failing that, of the second.
@@ -106,28 +108,39 @@ class _Table:
 
         To make up ids for them would tie each one's copies and folder to the rest of the list.
         """
-        recipients = [Recipient.parse(row.cell(self.ids)) for row in self.body]
-        unsure = {
-            recipient.id
-            for row, recipient in zip(self.body, recipients, strict=True)
-            if not any(list_cells.emails_in(row.cell(n)) for n in self._addresses)
-        }
-        for column in filter(self._can_tell_people_apart, self._descriptive):
-            heading = self._headings[column]
-            seen: dict[str, tuple[Row, str]] = {}
-            for row, recipient in zip(self.body, recipients, strict=True):
-                detail = _detail_of(heading, row.cell(column))
-                if not detail or not (recipient.id in unsure or _IDENTITY.search(heading)):
+        rows_of = defaultdict(list)
+        for row in self.body:
+            rows_of[Recipient.parse(row.cell(self.ids)).id].append(row)
+        columns = list(filter(self._can_tell_people_apart, self._descriptive))
+        for rows in (rows for rows in rows_of.values() if len(rows) > 1):
+            share_an_address = bool(set.intersection(*map(self._addresses_in, rows)))
+            for column in columns:
+                heading = self._headings[column]
+                if share_an_address and not _IDENTITY.search(heading):
                     continue
-                earlier, known = seen.setdefault(recipient.id, (row, detail))
-                if earlier is not row and list_cells.loss_in(row.cell(column)):
-                    self._check_cell(row, column)
-                if detail != known:
-                    raise row.error(
-                        f"{recipient.name!r} has {row.cell(column)!r} under {heading!r}, but "
-                        f"{earlier.cell(column)!r} on {earlier.place}. Give two people different "
-                        "ids, such as their e-mail addresses; for one person, make the cells agree"
-                    )
+                # Otherwise an empty cell may be that of a namesake whose details were not known.
+                may_be_empty = share_an_address or _NOTE.search(heading)
+                filled = [row for row in rows if _detail_of(heading, row.cell(column))]
+                if filled:
+                    self._check_agreement(filled if may_be_empty else rows, column)
+
+    def _addresses_in(self, row: Row) -> set[str]:
+        return {a.casefold() for n in self._addresses for a in list_cells.emails_in(row.cell(n))}
+
+    def _check_agreement(self, rows: list[Row], column: int) -> None:
+        heading, first = self._headings[column], rows[0]
+        for row in rows[1:]:
+            if list_cells.loss_in(row.cell(column)):
+                self._check_cell(row, column)
+            if _detail_of(heading, row.cell(column)) != _detail_of(heading, first.cell(column)):
+                here, there = (
+                    repr(r.cell(column)) if r.cell(column) else "nothing" for r in (row, first)
+                )
+                raise row.error(
+                    f"{Recipient.parse(row.cell(self.ids)).name!r} has {here} under {heading!r}, "
+                    f"but {there} on {first.place}. Give two people different ids, such as their "
+                    "e-mail addresses; for one person, make the cells agree"
+                )
 
     def _can_tell_people_apart(self, column: int) -> bool:
         heading, cells = self._headings[column], [row.cell(column) for row in self.body]
@@ -199,14 +212,17 @@ def _check_without_heading(rows: list[Row]) -> None:
         raise rows[0].error('no column is headed "recipient"; put that heading above the ids')
     if any(any(row.cells[1:]) or row.doubts for row in rows):
         return  # these have errors that say more
-    lines = [row.cell(0) for row in rows]
+    first = rows[0].cell(0)
     # Shorter matches are names, such as Noe.
-    is_heading = len(lines[0]) > 3 and _ABOUT_A_PERSON.fullmatch(lines[0][:40])
-    place = 0 if is_heading else list_cells.title_among(lines)
-    if place is not None and not list_cells.loss_in(lines[place]):
-        raise rows[place].error(
-            f"{lines[place][:80]!r} may be a title or a comment. If it is, remove it; if it is an "
-            'id, put the heading "recipient" above the list'
+    is_heading = len(first) > 3 and _ABOUT_A_PERSON.fullmatch(first[:40])
+    found = (rows[0], "it reads like one") if is_heading else title_among(rows)
+    if found is None:
+        return
+    row, reason = found
+    if not list_cells.loss_in(row.cell(0)):
+        raise row.error(
+            f"{row.cell(0)[:80]!r} may be a title or a comment, since {reason}. If it is, remove "
+            'it; if it is an id, put the heading "recipient" above the list'
         )
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from screennet.errors import UsageError
@@ -20,6 +20,11 @@ class Row:
     cells: list[str]
     doubts: Mapping[int, str] = field(default_factory=dict)
     """By column: why a cell's text may not be what was meant, and the remedy."""
+    follows_gap: bool = False
+    """Whether the row above it is empty."""
+    format: Hashable = None
+    """How its first cell is set, in a form that is only compared with other rows'."""
+    sheet: str = ""
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -65,6 +70,16 @@ def read_tables(file: Location) -> list[list[Row]]:
 
 
 def _rows(name: str, text: str, delimiter: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
-    rows = [Row(name, f"line {reader.line_num}", [cell.strip() for cell in row]) for row in reader]
-    return [row for row in rows if row.filled]
+    lines = io.StringIO(text, None).readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, follows_gap = [], False
+    for typed in reader:
+        cells = [cell.strip() for cell in typed]
+        # An empty row may be all separators, and of another kind than the one being tried.
+        is_filled = any(cell.strip(",;\t ") for cell in cells)
+        if is_filled:
+            is_indented = lines[reader.line_num - 1].startswith("  ")  # one space is a slip
+            place, format_ = f"line {reader.line_num}", (len(cells), is_indented)
+            rows.append(Row(name, place, cells, follows_gap=follows_gap, format=format_))
+        follows_gap = not is_filled
+    return rows

@@ -5,9 +5,11 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
+from collections.abc import Hashable
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 
 from screennet.errors import UsageError
 from screennet.marking.recipients.rows import Row
@@ -73,11 +75,30 @@ def _rows(name: str, results: Any, formulas: Any) -> list[Row]:
     rows = []
     for number in sorted(texts):
         cells = [texts[number].get(column, "") for column in range(first, last + 1)]
-        row = Row(name, f"row {number}", cells, {n - first: d for n, d in doubts[number].items()})
+        row = Row(
+            name,
+            f"row {number}",
+            cells,
+            {column - first: doubt for column, doubt in doubts[number].items()},
+            follows_gap=number - 1 not in texts,
+            format=_format_of(results.cell(number, first + 1)),
+            sheet=results.title,
+        )
         if results.row_dimensions[number].hidden:
             raise row.error("it is hidden or filtered out; show it if it counts, or else delete it")
         rows.append(row)
     return rows
+
+
+def _format_of(cell: Any) -> Hashable:
+    """Return what can make a title stand out. Typefaces vary in any list that was pasted."""
+    sheet, font = cell.parent, cell.font
+    pane = sheet.sheet_view.pane
+    is_frozen = bool(pane and pane.state != "split" and cell.row <= (pane.ySplit or 0))
+    tables = [sheet.auto_filter.ref, *(t.ref for t in sheet.tables.values() if t.headerRowCount)]
+    heads_a_table = any(ref and range_boundaries(ref)[1] == cell.row for ref in tables)
+    emphasis = bool(font.b), bool(font.i), font.u, font.sz, cell.alignment.horizontal == "center"
+    return emphasis, cell.fill.fill_type and cell.fill.fgColor.value, is_frozen, heads_a_table
 
 
 def _shown(cell: Any, *, is_formula: bool) -> tuple[str, str | None]:
