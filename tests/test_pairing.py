@@ -139,3 +139,9 @@ def test_a_note_that_is_the_name_of_a_folder_does_not_give_everything(tmp_path, 
 )
 def test_a_description_restricts_nothing(tmp_path, heading, cell):
     assert all(len(recipients) == 2 for recipients in audience_of(tmp_path, heading, cell))
+
+
+@pytest.mark.parametrize(("typed", "name"), [("a\u00a0b", "a b"), ("9.41 AM", "9.41\u202fAM")])
+def test_a_no_break_space_in_a_path_is_a_space(typed, name):
+    source = Source(Storage(lambda: None).at(f"s3://docs/{name}"), name)
+    assert [one.id for one in Audience([Grant("alice", typed)]).of(source)] == ["alice"]

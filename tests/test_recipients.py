@@ -180,6 +180,8 @@ def test_what_stands_in_for_a_lost_id_is_refused(tmp_path, cell):
         ("recipient,document\nann,#REF!\n", "line 2: '#REF!' under 'document'"),
         ("recipient,staff no\nJo,1.2E+11\nJo,1.2E+11\n", r"line 3: '1.2E\+11' under 'staff no'"),
         ("recipient,name\njo@example.org,Jo\njo@example.org,Joan\n", "line 3: .* 'Joan'"),
+        ('Ann Roy\n"Bo Li\nsecond line"\nCy Po', "line 3: a cell spans lines"),
+        ("recipient,email\nJo,jo@example.org\nJo,\n", "line 3: 'Jo' has nothing under 'email'"),
         ("recipient\nann\nbo\x1b\n", "line 3: recipient"),
     ],
 )
@@ -242,6 +244,7 @@ def test_a_title_or_a_remark_never_becomes_a_recipient(tmp_path, text, line):
         "# Readers, as of May\nalice\n// left: bob\n#\nZoë\n",
         "## Readers\nrecipient\nalice\n# bob\nZoë\n",
         "# name, team\nrecipient,document\nalice,a/\n# bob,b/\nZoë,c/\n",
+        "```csv\nalice\nZoë\n```\n",
         "note,recipient\n# 1,alice\n# a comment\n,Zoë\n",
     ],
 )

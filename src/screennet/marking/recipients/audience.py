@@ -100,5 +100,5 @@ def _names_in(remark: str) -> list[str]:
 
 
 def _normal(path: str) -> str:
-    """macOS writes accents apart from their letters."""
-    return unicodedata.normalize("NFC", path)
+    """macOS writes accents apart from their letters. It and web pages also use no-break spaces."""
+    return unicodedata.normalize("NFC", path).replace("\u00a0", " ").replace("\u202f", " ")

@@ -11,7 +11,8 @@ _PLACEHOLDER = re.compile(
 )
 _RULE = re.compile(r"([-\u2013\u2014\u2500\u2550_=*~+.] ?){3,}")
 
-_COMMENT = re.compile(r"(#+|//)\s.*|#|//")
+# Backticks come along with a list that was copied out of a chat or a wiki.
+_COMMENT = re.compile(r"(#+|//)\s.*|#|//|```\w*")
 # These are refused even in a column of ids. `#7` and `Agent #7` are ids.
 _REMARK = re.compile(
     r"(#(?!\d)|//|/\*|--|==|\*\*|;|%\s|=).*|.*\s(#(?!\s?\d)|//).*|.*:|\(.*\)|\[.*\]"

@@ -210,7 +210,7 @@ def _find_table(tables: list[list[Row]]) -> _Table:
 def _check_without_heading(rows: list[Row]) -> None:
     if any(map(_PAIRING.fullmatch, rows[0].cells)):
         raise rows[0].error('no column is headed "recipient"; put that heading above the ids')
-    if any(any(row.cells[1:]) or row.doubts for row in rows):
+    if any(any(row.cells[1:]) or row.doubts or "\n" in row.cell(0) for row in rows):
         return  # these have errors that say more
     first = rows[0].cell(0)
     # Shorter matches are names, such as Noe.
