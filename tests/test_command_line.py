@@ -4,9 +4,7 @@ import pty
 import subprocess
 import sys
 
-import numpy as np
-
-from pages import files_in, save
+from pages import copy_of, files_in, save, scan
 from screennet.runtime.digests import digest_file
 
 COMMAND = [sys.executable, "-m", "screennet"]
@@ -56,11 +54,9 @@ def test_mark_exits_2_when_it_cannot_start(small, tmp_path, home):
     assert not home.exists()
 
 
-def test_trace_prints_a_line_for_each_leak_and_exits_by_the_worst(archive, tmp_path, monkeypatch):
-    monkeypatch.setenv("SCREENNET_HOME", str(archive.home))
-    copy, source = archive.copy("bob", "scan.jpg"), archive.source("scan.jpg")
-    # Unlike a page of other type, this takes no long search to rule out.
-    stranger = save(np.full((400, 300), 200, np.uint8), tmp_path / "stranger.png")
+def test_trace_prints_a_line_for_each_leak_and_exits_by_the_worst(small, tmp_path):
+    copy, source = copy_of(small, "bob"), small
+    stranger = save(scan(77, (300, 400)), tmp_path / "stranger.png")
     done = run("trace", copy, source, stranger, tmp_path / "absent.jpg", "--json")
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 2
