@@ -84,12 +84,16 @@ def test_two_copies_of_one_page_side_by_side_are_both_named(archive, tmp_path):
     assert named(save(screenshot(both), tmp_path / "window.png")) == ["bob", "erin"]
 
 
-@pytest.mark.parametrize(("turns", "step"), [(0, -1), (1, -1), (2, 1), (3, 1)])
+@pytest.mark.parametrize(
+    ("turns", "step"),
+    [(1, -1), *(pytest.param(*way, marks=pytest.mark.slow) for way in [(0, -1), (2, 1), (3, 1)])],
+)
 def test_a_turned_or_mirrored_crop_traces(archive, tmp_path, turns, step):
     crop = screenshot(archive.page("bob", "white.png"))[200:700, 550:1050]
     assert named(save(np.rot90(crop[:, ::step], turns), tmp_path / "leak.png")) == ["bob"]
 
 
+@pytest.mark.slow
 def test_a_heic_photo_traces(archive, photo, tmp_path):
     taken = read(photo(archive.page("alice", "white.png")))[600:1800, 1100:2100]
     leak = save(taken, tmp_path / "IMG_0001.HEIC", quality=50, enc_params={"preset": "ultrafast"})
@@ -103,6 +107,7 @@ def test_a_copy_of_a_heic_file_traces(tmp_path, home):
     assert named(copy, home=home) == ["alice"]
 
 
+@pytest.mark.slow
 def test_a_multi_page_tiff_names_each_pages_copy(archive, tmp_path):
     first, second = (
         Image.fromarray(archive.page(*which))
@@ -132,6 +137,7 @@ def test_rough_corners_place_a_page_that_the_search_misses(archive, photo, monke
     assert named(leak, corners=corners.tolist()) == ["dave"]
 
 
+@pytest.mark.slow
 def test_a_page_that_no_search_finds_traces_once_it_is_given(tmp_path, home, monkeypatch):
     monkeypatch.setattr(locate, "plain_sightings", lambda *_: [])
     source = save(np.full((800, 600), 235, np.uint8), tmp_path / "blank.png")

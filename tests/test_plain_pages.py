@@ -72,10 +72,10 @@ def in_a_light_window(page):
     ("name", "kind_of_leak"),
     [
         ("seven", "screenshot of its middle"),
-        ("band", "photo of all but its foot"),
-        ("blacked-out", "screenshot"),
-        ("gradient", "screenshot, turned and mirrored"),
-        ("line", "light window"),
+        pytest.param("band", "photo of all but its foot", marks=pytest.mark.slow),
+        pytest.param("blacked-out", "screenshot", marks=pytest.mark.slow),
+        pytest.param("gradient", "screenshot, turned and mirrored", marks=pytest.mark.slow),
+        pytest.param("line", "light window", marks=pytest.mark.slow),
         ("blank", "file"),
     ],
 )

@@ -101,6 +101,7 @@ def test_a_report_never_replaces_a_leak(archive, small):
     assert small.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_forged_page_cannot_hide_beside_a_marked_one(archive, tmp_path):
     real, forged = archive.page("alice", "white.png"), archive.page("bob", "white.png").copy()
     unmarked = read(archive.source("scan.jpg")).copy()

@@ -18,7 +18,7 @@ from screennet.tracing.read.moire import remove_moire
     [
         ("scan.jpg", 1, {}),
         ("scan.jpg", 1, {"tilt": (42, 0, 0)}),
-        ("white.png", 1, {"distance": 650, "tilt": (2, 3, 0)}),
+        pytest.param("white.png", 1, {"distance": 650, "tilt": (2, 3, 0)}, marks=pytest.mark.slow),
         ("white.png", 1, {"distance": 1400, "tilt": (1, 2, 1), "lens_blur": 0.6}),
         ("report.pdf", 2, {"tilt": (0, 0, 90), "distance": 1500}),
     ],
@@ -103,6 +103,7 @@ def test_the_mark_decides_between_more_look_alikes_than_are_shortlisted(
         assert [copy.id for copy in verdict.recipients] == ["bob"]
 
 
+@pytest.mark.slow
 def test_a_page_with_one_line_traces(tmp_path, photo):
     page = Image.new("L", (1240, 1754), 255)
     ImageDraw.Draw(page).text(
@@ -124,7 +125,7 @@ def test_a_page_that_repeats_itself_traces(tmp_path, photo):
     assert named(copy) == named(photo(read(copy))) == ["alice"]
 
 
-@pytest.mark.parametrize("top", [330, 930])
+@pytest.mark.parametrize("top", [330, pytest.param(930, marks=pytest.mark.slow)])
 def test_a_view_of_one_of_several_equal_paragraphs_traces(tmp_path, photo, top):
     page = np.tile(text_page(8, (1100, 300)), (5, 1, 1))
     copy = read(copy_of(save(page, tmp_path / "clauses.png")))
@@ -142,6 +143,7 @@ def test_a_stamp_traces(tmp_path, photo):
     assert named(photo(read(copy))) == ["alice"]
 
 
+@pytest.mark.slow
 def test_a_receipt_traces_whole_and_scrolled(tmp_path, photo):
     page = read(copy_of(save(text_page(4, (600, 3600), letters=26), tmp_path / "receipt.png")))
     assert named(photo(page)) == ["alice"]
