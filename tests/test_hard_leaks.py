@@ -9,7 +9,7 @@ import screennet
 from pages import black_and_white, copy_of, named, pages_of, read, save, scan, styled, text_page
 from screennet.camera import MONITOR, SENSOR, Shot, projection, screenshot
 from screennet.tracing.hints import parse_corners
-from screennet.tracing.locate import align
+from screennet.tracing.locate import align, bent_pages
 from screennet.tracing.locate import search as locate
 
 
@@ -149,6 +149,7 @@ def test_a_page_that_no_search_finds_traces_once_it_is_given(tmp_path, home, mon
 
 def test_a_page_that_is_found_and_does_not_line_up_says_so(archive, monkeypatch):
     monkeypatch.setattr(align, "HOPELESS_CORRELATION", 1.1)
+    monkeypatch.setattr(bent_pages, "LEAST_CORRELATION", 1.1)
     [verdict] = screennet.trace(archive.copy("bob", "white.png"))
     assert (verdict.verdict, verdict.step) == ("no-match", "align")
     assert "--corners" in verdict.reason

@@ -1,1 +1,1 @@
-"""Made-up pages, for the demo, the tests and training."""
+"""Made-up pages and printouts, for the demo, the tests and training."""

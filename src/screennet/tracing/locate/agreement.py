@@ -15,6 +15,7 @@ from screennet.imaging.pixels import as_grey, resize
 # The images are compared at half the canvas's size, and sizes here are in those pixels.
 SHRINK = 2
 LETTER = 9
+WIDEST_STROKE = 5
 # The page's surround bleeds into this much of it.
 RIM = 10
 
@@ -54,7 +55,9 @@ class Agreement:
     """What either has and the other lacks."""
 
     @classmethod
-    def of(cls, seen: Pixels, in_view: Pixels, reference: Pixels) -> "Agreement":
+    def of(
+        cls, seen: Pixels, in_view: Pixels, reference: Pixels, *, is_bent: bool = False
+    ) -> "Agreement":
         """Compare a canvas image with a leak that is drawn on it, at any size."""
         size = reference.shape[1] // SHRINK, reference.shape[0] // SHRINK
         usable = np.pad(cv2.erode(resize(in_view, size), _square(7))[RIM:-RIM, RIM:-RIM], RIM)
@@ -67,6 +70,8 @@ class Agreement:
         if not len(inked):
             return cls(0, 0)
         power, usual_ink = np.maximum(leak_power, page_power), np.median(inked)
+        if is_bent:
+            power = np.maximum(np.minimum(leak_power, _power_of_lines(seen, usable)), page_power)
         is_ink = power > INK_POWER * usual_ink
         is_same = likeness > max(SAME_LETTER, float(np.median(likeness[is_ink])) - ODD_LETTER)
         noise = _opened(leak_power * (1 - likeness**2), NOISE_REACH)
@@ -90,6 +95,13 @@ def _strokes(image: Pixels, usable: Pixels) -> Floats:
     grey = resize(as_grey(image), usable.shape[::-1]).astype(np.float32)
     band = cv2.GaussianBlur(grey, (0, 0), 0.9) - cv2.GaussianBlur(grey, (0, 0), 2.2)
     return np.asarray(band * usable)
+
+
+def _power_of_lines(image: Pixels, usable: Pixels) -> Floats:
+    """A stroke is darker than the paper on both sides. A crease or a shadow's edge is a step."""
+    grey = resize(as_grey(image), usable.shape[::-1])
+    lines = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, _square(WIDEST_STROKE))
+    return _over_a_letter(_strokes(lines, usable) ** 2)
 
 
 def _over_a_letter(values: Floats) -> Floats:

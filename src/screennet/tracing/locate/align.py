@@ -17,6 +17,8 @@ HOPELESS_CORRELATION = 0.2
 # Contrast below this many levels is noise, and is not boosted like ink.
 FAINT_LEVELS = 3
 EDGE_POINTS = 12_000
+# The side of the parts of a page that are checked for shifts of their own, in the pass's pixels.
+PART = 48
 # The cost of each squared pixel of a bend's term, by the term's degree. On a sparse page, it
 # leaves the homography in charge wherever there is no ink to say otherwise.
 STIFFNESS = np.array([(0.01, 0.05, 1.0, 4.0)[i + j] for i, j in POWERS])
@@ -31,6 +33,8 @@ class Alignment:
     warp: Warp
     correlation: float
     """How alike the leak and the reference are around the reference's ink, from -1 to 1."""
+    unevenness: float = 0
+    """About how much the correlation would gain if each part of the page could shift by itself."""
 
 
 def align(
@@ -52,11 +56,12 @@ def align(
         size = width // factor, height // factor
         seen, in_view = leak.rectify(warp, size, colour=False)
         wanted = edges(resize(grey, size))
-        terms, correlation = _fit(wanted, edges(seen), in_view, steps, np.tile(stiffness, 2))
+        fit = _fit(wanted, edges(seen), in_view, steps, np.tile(stiffness, 2))
+        terms, correlation, unevenness = fit
         if correlation < HOPELESS_CORRELATION:
             return None
         warp = Warp(homography, warp.bend + terms / size)
-    return Alignment(warp, correlation)
+    return Alignment(warp, correlation, unevenness)
 
 
 def edges(grey: Pixels) -> Floats:
@@ -69,16 +74,15 @@ def edges(grey: Pixels) -> Floats:
 
 def _fit(
     wanted: Floats, seen: Floats, in_view: Pixels, steps: int, stiffness: Floats
-) -> tuple[Floats, float]:
-    """Return the bend, in pixels, that lays `seen` on `wanted`, and their correlation then."""
+) -> tuple[Floats, float, float]:
+    """Return the bend, in pixels, that lays `seen` on `wanted`, its correlation and unevenness."""
     terms = np.zeros((len(POWERS), 2))
     slope_y, slope_x = np.gradient(wanted)
     # The filters see the viewer's background near the page's rim, and nothing past the frame.
     usable = cv2.erode(in_view, np.ones((11, 11), np.uint8), borderValue=0)
-    strength = cv2.blur(slope_x**2 + slope_y**2, (3, 3)) * usable
-    rows, columns = np.nonzero(strength > 0.15 * strength.max(initial=0.1))
+    rows, columns = np.nonzero(_is_ink(slope_x, slope_y, usable))
     if len(rows) < 30:
-        return terms, 0.0
+        return terms, 0.0, 0.0
     picked = np.random.default_rng(0).permutation(len(rows))[:EDGE_POINTS]
     rows, columns = rows[picked], columns[picked]
     x, y = (2 * columns + 1) / wanted.shape[1] - 1, (2 * rows + 1) / wanted.shape[0] - 1
@@ -96,4 +100,32 @@ def _fit(
         pull = weighted @ error - stiffness * terms.T.ravel()
         terms += np.linalg.solve(weighted @ slopes + np.diag(stiffness), pull).reshape(2, -1).T
     found = sample()
-    return terms, float(target @ found / (np.linalg.norm(target) * np.linalg.norm(found) + 1e-9))
+    parts = rows // PART * wanted.shape[1] + columns // PART
+    own_slopes = np.column_stack([slope_x[rows, columns], slope_y[rows, columns]])
+    return terms, _correlation(target, found), _unevenness(target, found, own_slopes, parts)
+
+
+def correlation_of(wanted: Floats, seen: Floats, usable: Pixels) -> float:
+    """Return how alike two images of edges are around the ink of the first."""
+    slope_y, slope_x = np.gradient(wanted)
+    is_ink = _is_ink(slope_x, slope_y, usable)
+    return _correlation(wanted[is_ink], seen[is_ink])
+
+
+def _is_ink(slope_x: Floats, slope_y: Floats, usable: Pixels) -> Pixels:
+    strength = cv2.blur(slope_x**2 + slope_y**2, (3, 3)) * usable
+    return np.asarray(strength > 0.15 * strength.max(initial=0.1))
+
+
+def _correlation(target: Floats, found: Floats) -> float:
+    return float(target @ found / (np.linalg.norm(target) * np.linalg.norm(found) + 1e-9))
+
+
+def _unevenness(target: Floats, found: Floats, slopes: Floats, parts: Pixels) -> float:
+    """Return what shifting each part would add to the correlation, beyond what noise would."""
+    error = found - target * (target @ found) / (target @ target + 1e-9)
+    explained = 0.0
+    for slope in slopes.T:
+        pull, by_chance = (np.bincount(parts, (slope * error) ** power) for power in (1, 2))
+        explained += np.sum((pull**2 - by_chance) / (np.bincount(parts, slope**2) + 0.1))
+    return float(explained / (2 * found @ found + 1e-9))

@@ -38,6 +38,9 @@ class Match:
     inliers: int
     unique_inliers: int
     """The inliers that resemble nothing else on the page."""
+    on_page: Floats
+    in_leak: Floats
+    """(n, 2): both ends of each pair that fits, from 0 to 1."""
 
 
 def match(page: Features, leak: Features, *, repeats: bool) -> list[Match]:
@@ -114,7 +117,8 @@ class _Pairs:
         self._is_free[chosen] = False
         after, before = self._to_units
         counts = self._places(chosen), self._places(chosen[self._is_unique[chosen]])
-        return Match(after @ homography @ before, *counts) if is_new else None
+        ends = self._source[chosen] / before.diagonal()[:2], self._target[chosen] @ after[:2, :2]
+        return Match(after @ homography @ before, *counts, *ends) if is_new else None
 
     def _agree(self, some: Floats, others: Floats) -> Floats:
         octaves, turns = (values[some] - values[others] for values in (self._octaves, self._turns))

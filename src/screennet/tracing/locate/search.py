@@ -15,9 +15,11 @@ from screennet.index.thumbnails import PLAIN_FEATURES
 from screennet.installation.ledger import PageRecord
 from screennet.marks.canvas import Canvas
 from screennet.runtime.threads import in_parallel
-from screennet.tracing.locate.align import align
+from screennet.tracing.locate.align import Alignment, align
+from screennet.tracing.locate.bent_pages import BentFits
 from screennet.tracing.locate.by_outline import by_own_outline, sightings_at
-from screennet.tracing.locate.match import match
+from screennet.tracing.locate.flatten import flatten
+from screennet.tracing.locate.match import Match, match
 from screennet.tracing.locate.outline import bright_outline, outlines
 from screennet.tracing.locate.plain_pages import plain_sightings
 from screennet.tracing.locate.repeats import Repeats
@@ -45,6 +47,8 @@ RIVALS_OF_THE_CERTAIN = 6
 FIRM_INLIERS = 60
 # Chance gives this many, so it takes more to say that a leak resembles a page.
 CHANCE_INLIERS = 25
+# Two fits are one if they are this close, as a share of the page or of the leak.
+SAME_PLACE = 0.005
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,7 @@ class _Search:
         matches = [(entry, one) for entry, own in zip(shortlist, each, strict=True) for one in own]
         # A finer canvas has more features, so inliers compare only between canvases of one size.
         most_inliers, settled, rivals = Counter[Canvas](), set(), 0
+        bent_fits = BentFits(leak, view)
         for entry, found in sorted(matches, key=lambda pair: -pair[1].inliers):
             canvas = entry.reference.canvas
             if found.unique_inliers > self._most_inliers:
@@ -148,9 +153,12 @@ class _Search:
             if rivals > RIVALS_OF_THE_CERTAIN:
                 break
             rivals += rivals > 0
-            if self._is_known(entry, leak, found.homography):
+            if self._is_known(entry, leak, found.homography) or self._is_part_of_bent(
+                entry, leak, found
+            ):
                 most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
-            elif fit := align(leak, entry.image(), found.homography):
+                continue
+            for fit in self._fits(entry, leak, found, bent_fits):
                 is_firm = fit.correlation >= FOUND and found.unique_inliers >= FIRM_INLIERS
                 self.sightings.append(Sighting(entry, leak, fit, is_firm))
                 if fit.correlation >= FOUND:
@@ -159,6 +167,15 @@ class _Search:
                     settled.update(self._settled_by(entry, shortlist))
                     rivals = max(rivals, int(is_firm))
         return shortlist
+
+    def _fits(self, entry: Entry, leak: Leak, found: Match, bent_fits: BentFits) -> list[Alignment]:
+        """Fit a page as flat and, if that leaves parts out of place, as bent."""
+        image = entry.image()
+        flat = align(leak, image, found.homography)
+        bent = bent_fits.better_than(flat, entry.features, image, found)
+        # Far from any ink, a flat fit may be the better guess.
+        keeps_flat = bent is None or entry.features.are_sparse
+        return [fit for fit in (flat if keeps_flat else None, bent) if fit]
 
     def _settled_by(self, entry: Entry, shortlist: Sequence[Entry]) -> set[Entry]:
         """Return the twins for which an entry's reading stands. An older one is read as well.
@@ -186,11 +203,25 @@ class _Search:
             if entry.reference.canvas == best.entry.reference.canvas and entry not in twins
         }
         places = [(entry, *place) for entry, image in images.items() for place in repeats.on(image)]
-        for entry, _, homography in sorted(places, key=lambda place: -place[1])[:MOST_REPEATS]:
-            if not self._is_known(entry, best.leak, homography) and (
-                fit := align(best.leak, images[entry], homography)
-            ):
+        for entry, _, warp in sorted(places, key=lambda place: -place[1])[:MOST_REPEATS]:
+            if self._is_known(entry, best.leak, warp.homography):
+                continue
+            if warp.is_bent:
+                fit = flatten(best.leak, images[entry], warp)
+            else:
+                fit = align(best.leak, images[entry], warp.homography)
+            if fit:
                 self.sightings.append(Sighting(entry, best.leak, fit))
+
+    def _is_part_of_bent(self, entry: Entry, leak: Leak, found: Match) -> bool:
+        """Say whether a match is one face of a folded page that is already known."""
+        warps = (one.alignment.warp for one in self._found(entry, leak))
+        misses = (warp.at(found.on_page) - found.in_leak for warp in warps if warp.is_bent)
+        return any(np.median(np.hypot(*miss.T)) < SAME_PLACE for miss in misses)
+
+    def _found(self, entry: Entry, leak: Leak) -> list[Sighting]:
+        found = (one for one in self.sightings if one.correlation >= FOUND)
+        return [one for one in found if one.entry == entry and one.leak is leak]
 
     def _is_known(self, entry: Entry, leak: Leak, homography: Floats) -> bool:
         """Say whether a good fit already puts the middle of the leak at that point of the page."""
@@ -199,7 +230,6 @@ class _Search:
             return cv2.perspectiveTransform(np.array([[[0.5, 0.5]]]), np.linalg.pinv(matrix))
 
         return any(
-            np.allclose(middle(homography), middle(one.alignment.warp.homography), atol=0.005)
-            for one in self.sightings
-            if one.entry == entry and one.leak is leak and one.correlation >= FOUND
+            np.allclose(middle(homography), middle(one.alignment.warp.homography), atol=SAME_PLACE)
+            for one in self._found(entry, leak)
         )

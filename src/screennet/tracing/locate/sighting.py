@@ -53,9 +53,8 @@ class Sighting:
     def covers(self, points: Floats) -> Pixels:
         """Say which points of the leak as it was given, from 0 to 1, lie on the page."""
         x, y = points.T
-        plain = np.stack([1 - x if self.leak.is_mirrored else x, y, np.ones_like(x)])
-        u, v, w = np.linalg.pinv(self.alignment.warp.homography) @ plain
-        return np.asarray((np.abs(u - w / 2) < np.abs(w) / 2) & (np.abs(v - w / 2) < np.abs(w) / 2))
+        plain = np.column_stack([1 - x if self.leak.is_mirrored else x, y])
+        return np.asarray(np.all(np.abs(self.alignment.warp.on_page(plain) - 0.5) < 0.5, axis=1))
 
     @cached_property
     def footprint(self) -> Pixels:
@@ -99,7 +98,9 @@ class _Evidence:
         width, height = sighting.entry.reference.canvas.size
         size = width // SHRINK, height // SHRINK
         seen, in_view = sighting.leak.rectify(sighting.alignment.warp, size, colour=False)
-        agreement = Agreement.of(seen, in_view, sighting.entry.image())
+        agreement = Agreement.of(
+            seen, in_view, sighting.entry.image(), is_bent=sighting.alignment.warp.is_bent
+        )
         return cls(sighting, agreement, bool(in_view.mean() >= WHOLE_PAGE))
 
     def is_firm(self, exact: Sequence[Sighting]) -> bool:
