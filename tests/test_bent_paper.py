@@ -99,3 +99,11 @@ def test_a_bent_warp_agrees_with_itself_in_both_directions():
     finer = cell_middles((70, 90))
     assert warp.at(finer) == pytest.approx(np.dstack(warp.grid((70, 90))), abs=1e-5)
     assert warp.on_page(places.reshape(-1, 2)) == pytest.approx(points.reshape(-1, 2), abs=1e-3)
+
+
+def test_a_figure_keeps_the_folds_of_the_page_that_it_is_from():
+    points = cell_middles((40, 40))
+    bent = Warp(np.eye(3)).through(points + 0.02 * np.abs(np.sin(9 * points[..., ::-1])))
+    to_page = Warp(np.array([[2, 0, -0.5], [0, 2, -0.5], [0, 0, 1.0]]))
+    joined = bent.after(to_page, guess=to_page)
+    assert joined.at((points + 0.5) / 2) == pytest.approx(bent.at(points), abs=2e-3)
