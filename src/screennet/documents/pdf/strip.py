@@ -1,6 +1,6 @@
 """The parts of a page that recognised text claims to stand for, upright and end to end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
 
@@ -18,6 +18,8 @@ MIDDLE = slice(BASELINE - 11, BASELINE)
 LINE_GAP, LONGEST_LINE = 3, 1000
 # Letters are of one line while their size and baseline agree within this share of an em.
 LINE_SLACK = 0.1
+# Spaces are over their words' ink if they have this share of the ink that letters have.
+INKED_SPACES = 0.5
 # What is dark for longer than this along a line is a bar or a rule, and not a letter's stroke.
 _STROKE = np.ones((1, EM - 1), np.uint8)
 
@@ -36,6 +38,8 @@ class Places:
     lines: Pixels
     cuts: list[tuple[Floats, int]]
     """For each line, the matrix from its pixels to the page's points, and its width."""
+    spaces: Pixels
+    """The width of the space after each one, or 0. It is negative if the space is to the left."""
 
     @classmethod
     def of(cls, glyphs: Glyphs, chosen: Pixels) -> "Places":
@@ -51,8 +55,9 @@ class Places:
         lines = np.cumsum(np.r_[0, is_new_line])
         words = np.cumsum(np.r_[0, is_new_line | is_spaced | (gaps.real > WORD_GAP)])
 
-        firsts = _firsts(lines)
+        firsts = firsts_of(lines)
         start, along, up = origins[firsts], alongs[firsts], ups[firsts]
+        along = np.where((up / along).imag > 0, -along, along)  # right-to-left text may be mirrored
         ends = (np.array([origins, origins + advances]) - start[lines]) / along[lines]
         edges = np.sort(ends.real, axis=0).T
         lefts = np.minimum.reduceat(edges[:, 0], firsts) - 1  # with an em of margin
@@ -64,20 +69,50 @@ class Places:
         terms = np.stack([along / EM, -up / EM, corners], axis=1)
         cuts = zip(np.stack([terms.real, terms.imag], axis=1), widths.tolist(), strict=True)
         texts = [glyphs.texts[number] for number in numbers.tolist()]
-        return cls(numbers, texts, cells, words, lines, list(cuts))
+        spaces = np.r_[glyphs.advances * glyphs.is_space, 0][numbers + 1] / along[lines]
+        spaces = np.clip(np.rint(spaces.real * EM), 1 - EM, EM - 1).astype(int)
+        return cls(numbers, texts, cells, words, lines, list(cuts), spaces)
+
+    def over_their_ink(self, strip: "Strip") -> "Places":
+        """Stretch each word over its space, if the spaces have ink.
+
+        Some versions of Tesseract squeeze a word and its space together into the word's place.
+        """
+        spaces = np.add.reduceat(self.spaces, self.firsts)
+        lefts, rights = self.word_cells.T
+        is_between = ~strip.columns_in(self.word_cells)
+        ends = np.where(spaces > 0, rights, lefts)
+        cells = np.sort(np.c_[ends, ends + spaces][spaces != 0], axis=1)
+        is_negative = np.median(strip.pixels[:, ::8]) < strip.pixels[:, ::8].mean()
+        ink = (strip.negative if is_negative else strip).strokes[MIDDLE].max(axis=0)
+        ink = ink > np.percentile(ink[~is_between], 75) / 3
+        in_spaces, room = (sums_in(x[None], cells).sum() for x in (ink * is_between, is_between))
+        if in_spaces <= INKED_SPACES * room * ink[~is_between].mean():
+            return self
+        starts = np.where(spaces > 0, lefts, rights)[self.words, None]
+        growth = (1 + np.abs(spaces) / (rights - lefts))[self.words, None]
+        return replace(self, cells=np.rint(starts + (self.cells - starts) * growth).astype(int))
 
     def only(self, chosen: Pixels) -> "Places":
         """Return some of the letters, in the same strip. A gap parts a word in two."""
         numbers = np.flatnonzero(chosen)
         is_new_word = (np.diff(self.words[numbers]) > 0) | (np.diff(numbers) > 1)
         texts, words = list(compress(self.texts, chosen)), np.cumsum(np.r_[0, is_new_word])
+        words = words[: len(numbers)]
         glyphs, cells, lines = self.glyphs[chosen], self.cells[chosen], self.lines[chosen]
-        return Places(glyphs, texts, cells, words, lines, self.cuts)
+        return Places(glyphs, texts, cells, words, lines, self.cuts, self.spaces[chosen])
+
+    def every_line(self, step: int) -> tuple["Places", Pixels]:
+        """Return one line in `step`, placed in a strip of their own, and that strip's columns."""
+        is_chosen = np.arange(len(self.cuts)) % step == 0
+        columns = np.repeat(is_chosen, [width for _, width in self.cuts])
+        some = self.only(is_chosen[self.lines])
+        return replace(some, cells=some.cells - np.cumsum(~columns)[some.cells[:, :1]]), columns
 
     @cached_property
     def firsts(self) -> Pixels:
         """Each word's first letter."""
-        return _firsts(self.words)
+        return firsts_of(self.words)
 
     @cached_property
     def word_cells(self) -> Pixels:
@@ -126,6 +161,10 @@ class Strip:
     def negative(self) -> "Strip":
         return Strip(255 - self.pixels)
 
+    def columns_in(self, cells: Pixels) -> Pixels:
+        starts, ends = (np.bincount(x, minlength=self.pixels.shape[1] + 1) for x in cells.T)
+        return np.cumsum(starts - ends)[:-1] > 0
+
 
 def sums_in(image: Pixels, cells: Pixels) -> Floats:
     """Sum a strip's rows over each range of columns."""
@@ -138,5 +177,5 @@ def greatest_in(image: Pixels, cells: Pixels) -> Floats:
     return np.maximum.reduceat(image.max(axis=0), cells.ravel())[::2].astype(float)
 
 
-def _firsts(groups: Pixels) -> Pixels:
+def firsts_of(groups: Pixels) -> Pixels:
     return np.flatnonzero(np.diff(groups, prepend=-1))

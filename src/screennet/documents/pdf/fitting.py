@@ -1,0 +1,174 @@
+"""Stretching the ink of recognised words to one size, so that their letters can be compared."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from screennet.documents.pdf.strip import EM, MIDDLE, ROWS, firsts_of
+from screennet.documents.pdf.typefaces import TYPEFACES, drawn_letter
+from screennet.imaging.arrays import Floats, Pixels
+
+# Fitted ink has so many rows, which show these rows of a strip, and so many columns an em.
+HEIGHT, SHOWN_ROWS, COLUMNS_AN_EM = 16, (2, 27), 14
+# A letter is seen through a window of so many columns, and a wider one is squeezed to the second.
+WINDOW, WIDEST = 12, 12
+# In ems: a typewriter's letter, a space, and how far in from its place a word's ink may start.
+TYPEWRITER_WIDTH, SPACE, MOST_MARGIN = 0.55, 0.3, 0.6
+# So many columns are kept beyond a word's ends, which may cut through a letter.
+OVERHANG = 1
+# A word's height may be corrected by these factors of what is usual on its page.
+SCALES = 0.75, 1.4
+# In a strip's pixels. It hides the shapes that differ between typefaces, and the grain.
+BLUR = 0.8
+# cv2.remap takes no longer side.
+_LONGEST = 32_000
+
+
+@dataclass(frozen=True)
+class Fitted:
+    ink: Floats
+    """A row for each column, so that a window is one stretch of memory."""
+    centres: Pixels
+    """The column where each letter is expected."""
+    widths: Floats
+    sources: Floats
+    """For each column, the strip's column that it shows."""
+
+
+def fit(
+    strokes: Pixels,
+    letters: list[str],
+    cells: Pixels,
+    runs: Pixels,
+    spaces: Pixels,
+    *,
+    is_typewritten: bool,
+    margin: int,
+) -> Fitted:
+    """Give each run of letters the width and the height that it has in a plain typeface.
+
+    Letters are listed from the left. `spaces` is true for those that follow a space in their run.
+    """
+    kinds, which = np.unique(letters, return_inverse=True)
+    firsts = firsts_of(runs)
+    widths = np.array([width_of(x, is_typewritten) for x in kinds.tolist()])[which]
+    steps = widths + spaces * COLUMNS_AN_EM * (TYPEWRITER_WIDTH if is_typewritten else SPACE)
+    lengths = np.add.reduceat(steps, firsts)
+    spans = np.ceil(lengths).astype(int) + margin
+    starts = np.cumsum(spans) - spans + margin
+    ends = np.cumsum(steps)
+    centres = ends - widths / 2 + (starts - (ends - steps)[firsts])[runs]
+
+    lefts = np.minimum.reduceat(cells[:, 0], firsts)
+    rights = np.maximum.reduceat(cells[:, 1], firsts)
+    seen = _own_rows(strokes, lefts, rights)
+    expected = np.add.reduceat(np.array([_profile(x) for x in kinds.tolist()])[which], firsts)
+    lefts, rights = _ink_ends(strokes, lefts, rights)
+
+    columns = np.arange(spans.sum() + margin)
+    owners = np.minimum(np.searchsorted(np.cumsum(spans), columns, "right"), len(firsts) - 1)
+    along = (columns + 0.5 - starts[owners]) / lengths[owners]
+    xs = (lefts[owners] + along * (rights - lefts)[owners] - 0.5).astype(np.float32)
+    ys = _rows_between(seen, expected)[owners]
+    ink = _sampled(cv2.GaussianBlur(strokes, (5, 5), BLUR), xs, ys)
+    # Beyond its ends, a run is given its own mean column, which favours no letter.
+    is_beyond = np.abs(along - 0.5) > 0.5 + OVERHANG / lengths[owners]
+    ink[is_beyond] = 0
+    means = np.add.reduceat(ink, starts) / lengths[:, None]
+    ink[is_beyond] = means[owners[is_beyond]]
+    return Fitted(ink, np.rint(centres).astype(int), widths, xs)
+
+
+@lru_cache(1 << 13)
+def width_of(letter: str, is_typewritten: bool) -> float:
+    """Return it in fitted columns."""
+    if is_typewritten:
+        return TYPEWRITER_WIDTH * COLUMNS_AN_EM
+    widths = [drawn_letter(letter, face).shape[1] for face in TYPEFACES[:2]]
+    return min(WIDEST, sum(widths) / 2 / EM * COLUMNS_AN_EM)
+
+
+@lru_cache(256)
+def plain_windows(letter: str, is_typewritten: bool) -> Floats:
+    """Return what a window on this letter would show in each typeface."""
+    along = (np.arange(WINDOW) + 0.5 - WINDOW / 2) / width_of(letter, is_typewritten) + 0.5
+    windows = []
+    for face in TYPEFACES:
+        ink = drawn_letter(letter, face)
+        rows = _rows_between(ink.sum(axis=1)[None], _profile(letter)[None])
+        xs = (along * ink.shape[1] - 0.5).astype(np.float32)
+        blurred = cv2.GaussianBlur(ink, (5, 5), BLUR, borderType=cv2.BORDER_CONSTANT)
+        window = _sampled(blurred, xs, rows.repeat(WINDOW, axis=0))
+        window[(along < 0) | (along > 1)] = _usual_column()
+        windows.append(window.ravel())
+    return np.array(windows)
+
+
+@lru_cache(1)
+def _usual_column() -> Floats:
+    ink = np.hstack([drawn_letter(x, face) for x in "eaonrstl" for face in TYPEFACES[:2]])
+    profile = cv2.GaussianBlur(ink, (5, 5), BLUR).mean(axis=1)
+    return np.interp(_fitted_rows(), np.arange(ROWS), profile)
+
+
+@lru_cache(1 << 13)
+def _profile(letter: str) -> Floats:
+    """Return how much ink a letter has in each row."""
+    return np.sum([drawn_letter(letter, face).sum(axis=1) for face in TYPEFACES[:2]], axis=0) / 1.0
+
+
+def _own_rows(strokes: Pixels, lefts: Pixels, rights: Pixels) -> Floats:
+    """Return each run's ink in each row, without what reaches in from the lines above and below."""
+    sums = cv2.integral(cv2.multiply(strokes, strokes, scale=1 / 255))
+    ink = np.diff(sums[:, rights] - sums[:, lefts], axis=0).T.astype(float)
+    rows, middle = np.arange(ROWS), (MIDDLE.start + MIDDLE.stop) // 2
+    tops = ink[:, : MIDDLE.start].argmin(axis=1)
+    bottoms = ROWS - ink[:, : middle + 1 : -1].argmin(axis=1)
+    ink = np.maximum(ink - ink.min(axis=1, keepdims=True), 0)
+    own: Floats = ink * ((rows >= tops[:, None]) & (rows < bottoms[:, None]))
+    return own
+
+
+def _ink_ends(strokes: Pixels, lefts: Pixels, rights: Pixels) -> tuple[Floats, Floats]:
+    """Move each run's ends in to its ink, and out again by the room that a letter has beside it."""
+    depths = strokes[MIDDLE.start - 4 : MIDDLE.stop + 1].max(axis=0)
+    deepest = np.maximum.reduceat(depths, np.c_[lefts, rights].ravel())[::2, None]
+    inward = np.arange(round(MOST_MARGIN * EM))
+    before = (depths.take(lefts[:, None] + inward, mode="clip") > deepest // 3).argmax(axis=1)
+    after = (depths[rights[:, None] - 1 - inward] > deepest // 3).argmax(axis=1)
+    return lefts + before - 0.5, rights - after + 0.5
+
+
+def _rows_between(seen: Floats, expected: Floats) -> Floats:
+    """Return the rows to read, so that the ink gets the expected middle and spread."""
+    (middle, spread), (due_middle, due_spread) = _moments(seen), _moments(expected)
+    scales = spread / due_spread
+    scales = np.clip(scales, *np.median(scales) * np.array(SCALES))
+    rows: Floats = middle + (_fitted_rows() - due_middle) * scales
+    return rows.astype(np.float32)
+
+
+def _moments(profiles: Floats) -> tuple[Floats, Floats]:
+    shares = profiles / np.maximum(profiles.sum(axis=1, keepdims=True), 1)
+    rows = np.arange(ROWS)
+    middle = (shares * rows).sum(axis=1, keepdims=True)
+    return middle, np.sqrt((shares * (rows - middle) ** 2).sum(axis=1, keepdims=True) + 1)
+
+
+def _fitted_rows() -> Floats:
+    return np.linspace(*SHOWN_ROWS, HEIGHT)
+
+
+def _sampled(image: Pixels, xs: Floats, ys: Floats) -> Floats:
+    """Read the rows `ys[n]` of each column `xs[n]`."""
+    sampled = np.empty(ys.shape, np.float32)
+    blocks = np.maximum(xs, 0) // (_LONGEST - 1)
+    for block in np.unique(blocks).astype(int).tolist():
+        chosen, left = np.flatnonzero(blocks == block), block * (_LONGEST - 1)
+        for some in np.array_split(chosen, 1 + len(chosen) // _LONGEST):
+            columns = np.repeat(xs[some, None] - left, HEIGHT, axis=1)
+            part = image[:, left : left + _LONGEST]
+            sampled[some] = cv2.remap(part, columns, ys[some], cv2.INTER_LINEAR)
+    return sampled
