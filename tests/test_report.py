@@ -13,6 +13,7 @@ from screennet.engines.release import SHIPPED, Release
 from screennet.installation.opening import Access, open_installation
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
+from screennet.simulation.printouts import Handling, photograph_printout
 from screennet.tracing.report.differences import differences
 
 HOSTILE = "<script>alert(1)</script>"
@@ -70,6 +71,24 @@ def test_one_persons_mark_on_an_altered_form_shows_the_alterations(tmp_path, pho
     assert not {"script", "link", "a"} & {tag for tag, _ in report.tags}
     assert all(given["src"].startswith("data:image/") for tag, given in report.tags if tag == "img")
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@pytest.mark.slow
+def test_a_folded_printout_is_shown_flat_with_its_alteration(tmp_path):
+    source = save(form("1,300.00", "Acme Ltd"), tmp_path / "form.png")
+    mark = read(copy_of(source)) - styled(read(source)).astype(int)
+    altered = np.clip(styled(form("7,300.00", "Acme Ltd")) + mark, 0, 255).astype(np.uint8)
+    leak = save(photograph_printout(altered, Handling(curl=0.05, folds=3)), tmp_path / "leak.png")
+    assert named(leak, report=tmp_path / "report.html") == ["alice"]
+    report = Report(tmp_path / "report.html")
+    assert "were flattened" in report.text
+    assert "rule out only a coincidence" in report.text
+    boxes = report.areas("change lit")
+    assert any(
+        x < 167 / 8.5 < x + across and y < 522 / 11 < y + down for x, y, across, down in boxes
+    )
+    assert sum(across * down for _, _, across, down in boxes) / 2 < 0.03 * 100**2
+    assert "check each one by eye" in report.text
 
 
 def test_the_map_shows_whose_half_is_whose(archive, photo, tmp_path):

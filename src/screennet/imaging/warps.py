@@ -31,6 +31,8 @@ class Warp:
 
     It follows folds and creases, which no polynomial can. A flat page has none.
     """
+    inverted: Pixels | None = None
+    """A mask of the page, at any size: where the leak has it in negative, as dark mode does."""
 
     @property
     def is_bent(self) -> bool:
@@ -69,9 +71,15 @@ class Warp:
 
     def after(self, first: "Warp", guess: "Warp") -> "Warp":
         """Return `first` followed by this warp, given a `guess` at that which has no shifts."""
-        if not self.is_bent:
+        if not self.is_bent and self.inverted is None:
             return guess
-        return guess.through(self.at(np.dstack(first.grid((JOINED_CELLS, JOINED_CELLS)))))
+        points = np.dstack(first.grid((JOINED_CELLS, JOINED_CELLS)))
+        joined = guess.through(self.at(points)) if self.is_bent else guess
+        if self.inverted is None:
+            return joined
+        places = (points * self.inverted.shape[::-1] - 0.5).astype(np.float32)
+        inverted = cv2.remap(self.inverted, places, None, cv2.INTER_NEAREST, borderValue=1)
+        return replace(joined, inverted=inverted)
 
     def _bend_at(self, points: Floats) -> Floats:
         x, y = np.moveaxis(2 * points - 1, -1, 0)
@@ -148,4 +156,7 @@ class Leak:
         u, v = warp.grid(size)
         x, y = (u * self.width - 0.5) / 2**level, (v * self.height - 0.5) / 2**level
         drawn = cv2.remap(image, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        if warp.inverted is not None:
+            inverted = cv2.resize(warp.inverted, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            cv2.bitwise_not(drawn, drawn, inverted)
         return drawn, ((u > 0) & (u < 1) & (v > 0) & (v < 1)).astype(np.uint8)

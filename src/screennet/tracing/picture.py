@@ -26,6 +26,8 @@ class Picture:
     outline: Floats
     """Points along the page's edge in the leak, from 0 to 1."""
     is_mirrored: bool
+    is_bent: bool
+    is_inverted: bool
     straightened: bytes
     cleaned: bytes
     """Without its moire, which can also take a little of any added ink."""
@@ -35,15 +37,18 @@ class Picture:
     def of(cls, sighting: Sighting, view: Rectified) -> "Picture":
         leak = sighting.leak
         given = leak.mirrored if leak.is_mirrored else leak
-        u, v = sighting.alignment.warp.grid((200, 200))
+        warp = sighting.alignment.warp
+        u, v = warp.grid((200, 200))
         grid = np.dstack([1 - u if leak.is_mirrored else u, v])
-        outline = np.vstack([grid[0], grid[:, -1], grid[-1, ::-1], grid[::-1, 0]])[::10]
+        outline = np.vstack([grid[0], grid[:, -1], grid[-1, ::-1], grid[::-1, 0]])[::4]
         return cls(
             view.canvas,
             view.layer,
             as_jpeg(fitted(given.pixels, OVERVIEW_SIDE)),
             outline,
             leak.is_mirrored,
+            warp.is_bent,
+            warp.inverted is not None,
             as_jpeg(view.straightened, 92),
             as_jpeg(view.seen, 92),
             cv2.imencode(".png", view.in_view)[1].tobytes(),

@@ -1,6 +1,6 @@
 """Refining a first homography to a fraction of a pixel, and checking it against the reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -38,15 +38,21 @@ class Alignment:
 
 
 def align(
-    leak: Leak, reference: Pixels, homography: Floats, *, trusted: bool = False, rough: bool = False
+    leak: Leak,
+    reference: Pixels,
+    homography: Floats,
+    *,
+    trusted: bool = False,
+    rough: bool = False,
+    inverted: Pixels | None = None,
 ) -> Alignment | None:
     """Fit the leak to a canvas image, or return None if the homography is not a view of it.
 
     A `trusted` homography is already right at the corners, and a little ink must not tilt it.
-    A `rough` one may be out by a fiftieth of the page.
+    A `rough` one may be out by a fiftieth of the page. `inverted` is as in `Warp`.
     """
     height, width = reference.shape[:2]
-    warp = Warp(homography)
+    warp = Warp(homography, inverted=inverted)
     scales = leak.scales(warp, (width, height))
     if scales is None or scales[0] < LEAST_SCALE or scales[1] > MOST_STRETCH * scales[0]:
         return None
@@ -60,7 +66,7 @@ def align(
         terms, correlation, unevenness = fit
         if correlation < HOPELESS_CORRELATION:
             return None
-        warp = Warp(homography, warp.bend + terms / size)
+        warp = replace(warp, bend=warp.bend + terms / size)
     return Alignment(warp, correlation, unevenness)
 
 

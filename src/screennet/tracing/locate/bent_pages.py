@@ -1,5 +1,7 @@
 """Deciding which pages in one view of a leak are worth fitting as bent paper, and fitting them."""
 
+from dataclasses import replace
+
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.warps import Leak
 from screennet.index.features import Features
@@ -39,7 +41,12 @@ class BentFits:
         self._spreads = self._failures = 0
 
     def better_than(
-        self, flat: Alignment | None, page: Features, image: Pixels, seed: Match
+        self,
+        flat: Alignment | None,
+        page: Features,
+        image: Pixels,
+        seed: Match,
+        inverted: Pixels | None = None,
     ) -> Alignment | None:
         """Return the page as bent paper, if that fits better. `image` is its canvas image."""
         if flat and flat.correlation >= FOUND:
@@ -50,11 +57,13 @@ class BentFits:
         if flat and flat.correlation >= CLOSE:
             fit = flatten(self._leak, image, flat.warp, is_close=True)
         else:
-            fit = self._from_features(page, image, seed)
+            fit = self._from_features(page, image, seed, inverted)
         least = max(LEAST_CORRELATION, flat.correlation + LEAST_GAIN if flat else 0)
         return fit if fit and fit.correlation >= least else None
 
-    def _from_features(self, page: Features, image: Pixels, seed: Match) -> Alignment | None:
+    def _from_features(
+        self, page: Features, image: Pixels, seed: Match, inverted: Pixels | None
+    ) -> Alignment | None:
         is_spent = self._spreads >= MOST_SPREADS or self._failures >= MOST_FAILURES
         if is_spent or seed.inliers < self._least_inliers:
             return None
@@ -62,7 +71,9 @@ class BentFits:
         found = spread(page, self._view, seed)
         if found is None or found.pairs < self._least_pairs:
             return None
-        fit = self._flattened(page, image, found)
+        fit = self._flattened(
+            page, image, replace(found, warp=replace(found.warp, inverted=inverted))
+        )
         if fit and fit.correlation >= LEAST_CORRELATION:
             self._least_pairs = max(self._least_pairs, RIVAL_PAIRS * found.pairs)
         else:
@@ -73,5 +84,6 @@ class BentFits:
         fit = flatten(self._leak, image, found.warp)
         if fit is None or not FOUND <= fit.correlation < FLATTENED:
             return fit
-        second = flatten(self._leak, image, spread_further(page, self._leak, found).warp)
+        further = spread_further(page, self._leak, found).warp
+        second = flatten(self._leak, image, replace(further, inverted=found.warp.inverted))
         return second if second and second.correlation > fit.correlation else fit

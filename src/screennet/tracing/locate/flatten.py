@@ -155,4 +155,4 @@ def _solved(matrices: Floats, vectors: Floats, ridge: float) -> Floats:
     (xx, xy, yy), (x, y) = cv2.split(matrices), cv2.split(vectors)
     xx, yy = xx + ridge, yy + ridge
     determinant = np.maximum(xx * yy - xy * xy, ridge**2)
-    return np.dstack([yy * x - xy * y, xx * y - xy * x]) / determinant[..., None]
+    return np.dstack([(yy * x - xy * y) / determinant, (xx * y - xy * x) / determinant])

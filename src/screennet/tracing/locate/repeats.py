@@ -7,7 +7,7 @@ import numpy as np
 
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, resize
-from screennet.imaging.warps import Leak, Warp, cell_middles
+from screennet.imaging.warps import Leak, Warp
 from screennet.tracing.locate.align import edges
 
 SHRINK = 4
@@ -38,11 +38,8 @@ class Repeats:
             yield float(likeness[row, column]), self._shifted(1 - column / width, 1 - row / height)
 
     def _shifted(self, right: float, down: float) -> Warp:
-        flat = Warp(self._warp.homography @ [[1, 0, right], [0, 1, down], [0, 0, 1]])
-        if self._warp.shifts is None:
-            return flat
-        points = cell_middles(self._warp.shifts.shape[1::-1])
-        return flat.through(self._warp.at(points + np.array([right, down])))
+        shift = np.array([[1, 0, right], [0, 1, down], [0, 0, 1]])
+        return self._warp.after(Warp(shift), Warp(self._warp.homography @ shift))
 
     def _edges_of(self, reference: Pixels) -> Floats:
         return edges(resize(as_grey(reference), self._size))

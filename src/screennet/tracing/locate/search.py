@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from screennet.imaging.arrays import Floats
+from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.warps import Leak
 from screennet.index.features import Features
 from screennet.index.page_index import Entry, PageIndex
@@ -18,13 +19,14 @@ from screennet.runtime.threads import in_parallel
 from screennet.tracing.locate.align import Alignment, align
 from screennet.tracing.locate.bent_pages import BentFits
 from screennet.tracing.locate.by_outline import by_own_outline, sightings_at
+from screennet.tracing.locate.dark_mode import inverted_parts, looks_dark, negative_of
 from screennet.tracing.locate.flatten import flatten
 from screennet.tracing.locate.match import Match, match
 from screennet.tracing.locate.outline import bright_outline, outlines
 from screennet.tracing.locate.plain_pages import plain_sightings
 from screennet.tracing.locate.repeats import Repeats
 from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
-from screennet.tracing.locate.views import views_of
+from screennet.tracing.locate.views import first_view, views_of
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,33 @@ def _rules_out_plain_pages(sighting: Sighting) -> bool:
     return is_sure and len(sighting.entry.features) >= PLAIN_FEATURES
 
 
+def _fits(
+    entry: Entry, leak: Leak, found: Match, bent_fits: BentFits, is_negative: bool
+) -> list[Alignment]:
+    """Fit a page as flat and, if that leaves parts out of place, as bent."""
+    image = entry.image()
+
+    def fitted(inverted: Pixels | None) -> list[Alignment]:
+        flat = align(leak, image, found.homography, inverted=inverted)
+        bent = bent_fits.better_than(flat, entry.features, image, found, inverted)
+        # Far from any ink, a flat fit may be the better guess.
+        keeps_flat = bent is None or entry.features.are_sparse
+        return [fit for fit in (flat if keeps_flat else None, bent) if fit]
+
+    fits = [] if is_negative else fitted(None)
+    # A dark mode that leaves pictures as they are can be found by those.
+    is_unexplained = all(fit.correlation < CERTAIN for fit in fits)
+    if is_negative or (is_unexplained and found.unique_inliers >= CHANCE_INLIERS):
+        inverted = inverted_parts(leak, found.homography, image)
+        fits += [] if inverted is None else fitted(inverted)
+    return fits
+
+
 class _Search:
     def __init__(self, leak: Leak, index: PageIndex) -> None:
         self._leak, self._index = leak, index
         self._views: list[Features] = []
+        self._negatives: list[Features] = []
         self._most_inliers = CHANCE_INLIERS
         self.sightings: list[Sighting] = []
         self.resembled: PageRecord | None = None
@@ -99,8 +124,14 @@ class _Search:
             likely = self._by_ink(leak, view, THOROUGH)
             if not any(one.is_firm and one.correlation >= CERTAIN for one in self.sightings):
                 likely += self._by_ink(leak.mirrored, view.mirrored(), BRIEF)
-            if any(one.correlation >= CERTAIN for one in self.sightings):
+            if not self._is_certain():
+                likely += self._in_dark_mode(view)
+            if self._is_certain():
                 break
+        if not any(one.correlation >= FOUND for one in self.sightings) and not self._looks_dark:
+            # A dark page in dark mode looks light, and gets one brief try.
+            self._negatives.append(negative_of(self._views[-1]))
+            likely += self._by_ink(leak, self._negatives[0], BRIEF, is_negative=True)
         self._by_sliding(self.sightings, likely)
         firm = [one for one in self.sightings if one.is_firm]
         if firm and all(one.entry.features.are_sparse for one in firm):
@@ -110,20 +141,39 @@ class _Search:
             for corners in outlines(leak.grey):
                 self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
 
+    def _is_certain(self) -> bool:
+        return any(one.correlation >= CERTAIN for one in self.sightings)
+
+    @cached_property
+    def _looks_dark(self) -> bool:
+        return looks_dark(self._leak)
+
+    def _in_dark_mode(self, view: Features) -> list[Entry]:
+        """Search the negative of the latest view, unless a page was found as it is."""
+        found = [one for one in self.sightings if one.correlation >= FOUND]
+        if any(one.alignment.warp.inverted is None for one in found) or not self._looks_dark:
+            return []
+        is_first = len(self._views) == 1  # that view is without whatever is lighter than the paper
+        negative = first_view(self._leak, negative=True) if is_first else negative_of(view)
+        self._negatives.append(negative)
+        return self._by_ink(self._leak, negative, THOROUGH if is_first else BRIEF, is_negative=True)
+
     def further_pages(self) -> None:
         """Search what the pages found so far leave of the leak, while that gives new ones."""
         for _ in range(MOST_PAGES_IN_VIEW - 1):
             found = [one for one in self.sightings if one.correlation >= FOUND]
             if not found:
                 return
-            count, side = len(self.sightings), max(found, key=lambda one: one.correlation).leak
+            count, best = len(self.sightings), max(found, key=lambda one: one.correlation)
+            is_negative = best.alignment.warp.inverted is not None and bool(self._negatives)
 
             def is_free(points: Floats, found: Sequence[Sighting] = found) -> Floats:
                 return np.asarray(~np.any([one.covers(points) for one in found], axis=0))
 
-            for view in self._views[:2]:
+            for view in (self._negatives if is_negative else self._views)[:2]:
                 rest = view.only(is_free(view.points))
-                likely = self._by_ink(side, rest.mirrored() if side.is_mirrored else rest, BRIEF)
+                rest = rest.mirrored() if best.leak.is_mirrored else rest
+                likely = self._by_ink(best.leak, rest, BRIEF, is_negative=is_negative)
                 self._by_sliding(self.sightings[count:], likely)
             if not any(one.is_firm for one in self.sightings[count:]):
                 corners = bright_outline(self._leak.grey, is_free)
@@ -133,7 +183,9 @@ class _Search:
             if all(any(map(one.overlaps, found)) for one in new):
                 return
 
-    def _by_ink(self, leak: Leak, view: Features, effort: Effort) -> list[Entry]:
+    def _by_ink(
+        self, leak: Leak, view: Features, effort: Effort, *, is_negative: bool = False
+    ) -> list[Entry]:
         """Add the pages whose features fit a view, and return its shortlist."""
         shortlist = self._index.shortlist(view, effort.shortlist)
         slow = shortlist[: effort.with_repeats]
@@ -158,7 +210,7 @@ class _Search:
             ):
                 most_inliers[canvas] = max(most_inliers[canvas], found.inliers)
                 continue
-            for fit in self._fits(entry, leak, found, bent_fits):
+            for fit in _fits(entry, leak, found, bent_fits, is_negative):
                 is_firm = fit.correlation >= FOUND and found.unique_inliers >= FIRM_INLIERS
                 self.sightings.append(Sighting(entry, leak, fit, is_firm))
                 if fit.correlation >= FOUND:
@@ -167,15 +219,6 @@ class _Search:
                     settled.update(self._settled_by(entry, shortlist))
                     rivals = max(rivals, int(is_firm))
         return shortlist
-
-    def _fits(self, entry: Entry, leak: Leak, found: Match, bent_fits: BentFits) -> list[Alignment]:
-        """Fit a page as flat and, if that leaves parts out of place, as bent."""
-        image = entry.image()
-        flat = align(leak, image, found.homography)
-        bent = bent_fits.better_than(flat, entry.features, image, found)
-        # Far from any ink, a flat fit may be the better guess.
-        keeps_flat = bent is None or entry.features.are_sparse
-        return [fit for fit in (flat if keeps_flat else None, bent) if fit]
 
     def _settled_by(self, entry: Entry, shortlist: Sequence[Entry]) -> set[Entry]:
         """Return the twins for which an entry's reading stands. An older one is read as well.
@@ -209,7 +252,7 @@ class _Search:
             if warp.is_bent:
                 fit = flatten(best.leak, images[entry], warp)
             else:
-                fit = align(best.leak, images[entry], warp.homography)
+                fit = align(best.leak, images[entry], warp.homography, inverted=warp.inverted)
             if fit:
                 self.sightings.append(Sighting(entry, best.leak, fit))
 

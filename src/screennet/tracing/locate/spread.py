@@ -68,15 +68,13 @@ def spread_further(page: Features, leak: Leak, known: Spread) -> Spread:
 
     Where the paper turns steeply away, its print is too squeezed to be recognised before that.
     """
-    points = cell_middles((WARP_CELLS, WARP_CELLS)) * (1 + 2 * MARGIN) - MARGIN
     wider = np.array([[1 + 2 * MARGIN, 0, -MARGIN], [0, 1 + 2 * MARGIN, -MARGIN], [0, 0, 1]])
-    warp = Warp(known.warp.homography @ wider).through(known.warp.at(points))
+    warp = known.warp.after(Warp(wider), Warp(known.warp.homography @ wider))
     width, height = (round(float(length) * (1 + 2 * MARGIN)) for length in page.size)
     flat, _ = leak.rectify(warp, (width, height), colour=False)
     view = describe(flat, width * height, width / height, 3 * len(page))
     view = replace(view, points=warp.at(view.points))
-    further = _spread(page, _Candidates(page, view, 1), known)
-    return further or known
+    return _spread(page, _Candidates(page, view, 1), known) or known
 
 
 def _spread(page: Features, candidates: "_Candidates", seed: Match | Spread) -> Spread | None:
@@ -89,7 +87,9 @@ def _spread(page: Features, candidates: "_Candidates", seed: Match | Spread) -> 
         count, before = len(source), count
         if count <= before:
             break
-    return surface and Spread(surface.warp(page.size), count, source / page.size, target)
+    if surface is None:
+        return None
+    return Spread(surface.warp(page.size), count, source / page.size, target)
 
 
 @dataclass(frozen=True)

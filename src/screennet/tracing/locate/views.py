@@ -21,12 +21,21 @@ FRINGE_DEPTH = 2.6
 
 
 def views_of(leak: Leak) -> Iterator[Features]:
-    most, aspect = 3 * leak.width * leak.height, leak.width / leak.height
-    area = min(FIRST_AREA, most)  # enlarging any further shows nothing new
-    green = leak.pixels[..., 1] if leak.pixels.ndim == 3 else leak.pixels
-    yield describe(_levelled(resize(green, size_for(area, aspect))), area, aspect, VIEW_FEATURES)
+    yield first_view(leak)
+    most, aspect = _most_area(leak), leak.width / leak.height
     for area, widening in dict.fromkeys((min(area, most), widening) for area, widening in VIEWS):
         yield describe(leak.grey, area, widening * aspect, VIEW_FEATURES)
+
+
+def first_view(leak: Leak, *, negative: bool = False) -> Features:
+    area, aspect = min(FIRST_AREA, _most_area(leak)), leak.width / leak.height
+    green = leak.pixels[..., 1] if leak.pixels.ndim == 3 else leak.pixels
+    green = resize(green, size_for(area, aspect))
+    return describe(_levelled(255 - green if negative else green), area, aspect, VIEW_FEATURES)
+
+
+def _most_area(leak: Leak) -> float:
+    return 3 * leak.grey.size  # enlarging any further shows nothing new
 
 
 def _levelled(green: Pixels) -> Pixels:

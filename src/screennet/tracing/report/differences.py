@@ -5,6 +5,7 @@ import numpy as np
 
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.likeness import Likeness, blur
+from screennet.imaging.pixels import as_grey
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in canvas pixels."""
@@ -24,10 +25,18 @@ LEAST_AREA = 4
 REACH = 37, 19
 # The filters see past the edge of the view, so a square this large around a pixel must be in it.
 MARGIN = 33
+# On bent paper, ink that correlates this well over about a letter is the same.
+SAME_SHAPE = 0.7
+LETTER_SIGMA = 4
 
 
 def differences(
-    straightened: Pixels, cleaned: Pixels, reference: Pixels, in_view: Pixels
+    straightened: Pixels,
+    cleaned: Pixels,
+    reference: Pixels,
+    in_view: Pixels,
+    *,
+    is_bent: bool = False,
 ) -> list[Box] | None:
     """Return the places where either has ink that the other lacks, the largest first.
 
@@ -41,6 +50,8 @@ def differences(
     if marked.any():  # removing moire also fades a lone rule, and smears its ends
         apart, least, _ = _apart(straightened, reference, in_view, usable)
         marked *= apart > CONFIRMING_SHARE * least
+    if is_bent:
+        marked *= _shapes_differ(straightened, reference)
 
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
     marked *= (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[labels.astype(int)]
@@ -48,6 +59,14 @@ def differences(
     places = cv2.connectedComponentsWithStats(joined)[2][1:]
     largest = sorted(places.tolist(), key=lambda place: -place[4])
     return [(x, y, x + width, y + height) for x, y, width, height, _ in largest]
+
+
+def _shapes_differ(seen: Pixels, reference: Pixels) -> Pixels:
+    """Light and focus vary over bent paper. They change a stroke's tone, and not its shape."""
+    greys = (as_grey(image).astype(np.float32) for image in (seen, reference))
+    leak, page = (blur(grey, 1.2) - blur(grey, 3) for grey in greys)
+    both, *powers = (blur(one, LETTER_SIGMA) for one in (leak * page, leak**2, page**2))
+    return np.asarray(both < SAME_SHAPE * np.sqrt(powers[0] * powers[1] + 1e-3))
 
 
 def _apart(

@@ -147,8 +147,13 @@ def _exhibit(
     reference = load_image(installation.store, page.references[picture.layer])
     straightened, cleaned = decoded(picture.straightened), decoded(picture.cleaned)
     # Without a mark, what differs in a line or two more likely shows that this is another page.
-    is_this_page = bool(named) or Agreement.of(straightened, in_view, reference).is_ample
-    found = differences(straightened, cleaned, reference, in_view) if is_this_page else None
+    is_bent = picture.is_bent
+    is_this_page = (
+        bool(named) or Agreement.of(straightened, in_view, reference, is_bent=is_bent).is_ample
+    )
+    found = None
+    if is_this_page:
+        found = differences(straightened, cleaned, reference, in_view, is_bent=is_bent)
     boxes, leak = found or [], np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
     x, y, width, height = cv2.boundingRect(in_view)
     # A canvas stretches its page, which the pictures undo.
