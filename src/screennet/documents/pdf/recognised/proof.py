@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from screennet.documents.pdf.ink import Ink
-from screennet.documents.pdf.likeness import CHANCE, found_along_lines, likenesses
-from screennet.documents.pdf.strip import Places, Strip
+from screennet.documents.pdf.recognised.ink import Ink
+from screennet.documents.pdf.recognised.likeness import CHANCE, found_along_lines, likenesses
+from screennet.documents.pdf.recognised.strip import Places, Strip
 from screennet.imaging.arrays import Floats, Pixels
 
 # A word of one letter needs so much more than chance. Longer words need less, down to this length,

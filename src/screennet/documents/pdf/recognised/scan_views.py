@@ -8,7 +8,7 @@ from pymupdf import mupdf
 
 from screennet.documents.pdf.glyphs import Glyphs
 from screennet.documents.pdf.painting import BLACK, Painting, Picture
-from screennet.documents.pdf.strip import Places, Strip
+from screennet.documents.pdf.recognised.strip import Places, Strip
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_grey, halved
 

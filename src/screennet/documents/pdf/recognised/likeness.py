@@ -12,9 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from screennet.documents.pdf.fitting import HEIGHT, WINDOW, fit, plain_windows
-from screennet.documents.pdf.strip import EM, Places, firsts_of
-from screennet.documents.pdf.typefaces import TYPEFACES, are_unspaced, as_written
+from screennet.documents.pdf.recognised.fitting import HEIGHT, WINDOW, fit, plain_windows
+from screennet.documents.pdf.recognised.strip import EM, Places, firsts_of
+from screennet.documents.pdf.recognised.typefaces import TYPEFACES, are_unspaced, as_written
 from screennet.imaging.arrays import Floats, Pixels
 
 # A window is described by so many numbers. Its weight falls off over so many columns.
@@ -112,7 +112,7 @@ class _Comparison:
         kinds, which = np.unique([*letters, *_COMMON], return_inverse=True)
         self.kinds, self.runs, self.words = which[: len(letters)], runs, words - words.min()
         self.plain = np.array([_plain(x, is_typewritten) for x in kinds.tolist()])
-        is_letter = np.char.isalnum(kinds)
+        is_letter = np.array([kind.isalnum() for kind in kinds.tolist()])
         self.is_letter = is_letter[self.kinds]
         commonest = np.argsort(-np.bincount(which) * is_letter, kind="stable")[:RIVALS]
         self.rivals = np.union1d(commonest, which[len(letters) :])

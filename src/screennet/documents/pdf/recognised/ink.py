@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from screennet.documents.pdf.strip import MIDDLE, ROWS, Places, Strip, greatest_in, sums_in
+from screennet.documents.pdf.recognised.strip import (
+    MIDDLE,
+    ROWS,
+    Places,
+    Strip,
+    greatest_in,
+    sums_in,
+)
 from screennet.documents.pdf.visibility import VISIBLE_CONTRAST
 from screennet.imaging.arrays import Floats, Pixels
 

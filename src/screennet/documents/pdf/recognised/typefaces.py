@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pymupdf import mupdf
 
-from screennet.documents.pdf.strip import BASELINE, EM, ROWS
+from screennet.documents.pdf.recognised.strip import BASELINE, EM, ROWS
 from screennet.imaging.arrays import Pixels
 
 TYPEFACES = ("Helvetica", "Times-Roman", "Courier", "Times-Italic", "Helvetica-BoldOblique")

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from screennet.documents.pdf.glyphs import Glyphs
-from screennet.documents.pdf.ink import ENOUGH_WORDS, Ink
-from screennet.documents.pdf.proof import DOUBT, best_placing, margins, proved
-from screennet.documents.pdf.scan_views import Views, is_under_a_scan
-from screennet.documents.pdf.strip import ROWS, Places, Strip, sums_in
+from screennet.documents.pdf.recognised.ink import ENOUGH_WORDS, Ink
+from screennet.documents.pdf.recognised.proof import DOUBT, best_placing, margins, proved
+from screennet.documents.pdf.recognised.scan_views import Views, is_under_a_scan
+from screennet.documents.pdf.recognised.strip import ROWS, Places, Strip, sums_in
 from screennet.imaging.arrays import Floats, Pixels
 
 # Fewer inked letters than this, beside a gap in their word, may be only a cover's edge.
@@ -88,9 +88,8 @@ def _are_in_own_font(ink: Ink, views: Views) -> Pixels:
     typed, places = views.as_typed(ink.places), ink.places
     is_same = _correlations(typed, ink.strip, ink.cells) >= SAME_STROKES
     is_same &= sums_in(typed.strokes, ink.cells) > 0
-    return (places.count_in_words(~is_same) == 0) & (
-        places.count_in_words(ink.is_letter) >= LEAST_STRETCH
-    )
+    are_same: Pixels = places.count_in_words(~is_same) == 0
+    return are_same & (places.count_in_words(ink.is_letter) >= LEAST_STRETCH)
 
 
 def _inked_letters(

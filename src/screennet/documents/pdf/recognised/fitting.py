@@ -6,8 +6,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from screennet.documents.pdf.strip import EM, MIDDLE, ROWS, firsts_of
-from screennet.documents.pdf.typefaces import TYPEFACES, drawn_letter
+from screennet.documents.pdf.recognised.strip import EM, MIDDLE, ROWS, firsts_of
+from screennet.documents.pdf.recognised.typefaces import TYPEFACES, drawn_letter
 from screennet.imaging.arrays import Floats, Pixels
 
 # Fitted ink has so many rows, which show these rows of a strip, and so many columns an em.
@@ -24,6 +24,7 @@ SCALES = 0.75, 1.4
 BLUR = 0.8
 # cv2.remap takes no longer side.
 _LONGEST = 32_000
+_FITTED_ROWS = np.linspace(*SHOWN_ROWS, HEIGHT)
 
 
 @dataclass(frozen=True)
@@ -94,29 +95,30 @@ def width_of(letter: str, is_typewritten: bool) -> float:
 def plain_windows(letter: str, is_typewritten: bool) -> Floats:
     """Return what a window on this letter would show in each typeface."""
     along = (np.arange(WINDOW) + 0.5 - WINDOW / 2) / width_of(letter, is_typewritten) + 0.5
-    windows = []
-    for face in TYPEFACES:
-        ink = drawn_letter(letter, face)
-        rows = _rows_between(ink.sum(axis=1)[None], _profile(letter)[None])
-        xs = (along * ink.shape[1] - 0.5).astype(np.float32)
+    inks = [drawn_letter(letter, face) for face in TYPEFACES]
+    rows = _rows_between(np.array([ink.sum(axis=1) for ink in inks]), _profile(letter)[None])
+    windows = np.empty((len(inks), WINDOW, HEIGHT), np.float32)
+    for window, ink, own_rows in zip(windows, inks, rows, strict=True):
+        xs = np.repeat(along[:, None] * ink.shape[1] - 0.5, HEIGHT, axis=1).astype(np.float32)
         blurred = cv2.GaussianBlur(ink, (5, 5), BLUR, borderType=cv2.BORDER_CONSTANT)
-        window = _sampled(blurred, xs, rows.repeat(WINDOW, axis=0))
-        window[(along < 0) | (along > 1)] = _usual_column()
-        windows.append(window.ravel())
-    return np.array(windows)
+        window[:] = cv2.remap(blurred, xs, own_rows[None].repeat(WINDOW, 0), cv2.INTER_LINEAR)
+    windows[:, (along < 0) | (along > 1)] = _usual_column()
+    return windows.reshape(len(inks), -1)
 
 
 @lru_cache(1)
 def _usual_column() -> Floats:
     ink = np.hstack([drawn_letter(x, face) for x in "eaonrstl" for face in TYPEFACES[:2]])
     profile = cv2.GaussianBlur(ink, (5, 5), BLUR).mean(axis=1)
-    return np.interp(_fitted_rows(), np.arange(ROWS), profile)
+    column: Floats = np.interp(_FITTED_ROWS, np.arange(ROWS), profile)
+    return column
 
 
 @lru_cache(1 << 13)
 def _profile(letter: str) -> Floats:
     """Return how much ink a letter has in each row."""
-    return np.sum([drawn_letter(letter, face).sum(axis=1) for face in TYPEFACES[:2]], axis=0) / 1.0
+    ink: Floats = np.hstack([drawn_letter(letter, face) for face in TYPEFACES[:2]]).sum(1, float)
+    return ink
 
 
 def _own_rows(strokes: Pixels, lefts: Pixels, rights: Pixels) -> Floats:
@@ -137,7 +139,7 @@ def _ink_ends(strokes: Pixels, lefts: Pixels, rights: Pixels) -> tuple[Floats, F
     deepest = np.maximum.reduceat(depths, np.c_[lefts, rights].ravel())[::2, None]
     inward = np.arange(round(MOST_MARGIN * EM))
     before = (depths.take(lefts[:, None] + inward, mode="clip") > deepest // 3).argmax(axis=1)
-    after = (depths[rights[:, None] - 1 - inward] > deepest // 3).argmax(axis=1)
+    after = (depths.take(rights[:, None] - 1 - inward, mode="clip") > deepest // 3).argmax(axis=1)
     return lefts + before - 0.5, rights - after + 0.5
 
 
@@ -145,8 +147,9 @@ def _rows_between(seen: Floats, expected: Floats) -> Floats:
     """Return the rows to read, so that the ink gets the expected middle and spread."""
     (middle, spread), (due_middle, due_spread) = _moments(seen), _moments(expected)
     scales = spread / due_spread
-    scales = np.clip(scales, *np.median(scales) * np.array(SCALES))
-    rows: Floats = middle + (_fitted_rows() - due_middle) * scales
+    if len(expected) > 1:
+        scales = np.clip(scales, *np.median(scales) * np.array(SCALES))
+    rows: Floats = middle + (_FITTED_ROWS - due_middle) * scales
     return rows.astype(np.float32)
 
 
@@ -155,10 +158,6 @@ def _moments(profiles: Floats) -> tuple[Floats, Floats]:
     rows = np.arange(ROWS)
     middle = (shares * rows).sum(axis=1, keepdims=True)
     return middle, np.sqrt((shares * (rows - middle) ** 2).sum(axis=1, keepdims=True) + 1)
-
-
-def _fitted_rows() -> Floats:
-    return np.linspace(*SHOWN_ROWS, HEIGHT)
 
 
 def _sampled(image: Pixels, xs: Floats, ys: Floats) -> Floats:
