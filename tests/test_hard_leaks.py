@@ -72,6 +72,19 @@ def test_photos_too_faint_alone_name_the_copy_together(archive, tmp_path):
     assert verdict.leak == " + ".join(map(str, leaks))
 
 
+@pytest.mark.parametrize(
+    ("top", "is_dark"),
+    [
+        (300, False),
+        *(pytest.param(*way, marks=pytest.mark.slow) for way in [(600, True), (800, False)]),
+    ],
+)
+def test_a_snippet_of_two_lines_names_the_copy(archive, tmp_path, top, is_dark):
+    strip = archive.page("bob", "white.png")[top : top + 40]
+    strip = cv2.resize(255 - strip if is_dark else strip, None, fx=1.3, fy=1.3)
+    assert named(save(strip, tmp_path / "snippet.jpg", quality=85)) == ["bob"]
+
+
 def test_a_photo_of_two_pages_names_both_copies(archive, photo):
     both = side_by_side(archive.page("alice", "white.png"), archive.page("dave", "scan.jpg"))
     [verdict] = screennet.trace(photo(both))

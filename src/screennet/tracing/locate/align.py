@@ -17,6 +17,8 @@ HOPELESS_CORRELATION = 0.2
 # Contrast below this many levels is noise, and is not boosted like ink.
 FAINT_LEVELS = 3
 EDGE_POINTS = 12_000
+# A coarse pass is left out if the view is thinner than this there, as a strip of two lines is.
+THINNEST_VIEW = np.ones((15, 15), np.uint8)
 # The side of the parts of a page that are checked for shifts of their own, in the pass's pixels.
 PART = 48
 # The cost of each squared pixel of a bend's term, by the term's degree. On a sparse page, it
@@ -61,6 +63,8 @@ def align(
     for factor, steps in ROUGH_PASSES + PASSES if rough else PASSES:
         size = width // factor, height // factor
         seen, in_view = leak.rectify(warp, size, colour=False)
+        if factor > PASSES[-1][0] and not cv2.erode(in_view, THINNEST_VIEW, borderValue=0).any():
+            continue
         wanted = edges(resize(grey, size))
         fit = _fit(wanted, edges(seen), in_view, steps, np.tile(stiffness, 2))
         terms, correlation, unevenness = fit

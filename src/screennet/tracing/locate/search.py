@@ -26,6 +26,7 @@ from screennet.tracing.locate.outline import bright_outline, outlines
 from screennet.tracing.locate.plain_pages import plain_sightings
 from screennet.tracing.locate.repeats import Repeats
 from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
+from screennet.tracing.locate.strips import is_strip, match_upright, strip_views
 from screennet.tracing.locate.views import first_view, views_of
 
 
@@ -34,11 +35,18 @@ class Effort:
     shortlist: int
     with_repeats: int
     """So many of the shortlist are also matched by their repeated features, which is slow."""
+    is_upright: bool = False
+
+    def matches(self, entry: Entry, view: Features, shortlist: Sequence[Entry]) -> list[Match]:
+        if self.is_upright:
+            return match_upright(entry.features, view)
+        return match(entry.features, view, repeats=entry in shortlist[: self.with_repeats])
 
 
 THOROUGH = Effort(24, 5)
 # For what most leaks do not hold: a mirror image, or a further page.
 BRIEF = Effort(4, 1)
+FOR_STRIPS = Effort(48, 0, is_upright=True)
 MOST_REPEATS = 48
 MOST_PAGES_IN_VIEW = 12
 # A page with under this share of the best page's inliers shares only a typeface or a letterhead.
@@ -119,6 +127,8 @@ class _Search:
 
     def first_page(self) -> None:
         leak = self._leak
+        if is_strip(leak) and self._as_a_strip():
+            return
         for view in views_of(leak):
             self._views.append(view)
             likely = self._by_ink(leak, view, THOROUGH)
@@ -140,6 +150,17 @@ class _Search:
             sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
             for corners in outlines(leak.grey):
                 self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
+
+    def _as_a_strip(self) -> bool:
+        """Search the leak as a strip of a screenshot, and say whether that found it."""
+        for view in strip_views(self._leak):
+            likely = self._by_ink(self._leak, view, FOR_STRIPS)
+            if not self._is_certain() and self._looks_dark:
+                likely += self._by_ink(self._leak, negative_of(view), FOR_STRIPS, is_negative=True)
+            if self._is_certain():
+                self._by_sliding(self.sightings, likely[: THOROUGH.shortlist])
+                return True
+        return False
 
     def _is_certain(self) -> bool:
         return any(one.correlation >= CERTAIN for one in self.sightings)
@@ -188,8 +209,7 @@ class _Search:
     ) -> list[Entry]:
         """Add the pages whose features fit a view, and return its shortlist."""
         shortlist = self._index.shortlist(view, effort.shortlist)
-        slow = shortlist[: effort.with_repeats]
-        each = in_parallel(lambda one: match(one.features, view, repeats=one in slow), shortlist)
+        each = in_parallel(lambda entry: effort.matches(entry, view, shortlist), shortlist)
         matches = [(entry, one) for entry, own in zip(shortlist, each, strict=True) for one in own]
         # A finer canvas has more features, so inliers compare only between canvases of one size.
         most_inliers, settled, rivals = Counter[Canvas](), set(), 0
