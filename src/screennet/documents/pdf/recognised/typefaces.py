@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pymupdf import mupdf
 
+from screennet.documents.pdf.coverage import coverage_of
 from screennet.documents.pdf.recognised.strip import BASELINE, EM, ROWS
 from screennet.imaging.arrays import Pixels
 
@@ -26,17 +27,10 @@ _FORMS = {
 @lru_cache(1 << 15)
 def drawn_letter(letter: str, face: str) -> Pixels:
     """Draw one letter's ink as in a strip, as wide as its advance. MuPDF finds a font for it."""
-    text, unmoved, grey = mupdf.fz_new_text(), mupdf.FzMatrix(), mupdf.fz_device_gray()
-    start = mupdf.FzMatrix(EM, 0, 0, -EM, 0, BASELINE)
+    text, start = mupdf.fz_new_text(), mupdf.FzMatrix(EM, 0, 0, -EM, 0, BASELINE)
     letter = letter if letter.isprintable() else " "
     end = mupdf.fz_show_string(text, _font(face), start, letter, 0, 0, 0, mupdf.FZ_LANG_UNSET)
-    box = mupdf.FzIrect(0, 0, max(1, round(end.e)), ROWS)
-    pixmap = mupdf.fz_new_pixmap_with_bbox(grey, box, mupdf.FzSeparations(), 0)
-    mupdf.fz_clear_pixmap_with_value(pixmap, 0)
-    device = mupdf.fz_new_draw_device(unmoved, pixmap)
-    mupdf.fz_fill_text(device, text, unmoved, grey, [1], 1, mupdf.FzColorParams())
-    mupdf.fz_close_device(device)
-    ink = np.array(mupdf.fz_pixmap_samples_memoryview(pixmap), np.uint8).reshape(ROWS, -1)
+    ink = coverage_of(text, max(1, round(end.e)), ROWS)
     if letter in _INDIC:  # the bar that joins these letters is not among a strip's strokes
         ink -= ink.min(axis=1, keepdims=True)
     return ink
