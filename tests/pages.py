@@ -107,7 +107,7 @@ def letter(seed):
 
 
 def memo(seed):
-    """Return a born-digital PDF. Having no image, it is not searched for a mark when it is new."""
+    """Return a born-digital PDF."""
     rng = np.random.default_rng(seed)
     with pymupdf.open() as document:
         page = document.new_page(width=220, height=280)

@@ -1,8 +1,10 @@
-"""A sample document, made up for the demo."""
+"""Sample documents, made up for the demo."""
 
 from pathlib import Path
 
+import numpy as np
 import pymupdf
+from PIL import Image
 
 _STYLE = """
 body {font-family: serif; font-size: 11.5pt; line-height: 1.4}
@@ -51,6 +53,36 @@ Taking them apart would allow a complete scan, and would do less harm than press
 glass. Keep the old covers in the same box as the leaves.</p>
 """,
 )
+
+_LETTER = """
+<h1>Harbour Office</h1>
+<p><i>A made-up letter, of the ninth of February</i></p>
+<p>Sirs,</p>
+<p>The gale of Tuesday night carried away forty feet of the north pier, with the lamp that stood at
+its end. Until a new one is set up, vessels making the harbour after dark must keep the church tower
+open of the headland, and take a pilot at the outer buoy.</p>
+<p>The strongroom took in water to the height of the lowest shelf. We have laid the books to dry in
+the sail loft, where the clerks turn their leaves twice a day. I fear that the wage books will never
+lie flat again, though every figure in them can still be read.</p>
+<p>The mason puts the cost of the pier at three hundred and twelve pounds, if the old stone can be
+raised at the spring tides. I ask the Board's leave to begin at once, since another such night would
+open the whole of the inner basin to the sea.</p>
+<p>Your obedient servant,<br/>The Harbour Master</p>
+"""
+_SCAN_DPI = 200
+_OLD_PAPER, _OLD_INK = np.array([229, 217, 188]), np.array([52, 42, 34])
+
+
+def write_scan(path: Path) -> None:
+    """Write a JPEG like the scan of an old letter. Its bytes are the same each time."""
+    with pymupdf.open() as document:
+        page = document.new_page(width=420, height=595)
+        page.insert_htmlbox(pymupdf.Rect(44, 50, 376, 560), _LETTER, css=_STYLE)
+        drawn = page.get_pixmap(dpi=_SCAN_DPI, colorspace="gray").pil_image()
+    lightness = np.asarray(drawn)[..., None] / 255
+    grain = np.random.default_rng(0).normal(0, 2, lightness.shape)
+    pixels = _OLD_INK + (_OLD_PAPER - _OLD_INK) * lightness + grain
+    Image.fromarray(pixels.astype(np.uint8)).save(path, quality=85, dpi=(_SCAN_DPI,) * 2)
 
 
 def write_sample(path: Path) -> None:

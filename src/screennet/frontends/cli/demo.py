@@ -17,39 +17,53 @@ LEAKED = "bob"
 def demo(
     out: Annotated[Path, typer.Option(help="A folder for the demo's files.")] = Path("demo"),
 ) -> None:
-    """Mark a sample for three recipients, simulate a photo of one copy, and trace it.
+    """Mark a typeset PDF and a scan for three recipients, and trace a simulated photo of each.
 
     The demo keeps its own key and ledger in its folder, and leaves yours alone.
     """
-    from PIL import Image
+    from screennet.simulation.sample import write_sample, write_scan
 
-    from screennet.camera import photograph
-    from screennet.documents import open_document
-    from screennet.simulation.sample import write_sample
-
-    sample, photo, home = out / "sample.pdf", out / "photo.jpg", out / "home"
+    sample, scan, home = out / "sample.pdf", out / "scan.jpg", out / "home"
     if out.exists() and any(out.iterdir()) and not (sample.exists() and home.exists()):
         raise UsageError(f"{out} holds other files; choose another folder with --out")
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_sample(sample)
+    write_scan(scan)
     with progress_bar("Marking") as progress:
-        result = api.mark(sample, to=RECIPIENTS, out=out / "copies", home=home, progress=progress)
+        result = api.mark(
+            [sample, scan], to=RECIPIENTS, out=out / "copies", home=home, progress=progress
+        )
     for failure in result.failures:
         raise ScreenNetError(f"{failure.source}: {failure.error}")
-    say(f"Marked {sample} for {', '.join(RECIPIENTS)}.")
+    say(f"Marked {sample} and {scan} for {', '.join(RECIPIENTS)}.")
 
-    for name, path in (("original", sample), ("copy", out / "copies" / LEAKED / sample.name)):
-        with open_document(path) as document:
-            page = next(document.pages()).pixels
-        Image.fromarray(page).save(out / f"{name}.png")
-    photo.write_bytes(photograph(page))
-    say(f"Simulated a phone photo of {LEAKED}'s copy on a monitor. Tracing it:")
-    [verdict] = api.trace(photo, home=home, report=out / "report.html")
-    describe(verdict)
+    say(f"\nThe PDF stays text, with its letters moved. A simulated photo of {LEAKED}'s copy:")
+    named = [_leak_and_trace(sample, home, prefix="")]
+    say(f"\nThe scan went through the networks. A simulated photo of {LEAKED}'s copy:")
+    named.append(_leak_and_trace(scan, home, prefix="scan-"))
 
-    say(f"The files are in {out.resolve()}:")
+    say(f"\nThe files are in {out.resolve()}. Those of the scan begin with scan-.")
     say("  original.png  page 1, unmarked")
     say(f"  copy.png      page 1 of {LEAKED}'s copy")
     say("  photo.jpg     the simulated photo")
     say("  report.html   the investigator's report on it")
-    raise typer.Exit(0 if [copy.id for copy in verdict.recipients] == [LEAKED] else 1)
+    raise typer.Exit(0 if named == [[LEAKED]] * 2 else 1)
+
+
+def _leak_and_trace(source: Path, home: Path, prefix: str) -> list[str]:
+    """Photograph one copy of a source, print the verdict, and return the recipients it names."""
+    from PIL import Image
+
+    from screennet.camera import photograph
+    from screennet.documents import open_document
+
+    out = source.parent
+    for name, path in (("original", source), ("copy", out / "copies" / LEAKED / source.name)):
+        with open_document(path, for_copies=False) as document:
+            page = next(document.pages()).pixels
+        Image.fromarray(page).save(out / f"{prefix}{name}.png")
+    photo = out / f"{prefix}photo.jpg"
+    photo.write_bytes(photograph(page))
+    [verdict] = api.trace(photo, home=home, report=out / f"{prefix}report.html")
+    describe(verdict)
+    return [copy.id for copy in verdict.recipients]
