@@ -6,6 +6,7 @@ They are given no key, so nothing that shapes the soft bits can look at a copy's
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.warps import Leak
@@ -52,6 +53,8 @@ class Examination:
     """A page that an image resembles, but does not line up with."""
     issued: dict[str, list[Copy]] = field(init=False, default_factory=dict)
     """The copies of each document that was seen."""
+    _newest: dict[str, Pixels] = field(init=False, default_factory=dict)
+    """The last image, by its origin, so that a leak of one image is decoded only once."""
 
     @property
     def readings(self) -> list[Reading]:
@@ -62,7 +65,9 @@ class Examination:
         self.read(located.sightings, image.origin)
         self.resembled = self.resembled or located.resembled
         self.origins.append(image.origin)
-        self.reopeners[image.origin] = image.reopen
+        self._newest.clear()
+        self._newest[image.origin] = image.pixels
+        self.reopeners[image.origin] = partial(_kept_or, self._newest, image.origin, image.reopen)
 
     def _find_and_align(self, leak: Leak) -> Located:
         """These take turns, since only aligning a likely page shows whether to search on."""
@@ -102,3 +107,7 @@ class Examination:
         except Exception:
             del self.seen[seen:], self.origins[origins:]
             raise
+
+
+def _kept_or(kept: dict[str, Pixels], origin: str, reopen: Callable[[], Pixels]) -> Pixels:
+    return kept[origin] if origin in kept else reopen()

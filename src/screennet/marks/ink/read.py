@@ -15,8 +15,10 @@ from screennet.marks.rectified import Rectified
 from screennet.marks.soft_bits import SoftBits
 
 # In cells. Over this reach, what neighbours have in common is the camera's doing, not the mark's.
-COMMON_SIGMA = 1.7
+COMMON_SIGMA = 1.2
 NOISE_SIGMA = 1.0
+# In pixels of half the canvas. Printers and lenses reshape strokes at a finer scale than the cells.
+MISFIT_SIGMA = 0.8
 _TINY = 1e-12
 
 
@@ -48,6 +50,7 @@ def _stroke_weights(seen: Pixels, reference: Pixels, in_view: Pixels, canvas: Ca
     # Fit locally: light, contrast, focus, a shift each way, and the strokes' common weight.
     causes = [np.ones_like(rest), expected, cv2.Laplacian(expected, -1)]
     causes += [cv2.Sobel(expected, -1, 1, 0), cv2.Sobel(expected, -1, 0, 1), halved(effect)]
+    rest, *causes = (blur(one, MISFIT_SIGMA) for one in (rest, *causes))
     causes = [cause * usable for cause in causes]
     pull = np.dstack([by_cell(cause * rest) for cause in causes])
     gram = np.empty((*pull.shape, len(causes)), np.float32)
