@@ -2,8 +2,8 @@
 
     python -m benchmarks.tracing CORPUS TOOLS WORK
 
-CORPUS holds pages/test, screen/test and formats. TOOLS holds the outside simulators photograph.py
-and replay.py. WORK is a new folder, which keeps each failed leak and a line for every trace.
+CORPUS holds pages/test, screen/test and formats. TOOLS holds the outside simulators photograph.py,
+leaks.py and replay.py. WORK is a new folder, which keeps each failed leak and a line a trace.
 """
 
 import argparse
@@ -38,6 +38,11 @@ SCENES = (
     *("angle30-up", "angle30-down", "angle45-up", "angle45-down", "angle45-side"),
     *("chat", "grey", "zoomed", "quarter", "tenth", "screenshot", "screenshot-jpeg"),
     *("overexposed", "scanner-app"),
+)
+ROUTES = (
+    *("print-scan", "print-photo", "print-curled", "print-folded", "print-crumpled"),
+    *("print-curled-chat", "print-folded-scanner-app", "photocopy", "fax", "waxy"),
+    *("curved-monitor", "dark-mode", "video-call", "paragraph", "two-lines", "scrubbed"),
 )
 
 
@@ -106,6 +111,9 @@ class Bench:
             image = page if case.scene == "file" else screenshot(page)
             options = [] if is_lossless else [cv2.IMWRITE_JPEG_QUALITY, 75]
             cv2.imwrite(leak, image[..., ::-1], options)
+        elif case.scene in ROUTES:
+            routes = importlib.import_module("leaks")
+            leak.write_bytes(routes.leak(page, case.scene, zlib.crc32(name.encode())))
         else:
             camera = importlib.import_module("photograph")
             seed = zlib.crc32(name.encode())
@@ -151,6 +159,8 @@ def page_cases(sources: Sequence[Path]) -> Iterator[Case]:
     for page, other in zip(pages, pages[7:] + pages[:7], strict=True):
         for scene in SCENES:
             yield Case(f"`{scene}`", scene, *page, some(1))
+        for route in ROUTES:
+            yield Case(f"Route `{route}`", route, *page, some(1))
         yield Case("The copy made black and white", "binarised", *page, some(1))
         yield Case("`30cm`, mirrored and turned", "30cm", *page, some(1), edit="turned")
         second = Case("", "", *other, some(1))
@@ -190,6 +200,8 @@ def main() -> None:
     for name in ("corpus", "tools", "work"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("--rows", default="", help="run only the rows that match this pattern")
+    parser.add_argument("--every", type=int, default=1, help="use only each n-th document")
+    parser.add_argument("--processes", type=int, help="by default, one for each core")
     args = parser.parse_args()
     (args.work / "leaks").mkdir(parents=True)
     sys.path.append(str(args.tools))
@@ -197,16 +209,20 @@ def main() -> None:
 
     scans = sorted((args.corpus / "pages" / "test").iterdir())
     sources = scans + [args.corpus / "formats" / name for name in BORN_DIGITAL]
-    cases = [*page_cases(sources), *sheet_cases(bench, args.corpus / "screen" / "test")]
+    sources = sources[:: args.every]
+    cases = list(page_cases(sources))
+    if args.every == 1:
+        cases += sheet_cases(bench, args.corpus / "screen" / "test")
     everything = list(dict.fromkeys(case.source for case in cases))
     result = screennet.mark(everything, to=RECIPIENTS, out=args.work / "copies", home=home)
     if result.failures:
         raise SystemExit(f"marking failed: {result.failures}")
-    measure_quality(sources, home)
+    if args.every == 1:
+        measure_quality(sources, home)
 
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     outcomes = []
-    with multiprocessing.get_context("spawn").Pool() as pool:
+    with multiprocessing.get_context("spawn").Pool(args.processes) as pool:
         for outcome in pool.imap(bench.run, [c for c in cases if re.search(args.rows, c.row)]):
             outcomes.append(outcome)
             with (args.work / "traces.jsonl").open("a") as log:
