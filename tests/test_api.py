@@ -227,6 +227,7 @@ def test_only_allowed_locations_are_read(api, home, run):
         api.trace(memo(6), document=str(outside))
 
 
+@pytest.mark.slow
 def test_some_pages_trace_as_the_originals_and_hold_no_others(api, run, tmp_path):
     write_sample(source := tmp_path / "report.pdf")
     excerpt = api.mark(source.read_bytes(), "carol", name="report.pdf", pages=[2, 2])

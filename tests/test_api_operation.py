@@ -79,6 +79,7 @@ def test_over_tls_a_stop_lets_calls_finish(tmp_path, small):
         assert list(api.scratch.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_two_replicas_return_the_same_copy(s3, ledger_url, tmp_path, run):
     options = f"--allow={s3.docs.url}/scans", "--workers=1"
     first, second = (
