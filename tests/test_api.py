@@ -15,6 +15,7 @@ import pytest
 from PIL import Image
 
 from api_clients import Api, open_call, refused
+from offices import docx, is_flattened, needs_libreoffice, paragraph, typeset_pdf
 from pages import copy_of, encoded, letter, memo, named, read, save, scan
 from releases import another_release
 from screennet.frontends.grpc.messages import MarkRequest, TraceRequest
@@ -411,3 +412,21 @@ def test_a_lost_key_stops_calls_and_shows_in_the_health(api, home):
     finally:
         (home / "elsewhere").rename(home / "key")
     assert api.mark(memo(17))
+
+
+@needs_libreoffice
+def test_an_office_file_comes_back_as_the_pdf_that_the_command_line_makes(api, run, tmp_path):
+    source = docx(tmp_path / "in" / "a.docx", paragraph("Minutes of the board. " * 40))
+    copy, content = received(api.call(one(source.read_bytes(), name="a.docx")))
+    assert (copy.name, content[:5]) == ("a.docx.pdf", b"%PDF-")
+    run("mark", source, "--to=alice", "--out", tmp_path / "out")
+    assert (tmp_path / "out" / "alice" / "a.docx.pdf").read_bytes() == content
+
+
+@pytest.mark.slow
+def test_the_operator_can_have_every_page_flattened(api, tmp_path):
+    assert not is_flattened(api.mark(typeset_pdf()))
+    with Api(
+        tmp_path, {"SCREENNET_HOME": str(tmp_path / "home")}, "--flatten", "--workers=1"
+    ) as flat:
+        assert is_flattened(flat.mark(typeset_pdf()))

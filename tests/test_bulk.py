@@ -15,9 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import screennet
+from offices import docx, is_flattened, needs_libreoffice, paragraph, typeset_pdf
 from pages import encoded, letter, memo, named, read
 from releases import another_release
-from screennet.errors import ServiceError, UsageError
+from screennet.errors import InstallationError, ServiceError, UsageError
 from screennet.frontends.bulk.batch import MOST_DEATHS, OUTAGE_AFTER, mark_batch
 from screennet.frontends.bulk.manifest import write_manifest
 from screennet.frontends.bulk.plan import Plan, plan_marking
@@ -95,6 +96,35 @@ def no_downloads(monkeypatch):
 
 def errors(entries):
     return {entry["source"].rpartition("/")[2]: entry["error"] for entry in entries}
+
+
+@needs_libreoffice
+def test_an_office_file_waits_for_libreoffice_and_holds_up_no_other(s3, run, tmp_path, monkeypatch):
+    names = [f"{number}.docx" for number in range(OUTAGE_AFTER)]
+    for name in names:
+        s3.docs.put(name, docx(tmp_path / name, paragraph("Minutes")).read_bytes())
+    s3.docs.put("z.pdf", memo(1))
+    s3.docs.put("~$0.docx", b"\x03ann")
+    planned = run(["ann"], dry_run=True)
+    assert run.keys(planned["planned"]) == [*(f"ann/{name}.pdf" for name in names), "ann/z.pdf"]
+    assert planned["skipped"] == 1
+
+    name, plan = run.plan(["ann"])
+    with monkeypatch.context() as without:
+        without.setenv("PATH", str(tmp_path))
+        with pytest.raises(InstallationError, match="apt-get install libreoffice-writer"):
+            run.finish(name, plan)
+    manifest = run.manifest(name)
+    assert (run.keys(manifest["copies"]), manifest["failures"]) == (["ann/z.pdf"], [])
+    assert len(manifest["unfinished"]) == len(names)
+    assert run.keys(run(["ann"], max_copies=1)["copies"]) == ["ann/0.docx.pdf"]
+
+
+def test_a_run_flattens_pages_only_if_asked(s3, run):
+    s3.docs.put("a.pdf", typeset_pdf())
+    for recipient, flatten in (("ann", False), ("bo", True)):
+        [copy] = run([recipient], flatten=flatten)["copies"]
+        assert is_flattened(storage().at(copy["path"]).read()) == flatten
 
 
 def test_later_runs_do_only_what_is_new_or_changed(s3, run, no_downloads):

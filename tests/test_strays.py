@@ -8,7 +8,15 @@ import screennet
 from screennet.storage import LocalLocation, find_documents
 
 STRAYS = [
-    *(".DS_Store", "Thumbs.db", "~$minutes.docx", "README.md", "notes.txt", "metadata.csv"),
+    *(
+        ".DS_Store",
+        "Thumbs.db",
+        "~$minutes.docx",
+        "Recipients.xlsx",
+        "README.md",
+        "notes.txt",
+        "metadata.csv",
+    ),
     *("manifest-sha256.txt", "SHA256SUMS", "a.md5", "mets.xml", "a.TXT", "a.tif.txt", "ocr/a.txt"),
 ]
 DOCUMENTS = [
@@ -31,10 +39,10 @@ def test_a_document_is_never_a_stray_and_all_else_is_named(tmp_path, monkeypatch
 def test_a_document_that_cannot_be_marked_fails_with_the_remedy(tmp_path):
     folder = tmp_path / "in"
     folder.mkdir()
-    with zipfile.ZipFile(folder / "a.docx", "w") as archive:
-        archive.writestr("word/document.xml", "<document/>")
-    (folder / "b.xls").write_bytes(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504))
-    (folder / "c.rtf").write_text(r"{\rtf1 Minutes}")
+    with zipfile.ZipFile(folder / "a.zip", "w") as archive:
+        archive.writestr("minutes.txt", "Minutes")
+    (folder / "b.doc").write_text("<html>Minutes</html>")
+    (folder / "c.html").write_text("<html>Minutes</html>")
     (folder / "d.eml").write_text("From: ann@example.org\n\nMinutes")
     (folder / "e.txt").write_text("BMW and Audi, compared at length")
     result = screennet.mark(folder, to="alice", out=tmp_path / "out")
@@ -42,3 +50,11 @@ def test_a_document_that_cannot_be_marked_fails_with_the_remedy(tmp_path):
     for failure in result.failures:
         assert failure.error.startswith("unsupported format")
         assert "convert it to PDF" in failure.error
+
+
+def test_a_list_of_recipients_is_no_document_by_whatever_path_it_is_given(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "board.xlsx").write_text("a list")
+    (tmp_path / "link.xlsx").symlink_to(tmp_path / "in" / "board.xlsx")
+    found = find_documents([LocalLocation(tmp_path / "in")], LocalLocation(tmp_path / "link.xlsx"))
+    assert found == ([], [str(tmp_path / "in" / "board.xlsx")])

@@ -20,6 +20,7 @@ from screennet.documents.images.jpeg_file import JpegFile
 from screennet.documents.images.png import PngFile
 from screennet.documents.images.tiff_file import TiffFile
 from screennet.documents.images.webp import WebpFile
+from screennet.documents.office.kinds import is_office
 from screennet.errors import DocumentError
 
 IMAGE_HEAD_BYTES = 48
@@ -51,6 +52,12 @@ def _open_pdf(path: Path, options: ReadOptions) -> Document:
     return PdfDocument(path, options)
 
 
+def _open_office(path: Path, options: ReadOptions) -> Document:
+    from screennet.documents.office.document import OfficeDocument
+
+    return OfficeDocument(path, options)
+
+
 def _image(name: str, start: bytes, kind: Callable[[Path], ImageFile]) -> Format:
     """Make the row of an image format, whose files begin with the pattern `start`."""
 
@@ -71,6 +78,7 @@ _AVIF = rb"....ftyp(avi[fs]|m[is]f1(....)+avi[fs])"
 
 # A file has the format of the first row that matches it.
 FORMATS = (
+    Format("Word, Excel, PowerPoint, OpenDocument", is_office, _open_office),
     Format("PDF", _is_pdf, _open_pdf),
     _image("PNG", rb"\x89PNG", PngFile),
     _image("JPEG", rb"\xff\xd8\xff", JpegFile),
@@ -92,6 +100,10 @@ def format_of(path: Path) -> Format:
     for known in FORMATS:
         if known.matches(head, path):
             return known
+    if path.name.startswith("~$"):
+        raise DocumentError(
+            "is the lock file that Office keeps beside an open document; give the document itself"
+        )
     raise _unsupported()
 
 

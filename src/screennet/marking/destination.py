@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from screennet.documents.office.kinds import name_of_copy
 from screennet.documents.renderers import RENDERERS
 from screennet.errors import DocumentError, UsageError
 from screennet.installation.ledger import Ledger
@@ -21,7 +22,7 @@ class Held:
 
 
 def path_of_copy(out: Location, source: Source, recipient: Recipient) -> Location:
-    return out / recipient.folder / source.relative
+    return out / recipient.folder / name_of_copy(source.relative)
 
 
 def check_destination(

@@ -1,9 +1,10 @@
 """What passes between the server and its workers."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from screennet.documents.base import Note
+from screennet.documents.office.kinds import name_of_copy
 from screennet.errors import TooLargeError
 from screennet.marking.options import MarkOptions
 from screennet.marking.recipients.ids import Recipient
@@ -48,6 +49,10 @@ class File:
     @property
     def upload(self) -> Path:
         return self.folder / ("upload.pdf" if self.name.lower().endswith(".pdf") else "upload")
+
+    @property
+    def name_of_copy(self) -> str:
+        return name_of_copy(self.name or PurePosixPath(self.location).name)
 
 
 @dataclass(frozen=True, kw_only=True)

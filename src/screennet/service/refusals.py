@@ -3,6 +3,7 @@
 import traceback
 from enum import Enum, auto
 
+from screennet.documents.office.refusals import NoLibreOfficeError
 from screennet.errors import (
     CopyBlockedError,
     Fault,
@@ -65,6 +66,9 @@ def refusal_of(error: Exception) -> RefusalError:
             "or set `pass_on`"
         )
         return RefusalError(Reason.BLOCKED, message, cause_of(error))
+    if isinstance(error, NoLibreOfficeError):
+        message = f"tell the service's operator: {cause_of(error)}"
+        return RefusalError(Reason.INTERNAL, message, cause_of(error))
     if isinstance(error, MemoryError):  # not an outage, or clients would send the same file again
         message = "the service ran out of memory; ask for fewer pages, or tell its operator"
         return RefusalError(Reason.INTERNAL, message)

@@ -76,18 +76,25 @@ def find_documents(
     """Return the files to mark, and the names of all that is skipped beside them in folders."""
     sources: dict[Source, None] = {}
     skipped: list[str] = []
+    is_the_list = _test_for(recipients)
     for location in locations:
         found = list(location.files(skipped.append))
         sidecars = sidecars_among([s.relative for s in found if s.location != location])
         for source in found:
-            if source.relative in sidecars or (recipients and _is_at(source, recipients)):
+            if source.relative in sidecars or is_the_list(source):
                 skipped.append(source.name)
             else:
                 sources[source] = None
     return list(sources), sorted(set(skipped) - {source.name for source in sources})
 
 
-def _is_at(source: Source, file: Location) -> bool:
-    """The same file may be given by different paths. Names are compared first, as that is quick."""
-    name, wanted = (os.path.basename(one.address).casefold() for one in (source.location, file))
-    return name == wanted and source.location.is_within(file)
+def _test_for(file: Location | None) -> Callable[[Source], bool]:
+    """Make a test of whether a source is this file, which may be reached by any path or link."""
+    listed = file.file() if isinstance(file, LocalLocation) else None
+
+    def is_the_file(source: Source) -> bool:
+        if listed:  # versions are compared first, as that is quick
+            return source.version == listed.version and source.location.is_within(listed.location)
+        return file is not None and source.location.address == file.address
+
+    return is_the_file

@@ -23,6 +23,8 @@ _ABOUT_THE_FOLDER = re.compile(
     r"read[_ -]?me|notes|licen[cs]e|copying|checksums?|(md5|sha\d+)(sums?)?|metadata|index"
     r"|(tag)?manifest(-\w+)?|bagit|bag-info|recipients|_success"
 )
+# A workbook is a document, but this one says who gets what, even if this run has another list.
+_LISTS_OF_RECIPIENTS = frozenset({"recipients.xlsx", "recipients.xls", "recipients.ods"})
 _FOLDERS_OF_TEXT = frozenset({"ocr", "txt", "text"})
 
 
@@ -50,5 +52,7 @@ def sidecars_among(names: Sequence[str]) -> set[str]:
 
 
 def _is_sidecar_by_name(path: PurePosixPath) -> bool:
+    if path.name in _LISTS_OF_RECIPIENTS:
+        return True
     is_text = not path.suffix or path.suffix in _TEXT_ENDINGS
     return path.suffix in _DATA_ENDINGS or bool(is_text and _ABOUT_THE_FOLDER.fullmatch(path.stem))

@@ -46,7 +46,12 @@ class _Isolated:
         with reading():
             self._size = path.stat().st_size
         self.renderer, self.numbers, self.most_pixels, self.notes = reader.ask(
-            "open", path, options, seconds=self._limit(size=self._size), doing="opening it"
+            "open",
+            path,
+            options,
+            seconds=self._limit(size=self._size),
+            doing="opening it",
+            memory=PAGE_MEMORY + MEMORY_PER_BYTE * self._size,
         )
 
     def pages(self) -> Iterator[Page]:

@@ -86,7 +86,7 @@ def _as_sent(error: Exception) -> Exception:
 
 
 def _die_with_parent(lifeline: int) -> None:
-    """Have the kernel signal this process, and any Poppler, when the pipe's other end closes."""
+    """Have the kernel signal this process, and its programs, when the pipe's other end closes."""
     # A service manager signals every process, and the parent may want to finish its work first.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     for number in (signal.SIGPROF, signal.SIGIO):

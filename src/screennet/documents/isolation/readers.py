@@ -28,13 +28,16 @@ from screennet.errors import (
 from screennet.runtime.leftovers import IS_POSIX, scratch_folder
 from screennet.runtime.threads import raise_if_halted
 
-# A step's limit is on processor time, which a busy machine does not use up. One that waits, for a
-# lock or for Poppler, is stopped after this many times as long.
+# A step's limit is on processor time, which a busy machine does not use up. It holds for the
+# reader, and again for the programs that it runs. A step that only waits is stopped after this many
+# times as long.
 WAITING_FACTOR = 10
 START_SECONDS = 60
 # How often a wait looks for an interrupt. We count these ticks and do not read the clock, so that
 # the time for which a run is suspended does not count as waiting.
 TICK_SECONDS = 0.2
+# Finding a reader's programs means listing every process, so it is done only once in so many ticks.
+TICKS_PER_LISTING = 5
 SOCKET_BYTES = 2**22
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
@@ -65,7 +68,7 @@ class Reader:
                 stdout=subprocess.DEVNULL,
                 pass_fds=passed,
                 env=os.environ | dict.fromkeys(_ONE_THREAD, "1") | paths,
-                start_new_session=True,  # so that Poppler can be killed with it
+                start_new_session=True,  # so that Poppler and LibreOffice can be killed with it
             )
         self._end: Exception | None = None
         _ALL.add(self)
@@ -95,8 +98,10 @@ class Reader:
         return reply
 
     def kill(self) -> None:
-        if self._process.poll() is None:
-            with suppress(ProcessLookupError, PermissionError):  # it has only just ended
+        # Even if the reader has ended, a program that it started may be running. Until it is waited
+        # for, no other process can take its id.
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):  # all have ended
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
         self.disconnect()
@@ -112,11 +117,13 @@ class Reader:
 
         def keep_waiting() -> None:
             raise_if_halted()
-            if next(ticks) * TICK_SECONDS > WAITING_FACTOR * seconds:
+            tick = next(ticks)
+            used_seconds, resident = (0, 0) if tick % TICKS_PER_LISTING else self._use_by_programs()
+            if used_seconds > seconds or tick * TICK_SECONDS > WAITING_FACTOR * seconds:
                 raise TimeoutError
             # Watched from here, and not limited by the kernel: a parser that is refused memory may
             # go on, and draw the page with parts missing.
-            if self._resident_bytes() > most_resident:
+            if self._resident_bytes() + resident > most_resident:
                 raise _OverMemoryError
 
         self._socket.settimeout(WAITING_FACTOR * seconds)
@@ -131,6 +138,18 @@ class Reader:
         except OSError:
             return 0
         return int(sizes[1]) * mmap.PAGESIZE
+
+    def _use_by_programs(self) -> tuple[float, int]:
+        """Return the processor time and the memory of the programs that the reader is running."""
+        import psutil  # few steps last long enough to need it
+
+        seconds, resident = 0.0, 0
+        with suppress(psutil.Error):  # one has just ended
+            for program in psutil.Process(self._process.pid).children(recursive=True):
+                times = program.cpu_times()
+                seconds += times.user + times.system
+                resident += program.memory_info().rss
+        return seconds, resident
 
     def _cause_of_end(
         self, error: Exception, seconds: float, doing: str, memory: float

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from screennet.documents.base import Note
+from screennet.documents.office.refusals import NoLibreOfficeError
 from screennet.errors import (
     DocumentError,
     Fault,
@@ -56,8 +57,9 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
                 name, cause = job.source.name, failure_of(error)
                 log.error("%r is left for a retry: %s", name, cause, exc_info=is_bug)
                 first_error = first_error or error
-                # Like documents are listed together, so one bug can stop many in a row.
-                errors_in_a_row += not is_bug
+                # Like documents are listed together, so one bug can stop many in a row. So can the
+                # want of LibreOffice, which other documents do not need.
+                errors_in_a_row += not (is_bug or isinstance(error, NoLibreOfficeError))
                 if errors_in_a_row == OUTAGE_AFTER:
                     break
         if first_error:

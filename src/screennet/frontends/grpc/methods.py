@@ -45,7 +45,7 @@ class Methods:
             call.note_request_id(request.reference)
             job = mark_job(request, call)
             await self._service.receive(job.file, contents(context, request), request.size)
-            await self._service.mark(job, partial(_send_copy, context))
+            await self._service.mark(job, partial(_send_copy, context, job.file.name_of_copy))
 
     async def _trace(self, _: object, context: grpc.aio.ServicerContext) -> Message:
         async with answering(self._service.calls, TRACE, context) as call:
@@ -62,8 +62,9 @@ class Methods:
             )
 
 
-async def _send_copy(context: grpc.aio.ServicerContext, recorded: Recorded) -> None:
+async def _send_copy(context: grpc.aio.ServicerContext, name: str, recorded: Recorded) -> None:
     description = {
+        "name": name,
         "sha256": recorded.sha256,
         "size": recorded.path.stat().st_size,
         "document_sha256": recorded.document,

@@ -1,0 +1,65 @@
+"""From an Office file to a PDF. The same file always gives the same bytes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from screennet.documents.blame import reading
+from screennet.documents.office.finishing import finished
+from screennet.documents.office.kinds import ZIP, Family
+from screennet.documents.office.legacy.freezing import freeze_legacy
+from screennet.documents.office.libreoffice import LibreOffice
+from screennet.documents.office.moment import Moment
+from screennet.documents.office.ooxml import (
+    CONTENT_TYPES,
+    clean_ooxml,
+    has_equations,
+    kind_of_ooxml,
+)
+from screennet.documents.office.opendocument import clean_opendocument, kind_of_opendocument
+from screennet.documents.office.package import open_package
+from screennet.runtime.leftovers import scratch_folder
+
+
+@dataclass(frozen=True)
+class Converted:
+    pdf: bytes
+    lacks_linked_pictures: bool
+
+
+@dataclass(frozen=True)
+class _Cleaned:
+    path: Path
+    family: Family
+    lacks_linked_pictures: bool
+    has_equations: bool = False
+
+
+def convert(source: Path) -> Converted:
+    with scratch_folder() as folder, reading():
+        with source.open("rb") as file:
+            is_package = file.read(len(ZIP)) == ZIP
+        libreoffice = LibreOffice(folder)
+        if is_package:
+            cleaned = _clean(source, folder)
+        else:
+            older = freeze_legacy(source, folder)
+            newer = libreoffice.to_opendocument(older.path, older.family)
+            cleaned = _clean(newer, folder, older.moment)
+        if cleaned.has_equations:  # without Math, LibreOffice leaves them out and says nothing
+            libreoffice.check_installed(Family.MATH)
+        pdf = libreoffice.to_pdf(cleaned.path, cleaned.family)
+        return Converted(finished(pdf), cleaned.lacks_linked_pictures)
+
+
+def _clean(path: Path, folder: Path, moment_of_older: Moment | None = None) -> _Cleaned:
+    with open_package(path) as package:
+        if CONTENT_TYPES in package.names:
+            family, ending = kind_of_ooxml(package)
+            had_links = clean_ooxml(package, family)
+        else:
+            family, ending = kind_of_opendocument(package)
+            moment = moment_of_older or Moment(package.saved_at())
+            had_links = clean_opendocument(package, moment, is_just_made=bool(moment_of_older))
+        cleaned = folder / f"document{ending}"
+        package.save(cleaned)
+        return _Cleaned(cleaned, family, had_links, has_equations(package))

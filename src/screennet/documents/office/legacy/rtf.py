@@ -1,0 +1,87 @@
+"""Taking deleted and hidden text out of an RTF file, and fixing its fields."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from screennet.documents.office.word import LIVE_FIELDS
+
+_TOKEN = re.compile(
+    rb"\\(?P<word>[A-Za-z]+)(?P<number>-?\d{1,10})? ?|\\'..|\\.?|[{}]|[^\\{}]+", re.DOTALL
+)
+# Between `\fldinst` and a field's name, there can be braces and control words.
+_FIELD = re.compile(rb"(\\fldinst(?:[\s{}]|\\[a-z]+-?\d*)*+)([A-Za-z]+)")
+# Groups that start with one of these words, or with `\*`, hold something other than text to show.
+_NOT_TEXT = {b"stylesheet", b"fonttbl", b"colortbl", b"info", b"pict", b"sp"}
+_TEXT = {b"shptxt", b"dptxbxtext", b"fldrslt"}
+_OBJECTS = {b"pict", b"shp", b"shpgrp", b"object", b"footnote", b"field"}
+_CHARACTERS = {
+    b"par",
+    b"line",
+    b"page",
+    b"tab",
+    b"chftn",
+    b"emdash",
+    b"endash",
+    b"bullet",
+    b"lquote",
+    b"rquote",
+    b"ldblquote",
+    b"rdblquote",
+}
+_DELETED, _MOVED_AWAY, _HIDDEN = b"deleted", b"mvf", b"v"
+_TRACKING = {_DELETED, _MOVED_AWAY, b"revauthdel", b"revdttmdel"}
+# It keeps what follows from running into the control word before.
+_NOTHING = b"{}"
+
+
+@dataclass(frozen=True)
+class _Group:
+    is_text: bool = True
+    hidden_by: frozenset[bytes] = frozenset()
+
+    def after(self, word: bytes, number: bytes | None) -> "_Group":
+        if word in (_DELETED, _MOVED_AWAY, _HIDDEN):
+            others = self.hidden_by - {word}
+            return replace(self, hidden_by=others if number == b"0" else others | {word})
+        if word == b"plain":
+            return replace(self, hidden_by=frozenset())
+        if word in _TEXT or word in _NOT_TEXT:
+            return replace(self, is_text=word in _TEXT)
+        return self
+
+
+def frozen_rtf(content: bytes) -> bytes:
+    return _FIELD.sub(_freeze_field, b"".join(_shown_tokens(content)))
+
+
+def _freeze_field(field: re.Match[bytes]) -> bytes:
+    """LibreOffice shows the saved result of a field that it does not know."""
+    return field[0] if field[2].decode().upper() in LIVE_FIELDS else field[1] + b"SAVEDRESULT"
+
+
+def _shown_tokens(content: bytes) -> Iterator[bytes]:
+    groups, at = [_Group()], 0
+    while token := _TOKEN.match(content, at):
+        at, word, group = token.end(), token["word"], groups[-1]
+        is_hidden = group.is_text and bool(group.hidden_by)
+        if token[0] == b"{":
+            groups.append(group)
+        elif token[0] == b"}":
+            del groups[max(len(groups) - 1, 1) :]
+        elif token[0] == b"\\*":
+            groups[-1] = replace(group, is_text=False)
+        elif word == b"bin":  # so many raw bytes follow
+            at += max(int(token["number"] or 0), 0)
+        elif word and word != b"u":
+            groups[-1] = group.after(word, token["number"])
+            if group.hidden_by and word in _OBJECTS:
+                yield b"\\*\\omitted "  # a reader skips a group that it does not know
+                continue
+            if word in _TRACKING or (is_hidden and word in _CHARACTERS):
+                yield _NOTHING
+                continue
+        elif is_hidden:
+            yield _NOTHING
+            continue
+        yield content[token.start() : at]

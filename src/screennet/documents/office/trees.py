@@ -1,0 +1,76 @@
+"""Editing XML. Names are compared without their namespaces, which differ between dialects."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
+
+from lxml import etree
+
+Element = etree._Element
+
+_Value = TypeVar("_Value")
+
+
+def name_of(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def named(root: Element, *names: str) -> list[Element]:
+    """List the elements with these names, in order. The tree may be changed meanwhile."""
+    return list(root.iter(*(f"{{*}}{name}" for name in names)))
+
+
+def child(element: Element | None, *path: str) -> Element | None:
+    return None if element is None else element.find("/".join(f"{{*}}{name}" for name in path))
+
+
+def enclosing(element: Element, *names: str) -> Element | None:
+    return next(element.iterancestors(*(f"{{*}}{name}" for name in names)), None)
+
+
+def attribute(element: Element | None, name: str) -> str:
+    """Return an empty text if the element or its attribute is missing."""
+    if element is None:
+        return ""
+    return next((str(element.get(key)) for key in _keys(element, name)), "")
+
+
+def remove_attribute(element: Element, name: str) -> None:
+    for key in list(_keys(element, name)):
+        del element.attrib[key]
+
+
+def remove(element: Element | None) -> None:
+    """Remove an element with its content. The text that follows it stays."""
+    if element is not None:
+        replace_by_text(element, "")
+
+
+def replace_by_text(element: Element, text: str) -> None:
+    if (parent := element.getparent()) is None:
+        return
+    if text := text + (element.tail or ""):
+        if (before := element.getprevious()) is None:
+            parent.text = (parent.text or "") + text
+        else:
+            before.tail = (before.tail or "") + text
+    parent.remove(element)
+
+
+def unwrap(root: Element, *names: str) -> None:
+    """Put the content of each element with one of these names in the element's place."""
+    etree.strip_tags(root, *(f"{{*}}{name}" for name in names))
+
+
+def inherited(
+    style: str, values: Mapping[str, _Value], parents: Mapping[str, str]
+) -> _Value | None:
+    """Return the value that a style has, or else that of its nearest ancestor with one."""
+    seen = set()
+    while style and style not in values and style not in seen:
+        seen.add(style)
+        style = parents.get(style, "")
+    return values.get(style)
+
+
+def _keys(element: Element, name: str) -> Iterator[str]:
+    return (key for key in element.attrib if key.rpartition("}")[2] == name)
