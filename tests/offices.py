@@ -198,7 +198,9 @@ def odf(path, body, *, styles="", shared="", masters="", scripts="", parts=None)
         "styles.xml": part(
             "styles",
             f"<office:styles>{shared}</office:styles><office:automatic-styles>"
-            '<style:page-layout style:name="paper"/></office:automatic-styles>'
+            '<style:page-layout style:name="paper"><style:page-layout-properties/>'
+            '<style:header-style><style:header-footer-properties svg:height="1cm"/>'
+            "</style:header-style></style:page-layout></office:automatic-styles>"
             f"<office:master-styles>{masters}</office:master-styles>",
         ),
         "meta.xml": part("meta", f"<office:meta><dc:date>{SAVED}</dc:date></office:meta>"),

@@ -9,6 +9,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 
 import psutil
 import pytest
@@ -35,7 +36,25 @@ from stack.processes import wait_for
 
 pytestmark = needs_libreoffice
 
-WORDING = paragraph("The board met, and agreed the budget for the coming year. " * 6) * 6
+WORDS = [
+    "the",
+    "board",
+    "met",
+    "and",
+    "agreed",
+    "a",
+    "budget",
+    "for",
+    "our",
+    "coming",
+    "year,",
+    "with",
+    "some",
+    "doubts",
+    "on",
+    "cost",
+]
+WORDING = "".join(paragraph(" ".join(Random(n).choices(WORDS, k=70))) for n in range(8))
 
 
 def failures(result):
@@ -65,9 +84,9 @@ def test_a_word_file_is_converted_once_and_its_copies_trace(tmp_path, photo, mon
     assert runs.read_text() == "\n"
 
     copy = out / "bob" / "Minutes.DOCX.pdf"
-    assert "agreed the budget" in shown_in(copy.read_bytes())
+    assert "budget" in shown_in(copy.read_bytes())
     [verdict] = screennet.trace(photo(read(copy)))
-    assert [recipient.id for recipient in verdict.recipients] == ["bob"]
+    assert [recipient.id for recipient in verdict.recipients] == ["bob"], verdict
 
 
 @pytest.mark.slow
@@ -179,7 +198,7 @@ def test_an_endless_conversion_is_stopped_and_leaves_nothing(
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 sockets = [x.laddr for x in process.net_connections("unix") if x.laddr]
-                found.update({process: x for x in sockets if "OSL_PIPE" in x})
+                found.update((process, x) for x in sockets if "OSL_PIPE" in x)
         return found
 
     with ThreadPoolExecutor(1) as pool:

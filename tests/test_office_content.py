@@ -279,7 +279,7 @@ def check(path, shows):
         (draw_file, ["Plan"]),
         pytest.param(
             rtf_file,
-            ["header", "Minutes kept inserted on 2019 in first.rtf page 1 arrived", "oval too"],
+            ["header", "Minutes kept inserted on 2019 in first.rtf page 1 arrived", "oval"],
             marks=needs_landlock,
         ),
     ],

@@ -1,5 +1,10 @@
 """Converting an Office file fetches nothing that it links to, and runs none of its macros."""
 
+import os
+import signal
+import subprocess
+
+import psutil
 import pytest
 
 from offices import (
@@ -22,6 +27,7 @@ from offices import (
 )
 from screennet.documents.office import confinement, conversion
 from screennet.documents.office.conversion import convert
+from stack.processes import wait_for
 
 pytestmark = needs_libreoffice
 
@@ -219,5 +225,14 @@ def test_a_macro_runs_neither_on_opening_nor_from_a_cell(tmp_path):
         '"/org.openoffice.Office.Common/Security/Scripting"><prop oor:name="MacroSecurityLevel">'
         "<value>0</value></prop></item></oor:items>"
     )
-    saved_as(path, "pdf")
-    assert trace.exists()  # so it is a macro that can run
+    # It is a macro that can run: it does when the file is opened with these settings.
+    command = ["soffice", f"-env:UserInstallation={user.parent.as_uri()}", "--headless", path]
+    with subprocess.Popen(command, start_new_session=True) as opened:
+        try:
+            wait_for("the macro", trace.exists, 30, every=0.05)
+            programs = psutil.Process(opened.pid).children(recursive=True)
+            sockets = {x.laddr for program in programs for x in program.net_connections("unix")}
+        finally:
+            os.killpg(opened.pid, signal.SIGKILL)
+    for socket in filter(None, sockets):
+        os.unlink(socket)

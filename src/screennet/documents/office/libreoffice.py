@@ -11,7 +11,8 @@ import re
 import shutil
 import signal
 import subprocess
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -144,14 +145,17 @@ class LibreOffice:
         own = dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(self._folder))
         return passed | own | _FIXED_ENVIRONMENT | {"PATH": os.defpath}
 
-    def _socket_removed(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def _socket_removed(self) -> Iterator[None]:
         """LibreOffice keeps a socket in /tmp, whatever TMPDIR says, and leaves it when killed."""
-        if not IS_POSIX:
-            return nullcontext()
         profile = self._profile.resolve().as_uri().encode("utf-16-le")
         digest = hashlib.md5(profile, usedforsecurity=False).digest()
-        name = "".join(f"{byte:x}" for byte in digest)
-        return removed_afterwards(Path(f"/tmp/OSL_PIPE_{os.getuid()}_SingleOfficeIPC_{name}"))
+        name = "SingleOfficeIPC_" + "".join(f"{byte:x}" for byte in digest)
+        with ExitStack() as removals:
+            # It has the user's id in its name only if LibreOffice can look the user up.
+            for user in ("", f"{os.getuid()}_") if IS_POSIX else ():
+                removals.enter_context(removed_afterwards(Path(f"/tmp/OSL_PIPE_{user}{name}")))
+            yield
 
 
 def _write_profile(user: Path, program: Path) -> None:

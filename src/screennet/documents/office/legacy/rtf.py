@@ -30,7 +30,15 @@ _CHARACTERS = {
     b"rdblquote",
 }
 _DELETED, _MOVED_AWAY, _HIDDEN = b"deleted", b"mvf", b"v"
-_TRACKING = {_DELETED, _MOVED_AWAY, b"revauthdel", b"revdttmdel"}
+_TRACKING = {
+    _DELETED,
+    _MOVED_AWAY,
+    b"revised",
+    b"revauth",
+    b"revdttm",
+    b"revauthdel",
+    b"revdttmdel",
+}
 # It keeps what follows from running into the control word before.
 _NOTHING = b"{}"
 
