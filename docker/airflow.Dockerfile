@@ -1,6 +1,12 @@
 # Airflow with ScreenNet's provider and DAGs. Only the trainer has TensorFlow.
 FROM apache/airflow:3.3.2
 
+USER root
+RUN --mount=source=docker/install-programs,target=/install-programs \
+    sh /install-programs poppler-utils ghostscript qpdf \
+    && rm -rf /var/lib/apt/lists/*
+USER airflow
+
 ARG EXTRAS=airflow
 COPY --chown=airflow:root . /tmp/screennet
 # Naming Airflow's version keeps pip from changing it.

@@ -197,10 +197,7 @@ def odf(path, body, *, styles="", shared="", masters="", scripts="", parts=None)
         ),
         "styles.xml": part(
             "styles",
-            f"<office:styles>{shared}</office:styles><office:automatic-styles>"
-            '<style:page-layout style:name="paper"><style:page-layout-properties/>'
-            '<style:header-style><style:header-footer-properties svg:height="1cm"/>'
-            "</style:header-style></style:page-layout></office:automatic-styles>"
+            f"<office:styles>{shared}</office:styles>"
             f"<office:master-styles>{masters}</office:master-styles>",
         ),
         "meta.xml": part("meta", f"<office:meta><dc:date>{SAVED}</dc:date></office:meta>"),
@@ -287,16 +284,3 @@ def listening():
         finally:
             server.shutdown()
             thread.join()
-
-
-def typeset_pdf():
-    with pymupdf.open() as document:
-        page = document.new_page(width=300, height=300)
-        page.insert_textbox((20, 20, 280, 280), "Minutes of the meeting of the board. " * 20)
-        return document.tobytes(no_new_id=True)
-
-
-def is_flattened(pdf):
-    """Say whether the copy of a page of type has a picture."""
-    with pymupdf.open(stream=pdf) as document:
-        return bool(document[0].get_images())

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import screennet
-from offices import docx, is_flattened, needs_libreoffice, paragraph, typeset_pdf
+from offices import docx, needs_libreoffice, paragraph
 from pages import encoded, letter, memo, named, read
 from releases import another_release
 from screennet.errors import InstallationError, ServiceError, UsageError
@@ -36,7 +36,7 @@ from screennet.settings import Settings
 from screennet.storage import Storage
 from screennet.storage.s3 import S3Location
 from screennet.tracing.job import Tracer
-from servers import has, query
+from servers import flattened_by_recipient, has, query
 from stack.processes import ROOT
 from stalls import endless_pdf
 
@@ -121,10 +121,10 @@ def test_an_office_file_waits_for_libreoffice_and_holds_up_no_other(s3, run, tmp
 
 
 def test_a_run_flattens_pages_only_if_asked(s3, run):
-    s3.docs.put("a.pdf", typeset_pdf())
-    for recipient, flatten in (("ann", False), ("bo", True)):
-        [copy] = run([recipient], flatten=flatten)["copies"]
-        assert is_flattened(storage().at(copy["path"]).read()) == flatten
+    s3.docs.put("a.pdf", memo(1))
+    run(["ann"])
+    run(["bo"], flatten=True)
+    assert flattened_by_recipient(os.environ["SCREENNET_LEDGER"]) == {"ann": False, "bo": True}
 
 
 def test_later_runs_do_only_what_is_new_or_changed(s3, run, no_downloads):

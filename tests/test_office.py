@@ -36,25 +36,8 @@ from stack.processes import wait_for
 
 pytestmark = needs_libreoffice
 
-WORDS = [
-    "the",
-    "board",
-    "met",
-    "and",
-    "agreed",
-    "a",
-    "budget",
-    "for",
-    "our",
-    "coming",
-    "year,",
-    "with",
-    "some",
-    "doubts",
-    "on",
-    "cost",
-]
-WORDING = "".join(paragraph(" ".join(Random(n).choices(WORDS, k=70))) for n in range(8))
+SENTENCE = "the board met and agreed a budget for our coming year, with some doubts on cost"
+WORDING = "".join(paragraph(" ".join(Random(n).choices(SENTENCE.split(), k=70))) for n in range(8))
 
 
 def failures(result):

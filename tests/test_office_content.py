@@ -200,7 +200,7 @@ def calc_file(folder):
         return f"<table:table-cell><text:p>{content}</text:p></table:table-cell>"
 
     body = (
-        '<table:table table:name="Shown" table:style-name="S"><table:table-column/>'
+        '<table:table table:name="Shown"><table:table-column/>'
         '<table:table-column table:visibility="collapse"/><table:table-column/>'
         f"<table:table-row>{text('Budget')}{text('SECRETcolumn')}"
         '<table:table-cell table:formula="of:=RAND()" office:value-type="float" '
@@ -211,14 +211,8 @@ def calc_file(folder):
         'table:print-ranges="SECRETname.A1:SECRETname.B2">'
         f"<table:table-row>{text('SECRETsheet')}</table:table-row></table:table>"
     )
-    header = (
-        '<style:master-page style:name="Default" style:page-layout-name="paper"><style:header>'
-        "<text:p>printed <text:date>00/00/0000</text:date> [<text:file-name>???</text:file-name>]"
-        "</text:p></style:header></style:master-page>"
-    )
     styles = style("H", "table", '<style:table-properties table:display="false"/>')
-    styles += '<style:style style:name="S" style:family="table" style:master-page-name="Default"/>'
-    return odf(folder / "a.ods", body, styles=styles, masters=header)
+    return odf(folder / "a.ods", body, styles=styles)
 
 
 def frame(text, top=1, attributes=""):
@@ -274,7 +268,7 @@ def check(path, shows):
         (excel_file, ["Budget total", "0.125 2018 first.xlsx", "printed 2019-03-04 []"]),
         (powerpoint_file, ["Agenda", "3/4/2019"]),
         (writer_file, ["Minutes kept too before after that on 4 March in first.odt"]),
-        (calc_file, ["Budget", "0.125 2019", "printed 2019-03-04 []"]),
+        (calc_file, ["Budget", "0.125 2019"]),
         (impress_file, ["Agenda 4 March"]),
         (draw_file, ["Plan"]),
         pytest.param(
@@ -305,8 +299,8 @@ def test_libreoffice_by_itself_would_give_secrets_away(tmp_path, make):
     [
         (word_file, "doc", WORD_SHOWS[:-3]),
         (word_file, "odt", WORD_SHOWS[:-3]),
-        (excel_file, "xls", ["Budget total"]),
-        (excel_file, "ods", ["Budget total"]),
+        (excel_file, "xls", ["Budget total", "printed 2019-03-04 []"]),
+        (excel_file, "ods", ["Budget total", "printed 2019-03-04 []"]),
         (powerpoint_file, "ppt", ["Agenda"]),
     ],
 )
@@ -347,6 +341,22 @@ def test_unseen_text_in_the_shapes_of_a_doc_file_stays_out(tmp_path, unseen):
     path = saved_as(odf(tmp_path / "a.odt", body, styles=struck), "doc")
     path.write_bytes(path.read_bytes().replace(b"\x37\x08\x01", unseen + b"\x01"))
     check(path, ["in it"])
+
+
+@pytest.mark.slow
+def test_hidden_drawings_and_deleted_paragraph_ends_and_cells_of_a_word_file_go(tmp_path):
+    box = (
+        '<w:r><w:pict><v:rect style="width:200pt;height:30pt;visibility:hidden"><v:textbox>'
+        f"<w:txbxContent>{paragraph('SECRETbox')}</w:txbxContent></v:textbox></v:rect></w:pict></w:r>"
+    )
+    cells = f"<w:tc><w:tcPr><w:cellDel {BY}/></w:tcPr>{paragraph('SECRETcell')}</w:tc>"
+    cells += f"<w:tc>{paragraph('cell')}</w:tc>"
+    body = paragraph("one", properties=f"<w:rPr><w:del {BY}/></w:rPr>") + paragraph("line", box)
+    body += (
+        f"<w:tbl><w:tblGrid><w:gridCol w:w='4000'/></w:tblGrid><w:tr>{cells}</w:tr></w:tbl><w:p/>"
+    )
+    with pymupdf.open(stream=check(docx(tmp_path / "a.docx", body), ["cell"])) as document:
+        assert "one line" in document[0].get_text()
 
 
 @pytest.mark.slow

@@ -21,6 +21,7 @@ from screennet.documents.images.png import PngFile
 from screennet.documents.images.tiff_file import TiffFile
 from screennet.documents.images.webp import WebpFile
 from screennet.documents.office.kinds import is_office
+from screennet.documents.video import VIDEO_START, VideoDocument
 from screennet.errors import DocumentError
 
 IMAGE_HEAD_BYTES = 48
@@ -89,6 +90,11 @@ FORMATS = (
     _image("AVIF", _AVIF, AvifFile),
     _image("GIF", rb"GIF8[79]a", GifFile),
     _image("BMP", rb"BM.{13}\0\0\0", BmpFile),
+    Format(
+        "a video to trace",
+        lambda head, _: bool(re.match(VIDEO_START, head, re.DOTALL)),
+        VideoDocument,
+    ),
 )
 
 

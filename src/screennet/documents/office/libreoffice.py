@@ -4,6 +4,7 @@ It stays in its caller's process group. So it ends with a reader, whose parent a
 and its memory.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -63,6 +64,8 @@ _BLANK = """<?xml version="1.0" encoding="UTF-8"?>
  office:version="1.2" office:mimetype="application/vnd.oasis.opendocument.{}"/>"""
 _BLANK_EQUATION = """<?xml version="1.0" encoding="UTF-8"?>
 <math xmlns="http://www.w3.org/1998/Math/MathML"><mi>x</mi></math>"""
+# If a conversion fails with less free space than this, the disk may be the cause.
+_LEAST_ROOM, _ROOM_PER_BYTE = 50 * 10**6, 10
 # A shell reports the signal in its own way.
 _KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL) if IS_POSIX else ()
 
@@ -109,7 +112,13 @@ class LibreOffice:
     def _convert(self, file: Path, family: Family, target: str) -> Path:
         if converted := self._run(file, target):
             return converted
-        self.check_installed(family)  # LibreOffice fails in the same way for either cause
+        # LibreOffice fails in the same way, whatever the cause.
+        if (
+            shutil.disk_usage(self._folder).free
+            < _ROOM_PER_BYTE * file.stat().st_size + _LEAST_ROOM
+        ):
+            raise OSError(errno.ENOSPC, "LibreOffice has too little room in TMPDIR")
+        self.check_installed(family)
         raise damaged("damaged or truncated: LibreOffice cannot convert it")
 
     def _run(self, file: Path, target: str) -> Path | None:
@@ -124,18 +133,20 @@ class LibreOffice:
             env=self._environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
         readable = [*map(Path, _SYSTEM_FILES), *_installations(self._program)]
-        with self._socket_removed(), start_confined(start, self._folder, readable) as process:
-            _, complaints = process.communicate()
+        with self._socket_removed():
+            try:
+                process = start_confined(start, self._folder, readable)
+            except OSError as error:
+                raise no_libreoffice(f"{self._program} did not start: {error.strerror}") from error
+            process.wait()
         if process.returncode in _KILLED:
             raise ReaderKilledError(
                 "LibreOffice was killed while converting it, perhaps for memory; "
                 "try again with more memory, or a lower SCREENNET_CORES"
             )
-        if b"Code:21)" in complaints:  # its number for a full disk
-            raise OSError("LibreOffice ran out of room in TMPDIR")
         converted = file.with_suffix(f".{target.partition(':')[0]}")
         return converted if converted.exists() and not process.returncode else None
 

@@ -55,6 +55,9 @@ def _remove_hidden_shapes(root: Element) -> None:
             if shape is not None and name_of(shape) in ("anchor", "inline"):
                 shape = shape.getparent()
             remove(shape)
+    for shape in named(root, "shape", "rect", "roundrect", "oval", "group"):  # the older drawings
+        if "visibility:hidden" in shape.get("style", ""):
+            remove(shape)
 
 
 def _make_plain_run(field: Element) -> None:

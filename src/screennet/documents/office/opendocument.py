@@ -88,6 +88,8 @@ def _with_property(
         parents[style_name] = attribute(style, "parent-style-name")
         if value := attribute(child(style, f"{kind}-properties"), name):
             found[style_name] = value
+        else:  # the content's styles come last, and may reuse the names of the headers' styles
+            found.pop(style_name, None)
     if not set(values) & set(found.values()):
         return []
     return [x for x in elements if inherited(attribute(x, "style-name"), found, parents) in values]
@@ -116,6 +118,7 @@ def _accept_changes(root: Element, styles: list[Element]) -> None:
 def _remove_between(start: Element, end: Element) -> None:
     around_end = {end, *end.iterancestors()}
     element = start
+    following: Element | None
     while (parent := element.getparent()) is not None and element is not end:
         if element in around_end:  # go down towards the end
             element.text, following = None, element[0]

@@ -135,7 +135,9 @@ def _remove_hidden(story: Element, styles: _HiddenStyles) -> None:
         if _switch(mark) and enclosing(mark, "trPr") is not None:
             _remove_row_or_cell(enclosing(mark, "tr"))
     for run in named(story, "r"):
-        if any(styles.hide(x, enclosing(run, "p")) for x in run.findall("{*}rPr") or [None]):
+        # In an equation, a run has two sets of properties, and those of its text come last.
+        *_, properties = None, *run.findall("{*}rPr")
+        if styles.hide(properties, enclosing(run, "p")):
             run[:] = [x for x in run if name_of(x) in ("rPr", *_PARTS_OF_FIELDS)]
     for paragraph in named(story, "p"):
         has_hidden_end = styles.hide(child(paragraph, "pPr", "rPr"), paragraph)

@@ -26,7 +26,7 @@ _PAGE_BYTES, _IS_ONE_BYTE_TEXT = 512, 1 << 30
 _OPTIONAL_HYPHEN = 0x1F  # it shows as nothing, in text of either width
 
 
-def freeze_doc(file: OleFileIO) -> None:
+def freeze_doc(file: "OleFileIO[str]") -> None:
     document = bytearray(file.openstream("WordDocument").read())
     version, flags = struct.unpack_from("<2xH6xH", document)
     if flags & _IS_ENCRYPTED:

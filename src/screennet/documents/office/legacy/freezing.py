@@ -67,12 +67,12 @@ def _freeze_compound_file(source: Path, folder: Path) -> Frozen:
             _check_slides_not_encrypted(file)
         else:
             raise unsupported_kind("not a file of Word, Excel or PowerPoint 97 or later")
-        saved_at = file.get_metadata().last_saved_time
+        saved_at = vars(file.get_metadata()).get("last_saved_time")
     moment = Moment(saved_at if isinstance(saved_at, datetime) and saved_at.year > 1601 else None)
     return Frozen(path.rename(path.with_suffix(ending)), family, moment)
 
 
-def _check_slides_not_encrypted(file: OleFileIO) -> None:
+def _check_slides_not_encrypted(file: "OleFileIO[str]") -> None:
     """[MS-PPT] gives an encrypted file this token."""
     if file.openstream("Current User").read(16)[12:] == b"\xdf\xc4\xd1\xf3":
         raise protected()

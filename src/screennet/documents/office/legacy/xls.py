@@ -14,7 +14,7 @@ _ARRAY, _SHARED_FORMULA, _DATA_TABLE = 0x0221, 0x04BC, 0x0236
 _CELL_BYTES = 6  # its row, column and format
 
 
-def freeze_xls(file: OleFileIO) -> None:
+def freeze_xls(file: "OleFileIO[str]") -> None:
     file.write_stream("Workbook", _with_results(file.openstream("Workbook").read()))
 
 
