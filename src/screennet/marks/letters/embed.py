@@ -14,17 +14,18 @@ from screennet.marks.typesetting import Typesetting
 WORD_BITS = 8
 
 # On a full page, a letter moves by this share of the root of the page's area. For ten-point type on
-# A4 that is 0.014 em, or a twentieth of a millimetre.
-SHIFT = 2e-4
+# A4 that is 0.012 em, or a twenty-fifth of a millimetre.
+SHIFT = 1.8e-4
 # In ems. Tiny type moves by more of its em, and a heading by less, but only within these limits.
-LEAST_SHIFT, MOST_SHIFT = 0.008, 0.022
+# At 0.022, uneven gaps begin to show when a page is enlarged.
+LEAST_SHIFT, MOST_SHIFT = 0.008, 0.018
 # Shifts are multiples of this many ems. With few distinct offsets, a page compresses well.
 SHIFT_STEP = 0.002
 # A page with fewer letters than this makes up for it with larger shifts.
 FULL_PAGE = 2000
 # On a page with fewer letters than this, each has a second bit, which changes its width.
 SPARSE_PAGE = 900
-STRETCH = 0.035
+STRETCH = 0.03
 
 
 @dataclass(frozen=True)

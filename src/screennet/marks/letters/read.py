@@ -17,7 +17,8 @@ MARGIN = 0.5
 # A letter's estimate is trusted as if it had at most this many times the usual letter's edges.
 # Viewers round a letter's place to a part of a pixel, however clear the letter is.
 FULL_TRUST = 1.0
-GAIN = 1.0
+# Evidence this many times smaller than the usual already counts as nearly sure.
+GAIN = 1.7
 _TINY = 1e-12
 
 

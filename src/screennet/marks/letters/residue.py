@@ -15,8 +15,9 @@ CELL = 8
 """Local fits are made on a grid of this many canvas pixels."""
 # In cells, for each round of following the paper's ripples. Even the last spans several letters,
 # so it takes up little of any one's shift.
-RIPPLE_SIGMAS = (5.0, 3.0)
-COMMON_SIGMA = 2.5
+RIPPLE_SIGMAS = (5.0, 4.0)
+# In cells. Over this reach, what letters have in common is the camera's doing, not the mark's.
+COMMON_SIGMA = 4.0
 NOISE_SIGMA = 2.5
 _TINY = 1e-12
 
