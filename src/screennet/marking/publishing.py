@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from screennet.documents.base import Note
+from screennet.documents.office.kinds import name_of_copy
 from screennet.errors import DocumentError, ScreenNetError
 from screennet.installation.ledger import Publication
 from screennet.marking.destination import Held, held_at, path_of_copy
@@ -148,4 +149,4 @@ class Publisher:
 
 def lock_name(source: Source) -> str:
     """Sources with the same name here could give their copies the same paths."""
-    return printable(source.relative).casefold()
+    return printable(name_of_copy(source.relative)).casefold()
