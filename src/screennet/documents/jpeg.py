@@ -103,19 +103,13 @@ class JpegWriter:
 
     def _ways(self) -> list[tuple[list[list[int]], Mapping[str, bool]]]:
         quality, deviation = self.quality, PAPER_RMS * min(self.cell_px, 8)
-        tried = [self._sparing(tables) for tables in (quality.tables, *quality.fallbacks)]
+        tried = [sparing_the_mark(x, self.cell_px) for x in (quality.tables, *quality.fallbacks)]
         if quality.fallbacks:
             return [*((tables, _FAST) for tables in tried), (tried[-1], _SMALLEST)]
         steps = {max(MARK_STEP, round(share * deviation)) for share in COARSER_STEPS}
         tried += map(self._coarser, sorted(steps))
         tried = [tables for n, tables in enumerate(tried) if tables not in tried[:n]]
         return [(tried[0], _FAST), *((tables, _SMALL) for tables in tried), (tried[-1], _SMALLEST)]
-
-    def _sparing(self, tables: Tables) -> list[list[int]]:
-        """Return `tables` with fine luma steps at all the mark's frequencies."""
-        band, luma = int(8 / self.cell_px + 1.5), np.reshape(tables[0], (8, 8))
-        luma[:band, :band] = np.minimum(luma[:band, :band], MARK_STEP)
-        return [luma.ravel().tolist(), *map(list, tables[1:2])]
 
     def _coarser(self, step: int) -> list[list[int]]:
         """Return tables with this step at the mark's main frequencies, and none much finer."""
@@ -124,6 +118,13 @@ class JpegWriter:
         band = math.ceil(8 / self.cell_px + 0.1)
         luma.reshape(8, 8)[:band, :band] = step
         return [table.tolist() for table in (luma, *chroma)]
+
+
+def sparing_the_mark(tables: Tables, cell_px: float) -> list[list[int]]:
+    """Return `tables` with fine luma steps at all the mark's frequencies."""
+    band, luma = int(8 / cell_px + 1.5), np.reshape(tables[0], (8, 8))
+    luma[:band, :band] = np.minimum(luma[:band, :band], MARK_STEP)
+    return [luma.ravel().tolist(), *map(list, tables[1:2])]
 
 
 def _for_libjpeg(samples: Samples) -> Image.Image:

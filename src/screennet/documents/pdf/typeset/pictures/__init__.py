@@ -1,0 +1,1 @@
+"""All that a typeset page paints that is not a letter. Start at `plan.py`."""

@@ -1,0 +1,129 @@
+"""Rows and columns of pixels laid over a part of a page, and drawing paints on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from pymupdf import mupdf
+
+from screennet.documents.pdf.painting import Box, Matrix
+from screennet.documents.pdf.typeset.paints import Clip, Colour, Content, Paint, PathPaint, State
+from screennet.documents.pdf.typeset.pictures.boxes import (
+    around,
+    as_array,
+    as_matrix,
+    corners_of,
+    moved,
+    sides,
+)
+from screennet.imaging.arrays import Floats, Pixels
+
+UNMOVED: Matrix = (1, 0, 0, 1, 0, 0)
+# In pixels. MuPDF stretches an image outward to whole pixels, so the least error of rounding would
+# add a row and blur all the others. Drawings are therefore made smaller by this much.
+INSET = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    to_page: Floats
+    """(3, 3): from its pixels to the page's points."""
+    size: tuple[int, int]
+
+    @classmethod
+    def upright(cls, box: ArrayLike, scale: float) -> "Grid":
+        """Fill a box with about `scale` pixels a point."""
+        (width, height), (left, top, _, _) = sides(box), np.asarray(box)
+        columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
+        return cls(as_array((width / columns, 0, 0, height / rows, left, top)), (columns, rows))
+
+    @classmethod
+    def of_image(cls, matrix: Matrix, size: tuple[int, int]) -> "Grid":
+        return cls(as_array(matrix) @ as_array((1 / size[0], 0, 0, -1 / size[1], 0, 1)), size)
+
+    @property
+    def image_matrix(self) -> Matrix:
+        """That which paints an image of these pixels in their place."""
+        width, height = self.size
+        return as_matrix(self.to_page @ as_array((width, 0, 0, -height, 0, height)))
+
+    @property
+    def scales(self) -> Floats:
+        """Pixels a point, along its rows and along its columns."""
+        return np.asarray(1 / np.hypot(*self.to_page[:2, :2]))
+
+    @property
+    def is_upright(self) -> bool:
+        return int(np.count_nonzero(np.abs(self.to_page[:2, :2]) * max(self.size) > 0.01)) <= 2
+
+    @property
+    def box(self) -> Box:
+        return around(moved(corners_of((0, 0, *self.size)), self.to_page))
+
+    def in_pixels(self, points: ArrayLike) -> Floats:
+        return moved(points, np.linalg.inv(self.to_page))
+
+    def pixels_over(self, box: ArrayLike) -> Pixels:
+        """Return the box of whole pixels over a box of the page. It may reach past the grid."""
+        edges = np.array(around(self.in_pixels(corners_of(box))))
+        first = np.floor(edges[:2] + 2 * INSET)
+        return np.r_[first, np.maximum(np.ceil(edges[2:] - 2 * INSET), first + 1)].astype(int)
+
+    def area_of(self, box: ArrayLike) -> tuple[slice, slice]:
+        """Return its rows and columns over a box of the page."""
+        left, top, right, bottom = np.clip(self.pixels_over(box), 0, self.size * 2).tolist()
+        return slice(top, bottom), slice(left, right)
+
+    def part(self, rows: slice, columns: slice) -> "Grid":
+        shift = as_array((1, 0, 0, 1, columns.start, rows.start))
+        size = int(columns.stop - columns.start), int(rows.stop - rows.start)
+        return Grid(self.to_page @ shift, size)
+
+    def draw_clear(self, content: Content, paints: Sequence[Paint]) -> Pixels:
+        """Draw paints on nothing. Their colours come multiplied by the fourth channel, alpha."""
+        return self._draw(content, paints, np.zeros((*self.size[::-1], 4), np.uint8))
+
+    def draw(self, content: Content, paints: Sequence[Paint]) -> Pixels:
+        """Draw paints on white paper."""
+        return self._draw(content, paints, np.full((*self.size[::-1], 3), 255, np.uint8))
+
+    def _draw(self, content: Content, paints: Sequence[Paint], pixels: Pixels) -> Pixels:
+        if not paints:
+            return pixels
+        (width, height), painting = self.size, content.painting_of(paints)
+        inset = as_array((1 - 2 * INSET / width, 0, 0, 1 - 2 * INSET / height, INSET, INSET))
+        matrix = mupdf.FzMatrix(*as_matrix(inset @ np.linalg.inv(self.to_page)))
+        pixmap = mupdf.fz_new_pixmap_with_bbox_and_data(
+            mupdf.fz_device_rgb(),
+            mupdf.FzIrect(0, 0, width, height),
+            mupdf.FzSeparations(),
+            pixels.shape[2] - 3,
+            mupdf.python_mutable_buffer_data(pixels),
+        )
+        with painting.drawing((1, 1)):  # for its least width of a line
+            device, reach = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap), (0, 0, *self.size)
+            mupdf.fz_run_display_list(
+                painting.display_list, device, matrix, mupdf.FzRect(*reach), mupdf.FzCookie()
+            )
+            mupdf.fz_close_device(device)
+        return pixels
+
+
+def filled_box(box: ArrayLike, grey: float, clips: tuple[Clip, ...] = ()) -> PathPaint:
+    left, top, _, _ = edges = around(box)
+    state = State(UNMOVED, clips, Colour(values=(grey,)))
+    segments = [("re", (left, top, *sides(box).tolist()))]
+    return PathPaint(kind="path", state=state, box=edges, fills=True, segments=segments)
+
+
+def strongest(colours: Pixels) -> Pixels:
+    """Return the greatest of each pixel's three channels."""
+    red, green, blue = cv2.split(colours)
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def square(side: float) -> Pixels:
+    """Return a kernel that has a middle, and about this many pixels a side."""
+    return np.ones((int(side) // 2 * 2 + 1,) * 2, np.uint8)

@@ -1,0 +1,169 @@
+"""The outlines of a page's paths, as points along each subpath."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from screennet.documents.pdf.typeset.paints import Clip, Paint, PathPaint, Segment
+from screennet.documents.pdf.typeset.pictures.boxes import padded
+from screennet.imaging.arrays import Floats, Pixels
+
+# In points. Outlines are sampled more thinly where they would pass either limit.
+SPACING = 1
+MOST_POINTS, MOST_POINTS_A_CURVE = 1_000_000, 3000
+# A convex shape of so many curves is a box, a rounded box, a disc or the like, and so is any shape
+# of the second number. The part of it that shows tells all that there is to tell of it.
+MOST_CONVEX_CURVES, MOST_ODD_CURVES = 12, 3
+# A clip of so many such shapes is a frame or a table's cell.
+MOST_CLIP_SHAPES = 3
+
+Curve = tuple[float, ...]
+"""The x and y of a cubic's four points. A straight one has each of its ends twice."""
+
+
+@dataclass(frozen=True)
+class Subpath:
+    paint: int
+    """Its paint's place in the list."""
+    segments: Sequence[Segment]
+    curves: Sequence[Curve]
+    """In its paint's coordinates. There is at least one, though it may have no length."""
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """In the page's points. Each array has a row for each subpath, or else for each point."""
+
+    subpaths: Sequence[Subpath]
+    paints: Pixels
+    boxes: Floats
+    """They include the stroke."""
+    reaches: Floats
+    """Half of the stroke's width, if there is one."""
+    is_upright: Pixels
+    """Whether it is a box or a line, along the page's edges."""
+    starts: Pixels
+    """Where its points begin."""
+    owners: Pixels
+    """Each point's subpath."""
+    points: Floats
+    steps: Floats
+    """From each point to the next of its subpath."""
+
+    @classmethod
+    def of(cls, paints: Sequence[Paint]) -> "Outlines | None":
+        """Return None if the paints have no path."""
+        subpaths = [
+            Subpath(number, segments, _curves(segments, is_closed=paint.fills))
+            for number, paint in enumerate(paints)
+            if isinstance(paint, PathPaint)
+            for segments in _split(paint.segments)
+        ]
+        if not subpaths:
+            return None
+        numbers = np.array([subpath.paint for subpath in subpaths])
+        counts = np.array([len(subpath.curves) for subpath in subpaths])
+        matrices = np.array([paint.state.matrix for paint in paints], float).reshape(-1, 3, 2)
+        own = matrices[np.repeat(numbers, counts)]
+        curves = np.array([x for subpath in subpaths for x in subpath.curves], float)
+        curves = curves.reshape(-1, 4, 2) @ own[:, :2] + own[:, 2:]
+        firsts = np.cumsum(counts) - counts
+        points, samples = _sample(curves)
+        sizes = np.add.reduceat(samples, firsts)
+        starts = np.cumsum(sizes) - sizes
+        steps = np.roll(points, -1, axis=0) - points
+        steps[starts - 1] = 0
+        reaches = np.array([_reach(paint) for paint in paints])[numbers]
+        ends = [extreme.reduceat(points, starts) for extreme in (np.minimum, np.maximum)]
+        is_level = np.ptp(curves, axis=1).min(axis=1) < 0.01
+        is_upright = np.logical_and.reduceat(is_level, firsts) & np.isin(counts, (1, 4))
+        owners = np.repeat(np.arange(len(subpaths)), sizes)
+        boxes = padded(np.hstack(ends), reaches)
+        return cls(subpaths, numbers, boxes, reaches, is_upright, starts, owners, points, steps)
+
+    def points_by_subpath(self, values: Floats) -> list[Floats]:
+        return np.split(values, self.starts[1:])
+
+
+def is_simple(curves: Sequence[Curve]) -> bool:
+    if len(curves) <= MOST_ODD_CURVES:
+        return True
+    if len(curves) > MOST_CONVEX_CURVES or math.dist(curves[0][:2], curves[-1][6:]) > 0.01:
+        return False
+    corners = np.reshape(curves, (-1, 2)) @ [1, 1j]
+    edges = np.diff(corners)
+    edges = edges[np.abs(edges) > 0.002 * np.abs(edges).max()]
+    return bool(np.abs(np.angle(np.roll(edges, 1) / edges)).sum() < 2.1 * math.pi)
+
+
+def is_simple_shape(segments: Sequence[Segment]) -> bool:
+    shapes = list(_split(segments))
+    return len(shapes) <= MOST_CLIP_SHAPES and all(
+        is_simple(_curves(shape, is_closed=True)) for shape in shapes
+    )
+
+
+def is_simple_clip(clip: Clip) -> bool:
+    return clip.is_box or is_simple_shape(clip.segments)
+
+
+def straightened(segments: Sequence[Segment]) -> Iterator[tuple[str, Floats]]:
+    """Yield segments with their points as rows, and with each box as four lines."""
+    for operator, numbers in segments:
+        if operator == "re":
+            x, y, width, height = numbers
+            corners = (x, y), (x + width, y), (x + width, y + height), (x, y + height)
+            yield from zip("mlll", np.array(corners, float)[:, None], strict=True)
+            yield "h", np.empty((0, 2))
+        else:
+            yield operator, np.reshape(np.array(numbers, float), (-1, 2))
+
+
+def _split(segments: Sequence[Segment]) -> Iterator[Sequence[Segment]]:
+    starts = [n for n, (operator, _) in enumerate(segments) if not n or operator in ("m", "re")]
+    for start, end in pairwise([*starts, len(segments)]):
+        if end > start + 1 or segments[start][0] == "re":
+            yield segments[start:end]
+
+
+def _curves(segments: Sequence[Segment], *, is_closed: bool) -> list[Curve]:
+    curves: list[Curve] = []
+    start = here = tuple(segments[0][1][:2]) or (0, 0)
+    for operator, numbers in [*segments, ("h", ())] if is_closed else segments:
+        if operator == "re":
+            x, y, width, height = numbers
+            corners = start, (x + width, y), (x + width, y + height), (x, y + height), start
+            curves += [(*one, *one, *other, *other) for one, other in pairwise(corners)]
+        elif operator in ("l", "h"):
+            if (end := tuple(numbers) or start) != here:
+                curves.append((*here, *here, *end, *end))
+            here = end
+        elif operator != "m":
+            first, last = here if operator == "v" else (), numbers[2:] if operator == "y" else ()
+            curves.append((*here, *first, *numbers, *last))
+            here = tuple(numbers[-2:])
+    return curves or [start * 4]
+
+
+def _sample(curves: Floats) -> tuple[Floats, Pixels]:
+    """Return points along (n, 4, 2) curves, with both ends of each, and how many each has."""
+    lengths = np.linalg.norm(np.diff(curves, axis=1), axis=2).sum(axis=1)
+    lengths = np.minimum(lengths, SPACING * MOST_POINTS_A_CURVE)
+    counts = np.ceil(lengths / max(SPACING, lengths.sum() / MOST_POINTS)).astype(int).clip(1) + 1
+    is_straight = (curves[:, ::2] == curves[:, 1::2]).all(axis=(1, 2))
+    thirds = np.linspace(curves[:, 0], curves[:, 3], 4, axis=1)  # so that the points are even
+    curves = np.where(is_straight[:, None, None], thirds, curves)
+    places = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    after = (places / np.repeat(counts - 1, counts))[:, None]
+    before, (a, b, c, d) = 1 - after, np.repeat(curves.swapaxes(0, 1), counts, axis=1)
+    return before**2 * (before * a + 3 * after * b) + after**2 * (
+        3 * before * c + after * d
+    ), counts
+
+
+def _reach(paint: Paint) -> float:
+    a, b, c, d, _, _ = paint.state.matrix
+    return abs(paint.state.line_width) * math.sqrt(abs(a * d - b * c)) / 2 if paint.strokes else 0

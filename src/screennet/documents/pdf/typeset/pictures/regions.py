@@ -1,0 +1,206 @@
+"""Finding the large parts of a page that are drawings, with too few letters to be traced by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from screennet.documents.pdf.painting import Box
+from screennet.documents.pdf.typeset.paints import Paint
+from screennet.documents.pdf.typeset.pictures.boxes import (
+    area,
+    around,
+    boxes_of,
+    overlap,
+    padded,
+    share_within,
+    shared,
+    sides,
+)
+from screennet.documents.pdf.typeset.pictures.grid import Grid, square
+from screennet.documents.pdf.typeset.pictures.kinds import is_opaque
+from screennet.documents.pdf.typeset.pictures.outlines import Outlines, is_simple
+from screennet.documents.pdf.typeset.pictures.pieces import Piece
+from screennet.documents.pdf.typeset.pictures.resolution import Sheet
+from screennet.documents.typeset import LEAST_LETTERS
+from screennet.imaging.arrays import Floats, Pixels
+
+# A little under a tenth of the page, since a chart's labels lie around its drawings.
+LEAST_REGION = 0.08
+# Lengths are in points, on A4. A narrower region is a letterhead or a margin's ornament.
+LEAST_SIDE = 70
+# Drawings are one if they come within about two cells of this size.
+CELL = 4
+# Those within this are parts of one region, if their boxes fill at least this share of it.
+NEAR, LEAST_FILLED = 40, 0.4
+# No thicker than this, an upright line or box is a rule.
+THICKEST_RULE = 3
+# A simple shape of one colour over this share of the page is a panel. It is marked on its own.
+LEAST_PANEL = 0.02
+# Where other drawings spread over this share of a region, it is a chart.
+LEAST_DETAIL = 0.25
+# Fewer rules are a frame or a divider, and not a table.
+LEAST_RULES = 6
+# A paint over this share of the page is its background, and no part of a region.
+BACKGROUND = 0.9
+# Drawings on a picture that fills this share of their region only point things out in it.
+MOSTLY_PICTURE = 0.7
+
+
+@dataclass(frozen=True)
+class Regions:
+    pieces: list[Piece] = field(default_factory=list)
+    """Charts and panels."""
+    ruled: list[Box] = field(default_factory=list)
+    """Sparse tables and the like, for which marked paper under their rules will do."""
+
+
+def regions_of(
+    paints: Sequence[Paint], pictures: Sequence[Piece], letters: Floats, sheet: Sheet
+) -> Regions:
+    """`pictures` are those that the page has anyway."""
+    boxes, found = boxes_of(paints), Regions()
+    is_drawn = np.array([paint.kind != "text" for paint in paints], bool)
+    is_drawn &= ~(np.array([x.fills for x in paints], bool) & _is_background(boxes, sheet))
+    is_loose, is_pixels = is_drawn.copy(), np.zeros_like(is_drawn)
+    marked = [piece for piece in pictures if sheet.can_hold_mark(piece.box)]
+    for piece in pictures:
+        is_pixels[piece.members] = True
+    for piece in marked:
+        is_loose[piece.members] = False
+    if not is_loose.any() or sheet.share_of(around(boxes[is_loose])) < LEAST_REGION:
+        return found
+    parts = _Parts.of(paints, is_loose, is_pixels, sheet)
+    figures = np.reshape([x.box for x in marked if sheet.share_of(x.box) < BACKGROUND], (-1, 4))
+    for box in _sparse_regions(parts, letters, sheet):
+        if area(shared(figures, box)).sum() >= MOSTLY_PICTURE * area(box):
+            continue
+        is_inside = share_within(parts.boxes, padded(box, CELL)) > 0.5
+        details = parts.boxes[is_inside & ~parts.is_rule & ~parts.is_panel]
+        if len(details) and area(around(details)) >= LEAST_DETAIL * area(box):
+            if chart := _chart(paints, boxes, is_drawn, box, sheet):
+                found.pieces.append(chart)
+                is_drawn[chart.members] = False
+            continue
+        panels = [n for n in parts.paints[is_inside & parts.is_panel].tolist() if is_drawn[n]]
+        found.pieces.extend(Piece([number], paints[number].box, "plain") for number in panels)
+        is_drawn[panels] = False
+        is_bare = area(boxes[panels]).sum() < area(box) / 2
+        if is_bare and np.count_nonzero(is_inside) >= LEAST_RULES:
+            found.ruled.append(box)
+    return found
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """The subpaths and small pictures that no mark is on yet."""
+
+    paints: Pixels
+    boxes: Floats
+    is_rule: Pixels
+    is_panel: Pixels
+    points: Floats
+    """Along the subpaths' outlines."""
+    owners: Pixels
+    first_picture: int
+
+    @classmethod
+    def of(
+        cls, paints: Sequence[Paint], is_loose: Pixels, is_pixels: Pixels, sheet: Sheet
+    ) -> "_Parts":
+        paths, pictures = (np.flatnonzero(is_loose & x) for x in (~is_pixels, is_pixels))
+        boxes, neither = boxes_of(paints), np.zeros(len(pictures), bool)
+        is_thin = sides(boxes[pictures]).min(axis=1) <= THICKEST_RULE * sheet.unit
+        if (outlines := Outlines.of([paints[number] for number in paths])) is None:
+            return cls(pictures, boxes[pictures], neither, neither, np.empty((0, 2)), paths[:0], 0)
+        numbers = paths[outlines.paints]
+        own = shared(outlines.boxes, boxes[numbers])
+        fills = np.array([paint.fills for paint in paints])[numbers]
+        widths = np.where(fills, sides(own).min(axis=1), 2 * outlines.reaches)
+        is_rule = outlines.is_upright & (widths <= THICKEST_RULE * sheet.unit)
+        is_large = area(own) >= LEAST_PANEL * area(sheet.box)
+        is_panel = np.zeros_like(is_rule)
+        for n in np.flatnonzero(is_large & ~is_rule).tolist():
+            if is_simple(outlines.subpaths[n].curves) and np.sum(numbers == numbers[n]) == 1:
+                is_panel[n] = fills[n] and sheet.can_hold_mark(around(own[n]))
+                is_rule[n] = not fills[n] and len(outlines.subpaths[n].curves) > 3  # a frame
+        limits = own[outlines.owners]
+        return cls(
+            np.r_[numbers, pictures],
+            np.vstack([own, boxes[pictures]]),
+            np.r_[is_rule, is_thin & (len(pictures) < LEAST_RULES)],
+            np.r_[is_panel, neither],
+            outlines.points.clip(limits[:, :2], limits[:, 2:]),
+            outlines.owners,
+            len(numbers),
+        )
+
+    def clusters(self, chosen: Pixels, sheet: Sheet) -> list[Pixels]:
+        """Return the chosen parts' numbers, parted into those whose ink is joined."""
+        grid = Grid.upright(padded(sheet.box, CELL), 1 / CELL / sheet.unit)
+        cells, last = np.zeros(grid.size[::-1], np.uint8), np.array(grid.size) - 1
+        is_used = chosen[self.owners]
+        columns, rows = grid.in_pixels(self.points[is_used]).clip(0, last).astype(int).T
+        cells[rows, columns] = 1
+        places = grid.in_pixels(self.boxes[:, :2]).clip(0, last).astype(int)
+        places[self.owners[is_used]] = np.column_stack([columns, rows])
+        for box in self.boxes[self.first_picture :][chosen[self.first_picture :]]:
+            cells[grid.area_of(box)] = 1
+        _, labels = cv2.connectedComponents(cv2.dilate(cells, square(3)))
+        found = np.where(chosen, labels[places[:, 1], places[:, 0]], -1)
+        return [np.flatnonzero(found == label) for label in np.unique(found[chosen])]
+
+
+def _sparse_regions(parts: _Parts, letters: Floats, sheet: Sheet) -> list[Box]:
+    middles = (letters[:, :2] + letters[:, 2:]) / 2
+
+    def is_sparse(box: Box) -> bool:
+        is_inside = ((middles > box[:2]) & (middles < box[2:])).all(axis=1)
+        return bool(np.count_nonzero(is_inside) < LEAST_LETTERS)
+
+    boxes, is_left = [], np.ones(len(parts.boxes), bool)
+    for _ in range(2):  # a chart may touch a frame or a table that is full of text
+        for cluster in parts.clusters(is_left, sheet):
+            if is_sparse(box := around(parts.boxes[cluster])):
+                boxes.append(box)
+                is_left[cluster] = False
+        is_left &= ~parts.is_rule & ~parts.is_panel
+    regions, filled = np.reshape(boxes, (-1, 4)), area(np.reshape(boxes, (-1, 4)))
+    is_left, near = np.ones(len(boxes), bool), NEAR * sheet.unit
+    for number in np.argsort(-filled, kind="stable").tolist():
+        has_grown = is_left[number]
+        while has_grown:
+            has_grown = False
+            is_near = is_left & overlap(padded(regions, 0.01), padded(regions[number], near))
+            for other in np.flatnonzero(is_near & (np.arange(len(boxes)) != number)).tolist():
+                both = around(regions[[number, other]])
+                # The dots of a scatter plot fill little, but count for the space around them.
+                ink = filled[number] + max(filled[other], (near / 2) ** 2)
+                if ink >= LEAST_FILLED * area(both) and is_sparse(both):
+                    regions[number], filled[number] = both, min(ink, area(both))
+                    is_left[other], has_grown = False, True
+    is_large = area(regions) >= LEAST_REGION * area(sheet.box)
+    is_wide = sides(regions).min(axis=1) >= LEAST_SIDE * sheet.unit
+    return [around(box) for box in regions[is_left & is_large & is_wide]]
+
+
+def _chart(
+    paints: Sequence[Paint], boxes: Floats, is_drawn: Pixels, region: Box, sheet: Sheet
+) -> Piece | None:
+    """Take all that is drawn in a region, from the last paint on that is its background."""
+    is_member = is_drawn & (share_within(boxes, padded(region, 2 * CELL * sheet.unit)) > 0.5)
+    if not is_member.any():
+        return None
+    last = np.flatnonzero(is_member)[-1]
+    is_under = ~is_member & (area(shared(boxes, region)) > area(region) / 2)
+    for number in np.flatnonzero(is_under[:last]).tolist():
+        paint = paints[number]
+        if paint.kind != "text" and (paint.fills or not paint.strokes) and is_opaque(paint):
+            is_member[:number] = False
+    box = shared(padded(around(boxes[is_member]), 1), sheet.box)
+    return Piece(np.flatnonzero(is_member).tolist(), around(box), "chart")
+
+
+def _is_background(boxes: Floats, sheet: Sheet) -> Pixels:
+    return np.asarray(area(boxes) >= BACKGROUND * area(sheet.box))
