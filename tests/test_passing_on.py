@@ -1,12 +1,15 @@
 """Alice's copy goes into a later document, and bob leaks that. She must not be named for it."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pymupdf
 import pytest
+from PIL import Image
 
 import screennet
 from pages import copy_of, encoded, named, read, save, scan, text_page
@@ -17,6 +20,8 @@ from screennet.installation.opening import Access, open_installation
 from screennet.marking import screening
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
+from screennet.tracing.lineage import clearing, leaked_page, slivers
+from screennet.tracing.lineage.search import LaterSearch
 from screennet.tracing.lineage.slivers import Sliver
 
 REPORT = 1700, 2300
@@ -40,6 +45,20 @@ def pasted(*pictures, seed=9):
 
 def narrowed(picture, width):
     return resize(picture, (width, width * len(picture) // picture.shape[1]))
+
+
+def turned(picture, degrees):
+    """Return a picture turned on white paper that just holds it."""
+    return np.asarray(
+        Image.fromarray(picture).rotate(degrees, Image.BICUBIC, expand=True, fillcolor="white")
+    )
+
+
+def held_back(leak, **options):
+    """Say whether her mark was found in a leak, and she was not named for it."""
+    [verdict] = screennet.trace(leak, **options)
+    is_named = "alice" in [copy.id for copy in verdict.recipients]
+    return not is_named and "carries the mark of alice's copy" in verdict.reason
 
 
 def reuses(home):
@@ -109,7 +128,109 @@ def test_the_unmarked_later_document_names_nobody(reused, tmp_path):
 
 def test_she_is_named_for_a_photo_of_her_own_page(reused):
     [verdict] = screennet.trace(reused.own_photo)
-    assert ([copy.id for copy in verdict.recipients], verdict.reason) == (["alice"], None)
+    assert [copy.id for copy in verdict.recipients] == ["alice"]
+    assert f"also have been passed on in page 1 of {reused.reports['quarter']}" in verdict.reason
+
+
+@pytest.fixture(scope="module")
+def marked_large(tmp_path_factory):
+    """Her small page is so large on a report that no leak of it has finer detail."""
+    root = tmp_path_factory.mktemp("large")
+    home, deed = root / "home", save(scan(1, (420, 540), letters=12), root / "deed.png")
+    own = copy_of(deed, "alice", home=home)
+    page, [area] = pasted((narrowed(read(own), 840), (400, 600)))
+    report = save(page, root / "report.jpg", quality=90)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(screening, "may_show_a_page", lambda *_: False)
+        bobs = read(copy_of(report, "bob", home=home))
+    return SimpleNamespace(root=root, own=own, report=report, area=area, bobs=bobs)
+
+
+@pytest.fixture
+def large(marked_large, home):
+    shutil.copytree(marked_large.root / "home", home)
+    return marked_large
+
+
+@pytest.mark.parametrize("is_purged", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_figure_cut_from_the_unmarked_source_does_not_name_her(large, run, tmp_path, is_purged):
+    if is_purged:
+        run("ledger", "purge", large.report, "--yes")
+    assert held_back(save(read(large.report)[large.area], tmp_path / "crop.png"))
+    assert named(save(screenshot(read(large.own)), tmp_path / "own.png")) == ["alice"]
+    [verdict] = screennet.trace(large.own)
+    assert [copy.id for copy in verdict.recipients] == ["alice"]
+    assert f"passed on in page 1 of {large.report}" in verdict.reason
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("part", [np.s_[570:1710, 370:1270], np.s_[600:1200, 400:1240]])
+def test_nor_does_more_or_less_than_that_figure_in_a_viewer(large, tmp_path, part):
+    assert held_back(save(screenshot(read(large.report)[part]), tmp_path / "screen.png"))
+
+
+@pytest.mark.slow
+def test_she_is_named_for_her_page_on_a_white_desk_where_the_report_has_type(large, tmp_path):
+    desk = np.pad(read(large.own), ((150, 150), (150, 150), (0, 0)), constant_values=250)
+    assert named(save(desk, tmp_path / "desk.png")) == ["alice"]
+
+
+@pytest.mark.slow
+def test_a_purge_by_an_earlier_version_names_her_only_for_her_own_page(large, run, home, tmp_path):
+    run("ledger", "purge", large.report, "--yes")
+    forget_the_search(home)
+    run("ledger", "purge", large.report, "--yes")  # which has nothing left to search
+    assert held_back(save(large.bobs[large.area], tmp_path / "crop.png"))
+    assert held_back(save(large.bobs[450:1830, 250:1390], tmp_path / "around.png"))
+    assert named(save(screenshot(read(large.own)), tmp_path / "own.png")) == ["alice"]
+    assert named(large.own) == ["alice"]
+
+
+def forget_the_search(home):
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as ledger, ledger:
+        ledger.execute("DELETE FROM reuses")
+        ledger.execute("UPDATE documents SET searched_at = NULL")
+
+
+def signed_copy(source):
+    alices = read(copy_of(source, "alice"))
+    stroke = np.array([(250, 500), (280, 470), (300, 510), (330, 475), (380, 505)])
+    signed = cv2.polylines(alices.copy(), [stroke], False, (20, 30, 150), 2, cv2.LINE_AA)
+    return alices, save(signed, source.with_name("signed.jpg"), quality=90)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_she_is_named_only_for_a_leak_that_lacks_the_later_signature(small, run, is_purged):
+    alices, signed = signed_copy(small)
+    copy_of(signed, "bob")
+    if is_purged:
+        run("ledger", "purge", signed, "--yes")
+    assert held_back(save(screenshot(read(signed)), small.with_name("source.png")))
+    assert held_back(save(alices[:400], small.with_name("top.png")))
+    assert named(save(alices, small.with_name("own.jpg"), quality=85)) == ["alice"]
+
+
+@pytest.mark.slow
+def test_a_signed_page_that_an_earlier_version_purged_does_not_name_her(small, run, home):
+    signed = signed_copy(small)[1]
+    bobs = read(copy_of(signed, "bob"))
+    run("ledger", "purge", signed, "--yes")
+    forget_the_search(home)
+    assert held_back(save(screenshot(bobs), small.with_name("screen.png")))
+
+
+@pytest.mark.slow
+def test_a_later_page_in_the_leak_stands_in_the_way_in_the_last_batch_too(small, monkeypatch):
+    bobs = read(copy_of(signed_copy(small)[1], "bob"))
+    monkeypatch.setattr(clearing, "BATCHES", ())
+    monkeypatch.setattr(LaterSearch, "figures", lambda _, pages, copy: [[] for _ in pages])
+    assert named(save(bobs, small.with_name("leak.png"))) == ["bob"]
+
+
+def test_detail_is_not_measured_if_no_page_came_later(small, monkeypatch):
+    monkeypatch.delattr(leaked_page, "least_figure_scale")
+    assert named(save(read(copy_of(small, "alice")), small.with_name("leak.jpg"))) == ["alice"]
 
 
 @pytest.mark.slow
@@ -172,19 +293,76 @@ def test_a_purged_figure_of_a_ruled_table_leaves_her_own_page_traceable(tmp_path
     assert named(save(screenshot(alices), tmp_path / "screen.png")) == ["alice"]
 
 
-def test_a_small_part_is_not_found_in_other_type():
+@pytest.mark.slow
+@pytest.mark.parametrize(("degrees", "way"), [(20, 1), (-35, 1), (0, -1)])
+def test_two_lines_askew_or_mirrored_do_not_name_her_once_put_right(tmp_path, degrees, way):
+    lines = read(copy_of(save(scan(1), tmp_path / "deed.png"), "alice"))[390:448, 50:800]
+    quote = narrowed(lines, 420)[:, ::way]
+    page, [area] = pasted((turned(quote, degrees), (300, 900)))
+    bobs = read(copy_of(save(page, tmp_path / "report.jpg", quality=90), "bob"))
+    upright = turned(resize(bobs[area], np.multiply(bobs[area].shape[1::-1], 2).tolist()), -degrees)
+    top, left = (np.subtract(upright.shape[:2], np.multiply(quote.shape[:2], 2)) // 2).tolist()
+    leak = upright[top : top + 2 * len(quote), left : left + 840][:, ::way]
+    assert held_back(save(leak, tmp_path / "quote.png"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("width", "way"), [(750, -1), (1080, 1), (500, 1), (1080, -1)])
+def test_a_purged_excerpt_that_was_mirrored_or_stretched_does_not_name_her(
+    tmp_path, run, width, way
+):
+    alices = read(copy_of(save(scan(1), tmp_path / "deed.png"), "alice"))
+    page, [area] = pasted((resize(alices[100:330, 50:800], (width, 230))[:, ::way], (300, 900)))
+    report = save(page, tmp_path / "report.jpg", quality=90)
+    bobs = read(copy_of(report, "bob"))
+    run("ledger", "purge", report, "--yes")
+    assert held_back(save(bobs[area], tmp_path / "excerpt.png"))
+    assert named(save(alices[450:], tmp_path / "rest.png")) == ["alice"]
+
+
+@pytest.mark.slow
+def test_a_purged_figure_of_a_twentieth_does_not_name_her(tmp_path, run):
+    deed = save(scan(1, letters=30), tmp_path / "deed.png")
+    alices = read(copy_of(deed, "alice"))
+    page = resize(text_page(9, letters=17), (3400, 4600))
+    page[2000:2220, 1500:1670] = narrowed(alices, 170)
+    report = save(page, tmp_path / "report.jpg", quality=90)
+    leak = narrowed(read(copy_of(report, "bob"))[2000:2220, 1500:1670], 680)
+    run("ledger", "purge", report, "--yes")
+    assert held_back(save(leak, tmp_path / "figure.png"), document=deed)
+
+
+def test_a_small_part_is_found_in_its_figure_and_not_in_other_type(monkeypatch):
     part = np.zeros((GRID, GRID), bool)
     part[14:30, 14:30] = True
-    sliver = Sliver(resize(text_page(1, letters=30), (1200, 1600)), 0.77, part)
-    others = (resize(text_page(seed, letters=11), (1200, 1600)) for seed in range(2, 6))
-    assert [sliver.proposals(other, 0.77, 0.12) for other in others] == [[]] * 4
+    earlier = resize(text_page(1, letters=30), (1200, 1600))
+    other = resize(text_page(4, letters=11), (1200, 1600))
+    sliver = Sliver(earlier, 0.77, part, np.eye(2))
+    assert sliver.proposals(other, 0.77, 0.12) == []
+    with monkeypatch.context() as patch:  # without its limit, other type does fit
+        patch.setattr(slivers, "LEAST_CORRELATIONS", (0.35, 0.35))
+        assert sliver.proposals(other, 0.77, 0.12)
+    other[600:824, 300:468] = narrowed(earlier, 168)
+    found = sliver.proposals(other, 0.77, 0.12)[0].homography
+    assert found[:2] == pytest.approx(np.array([[0.14, 0, 0.25], [0, 0.14, 0.375]]), abs=0.005)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_a_figure_in_dark_mode_does_not_name_her_either_way(small, tmp_path, run, is_purged):
+    page, [area] = pasted((255 - read(copy_of(small, "alice")), (300, 900)))
+    report = save(page, tmp_path / "report.jpg", quality=90)
+    figure = read(copy_of(report, "bob"))[area]
+    if is_purged:
+        run("ledger", "purge", report, "--yes")
+    for leak in (figure, 255 - figure):
+        assert held_back(save(leak, tmp_path / "crop.png"))
 
 
 def test_a_mirrored_figure_does_not_name_her(small, tmp_path):
     page, [area] = pasted((read(copy_of(small, "alice"))[:, ::-1], (300, 900)))
     bobs = read(copy_of(save(page, tmp_path / "report.jpg", quality=90), "bob"))
-    [verdict] = screennet.trace(save(bobs[area], tmp_path / "crop.png"), document=small)
-    assert (verdict.recipients, verdict.step) == ((), "lineage")
+    assert named(save(bobs[area], tmp_path / "crop.png"), document=small) == ["bob"]
 
 
 @pytest.mark.slow
@@ -229,8 +407,7 @@ def test_a_screened_twin_that_holds_her_mark_does_not_cancel_it(tmp_path, photo)
     initialled = cv2.line(alices.copy(), (700, 1060), (730, 1070), (20, 30, 150), 2)
     source = save(initialled, tmp_path / "initialled.png")
     copy_of(source, "bob", pass_on=True)
-    [verdict] = screennet.trace(photo(initialled))  # it fits the later page best
-    assert [(copy.id, copy.score > 40) for copy in verdict.recipients] == [("alice", True)]
+    assert held_back(photo(initialled))  # it fits the later page best
 
 
 def test_a_picture_that_is_screened_and_passed_on_is_recorded_with_its_place(small, home):

@@ -6,6 +6,7 @@ from screennet.installation.ledger import Ledger
 from screennet.tracing.examine import Examination
 from screennet.tracing.hints import Hints
 from screennet.tracing.lineage.clearing import Cleared
+from screennet.tracing.lineage.figure import Figure
 from screennet.tracing.score import NAMING_BOUND, Score, Scores
 from screennet.tracing.verdict import FoundPage, NamedCopy, Step, Verdict
 
@@ -19,7 +20,8 @@ def conclude(leak: str, examination: Examination, cleared: Cleared) -> Verdict:
             NamedCopy(one.copy.name, ledger.name_of(one.copy.document), one.z, one.error_bound)
             for one in named
         )
-        return Verdict(leak, "identified", pages, copies, reason=passed_on)
+        notes = [note for note in (passed_on, _later_pages_ruled_out(cleared, ledger)) if note]
+        return Verdict(leak, "identified", pages, copies, reason="; ".join(notes) or None)
     step: Step
     if passed_on:
         step = "lineage"
@@ -44,20 +46,31 @@ def _pages_found(
     return tuple(FoundPage(name_of(document), number) for document, number in dict.fromkeys(found))
 
 
-def _marks_passed_on(cleared: Cleared, ledger: Ledger) -> str | None:
+def _marks_passed_on(cleared: Cleared, ledger: Ledger) -> str:
     """Say whose marks are in the leak, but may have come through a later document."""
-    notes = []
-    for copy, figures in cleared.passed_on.items():
-        places = dict.fromkeys(
-            f"page {figure.later.number} of {ledger.name_of(figure.later.document)}"
-            + (" (purged)" if figure.is_purged else "")
-            for figure in figures
-        )
-        notes.append(
-            f"it carries the mark of {copy.name}'s copy of {ledger.name_of(copy.document)}, which "
-            f"is not named, because the mark may have been passed on in {' and '.join(places)}"
-        )
-    return "; ".join(notes) or None
+    return "; ".join(
+        f"it carries the mark of {copy.name}'s copy of {ledger.name_of(copy.document)}, which "
+        f"is not named, because the mark may have been passed on in {_places(figures, ledger)}"
+        for copy, figures in cleared.passed_on.items()
+    )
+
+
+def _later_pages_ruled_out(cleared: Cleared, ledger: Ledger) -> str:
+    """Say which of the named copies' marks are in later documents too."""
+    return "; ".join(
+        f"the mark of {copy.name}'s copy of {ledger.name_of(copy.document)} may also have been "
+        f"passed on in {_places(figures, ledger)}, but the leak does not look like a copy of that"
+        for copy, figures in cleared.ruled_out.items()
+    )
+
+
+def _places(figures: Sequence[Figure], ledger: Ledger) -> str:
+    places = dict.fromkeys(
+        f"page {figure.later.number} of {ledger.name_of(figure.later.document)}"
+        + (" (purged)" if figure.is_purged else "")
+        for figure in figures
+    )
+    return " and ".join(places)
 
 
 def _why_no_page(examination: Examination) -> tuple[Step, str]:

@@ -10,8 +10,7 @@ from screennet.imaging.warps import Warp
 from screennet.installation.ledger import PageRecord
 from screennet.installation.ledger.lineage import GRID
 from screennet.marks.rectified import Rectified
-from screennet.tracing.lineage.cells import Comparison, grown
-from screennet.tracing.lineage.detail import least_figure_scale
+from screennet.tracing.lineage.cells import Comparison
 from screennet.tracing.locate.sighting import Sighting
 from screennet.tracing.picture import Picture
 from screennet.tracing.read.readings import Reading
@@ -37,9 +36,6 @@ class Seen:
     """A coarse mask of where the page lies in the image."""
     shown: Pixels
     """The cells of the page whose ink is in the image."""
-    least_figure_scale: float
-    """A figure of the page needs this many pixels for each pixel of its first canvas, to hold all
-    the detail that the image shows."""
 
     @classmethod
     def of(
@@ -50,7 +46,7 @@ class Seen:
         readings: list[Reading],
         pictures: Sequence[Picture],
     ) -> "Seen":
-        leak, (shown, least_scale) = sighting.leak, _shown_in(views)
+        leak = sighting.leak
         return cls(
             origin=origin,
             pages=sighting.pages,
@@ -61,8 +57,7 @@ class Seen:
             is_mirrored=leak.is_mirrored,
             image_size=(leak.width, leak.height),
             footprint=sighting.footprint,
-            shown=shown,
-            least_figure_scale=least_scale,
+            shown=_shown_in(views),
         )
 
     def shares_a_place_with(self, other: "Seen") -> bool:
@@ -72,11 +67,9 @@ class Seen:
         return self.origin == other.origin and bool(shared >= smaller / 2)
 
 
-def _shown_in(views: Sequence[Rectified]) -> tuple[Pixels, float]:
+def _shown_in(views: Sequence[Rectified]) -> Pixels:
     if not views:
-        return np.zeros((GRID, GRID), bool), 0
+        return np.zeros((GRID, GRID), bool)
     view = views[0]
     size = view.canvas.size[0] // 4, view.canvas.size[1] // 4  # coarse enough for a distant photo
-    images = view.straightened, view.unmarked, view.in_view
-    shown = Comparison.of(*images, size).shown
-    return shown, least_figure_scale(*images, grown(shown))
+    return Comparison.of(view.straightened, view.unmarked, view.in_view, size).shown

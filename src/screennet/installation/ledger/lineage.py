@@ -1,5 +1,6 @@
 """The ledger's record of marks that were passed on: which later page holds which earlier copy."""
 
+import base64
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -12,6 +13,7 @@ import sqlalchemy as sa
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.installation.ledger.database import Database
 from screennet.installation.ledger.schema import copies, documents, reuses
+from screennet.marks.typesetting import Typesetting
 
 GRID = 48
 """A page is divided into this many cells each way, to say which parts of it are meant."""
@@ -30,6 +32,20 @@ class Setting:
 
     None if the later page ends there.
     """
+    typesetting: Typesetting | None = None
+    """If the later page stays text: its pictures and letters, as they lie on the earlier page."""
+
+    def saved(self) -> dict[str, Any]:
+        typesetting = self.typesetting and base64.b64encode(self.typesetting.to_bytes()).decode()
+        cells = {"added": _packed(self.added), "inked": _packed(self.inked)}
+        return cells | {"border_tone": self.border_tone, "typesetting": typesetting}
+
+    @classmethod
+    def from_saved(cls, saved: dict[str, Any]) -> "Setting":
+        text = saved["typesetting"]
+        typesetting = Typesetting.from_bytes(base64.b64decode(text)) if text else None
+        added, inked = _unpacked(saved["added"]), _unpacked(saved["inked"])
+        return cls(added, inked, saved["border_tone"], typesetting)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +61,8 @@ class Placement:
     """False if the two pages' ink could not be aligned, so that it may be pixels out."""
     is_mirrored: bool = False
     """Whether the warp leads to the later page's mirror image."""
+    is_negative: bool = False
+    """Whether the later page has it light on dark, as in a screenshot of dark mode."""
     setting: Setting | None = None
     """Recorded when the later page is purged."""
 
@@ -55,20 +73,20 @@ class Placement:
             "absent": _packed(self.absent),
             "is_exact": self.is_exact,
             "is_mirrored": self.is_mirrored,
+            "is_negative": self.is_negative,
         }
-        if setting := self.setting:
-            saved["setting"] = _packed(setting.added), _packed(setting.inked), setting.border_tone
+        if self.setting:
+            saved["setting"] = self.setting.saved()
         return json.dumps(saved)
 
     @classmethod
     def from_text(cls, text: str) -> "Placement":
-        saved, setting = json.loads(text), None
-        if "setting" in saved:
-            added, inked, border_tone = saved["setting"]
-            setting = Setting(_unpacked(added), _unpacked(inked), border_tone)
+        saved = json.loads(text)
+        setting = Setting.from_saved(saved["setting"]) if "setting" in saved else None
         warp = np.array(saved["homography"]), np.array(saved["bend"])
         absent = _unpacked(saved["absent"])
-        return cls(*warp, absent, saved["is_exact"], saved["is_mirrored"], setting)
+        ways = saved["is_mirrored"], saved.get("is_negative", False)
+        return cls(*warp, absent, saved["is_exact"], *ways, setting)
 
 
 def _packed(cells: Pixels) -> str:

@@ -17,8 +17,8 @@ class _LetterMark:
     read = staticmethod(read_letters)
 
     def least_share_in_figure(self, scale: float) -> float:
-        """A figure may be a picture, whose letters the later page could not move."""
-        return 0
+        """Both marks are read on the earlier canvas, from the same letters, at any scale."""
+        return 0.5
 
 
 LETTERS: Mark = _LetterMark()

@@ -42,7 +42,8 @@ class Comparison:
     @property
     def shown(self) -> Pixels:
         """The cells that the image shows of the page: all in view, if it has too little ink."""
-        solid = cv2.morphologyEx(self.same.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2)))
+        block = np.ones((2, 2))  # with one anchor for both steps, the cells would move by one
+        solid = cv2.dilate(cv2.erode(self.same.astype(np.uint8), block), block, anchor=(0, 0))
         return np.asarray(solid > 0 if solid.any() else ~self.out_of_view)
 
     @property

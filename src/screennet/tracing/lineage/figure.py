@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
-from screennet.imaging.arrays import Pixels
+from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.tiles import TILE
 from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger import Copy, PageRecord
@@ -24,6 +25,11 @@ from screennet.tracing.score import Scores
 IN_THE_REFERENCE = 4.5
 # From this size up, a later reference keeps as much of a figure's mark as any photo of it has.
 FULLY_READ_SCALE = 0.45
+# The same for a figure that may be text, whose leak can be sharper than any photo of a picture.
+FULLY_READ_TEXT_SCALE = 0.7
+# A figure with fewer pixels than this, for each of a canvas's, has too little mark to name a copy.
+# Read at their known places, whole training scans scored up to 4.9 at 0.07, and 10.7 at 0.1.
+LEAST_MARKED_SCALE = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +68,44 @@ class Figure:
         pixels = self.share * self.later.width * self.later.height
         return math.sqrt(pixels / self.earlier.references[0].canvas.tiles) / TILE
 
+    def on_later(self, cells: Pixels) -> Floats:
+        """Return (n, 2): where some cells of the earlier page lie on the later one."""
+        warp = warp_of(self.placement) if self.placement else Warp(np.eye(3))
+        return self._flipped(moved(warp, cells))
+
+    def facing_later(self, image: Leak) -> Leak:
+        """Mirror an image, or make it negative, as the later page did to the earlier one."""
+        if self.placement and self.placement.is_negative:
+            image = Leak(cv2.bitwise_not(image.pixels), is_mirrored=image.is_mirrored)
+        return image.mirrored if self._is_mirrored else image
+
     def warp_from_later(self, onward: Warp, cells: Pixels) -> Warp | None:
         """Turn a warp from the earlier page, right in some cells, into one from the later.
 
-        No warp can mirror, so a mirrored figure has none.
+        No warp can mirror, so the new one leads to the image as `facing_later` gives it.
         """
-        if not self.placement or self.placement.is_mirrored:
+        if not self.placement:
             return None
         cells = cells & self.held
-        return warp_between(moved(warp_of(self.placement), cells), moved(onward, cells))
+        source = self.on_later(cells)
+        flat = warp_between(source, self._flipped(moved(onward, cells)))
+        if not flat or not (onward.is_bent or onward.inverted is not None):
+            return flat
+        back = warp_between(self.on_later(self.held), centres(self.held))
+        return onward.after(back, flat) if back and not self._is_mirrored else None
+
+    @property
+    def _is_mirrored(self) -> bool:
+        return bool(self.placement and self.placement.is_mirrored)
+
+    def _flipped(self, points: Floats) -> Floats:
+        return points * (-1, 1) + (1, 0) if self._is_mirrored else points
 
     def marks_in_reference(self, copies: Sequence[Copy], installation: Installation) -> Scores:
         """Score the earlier document's copies on the later reference, as if that had leaked."""
         if not self.placement:
             return scores_of(copies, [], installation)
-        image = Leak(load_image(installation.store, self.later.references[-1]))
-        image = image.mirrored if self.placement.is_mirrored else image
+        image = self.facing_later(Leak(load_image(installation.store, self.later.references[-1])))
         warp = warp_of(self.placement)
         readings = readings_at(installation, self.earlier, copies, image, warp, self.held)
         return scores_of(copies, readings, installation)
@@ -86,6 +114,8 @@ class Figure:
     def would_show_a_mark(self) -> bool:
         """Whether the later reference, if it has no copy's mark, proves that the page has none."""
         is_exact = bool(self.placement and self.placement.is_exact)
+        if self.earlier.typesetting and self.later.typesetting:
+            return is_exact and self.scale >= FULLY_READ_TEXT_SCALE
         return is_exact and self.scale >= min(FULLY_READ_SCALE, 0.9 * self.own_scale)
 
     def as_reuse(self, copy: Copy | None) -> Reuse:
@@ -94,3 +124,13 @@ class Figure:
         return Reuse(
             earlier.document, earlier.number, copy.id if copy else None, *where, self.placement
         )
+
+
+def least_scale_on(later: PageRecord, detail: float) -> float:
+    """Return the scale of the smallest figure that could give a leak with this much detail.
+
+    The later page may have more pixels than its reference, and its copies then have too.
+    """
+    width, height = later.references[-1].canvas.size
+    finer = math.sqrt(later.width * later.height / (width * height))
+    return max(detail, LEAST_MARKED_SCALE) / finer

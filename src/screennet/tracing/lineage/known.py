@@ -1,5 +1,6 @@
 """Figures that need no search: those on record, and those whose later page is in the leak."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -29,13 +30,22 @@ def recorded_figures(copy: Copy, page: PageRecord, installation: Installation) -
         and reuse.copy_id in (copy.id, None)
         and lineage.first_copy_of(reuse.later_document) > copy.id
     ]
-    # Marking may record only that a figure is somewhere on a page. A later search says where.
-    placed_on = {(one.later_document, one.later_page) for one in reuses if one.placement}
+    # Marking may record only that a figure is somewhere on a page. A later search says where, and
+    # a purge records each such place again, with its setting.
+    fullest: dict[tuple[str, int], int] = defaultdict(int)
+    for one in reuses:
+        page_key = one.later_document, one.later_page
+        fullest[page_key] = max(fullest[page_key], _fullness(one))
     return [
-        _figure(reuse, page, installation)
+        figure
         for reuse in reuses
-        if reuse.placement or (reuse.later_document, reuse.later_page) not in placed_on
+        if _fullness(reuse) == fullest[reuse.later_document, reuse.later_page]
+        for figure in figures_of(reuse, page, installation)
     ]
+
+
+def _fullness(reuse: Reuse) -> int:
+    return 0 if not reuse.placement else 2 if reuse.placement.setting else 1
 
 
 def figures_in_view(
@@ -48,7 +58,8 @@ def figures_in_view(
     for other, later in others:
         if seen.shares_a_place_with(other):
             placement = None
-            if seen.is_mirrored == other.is_mirrored:
+            is_alike = (seen.warp.inverted is None) == (other.warp.inverted is None)
+            if is_alike and seen.is_mirrored == other.is_mirrored:
                 homography = np.linalg.pinv(flattened(other.warp, other.shown))
                 homography = homography @ flattened(seen.warp, seen.shown)
                 image = load_image(store, later.references[-1])
@@ -68,11 +79,14 @@ def placement_near(
     return Placement(guess.homography, guess.bend, absent, is_exact=False)
 
 
-def _figure(reuse: Reuse, earlier: PageRecord, installation: Installation) -> Figure:
+def figures_of(reuse: Reuse, earlier: PageRecord, installation: Installation) -> list[Figure]:
+    """A later page has two records if some of its copies are flattened and some are not."""
     size = reuse.later_width, reuse.later_height
-    for later in installation.ledger.catalogue.pages_of(reuse.later_document):
-        if (later.number, (later.width, later.height)) == (reuse.later_page, size):
-            return Figure(earlier, later, reuse.placement)
+    kept = [
+        Figure(earlier, later, reuse.placement)
+        for later in installation.ledger.catalogue.pages_of(reuse.later_document)
+        if (later.number, (later.width, later.height)) == (reuse.later_page, size)
+    ]
     references = tuple(Reference(canvas, "", "") for canvas in canvases_for(*size))
-    later = PageRecord(reuse.later_document, reuse.later_page, *size, references)
-    return Figure(earlier, later, reuse.placement, is_purged=True)
+    purged = PageRecord(reuse.later_document, reuse.later_page, *size, references)
+    return kept or [Figure(earlier, purged, reuse.placement, is_purged=True)]

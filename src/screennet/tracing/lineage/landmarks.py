@@ -6,7 +6,7 @@ the page's width has next to none of them. Both pages here are clean references,
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -28,6 +28,9 @@ SIZE_STEP = 1.15
 PIXELS_PER_LANDMARK = 150
 FEWEST_LANDMARKS, MOST_LANDMARKS = 40, 200
 LEAST_SIDE = 2 * PATCH_PX
+
+# Landmarks still match when one picture is stretched this much against the other.
+TOLERATED_STRETCH = 1.12
 
 UPRIGHT, MIRRORED = np.eye(2), np.diag([-1.0, 1.0])
 
@@ -53,6 +56,12 @@ def landmarks_of_page(image: Pixels, aspect: float, shrink: float = 1) -> list[L
         found.append(_landmarks(grey, np.eye(3), most=grey.size))
         grey = resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
     return found
+
+
+def landmarks_of_mirrored_page(image: Pixels, aspect: float) -> list[Landmarks]:
+    back = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
+    found = landmarks_of_page(cv2.flip(image, 1), aspect)
+    return [replace(one, to_page=back @ one.to_page) for one in found]
 
 
 def landmarks_of_part(
@@ -129,8 +138,8 @@ def _landmarks(grey: Pixels, to_page: Floats, most: int, mask: Pixels | None = N
     found, signatures = orb.detectAndCompute(levels, None if mask is None else mask * 255)
     points = np.reshape(cv2.KeyPoint.convert(found), (-1, 2)) + 0.5
     return Landmarks(
-        points @ [1, 1j],
-        np.exp(1j * np.radians([point.angle for point in found])),
+        (points @ [1, 1j]).astype(np.complex64),
+        np.exp(1j * np.radians([point.angle for point in found])).astype(np.complex64),
         signatures if found else np.empty((0, orb.descriptorSize()), np.uint8),
         to_page @ np.diag([1 / grey.shape[1], 1 / grey.shape[0], 1]),
     )

@@ -1,7 +1,7 @@
-"""Whether a leak of an earlier page could have come from a later page that has a figure of it."""
+"""What a leak of an earlier page has of the copies of a later page with a figure of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
@@ -12,21 +12,19 @@ from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger import Copy, Reference
 from screennet.installation.opening import Installation
 from screennet.installation.references import load_image
-from screennet.marks.mark import Mark
 from screennet.marks.schemes import marks_of
+from screennet.marks.typesetting import Typesetting
 from screennet.tracing.lineage.cells import grown, hull_of
 from screennet.tracing.lineage.figure import Figure
-from screennet.tracing.lineage.placing import compared, moved, warp_of
+from screennet.tracing.lineage.leaked_page import LeakedPage
+from screennet.tracing.lineage.placing import compared
 from screennet.tracing.lineage.reading import readings_at, scores_of
-from screennet.tracing.read.readings import Reading
+from screennet.tracing.read.readings import Place, Reading
+from screennet.tracing.read.rectify import laid_on
 from screennet.tracing.score import Scores
-from screennet.tracing.seen import Seen
 
 # A later copy counts as possibly there once chance would give its score this rarely.
 CHANCE = 1e-3
-# A later mark counts as missing if it scores this far below the least that it should. The noise on
-# a score is 1.
-MISSING_BY = 4.5
 # The later page's own ink is looked for within SURROUND_CELLS of the figure. It counts as shown if
 # the leak has it in LEAST_CELLS_AROUND cells.
 SURROUND_CELLS, LEAST_CELLS_AROUND = 6, 12
@@ -37,8 +35,10 @@ class LaterEvidence:
     """What one image of a leak has of a later page, where the figure says that page would lie."""
 
     figure: Figure
+    leak: Leak
+    """The image, mirrored if the figure is."""
     warp: Warp
-    """From the later page to the leak."""
+    """From the later page to `leak`."""
     area: Pixels
     """The later page's cells that the figure covers, and those next to them."""
     readings: Sequence[Reading]
@@ -50,61 +50,71 @@ class LaterEvidence:
     def points_to_later(self) -> bool:
         return self.shows_surroundings or self.scores.best >= self.scores.needed(CHANCE)
 
-    def rules_out_later(self, copy: Copy, own: Scores, is_too_coarse: bool) -> bool:
-        """Say whether no later copy could give a leak in which `copy` has the scores `own`.
-
-        `is_too_coarse` says that the figure lacks detail which the leak has.
-        """
-        if self.points_to_later:
-            return False
-        recipes = {later.recipe for later in self.scores.copies}
-        return is_too_coarse or all(
-            any(
-                self._is_missing(mark, own, min(1, recipe.strength / copy.recipe.strength))
-                for mark in marks_of(recipe.scheme)
-            )
-            for recipe in recipes
-        )
-
-    def _is_missing(self, mark: Mark, own: Scores, depth: float) -> bool:
-        """A leak that kept the earlier copy's mark would also keep a later one of that kind."""
-        least = depth * mark.least_share_in_figure(self.figure.scale) * own.by_mark.get(mark, 0)
-        return least - self.scores.by_mark.get(mark, np.inf) >= MISSING_BY
-
 
 def later_evidence(
-    figure: Figure, seen: Seen, leak: Leak, installation: Installation
+    figure: Figure, leaked: LeakedPage, typesetting: Typesetting | None, installation: Installation
 ) -> LaterEvidence | None:
-    """Return None if the figure's place is not known well enough to read a mark there."""
+    """Return None if the figure's place is not known well enough to read a mark there.
+
+    `typesetting` is the later page's, as it lies on the earlier page.
+    """
     placement, later, store = figure.placement, figure.later, installation.store
-    warp = figure.warp_from_later(seen.warp, seen.shown)
+    warp = figure.warp_from_later(leaked.seen.warp, leaked.seen.shown)
     back = figure.warp_from_later(Warp(np.eye(3)), figure.held)
     if not (placement and placement.is_exact and warp and back):
         return None
     copies = installation.ledger.issued([later.document], purged_too=True)[later.document]
-    earlier = load_image(store, figure.earlier.references[0])
-    area = hull_of(moved(warp_of(placement), figure.held))
+    earlier = figure.facing_later(Leak(load_image(store, figure.earlier.references[0])))
+    leak, area = figure.facing_later(leaked.leak), hull_of(figure.on_later(figure.held))
     read = partial(readings_at, installation, later, copies, leak, warp, area)
 
     def redrawn(reference: Reference) -> Pixels:
         """The earlier page outlives a purge, and is a cleaner reference for a small figure."""
-        return Leak(earlier).rectify(back, reference.canvas.size, colour=True)[0]
+        return earlier.rectify(back, reference.canvas.size, colour=True)[0]
 
-    is_around = not figure.is_purged and _shows_surroundings(
+    def evidence(readings: list[Reading], *, is_around: bool = False) -> LaterEvidence:
+        scores = scores_of(copies, readings, installation)
+        return LaterEvidence(figure, leak, warp, area, readings, scores, is_around)
+
+    if not figure.is_purged and _shows_surroundings(
         load_image(store, later.references[0]), area, leak, warp
-    )
-    readings = [] if is_around else read(redrawn)
-    scores = scores_of(copies, readings, installation)
-    evidence = LaterEvidence(figure, warp, area, readings, scores, is_around)
-    if evidence.points_to_later:
-        return evidence
-    if not figure.is_purged:  # a heavy style may have changed the figure
-        readings = readings + read()
-    if copies and not readings:
-        return None
-    return LaterEvidence(
-        figure, warp, area, readings, scores_of(copies, readings, installation), False
-    )
+    ):
+        return evidence([], is_around=True)
+    readings = read(redrawn) if not typesetting or len(typesetting.pictures) else []
+    if typesetting and typesetting.letters.boxes.any():
+        readings += _letters_in_figure(figure, leaked, typesetting, copies, installation)
+    found = evidence(readings)
+    if not (found.points_to_later or figure.is_purged):  # a heavy style may have changed the figure
+        found = evidence(readings + read())
+    return found if found.readings or not copies else None
+
+
+def _letters_in_figure(
+    figure: Figure,
+    leaked: LeakedPage,
+    typesetting: Typesetting,
+    copies: Sequence[Copy],
+    installation: Installation,
+) -> list[Reading]:
+    """Read how later copies moved the earlier page's letters.
+
+    It is done on the earlier canvas, since text keeps all its detail however small the figure is.
+    """
+    reference, later = figure.earlier.references[0], figure.later
+    image = partial(load_image, installation.store, reference)
+    view = laid_on(reference.canvas, 0, image, leaked.leak, leaked.seen.warp)
+    if view is None:
+        return []
+    view = replace(view, typesetting=typesetting)
+    recipes = {copy.recipe for copy in copies}
+    marks = {mark for one in recipes for mark in marks_of(one.scheme) if mark.moves_letters}
+    return [
+        Reading(
+            Place(later.document, release, later.number, 0, later.references[0].canvas),
+            {mark: mark.read(view, installation.engines[release]) for mark in marks},
+        )
+        for release in {recipe.release for recipe in recipes}
+    ]
 
 
 def _shows_surroundings(later: Pixels, figure_area: Pixels, leak: Leak, warp: Warp) -> bool:

@@ -1,7 +1,6 @@
 """Reading a later page that the search of the leak missed, so that its copies can be named."""
 
 from screennet.imaging.arrays import Pixels
-from screennet.imaging.warps import Leak
 from screennet.index.page_index import Entry
 from screennet.installation.private_store import PrivateStore
 from screennet.tracing.examine import Examination
@@ -16,9 +15,7 @@ from screennet.tracing.seen import Seen
 LEAST_SHARE_READ = 0.02
 
 
-def read_later_page(
-    evidence: LaterEvidence, seen: Seen, leak: Leak, examination: Examination
-) -> None:
+def read_later_page(evidence: LaterEvidence, seen: Seen, examination: Examination) -> None:
     """Add the figure's readings to the examination, and its page if that was not found there."""
     later = evidence.figure.later
     for other in examination.seen:
@@ -27,7 +24,7 @@ def read_later_page(
     else:
         # A figure that was cut out lies among other things, which are no changes to its page.
         within = None if evidence.shows_surroundings else _inside(evidence.area)
-        examination.read([_sighting(evidence, leak, examination.store)], seen.origin, within)
+        examination.read([_sighting(evidence, examination.store)], seen.origin, within)
         other = examination.seen[-1]
     other.readings.extend(evidence.readings)
 
@@ -38,8 +35,8 @@ def _inside(area: Pixels) -> Pixels:
     return inside if inside.mean() >= LEAST_SHARE_READ else area
 
 
-def _sighting(evidence: LaterEvidence, leak: Leak, store: PrivateStore) -> Sighting:
-    later = evidence.figure.later
+def _sighting(evidence: LaterEvidence, store: PrivateStore) -> Sighting:
+    later, leak = evidence.figure.later, evidence.leak
     reference = later.references[0]
     entry, fit = Entry(0, reference, (later,), store), None
     if evidence.shows_surroundings:  # a small figure says too little about the far corners

@@ -21,6 +21,9 @@ MOST_DIFFERING_BITS = 64
 TURN_SLACK = math.radians(23)
 DISTANCE_SLACK = 0.25
 INLIER_PX = 3.0
+# Fits are grown from this many of the closest pairs. Each is compared with every other pair, and
+# type in one typeface can give thousands.
+MOST_SEEDS = 160
 # Of the sought landmarks around a fit, a figure has at least this share. Other words in the same
 # typeface can fit a few that are far apart.
 LEAST_SHARE = 0.06
@@ -72,7 +75,8 @@ class LaterLandmarks:
         self, sought: Sequence[Landmarks], ours: "_Joined", distances: Pixels, nearest: Pixels
     ) -> list[Proposal]:
         own, rank = np.nonzero((distances <= MOST_DIFFERING_BITS) & (nearest >= 0))
-        theirs = nearest[own, rank]
+        closest_first = np.argsort(distances[own, rank], kind="stable")
+        own, theirs = own[closest_first], nearest[own, rank][closest_first]
         groups = ours.drawing[own] * len(self._drawings) + self._all.drawing[theirs]
         found = []
         for group in np.flatnonzero(np.bincount(groups) >= LEAST_INLIERS).tolist():
@@ -95,16 +99,17 @@ class _Joined:
     def __init__(self, drawings: Sequence[Landmarks]) -> None:
         counts = [len(one.points) for one in drawings]
         self.drawing = np.repeat(np.arange(len(drawings)), counts).astype(int)
-        self.points = np.concatenate([[], *(one.points for one in drawings)])
-        self.directions = np.concatenate([[], *(one.directions for one in drawings)])
+        none = np.empty(0, np.complex64)
+        self.points = np.concatenate([none, *(one.points for one in drawings)])
+        self.directions = np.concatenate([none, *(one.directions for one in drawings)])
         empty = np.empty((0, 32), np.uint8)
         self.signatures = np.concatenate([empty, *(one.signatures for one in drawings)])
 
 
 def _fits(source: Floats, target: Floats, turns: Floats) -> Iterator[tuple[Floats, Pixels]]:
     """Yield each affine map, at about the same size, that enough of the pairs agree on."""
-    source, target, turns = (values.astype(np.complex64) for values in (source, target, turns))
-    seeds, others = np.nonzero((turns[:, None] * turns.conj()).real > math.cos(TURN_SLACK))
+    turned = turns[:MOST_SEEDS, None] * turns.conj()
+    seeds, others = np.nonzero(turned.real > math.cos(TURN_SLACK))
     offsets = source[others] - source[seeds]
     misses = np.abs(target[others] - target[seeds] - offsets * turns[seeds])
     close = misses < DISTANCE_SLACK * np.abs(offsets) + INLIER_PX

@@ -1,13 +1,13 @@
 """Finding a figure that is too small or too thin to have landmarks, by sliding it over a page.
 
 Two lines of a copy, quoted at half their size, are enough to name it. This search is far slower
-than the one by landmarks, so it tries only the sizes that those miss, and only quarter turns.
+than the one by landmarks, so it tries only the sizes that those miss. It tries quarter turns
+of the page: as it is, mirrored, set straight by its own slanted edges, and as the leak suggests.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -18,6 +18,7 @@ from screennet.index.features import size_for
 from screennet.installation.ledger.lineage import GRID
 from screennet.tracing.lineage.cells import centres
 from screennet.tracing.lineage.proposals import Proposal
+from screennet.tracing.lineage.slants import slants_of
 
 # In the later reference's pixels: landmarks find a figure with this area and this shorter side.
 LANDMARKS_FROM_AREA, LANDMARKS_FROM_SIDE = 9_000, 60
@@ -26,7 +27,7 @@ THINNEST_PX = 6
 PIECE_PX, SIZE_STEP = 44, 1.07
 # The page is shrunk for as long as the figure keeps this area and this shorter side.
 ENOUGH_AREA, ENOUGH_SIDE = 1_000, 10
-PIECES_CHECKED = 16
+PIECES_CHECKED = 20
 FINE_SIZES = SIZE_STEP ** np.linspace(-0.6, 0.6, 9)
 FINE_TURNS = (0, -1, 1, -2, 2)
 # The fewer a figure's pixels, the better other type can fit it by chance. So the correlation must
@@ -37,11 +38,55 @@ MOST_SQUEEZE = 0.8
 HOPELESS_CORRELATION = 0.2
 POLISHING = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3
 NOISE_LEVELS = 0.3
+# A leak that is turned or stretched by less than this share is only a photo taken by hand.
+LEAST_DISTORTION = 0.1
+
+
+class _Drawing:
+    """The later page in its own shape, or a part of it that was turned or mirrored."""
+
+    def __init__(self, grey: Pixels, to_page: Floats) -> None:
+        self._grey = grey
+        self.to_page = to_page
+        """From its unit square to the page's."""
+        self._shrunk: dict[float, Pixels] = {}
+        self._details: dict[tuple[float, bool], Floats] = {}
+
+    def at(self, shrink: float) -> Pixels:
+        if shrink not in self._shrunk:
+            width, height = (max(1, round(side * shrink)) for side in self._grey.shape[::-1])
+            self._shrunk[shrink] = resize(self._grey, (width, height))
+        return self._shrunk[shrink]
+
+    def detail_at(self, shrink: float, is_across: bool) -> Floats:
+        if (shrink, is_across) not in self._details:
+            self._details[shrink, is_across] = _along(self.at(shrink), is_across)
+        return self._details[shrink, is_across]
+
+    def mirrored(self) -> "_Drawing":
+        flip = _affine(np.diag([-1, 1]), np.array([1, 0]))
+        return _Drawing(cv2.flip(self._grey, 1), self.to_page @ flip)
+
+    def undone(self, shape: Floats, around: Floats | None = None, margin: float = 0) -> "_Drawing":
+        """Undo a (2, 2) shape, and keep only what lies within `margin` of some points."""
+        size, back = np.array(self._grey.shape[::-1]), np.linalg.inv(shape)
+        corners = (np.indices((2, 2)).reshape(2, -1).T * size) @ back.T
+        wanted = corners if around is None else around @ back.T
+        low = np.maximum(wanted.min(axis=0) - margin, corners.min(axis=0))
+        high = np.minimum(wanted.max(axis=0) + margin, corners.max(axis=0))
+        new_size, forward = np.ceil(high - low).astype(int), _affine(back, -low)
+        by_centres = _affine(back, back.sum(axis=1) / 2 - 0.5 - low)[:2]
+        grey = cv2.warpAffine(
+            self._grey, by_centres, new_size.tolist(), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+        )
+        to_self = np.diag([*1 / size, 1]) @ np.linalg.inv(forward) @ np.diag([*new_size, 1])
+        return _Drawing(grey, self.to_page @ to_self)
 
 
 @dataclass(frozen=True)
 class _Hit:
     likeness: float
+    drawing: _Drawing
     scale: float
     shrink: float
     turn: int
@@ -52,7 +97,9 @@ class _Hit:
 class Sliver:
     """Some cells of an earlier page. Its scale is the later reference's pixels for each one."""
 
-    def __init__(self, image: Pixels, aspect: float, cells: Pixels) -> None:
+    def __init__(self, image: Pixels, aspect: float, cells: Pixels, in_leak: Floats) -> None:
+        """`in_leak` is the (2, 2) shape in which a leak has them."""
+        self._in_leak = in_leak
         grey = resize(as_grey(image), size_for(image.shape[0] * image.shape[1], aspect))
         mask = cv2.resize(cells.astype(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
         left, top, width, height = cv2.boundingRect(mask)
@@ -74,36 +121,42 @@ class Sliver:
         least_scale = max(least_scale, THINNEST_PX / self.shorter)
         if least_scale >= self.landmarks_from:
             return []
-        grey = as_grey(later)
-
-        @cache
-        def page_at(shrink: float) -> Pixels:
-            return resize(grey, size_for(grey.size * shrink**2, aspect))
-
-        @cache
-        def detail_at(shrink: float, is_across: bool) -> Floats:
-            return _along(page_at(shrink), is_across)
-
+        drawings = self._drawings_of(later, aspect)
         hits: list[_Hit] = []
         steps = math.ceil(math.log(self.landmarks_from / least_scale, SIZE_STEP)) + 1
         for scale in (least_scale * SIZE_STEP**step for step in range(steps)):
             needed = max(math.sqrt(ENOUGH_AREA / self._part.size), ENOUGH_SIDE / self.shorter)
             shrink = min(1, 2 ** (math.ceil(2 * math.log2(needed / scale)) / 2))
-            hits += self._hits(partial(detail_at, shrink), scale, shrink)
+            hits += self._hits(drawings, scale, shrink)
         best = sorted(hits, key=lambda hit: -hit.likeness)[:PIECES_CHECKED]
-        checked = [self._checked(hit, page_at(hit.shrink)) for hit in map(_finer, best)]
+        checked = [self._checked(hit) for hit in map(_finer, best)]
         return [
             Proposal(0, homography, self._points, is_checked=True)
             for margin, homography in sorted(checked, key=lambda one: -one[0])
             if margin > 0
         ]
 
+    def _drawings_of(self, later: Pixels, aspect: float) -> list[_Drawing]:
+        grey = as_grey(later)
+        grey = resize(grey, size_for(grey.size, aspect))
+        page, reach = _Drawing(grey, np.eye(3)), self.longer * self.landmarks_from
+        turns = [
+            (cv2.getRotationMatrix2D((0, 0), -slant.degrees, 1)[:, :2], slant.ends)
+            for slant in slants_of(grey)
+        ]
+        askew = [page.undone(turn, ends, reach) for turn, ends in turns]
+        if np.linalg.det(self._in_leak) < 0:
+            askew += [drawing.mirrored() for drawing in askew]
+        if np.abs(self._in_leak - np.rint(self._in_leak)).max() > LEAST_DISTORTION:
+            askew.append(page.undone(self._in_leak))
+        return [page, page.mirrored(), *askew]
+
     def _drawn(self, scale: float) -> Floats:
         """Return the part's detail at a scale, without the rim, which blends with its surround."""
         height, width = (max(4, round(side * scale)) for side in self._part.shape)
         return _along(resize(self._part, (width, height)), self._is_wide)[1:-1, 1:-1]
 
-    def _hits(self, page: Callable[[bool], Floats], scale: float, shrink: float) -> Iterator[_Hit]:
+    def _hits(self, pages: list[_Drawing], scale: float, shrink: float) -> Iterator[_Hit]:
         """Yield the best place, at each quarter turn, for the part's most inked piece."""
         for turn in range(4):
             drawn = np.ascontiguousarray(np.rot90(self._drawn(scale * shrink), turn))
@@ -111,15 +164,16 @@ class Sliver:
             box = np.ones((height, width), np.float32)
             left, top = cv2.minMaxLoc(cv2.matchTemplate(np.abs(drawn), box, cv2.TM_CCORR))[3]
             piece = drawn[top : top + height, left : left + width]
-            detail = page(self._is_wide != turn % 2)
-            if min(detail.shape) > PIECE_PX:
-                _, likeness, _, place = cv2.minMaxLoc(_correlations(detail, piece))
-                middle = np.subtract(place, (left, top)) + np.divide(drawn.shape[::-1], 2)
-                yield _Hit(likeness * piece.size**0.25, scale, shrink, turn, middle)
+            for page in pages:
+                detail = page.detail_at(shrink, self._is_wide != turn % 2)
+                if min(detail.shape) > PIECE_PX:
+                    _, likeness, _, place = cv2.minMaxLoc(_correlations(detail, piece))
+                    middle = np.subtract(place, (left, top)) + np.divide(drawn.shape[::-1], 2)
+                    yield _Hit(likeness * piece.size**0.25, page, scale, shrink, turn, middle)
 
-    def _checked(self, hit: _Hit, page: Pixels) -> tuple[float, Floats]:
+    def _checked(self, hit: _Hit) -> tuple[float, Floats]:
         """Return by how much the whole part beats chance near a hit, and the homography there."""
-        scale = hit.scale * hit.shrink
+        page, scale = hit.drawing.at(hit.shrink), hit.scale * hit.shrink
         size = np.rint(np.add(self._part.shape[::-1], 0.14 * self.longer) * scale).astype(int) + 8
         drawings, fits = [self._drawn(scale * factor) for factor in FINE_SIZES], []
         for degrees in FINE_TURNS:
@@ -142,7 +196,7 @@ class Sliver:
         )
         to_units = 1 / np.array(page.shape[::-1])
         margin = correlation - np.clip(CHANCE_FIT / math.sqrt(drawn.size), *LEAST_CORRELATIONS)
-        return margin, _affine(np.diag(to_units), to_units / 2) @ onto_page
+        return margin, hit.drawing.to_page @ _affine(np.diag(to_units), to_units / 2) @ onto_page
 
 
 def _polished(drawn: Floats, detail: Floats, start: Floats) -> tuple[float, Floats]:

@@ -1,0 +1,70 @@
+"""One page in one image of a leak. What is slow to learn of it is worked out only when needed."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from screennet.imaging.arrays import Floats, Pixels
+from screennet.imaging.warps import Leak
+from screennet.installation.ledger import PageRecord
+from screennet.installation.private_store import PrivateStore
+from screennet.installation.references import load_grey
+from screennet.tracing.lineage.cells import centres, grown
+from screennet.tracing.lineage.detail import least_figure_scale
+from screennet.tracing.lineage.placing import moved
+from screennet.tracing.read.readings import Reading
+from screennet.tracing.seen import Seen
+
+# A page that is smaller than its canvas was enlarged for its reference. A figure of its full size
+# is enlarged in the same way, and the patterns that this leaves would pass for finer detail.
+MOST_OF_OWN_DETAIL = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class LeakedPage:
+    seen: Seen
+    page: PageRecord
+    store: PrivateStore
+    open_image: Callable[[str], Leak]
+    """Given an image's origin."""
+
+    @property
+    def leak(self) -> Leak:
+        """The image that `seen.warp` leads to."""
+        leak = self.open_image(self.seen.origin)
+        return leak.mirrored if self.seen.is_mirrored else leak
+
+    @property
+    def readings(self) -> list[Reading]:
+        own = self.page.document, self.page.number
+        return [x for x in self.seen.readings if (x.place.document, x.place.page) == own]
+
+    def reference(self) -> Pixels:
+        return load_grey(self.store, self.page.references[0])
+
+    @cached_property
+    def least_figure_scale(self) -> float:
+        """The pixels that a figure needs, for each of the page's canvas, to give this detail."""
+        size = self.page.references[0].canvas.size
+        straightened, in_view = self.leak.rectify(self.seen.warp, size, colour=False)
+        found = least_figure_scale(straightened, self.reference(), in_view, grown(self.seen.shown))
+        own_scale = math.sqrt(self.page.width * self.page.height / math.prod(size))
+        return min(found, MOST_OF_OWN_DETAIL * own_scale)
+
+    @cached_property
+    def shape(self) -> Floats:
+        """(2, 2): how the page is turned and stretched in `leak`. Its determinant is 1."""
+        cells = grown(self.seen.shown)
+        source = centres(cells) * (self.page.width, self.page.height)
+        target = moved(self.seen.warp, cells) * self.seen.image_size
+        linear = np.linalg.lstsq(source - source.mean(axis=0), target - target.mean(axis=0))[0].T
+        determinant = np.linalg.det(linear)
+        return np.asarray(linear / np.sqrt(determinant) if determinant > 0 else np.eye(2))
+
+    @property
+    def stretch(self) -> float:
+        """How many times more the page is enlarged one way than the other."""
+        return float(np.linalg.cond(self.shape))
