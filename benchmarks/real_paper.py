@@ -4,18 +4,16 @@
 
 In PHOTOS, NAME.HOW.jpg is a photo of the page NAME.pdf or NAME.jpg. TOOLS holds replay_paper.py,
 which carries a copy's mark into such a photo. WORK is a new folder, which keeps each failed leak
-and a line for every trace.
+and a line for every trace. Its seconds are the tracing process's CPU time.
 """
 
 import argparse
 import json
 import re
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import cv2
@@ -23,20 +21,9 @@ import numpy as np
 import pymupdf
 
 import screennet
-from benchmarks.tracing import RECIPIENTS
+from benchmarks.tracing import RECIPIENTS, Outcome, report
 
 DPI = 300
-
-
-@dataclass(frozen=True)
-class Outcome:
-    row: str
-    photo: str
-    is_right: bool
-    others_named: int
-    score: float
-    cpu_seconds: float
-    reason: str | None
 
 
 def source_of(photo: Path) -> Path:
@@ -73,19 +60,9 @@ def traced(row: str, leak: Path, source: Path, leakers: set[str], home: Path) ->
     pages = [(found.document, found.page) for found in verdict.pages]
     is_right = named == wanted and pages == [(str(source), 1)]
     score = max((copy.score for copy in verdict.recipients), default=0)
-    return Outcome(row, leak.name, is_right, len(named - wanted), score, seconds, verdict.reason)
-
-
-def report(outcomes: Sequence[Outcome]) -> None:
-    print("| Leak | Right | Others named | Lowest score | Median score | Median CPU seconds |")
-    print("|---|---|---|---|---|---|")
-    for row in sorted({outcome.row for outcome in outcomes}):
-        mine = [outcome for outcome in outcomes if outcome.row == row]
-        scores = [outcome.score for outcome in mine if outcome.score]
-        spread = f"{min(scores):.1f} | {statistics.median(scores):.1f}" if scores else "- | -"
-        right, others = sum(o.is_right for o in mine), sum(o.others_named for o in mine)
-        seconds = statistics.median(outcome.cpu_seconds for outcome in mine)
-        print(f"| {row} | {right} of {len(mine)} | {others} | {spread} | {seconds:.1f} |")
+    if not is_right:
+        print(f"{row}, {leak.name}: {verdict.reason}")
+    return Outcome(row, leak.name, verdict.verdict, is_right, len(named - wanted), score, seconds)
 
 
 def main() -> None:

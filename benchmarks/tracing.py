@@ -184,13 +184,15 @@ def sheet_cases(bench: Bench, folder: Path) -> Iterator[Case]:
 
 
 def report(outcomes: Sequence[Outcome]) -> None:
-    print("| Leak | Right | Others named | Lowest score | Median score |\n|---|---|---|---|---|")
+    print("| Leak | Right | Others named | Lowest score | Median score | Median seconds |")
+    print("|---|---|---|---|---|---|")
     for row in dict.fromkeys(outcome.row for outcome in outcomes):
         mine = [outcome for outcome in outcomes if outcome.row == row]
         scores = [outcome.weakest_score for outcome in mine if outcome.weakest_score]
         spread = f"{min(scores):.1f} | {statistics.median(scores):.1f}" if scores else "- | -"
         right, others = sum(o.is_right for o in mine), sum(o.others_named for o in mine)
-        print(f"| {row} | {right} of {len(mine)} | {others} | {spread} |")
+        seconds = statistics.median(outcome.seconds for outcome in mine)
+        print(f"| {row} | {right} of {len(mine)} | {others} | {spread} | {seconds:.1f} |")
     seconds = statistics.median(outcome.seconds for outcome in outcomes)
     print(f"\n{len(outcomes)} traces, with a median of {seconds:.1f} s on one core each.")
 
