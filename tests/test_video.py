@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from pages import text_page
+from pages import named, text_page
+from screennet.camera import screenshot
 from screennet.documents.base import ReadOptions
 from screennet.documents.video import MOST_SPANS, VideoDocument
 from screennet.errors import DocumentError
@@ -58,3 +59,16 @@ def test_a_video_cannot_be_marked(tmp_path):
     video = write_video(tmp_path / "a.mp4", [text_page(1, (320, 240))])
     with pytest.raises(DocumentError, match="traced but not marked"):
         frames_of(video, for_copies=True)
+
+
+@pytest.mark.slow
+def test_a_shaky_video_of_two_copies_in_turn_names_both(archive, tmp_path):
+    screens = (screenshot(archive.page(*x)) for x in [("bob", "white.png"), ("erin", "scan.jpg")])
+    frames = [
+        cv2.blur(np.roll(screen[:, 350:1250], number, axis=1), (1 if number == 6 else 25, 1))
+        for screen in screens
+        for number in range(10)
+    ]
+    video, report = write_video(tmp_path / "clip.mp4", frames), tmp_path / "report.html"
+    assert named(video, home=archive.home, report=report) == ["bob", "erin"]
+    assert "clip.mp4, image 17" in report.read_text(encoding="utf-8")

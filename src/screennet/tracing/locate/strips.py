@@ -34,7 +34,7 @@ LEAST_INLIERS = 4
 
 
 def is_strip(leak: Leak) -> bool:
-    return leak.width >= LEAST_ELONGATION * leak.height
+    return bool(leak.width >= LEAST_ELONGATION * leak.height)
 
 
 def strip_views(leak: Leak) -> Iterator[Features]:
