@@ -1,8 +1,13 @@
 """Converting an Office file fetches nothing that it links to, and runs none of its macros."""
 
+import base64
 import os
+import re
 import signal
+import struct
 import subprocess
+import tempfile
+from pathlib import Path
 
 import psutil
 import pytest
@@ -138,14 +143,40 @@ def older(make, ending):
     return pytest.param(make_older, id=ending, marks=[needs_landlock, pytest.mark.slow])
 
 
+def older_with_drawings(newer, ending, holder):
+    """LibreOffice writes no links in these formats, so stored pictures are turned into links."""
+
+    def make_older(folder, places):
+        stored = base64.b64encode(picture()).decode()
+        pictures = "".join(
+            '<draw:frame svg:width="3cm" svg:height="2cm"><draw:image>'
+            f"<office:binary-data>{stored}</office:binary-data></draw:image></draw:frame>"
+            for _ in places
+        )
+        path = saved_as(odf(folder / f"a.{newer}", holder.format(pictures)), ending)
+        content = bytearray(path.read_bytes())
+        # From [MS-ODRAW]: tables of properties, among which `pib` names a stored picture.
+        tables = re.finditer(rb"\x0b\xf0(.)\0\0\0", bytes(content), re.DOTALL)
+        tables = [x for x in tables if b"\x04\x41" in content[x.end() : x.end() + x[1][0]]]
+        for table, folder in zip(tables, places, strict=True):
+            name, size = f"{folder}/a.png\0".encode("utf-16-le"), table[1][0]
+            # It now has two: `pibName`, and `pibFlags`, which says that the picture is linked.
+            linked = 0x23, 0xF00B, size, 0xC105, len(name), 0x0106, 0x0E, name
+            struct.pack_into(f"<HHIHIHI{size - 12}s", content, table.start() - 2, *linked)
+        path.write_bytes(content)
+        return path
+
+    return pytest.param(make_older, id=ending, marks=[needs_landlock, pytest.mark.slow])
+
+
 @pytest.fixture
-def linked(tmp_path):
+def linked():
     """Yield the addresses of a folder and of a server, and the connections that the server got."""
-    (folder := tmp_path / "private").mkdir()
-    (folder / "a.png").write_bytes(picture())
-    (folder / "a.txt").write_text("SECRET")
-    with listening() as (address, connections):
-        yield [folder.as_uri(), address], connections
+    # The path is short, to fit into a record of the older formats.
+    with tempfile.TemporaryDirectory() as folder, listening() as (address, connections):
+        Path(folder, "a.png").write_bytes(picture())
+        Path(folder, "a.txt").write_text("SECRET")
+        yield [Path(folder).as_uri(), address], connections
 
 
 def check_nothing_is_fetched(path, connections):
@@ -156,7 +187,16 @@ def check_nothing_is_fetched(path, connections):
 
 
 NEWER = [word_file, excel_file, powerpoint_file, writer_file, calc_file, impress_file, draw_file]
-OLDER = [older(writer_file, "doc")]
+OLDER = [
+    older(writer_file, "doc"),
+    older_with_drawings("odp", "ppt", "<draw:page>{}</draw:page>"),
+    older_with_drawings(
+        "ods",
+        "xls",
+        "<table:table><table:shapes>{}</table:shapes><table:table-row><table:table-cell>"
+        "<text:p>Hello</text:p></table:table-cell></table:table-row></table:table>",
+    ),
+]
 
 
 @pytest.mark.parametrize(
