@@ -47,6 +47,8 @@ class Glyphs:
         self.is_vertical: Pixels = table[:, 2] > 0
         self.texts = [chr(x) if 0 < x <= 0x10FFFF else "" for x in items["ucs"].tolist()]
         self.is_space = np.array([text.isspace() for text in self.texts], bool)
+        self.numbers: Pixels = items["gid"]
+        """Each one's number in its font."""
         self.is_tail: Pixels = items["gid"] < 0
         """True for the rest of a ligature's letters, which have no glyph of their own."""
         self.origins = offset + items["x"] * across + items["y"] * up
@@ -55,10 +57,10 @@ class Glyphs:
         shapes, ems = _shapes(list(fonts.values()), table[:, 1].astype(int), items["gid"])
         self.acrosses, self.ups = across * ems, up * ems
         """One em along the line, and one em up from it."""
-        corners = self.origins[:, None] + (
+        self.corners = self.origins[:, None] + (
             across[:, None] * shapes[:, [0, 0, 2, 2]] + up[:, None] * shapes[:, [1, 3, 1, 3]]
         )
-        self.boxes = _boxes_around(corners)
+        self.boxes = _boxes_around(self.corners)
         """Around each one's ink."""
         self.has_ink: Pixels = shapes[:, 2] > shapes[:, 0]
 
@@ -151,7 +153,7 @@ def _shapes(fonts: list[tuple[int, Any]], numbers: Pixels, ids: Pixels) -> tuple
     kinds, places = np.unique(numbers << 32 | ids.astype(np.uint32), return_inverse=True)
     owners, own_ids = kinds >> 32, kinds.astype(np.int32)
     pairs = zip(owners.tolist(), own_ids.tolist(), strict=True)
-    shapes = np.reshape([_shape(fonts[owner][1], glyph) for owner, glyph in pairs], (-1, 4))
+    shapes = np.reshape([shape_of(fonts[owner][1], glyph) for owner, glyph in pairs], (-1, 4))
     ems = np.ones(len(kinds))
     for number, font in fonts:
         if mupdf.ll_fz_font_t3_procs(font):  # such a font has units of its own choosing
@@ -161,7 +163,7 @@ def _shapes(fonts: list[tuple[int, Any]], numbers: Pixels, ids: Pixels) -> tuple
     return shapes[places], ems[places]
 
 
-def _shape(font: Any, glyph: int) -> Box:
+def shape_of(font: Any, glyph: int) -> Box:
     if glyph < 0:
         return 0, 0, 0, 0
     unmoved = mupdf.FzMatrix()

@@ -79,6 +79,16 @@ class Letters:
 
 
 @dataclass(frozen=True)
+class Sight:
+    """What was found of each glyph. It holds MuPDF's objects."""
+
+    glyphs: Glyphs
+    shows: Pixels
+    is_recognised: Pixels
+    """True for one that is not seen itself, and stands for ink that is."""
+
+
+@dataclass(frozen=True)
 class Wording:
     """The text of an unturned page."""
 
@@ -88,6 +98,7 @@ class Wording:
     """Each passage that does not, with the rest of any word that it starts or ends in."""
     hidden_at: Sequence[complex] = ()
     """The middle of each of their letters."""
+    sight: Sight | None = None
 
     @classmethod
     def of(cls, page: pymupdf.Page, painting: Painting, pixels: Pixels) -> "Wording":
@@ -99,7 +110,8 @@ class Wording:
         is_legible = (glyphs.sizes >= LEAST_SIZE) & (np.abs(glyphs.acrosses) > 0) & is_letter
         is_inked = glyphs.is_drawn & glyphs.has_ink & (np.abs(glyphs.acrosses) >= LEAST_WIDTH)
         shown, repeats = shown_glyphs(glyphs, is_legible & is_inked, (pixels.shape[1], len(pixels)))
-        shown = shown | recognised_glyphs(glyphs, is_legible & ~shown, shown, pixels)
+        sight = Sight(glyphs, shown, recognised_glyphs(glyphs, is_legible & ~shown, shown, pixels))
+        shown = shown | sight.is_recognised
         is_mute = np.array([_is_mute(text) for text in glyphs.texts]) & ~glyphs.has_ink
         is_hidden = glyphs.with_tails(is_letter & ~shown & ~is_mute) & ~glyphs.is_space
 
@@ -109,7 +121,7 @@ class Wording:
         letters = Letters.of(_extracted(page, glyphs, unread, flags))
         is_wording = is_hidden & np.array([text not in ("", UNKNOWN) for text in glyphs.texts])
         hidden = [*_passages(glyphs, is_wording), *false]
-        return cls(letters, hidden, glyphs.centres[is_wording].tolist())
+        return cls(letters, hidden, glyphs.centres[is_wording].tolist(), sight)
 
 
 def _extracted(page: pymupdf.Page, glyphs: Glyphs, unread: Pixels, flags: int) -> pymupdf.TextPage:
@@ -161,11 +173,12 @@ def _false_replacements(glyphs: Glyphs, is_hidden: Pixels) -> list[str]:
     return [
         claimed
         for number, claimed in enumerate(painting.replacements)
-        if _letters_in(claimed) and (number in has_hidden or not _spells(drawn[number], claimed))
+        if _letters_in(claimed) and (number in has_hidden or not spells(drawn[number], claimed))
     ]
 
 
-def _spells(texts: Sequence[str], claimed: str) -> bool:
+def spells(texts: Sequence[str], claimed: str) -> bool:
+    """Say whether glyphs with these texts account for all that an ActualText claims."""
     first, last = JOINED_SCRIPTS
     unclear = sum(
         text in ("", UNKNOWN) or first <= text <= last or not text.isprintable() for text in texts

@@ -110,11 +110,13 @@ class Painting:
 
     @classmethod
     def of(cls, page: pymupdf.Page) -> "Painting":
-        painting = cls(page.rect, mupdf.fz_new_display_list_from_page(page.this))
+        return cls.of_recording(page.rect, mupdf.fz_new_display_list_from_page(page.this))
+
+    @classmethod
+    def of_recording(cls, bounds: pymupdf.Rect, display_list: Any) -> "Painting":
+        painting = cls(bounds, display_list)
         if _Survey(painting).finds_hairlines():
-            painting = cls(
-                page.rect, thickened(painting.display_list), thin_outlines=painting.thin_outlines
-            )
+            painting = cls(bounds, thickened(display_list), thin_outlines=painting.thin_outlines)
             _Survey(painting).finds_hairlines()
         return painting
 

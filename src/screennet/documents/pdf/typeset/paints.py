@@ -71,6 +71,7 @@ class Tag:
     """One stretch of marked content."""
 
     name: bytes
+    """Without its slash."""
     entries: bytes = b""
     """Those of its properties that tell nothing, such as its language."""
     mcid: tuple[int, int] | None = None
@@ -154,8 +155,16 @@ class StoredPicture:
 
 
 @dataclass(frozen=True)
+class FixedPicture:
+    """One that is too small to hold a mark, and so is the same in every copy."""
+
+    image: Encoded
+    mask: Encoded | None = None
+
+
+@dataclass(frozen=True)
 class Artwork:
     """What copies paint: the text as it came, the drawings that stay, and pictures."""
 
     paints: Sequence[Paint]
-    pictures: Sequence[StoredPicture] = ()
+    pictures: Sequence[StoredPicture | FixedPicture] = ()

@@ -1,0 +1,189 @@
+"""Rewriting a PDF page so that its copies keep their text, or finding that they cannot."""
+
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymupdf
+from pymupdf import mupdf
+
+from screennet.documents.pdf.layout import Layout
+from screennet.documents.pdf.letters import Sight
+from screennet.documents.pdf.painting import Matrix, Painting
+from screennet.documents.pdf.structure.parts import PageParts
+from screennet.documents.pdf.typeset import geometry
+from screennet.documents.pdf.typeset.check import differences
+from screennet.documents.pdf.typeset.draft import CopyWriter, Draft
+from screennet.documents.pdf.typeset.interpreter import Interpreter
+from screennet.documents.pdf.typeset.offsets import Offsets
+from screennet.documents.pdf.typeset.paints import (
+    Artwork,
+    Content,
+    MustFlattenError,
+    Paint,
+    PicturePaint,
+    StoredPicture,
+    Tag,
+)
+from screennet.documents.pdf.typeset.shown import Shown
+from screennet.documents.pdf.typeset.source import SourcePage
+from screennet.documents.pdf.typeset.text import CLIP_ONLY, TextPaint
+from screennet.documents.pdf.typeset.units import LEAST_SHIFT, Units
+from screennet.documents.typeset import LEAST_LETTERS, Moves, Typeset
+from screennet.imaging.arrays import Pixels
+
+# A scan with fewer letters on top has only a stamp or a footer, and is not a typeset page.
+LETTERS_ON_A_BACKGROUND = 400
+# A page with few letters stays text only if pictures, which take the other marks, cover this much.
+LEAST_PICTURE_SHARE = 0.2
+# What the offsets may add to a page, in bytes. A page of fewer units than the second never does.
+MOST_GROWTH, FEW_UNITS = 4000, 2000
+# In points. A larger Type 3 glyph that holds an image is a picture, which would go unmarked.
+LARGEST_IMAGE_GLYPH = 100
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """An unturned page of the source, as it has been drawn and judged."""
+
+    page: pymupdf.Page
+    layout: Layout
+    pixels: Pixels
+    """As MuPDF draws it."""
+    sight: Sight | None
+    rotation: int
+
+
+def rewrite(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
+    """`fields` are the widgets that stay fillable. This raises `MustFlattenError`."""
+    sight = _sight_of_type(drawn)
+    with closing(SourcePage(drawn.page)) as source, closing(Interpreter(source)) as interpreter:
+        try:
+            widgets = _follow(source, interpreter, fields)
+        except mupdf.FzErrorBase as error:  # MuPDF draws on after a font that it cannot load
+            raise MustFlattenError("it has a damaged resource") from error
+        shown = Shown.of(interpreter.paints, sight, drawn.layout.size)
+        _check_text(shown)
+        units, to_pixels = Units(shown.setting), _to_pixels(drawn)
+
+        def painting_of(paints: Sequence[Paint]) -> Painting:
+            draft = Draft(source, Artwork(paints))
+            return source.painting_of(draft.parts, draft.unmoved())
+
+        content = Content(shown.paints, units.boxes, to_pixels, painting_of)
+        artwork = plan_artwork(content, drawn.layout, drawn.pixels)
+        _check_can_be_traced(drawn, units, artwork)
+        draft = Draft(source, artwork)
+        stored = [x for x in artwork.pictures if isinstance(x, StoredPicture)]
+        unmoved = draft.unmoved([x.encode(x.picture.pixels) for x in stored])
+        _check_look(drawn, source.painting_of(draft.parts, unmoved, widgets), artwork)
+        used = (
+            x for part in draft.parts for kind in part.resources.values() for x in kind.values()
+        )
+        if any(map(source.has_added, used)):
+            raise MustFlattenError("it has an image or a pattern that cannot be copied")
+
+        _limit_growth(units, draft)
+        letters, followers = units.described(to_pixels)
+        write = CopyWriter(followers, draft.streams, [x.encode for x in stored])
+        emptied = interpreter.emptied | shown.emptied
+        partly_hidden = {x.mcid for x in emptied if isinstance(x, Tag) and x.mcid is not None}
+        parts = PageParts(parts=draft.parts, fields=fields, partly_hidden=partly_hidden)
+        return Typeset(letters, [x.picture for x in stored], write), parts
+
+
+def plan_artwork(content: Content, layout: Layout, pixels: Pixels) -> Artwork:
+    if any(paint.kind != "text" for paint in content.paints):
+        raise MustFlattenError("it has drawings or pictures")
+    return Artwork(content.paints)
+
+
+def _sight_of_type(drawn: Drawn) -> Sight:
+    sight = drawn.sight
+    if not sight or not sight.shows.any():
+        raise MustFlattenError("it shows no text")
+    is_stamped = sight.shows.sum() < LETTERS_ON_A_BACKGROUND
+    if drawn.layout.is_scan and (is_stamped or sight.is_recognised.any()):
+        raise MustFlattenError("it is a scan")
+    return sight
+
+
+def _follow(source: SourcePage, interpreter: Interpreter, fields: Collection[int]) -> list[Any]:
+    """Follow the content and the annotations, and return the widgets that are left to viewers."""
+    interpreter.follow_page()
+    widgets = []
+    for annotation in source.annotations():
+        if mupdf.pdf_to_num(mupdf.pdf_annot_obj(annotation)) in fields:
+            widgets.append(annotation)
+        else:
+            interpreter.follow_annotation(annotation)
+    return widgets
+
+
+def _check_text(shown: Shown) -> None:
+    """Refuse text that would bring along content which has not been judged."""
+    texts = [paint for paint in shown.paints if isinstance(paint, TextPaint)]
+    for paint in texts:
+        state = paint.state
+        if paint.style.mode == CLIP_ONLY:
+            raise MustFlattenError("its text is a clip")
+        if state.soft_mask or any(group.state.soft_mask for group in paint.groups):
+            raise MustFlattenError("its text has a soft mask")
+        if (paint.fills and state.fill.is_tiled) or (paint.strokes and state.stroke.is_tiled):
+            raise MustFlattenError("its text is filled with a pattern")
+    boxes = shown.setting.boxes
+    is_large = (boxes[:, 2:] - boxes[:, :2]).min(axis=1, initial=np.inf) > LARGEST_IMAGE_GLYPH
+    large = {shown.setting.fonts[place] for place in np.flatnonzero(is_large)}
+    for font in {paint.font for paint in texts if paint.font.is_type_3}:
+        if font.draws_with("Tf") or (font in large and font.draws_with("Do", "BI")):
+            raise MustFlattenError("its Type 3 glyphs hold text or pictures")
+        if not font.has_resources and font.draws_with("Do", "gs", "sh", "cs", "CS"):
+            raise MustFlattenError("its Type 3 glyphs use the page's resources")
+
+
+def _to_pixels(drawn: Drawn) -> Matrix:
+    (width, height), (right, bottom) = drawn.layout.size, drawn.page.rect.br
+    turns = {
+        90: (0, 1, -1, 0, height, 0),
+        180: (-1, 0, 0, -1, width, height),
+        270: (0, -1, 1, 0, 0, width),
+    }
+    scaling = width / right, 0, 0, height / bottom, 0, 0
+    return geometry.then(scaling, turns.get(drawn.rotation, geometry.UNMOVED))
+
+
+def _check_can_be_traced(drawn: Drawn, units: Units, artwork: Artwork) -> None:
+    covered = sum(
+        abs(pymupdf.Rect(paint.box))
+        for paint in artwork.paints
+        if isinstance(paint, PicturePaint)
+        and isinstance(artwork.pictures[paint.number], StoredPicture)
+    )
+    if len(units) < LEAST_LETTERS and covered < LEAST_PICTURE_SHARE * abs(drawn.page.rect):
+        raise MustFlattenError("it has too few letters that can move")
+
+
+def _check_look(drawn: Drawn, painting: Painting, artwork: Artwork) -> None:
+    layout = drawn.layout
+    pictures = (paint for paint in artwork.paints if isinstance(paint, PicturePaint))
+    areas = [layout.area_of(geometry.grown(paint.box, 1)) for paint in pictures]
+    if differences(drawn.pixels, painting.draw(layout.size), areas).any():
+        raise MustFlattenError("it would look different")
+
+
+def _limit_growth(units: Units, draft: Draft) -> None:
+    """Join letters on a page so dense that their offsets would take too many bytes."""
+    streams = [stream for stream in draft.streams if isinstance(stream, Offsets)]
+
+    def size(share: float) -> int:
+        signs = np.random.default_rng(0).choice([-1, 1], len(units))
+        writer = CopyWriter(units.described(geometry.UNMOVED)[1], streams, ())
+        return sum(len(x.data) for x in writer.encoded(Moves(signs * share * LEAST_SHIFT), ()))
+
+    if len(units) > FEW_UNITS:
+        unmoved, count = size(0), len(units) + 1
+        while FEW_UNITS < len(units) < count and (growth := size(1) - unmoved) > MOST_GROWTH:
+            count = len(units)
+            units.thin(0.9 * MOST_GROWTH / growth)
