@@ -9,6 +9,7 @@ import pymupdf
 import pytest
 
 from pdfs import Pdf
+from screennet.documents import open_document
 from screennet.documents.pdf.glyphs import Glyphs
 from screennet.documents.pdf.painting import Painting
 from screennet.documents.pdf.recognised import judge_recognised
@@ -172,3 +173,11 @@ def test_a_copy_has_none_of_the_words_under_labels(tmp_path):
     words = placed_words("tiro")
     pixels = patched(scanned(words, "tiro", 1), words, "white")
     check_only_prose_is_kept(with_text(pixels, words).copied(tmp_path)[0].get_text().split(), 0.9)
+
+
+def test_the_user_is_told_of_a_page_that_loses_its_text(tmp_path):
+    words = placed_words("tiro")
+    with open_document(with_text(handwritten(words), words).saved(tmp_path)) as document:
+        list(document.pages())
+        (note,) = document.notes
+    assert note.message.startswith("all of its recognised text is left out")

@@ -46,3 +46,7 @@ def test_only_the_letters_that_share_a_shape_are_masked(make):
     document = pymupdf.open(stream=make().document.tobytes())
     glyphs = Glyphs(Painting.of(document[0]))
     assert "".join(compress(glyphs.texts, masked_glyphs(glyphs, ~glyphs.is_space))) == "kowalski"
+
+
+def test_masked_letters_are_not_in_a_copy(tmp_path):
+    assert in_bullets().copied(tmp_path)[0].get_text().split() == SHOWN.split()

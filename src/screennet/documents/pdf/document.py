@@ -127,6 +127,8 @@ class PdfDocument:
         self._secrets.pages[page.number] = PageSecrets.of(wording, flat, page.rect)
         self._skeleton.add(page, wording.letters if self._keep_text else None, flat, turn)
         self.notes += [Note(page.number + 1, f"its copies have no {x}") for x in not_drawn(page)]
+        if wording.warning and self._keep_text:
+            self.notes.append(Note(page.number + 1, wording.warning))
 
 
 @contextmanager

@@ -153,7 +153,7 @@ def _shapes(fonts: list[tuple[int, Any]], numbers: Pixels, ids: Pixels) -> tuple
     kinds, places = np.unique(numbers << 32 | ids.astype(np.uint32), return_inverse=True)
     owners, own_ids = kinds >> 32, kinds.astype(np.int32)
     pairs = zip(owners.tolist(), own_ids.tolist(), strict=True)
-    shapes = np.reshape([shape_of(fonts[owner][1], glyph) for owner, glyph in pairs], (-1, 4))
+    shapes = np.reshape([ink_box(fonts[owner][1], glyph) for owner, glyph in pairs], (-1, 4))
     ems = np.ones(len(kinds))
     for number, font in fonts:
         if mupdf.ll_fz_font_t3_procs(font):  # such a font has units of its own choosing
@@ -163,7 +163,7 @@ def _shapes(fonts: list[tuple[int, Any]], numbers: Pixels, ids: Pixels) -> tuple
     return shapes[places], ems[places]
 
 
-def shape_of(font: Any, glyph: int) -> Box:
+def ink_box(font: Any, glyph: int) -> Box:
     if glyph < 0:
         return 0, 0, 0, 0
     unmoved = mupdf.FzMatrix()

@@ -11,8 +11,9 @@ import pymupdf
 from pymupdf import mupdf
 
 from screennet.documents.pdf.glyphs import UNKNOWN, WORD_GAP, Glyphs
+from screennet.documents.pdf.masking_fonts import masked_glyphs
 from screennet.documents.pdf.painting import LEAST_SIZE, LEAST_WIDTH, Painting
-from screennet.documents.pdf.recognised import recognised_glyphs
+from screennet.documents.pdf.recognised import judge_recognised
 from screennet.documents.pdf.visibility import shown_glyphs
 from screennet.imaging.arrays import Floats, Pixels
 
@@ -98,6 +99,8 @@ class Wording:
     """Each passage that does not, with the rest of any word that it starts or ends in."""
     hidden_at: Sequence[complex] = ()
     """The middle of each of their letters."""
+    warning: str | None = None
+    """If much of a scan's recognised text could not be matched to its ink."""
     sight: Sight | None = None
 
     @classmethod
@@ -108,10 +111,11 @@ class Wording:
             return cls(Letters([], np.empty((0, 9))), painting.replacements)
         is_letter = ~glyphs.is_space & ~glyphs.is_tail
         is_legible = (glyphs.sizes >= LEAST_SIZE) & (np.abs(glyphs.acrosses) > 0) & is_letter
+        is_legible &= ~masked_glyphs(glyphs, is_legible & glyphs.is_drawn)
         is_inked = glyphs.is_drawn & glyphs.has_ink & (np.abs(glyphs.acrosses) >= LEAST_WIDTH)
         shown, repeats = shown_glyphs(glyphs, is_legible & is_inked, (pixels.shape[1], len(pixels)))
-        sight = Sight(glyphs, shown, recognised_glyphs(glyphs, is_legible & ~shown, shown, pixels))
-        shown = shown | sight.is_recognised
+        recognised = judge_recognised(glyphs, is_legible & ~shown, shown, pixels)
+        sight, shown = Sight(glyphs, shown, recognised.kept), shown | recognised.kept
         is_mute = np.array([_is_mute(text) for text in glyphs.texts]) & ~glyphs.has_ink
         is_hidden = glyphs.with_tails(is_letter & ~shown & ~is_mute) & ~glyphs.is_space
 
@@ -121,7 +125,7 @@ class Wording:
         letters = Letters.of(_extracted(page, glyphs, unread, flags))
         is_wording = is_hidden & np.array([text not in ("", UNKNOWN) for text in glyphs.texts])
         hidden = [*_passages(glyphs, is_wording), *false]
-        return cls(letters, hidden, glyphs.centres[is_wording].tolist(), sight)
+        return cls(letters, hidden, glyphs.centres[is_wording].tolist(), recognised.warning, sight)
 
 
 def _extracted(page: pymupdf.Page, glyphs: Glyphs, unread: Pixels, flags: int) -> pymupdf.TextPage:

@@ -9,7 +9,7 @@ import numpy as np
 from pymupdf import mupdf
 
 from screennet.documents.pdf.coverage import coverage_of
-from screennet.documents.pdf.glyphs import Glyphs
+from screennet.documents.pdf.glyphs import Glyphs, ink_box
 from screennet.imaging.arrays import Pixels
 
 # A true font gives one shape to fewer letters than this, as it may to I, l and 1.
@@ -58,14 +58,9 @@ def _shapes_of(glyphs: Glyphs, numbers: Pixels) -> Iterator[tuple[int, tuple[int
 
 
 def _drawn(font: Any, glyph: int) -> bytes:
-    unmoved = mupdf.FzMatrix()
-    if outline := mupdf.ll_fz_outline_glyph(font, glyph, unmoved.internal()):
-        box = mupdf.ll_fz_bound_path(outline, None, unmoved.internal())
-        mupdf.ll_fz_drop_path(outline)
-    else:
-        box = mupdf.ll_fz_bound_glyph(font, glyph, unmoved.internal())
-    across, up = SIDE / (box.x1 - box.x0), SIDE / (box.y1 - box.y0)
-    placing = mupdf.FzMatrix(across, 0, 0, up, -box.x0 * across, -box.y0 * up)
+    left, top, right, bottom = ink_box(font, glyph)
+    across, up = SIDE / (right - left), SIDE / (bottom - top)
+    placing = mupdf.FzMatrix(across, 0, 0, up, -left * across, -top * up)
     text = mupdf.fz_new_text()
     mupdf.ll_fz_show_glyph(
         text.m_internal, font, placing.internal(), glyph, 0, 0, 0, 0, mupdf.FZ_LANG_UNSET

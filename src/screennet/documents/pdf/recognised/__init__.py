@@ -57,10 +57,6 @@ def judge_recognised(glyphs: Glyphs, unseen: Pixels, shown: Pixels, pixels: Pixe
     return Recognised(kept, warning)
 
 
-def recognised_glyphs(glyphs: Glyphs, unseen: Pixels, shown: Pixels, pixels: Pixels) -> Pixels:
-    return judge_recognised(glyphs, unseen, shown, pixels).kept
-
-
 def _judge(places: Places, views: Views) -> tuple[Places, Pixels]:
     """Return the letters that have ink in their places, and which of their words stay."""
     strip = places.cut_from(views.whole, views.points)

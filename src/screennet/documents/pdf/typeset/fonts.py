@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pymupdf import mupdf
 
-from screennet.documents.pdf.glyphs import shape_of
+from screennet.documents.pdf.glyphs import ink_box
 from screennet.documents.pdf.objects import entries_of, entry
 from screennet.documents.pdf.typeset.paints import Resource
 from screennet.documents.pdf.typeset.source import data_of, syntax_of
@@ -73,7 +73,7 @@ class Font:
 
     def has_ink(self, glyph: Glyph) -> bool:
         if glyph.number not in self._has_ink:
-            left, _, right, _ = shape_of(self.program, glyph.number)
+            left, _, right, _ = ink_box(self.program, glyph.number)
             self._has_ink[glyph.number] = right > left
         return self._has_ink[glyph.number]
 

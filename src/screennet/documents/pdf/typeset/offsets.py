@@ -47,7 +47,7 @@ class Offsets:
         starts = np.zeros(len(offsets)) if steps is None else steps[self.glyphs]
         wider = np.zeros(len(offsets)) if stretches is None else stretches[self.glyphs]
         offsets = (offsets - starts + carries * np.roll(starts + wider * advances, 1)) / (1 + wider)
-        # A stretch leaves a fraction. A tenth of a thousandth does not add up to anything in a line.
+        # A stretch leaves a fraction. A tenth of a thousandth adds up to nothing in a line.
         is_stretched = (wider != 0) | ((np.roll(wider, 1) != 0) & (carries != 0))
         hundredths = np.rint(np.where(is_stretched, offsets.round(1), offsets) * 100)
         kinds, places = np.unique(2 * hundredths + opens, return_inverse=True)

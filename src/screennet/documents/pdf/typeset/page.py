@@ -27,6 +27,7 @@ from screennet.documents.pdf.typeset.paints import (
     StoredPicture,
     Tag,
 )
+from screennet.documents.pdf.typeset.pictures.plan import plan_artwork
 from screennet.documents.pdf.typeset.shown import Shown
 from screennet.documents.pdf.typeset.source import SourcePage
 from screennet.documents.pdf.typeset.text import CLIP_ONLY, TextPaint
@@ -73,7 +74,7 @@ def rewrite(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
             return source.painting_of(draft.parts, draft.unmoved())
 
         content = Content(shown.paints, units.boxes, to_pixels, painting_of)
-        artwork = plan_artwork(content, drawn.layout, drawn.pixels)
+        artwork = plan_artwork(content, drawn.layout)
         _check_can_be_traced(drawn, units, artwork)
         draft = Draft(source, artwork)
         stored = [x for x in artwork.pictures if isinstance(x, StoredPicture)]
@@ -92,12 +93,6 @@ def rewrite(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
         partly_hidden = {x.mcid for x in emptied if isinstance(x, Tag) and x.mcid is not None}
         parts = PageParts(parts=draft.parts, fields=fields, partly_hidden=partly_hidden)
         return Typeset(letters, [x.picture for x in stored], write), parts
-
-
-def plan_artwork(content: Content, layout: Layout, pixels: Pixels) -> Artwork:
-    if any(paint.kind != "text" for paint in content.paints):
-        raise MustFlattenError("it has drawings or pictures")
-    return Artwork(content.paints)
 
 
 def _sight_of_type(drawn: Drawn) -> Sight:
