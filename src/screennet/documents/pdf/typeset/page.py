@@ -51,8 +51,8 @@ class Drawn:
 
     page: pymupdf.Page
     layout: Layout
-    pixels: Pixels
-    """As MuPDF draws it."""
+    pixels: Pixels | None
+    """As MuPDF draws it, if that is at hand."""
     sight: Sight | None
     rotation: int
 
@@ -164,7 +164,8 @@ def _check_look(drawn: Drawn, painting: Painting, artwork: Artwork) -> None:
     layout = drawn.layout
     pictures = (paint for paint in artwork.paints if isinstance(paint, PicturePaint))
     areas = [layout.area_of(geometry.grown(paint.box, 1)) for paint in pictures]
-    if differences(drawn.pixels, painting.draw(layout.size), areas).any():
+    source = layout.painting.draw(layout.size) if drawn.pixels is None else drawn.pixels
+    if differences(source, painting.draw(layout.size), areas).any():
         raise MustFlattenError("it would look different")
 
 
