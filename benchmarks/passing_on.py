@@ -4,6 +4,7 @@
 
 PAGES is a folder of scans, and TOOLS holds the outside simulator photograph.py. WORK keeps a line
 for every trace, and each ledger in which one went wrong. A run that was stopped goes on from there.
+With --report, it only prints the tables for the scans that are done.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import cv2
 import numpy as np
 
 import screennet
+from benchmarks.crowd import issue_to_crowd
 from benchmarks.reuses import KINDS, LaterDocument
 from benchmarks.tracing import read_page
 from screennet.imaging.arrays import Pixels
@@ -33,9 +35,11 @@ from screennet.upkeep.purge import purge
 REUSES_A_SCAN = 5
 SCENES = ("40cm", "30cm", "angle30-up", "chat", "50cm", "scanner-app", "angle45-side")
 OWN_SCENES = ("40cm", "30cm", "angle30-down", "chat")
-LATER_READERS = ["bob", *(f"reader{number:02}" for number in range(19))]
+# They are on record, and are scored like bob. Only their files, which nobody leaks, are not made.
+OTHER_READERS = 19
 OWN = "Alice's own page"
 LEAKS = ("Crop", "Photo", "Hinted", "Purged, whole", "Purged, crop or photo")
+SOURCE_LEAKS = ("Unmarked source, crop", "Purged, unmarked source, crop")
 
 
 @dataclass(frozen=True)
@@ -67,35 +71,38 @@ class Trial:
             for n, kind in enumerate(kinds, first)
         }
         own = self._photo(copy, OWN_SCENES[self._number // 2 % len(OWN_SCENES)], "own")
-        for kind, (source, crop, photo) in sources.items():
+        for kind, (source, crop, photo, unmarked) in sources.items():
             yield self._trace(kind, LEAKS[0], crop)
             yield self._trace(kind, LEAKS[1], photo)
             yield self._trace(kind, LEAKS[2], self._out / "bob" / source.name, self._scan)
+            yield self._trace(kind, SOURCE_LEAKS[0], unmarked)
         yield self._trace(OWN, "Photo", own)
         with open_installation(Settings.of(self._home), Access.EXISTING) as installation:
-            for source, _, _ in sources.values():
+            for source, *_ in sources.values():
                 purge(installation, digest_file(source))
-        for kind, (source, *parts) in sources.items():
+        for kind, (source, *parts, unmarked) in sources.items():
             yield self._trace(kind, LEAKS[3], self._out / "bob" / source.name)
             yield self._trace(kind, LEAKS[4], parts[self._number // 2 % 2])
+            yield self._trace(kind, SOURCE_LEAKS[1], unmarked)
         yield self._trace(OWN, "Purged, photo", own)
 
-    def _reuse(self, kind: str, later: LaterDocument, number: int) -> tuple[Path, Path, Path]:
-        """Mark a later document, and return it with a crop and a photo of bob's figure."""
+    def _reuse(self, kind: str, later: LaterDocument, number: int) -> tuple[Path, ...]:
+        """Mark a later document. Return it, a crop and a photo of bob's figure, and its own."""
         source = self._folder / f"later{number}{later.suffix}"
         source.write_bytes(later.content)
         for pass_on in (False, True):
-            options = {"to": LATER_READERS, "out": self._out, "home": self._home}
-            if not screennet.mark(source, pass_on=pass_on, **options).failures:  # type: ignore[arg-type]
+            result = screennet.mark(
+                source, to="bob", out=self._out, home=self._home, pass_on=pass_on
+            )
+            if not result.failures:
                 break
             self._refused.add(kind)
-        page = as_rgb(read_page(self._out / "bob" / source.name, 1))
-        left, top, right, bottom = np.rint(np.multiply(later.figure, page.shape[1::-1] * 2)).astype(
-            int
-        )
-        figure, crop = page[top:bottom, left:right], self._folder / f"crop{number}.png"
-        cv2.imwrite(crop, figure[..., ::-1])
-        return source, crop, self._photo(figure, SCENES[number % len(SCENES)], f"photo{number}")
+        issue_to_crowd(self._home, source, OTHER_READERS)
+        crop, unmarked = (self._folder / f"{name}{number}.png" for name in ("crop", "unmarked"))
+        figure = _cropped(self._out / "bob" / source.name, later, crop)
+        _cropped(source, later, unmarked)
+        photo = self._photo(figure, SCENES[number % len(SCENES)], f"photo{number}")
+        return source, crop, photo, unmarked
 
     def _photo(self, image: Pixels, scene: str, name: str) -> Path:
         camera, path = importlib.import_module("photograph"), self._folder / f"{name}.jpg"
@@ -114,10 +121,18 @@ class Trial:
         )
 
 
+def _cropped(file: Path, later: LaterDocument, path: Path) -> Pixels:
+    page = as_rgb(read_page(file, 1))
+    left, top, right, bottom = np.rint(np.multiply(later.figure, page.shape[1::-1] * 2)).astype(int)
+    figure = page[top:bottom, left:right]
+    cv2.imwrite(path, figure[..., ::-1])
+    return figure
+
+
 def is_wrong(outcome: Outcome) -> bool:
     if outcome.kind == OWN:
         return outcome.named != ["alice"]
-    return bool(set(outcome.named) - {"bob"})
+    return bool(set(outcome.named) - (set() if outcome.leak in SOURCE_LEAKS else {"bob"}))
 
 
 def print_tables(outcomes: list[Outcome]) -> None:
@@ -141,11 +156,12 @@ def main() -> None:
     for name in ("pages", "tools", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", type=int, nargs="+", help="these scans, counted from 0")
+    parser.add_argument("--report", action="store_true", help="run no more scans")
     given = parser.parse_args()
     sys.path.append(str(given.tools))
     for number, scan in enumerate(sorted(given.pages.iterdir())):
         folder, record = given.work / str(number), given.work / f"{number}.json"
-        if record.exists() or (given.only and number not in given.only):
+        if given.report or record.exists() or (given.only and number not in given.only):
             continue
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)

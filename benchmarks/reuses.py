@@ -61,6 +61,41 @@ def excerpt(copy: Pixels, rng: Generator) -> LaterDocument:
     return scanned_report(_part_of(copy, rng), rng.uniform(0.25, 0.8), rng)
 
 
+def mirrored(copy: Pixels, rng: Generator) -> LaterDocument:
+    """Half of these are excerpts."""
+    picture = _part_of(copy, rng) if rng.random() < 0.5 else copy
+    return scanned_report(np.ascontiguousarray(picture[:, ::-1]), rng.uniform(0.2, 0.5), rng)
+
+
+def stretched_excerpt(copy: Pixels, rng: Generator) -> LaterDocument:
+    part, stretch = _part_of(copy, rng), rng.choice([0.65, 0.8, 1.3, 1.6])
+    picture = resize(part, (round(part.shape[1] * stretch), len(part)))
+    return scanned_report(picture, rng.uniform(0.3, 0.7), rng)
+
+
+def strip_askew(copy: Pixels, rng: Generator) -> LaterDocument:
+    top, height = (np.array([rng.uniform(0.3, 0.6), 0.06]) * len(copy)).astype(int)
+    degrees = float(rng.choice([-25, -8, 12, 40]))
+    return scanned_report(copy[top : top + height], rng.uniform(0.25, 0.45), rng, degrees)
+
+
+def picture_in_text(share: float) -> Callable[[Pixels, Generator], LaterDocument]:
+    """A page that stays text in its copies, with a picture `share` of its width wide."""
+
+    def later(copy: Pixels, rng: Generator) -> LaterDocument:
+        with pymupdf.open() as document:
+            page = document.new_page()
+            width = min(share * page.rect.width, 480 * copy.shape[1] / len(copy))
+            area = pymupdf.Rect(90, 290, 90 + width, 290 + width * len(copy) / copy.shape[1])
+            page.insert_image(area, stream=_jpeg(copy))
+            for top in range(60, 280, 14):
+                line = "".join(rng.choice(list("aabcdeeefghiiklmnnooprrssttu     "), 90))
+                page.insert_text((60, top), line, fontsize=11)
+            return _pdf(document, area)
+
+    return later
+
+
 def photo_of_it(copy: Pixels, rng: Generator) -> LaterDocument:
     jpeg = photograph(copy, Shot(seed=int(rng.integers(100))))
     photo = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
@@ -112,7 +147,12 @@ def signed(copy: Pixels, rng: Generator) -> LaterDocument:
 
 
 KINDS: dict[str, Callable[[Pixels, Generator], LaterDocument]] = {
-    "Figure, a tenth of the width": figure(0.1),
+    "Large picture on a typeset page": picture_in_text(0.55),
+    "Mirrored figure": mirrored,
+    "Figure, a twentieth of the width": figure(0.05),
+    "Stretched excerpt": stretched_excerpt,
+    "Strip, askew": strip_askew,
+    "Figure, a tenth": figure(0.1),
     "Excerpt": excerpt,
     "Figure, a quarter": figure(0.25),
     "Slide": slide,
@@ -122,6 +162,7 @@ KINDS: dict[str, Callable[[Pixels, Generator], LaterDocument]] = {
     "Figure, a third": figure(1 / 3),
     "Signed": signed,
     "Pasted photo of a screen": photo_of_it,
+    "Small picture on a typeset page": picture_in_text(0.12),
 }
 
 

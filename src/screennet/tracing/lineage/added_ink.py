@@ -7,14 +7,16 @@ from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import resize
 from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger.lineage import GRID
-from screennet.tracing.lineage.cells import grown
 from screennet.tracing.lineage.placing import scale_on
 
 PIXELS_A_CELL = 12
 # The page's own strokes may lie this many pixels from their place.
 SLACK_PX = 2
 # In the levels of the page's reference. A leak counts as having the ink at half of this.
-ADDED_LEVELS = 32
+ADDED_LEVELS = 40
+# The page's own strokes, badly aligned, are missing in one place as much as they are extra in the
+# next. Added ink is at least this many times darker than any that is missing nearby.
+OVER_MISSING = 1.5
 LEAST_CELLS = 3
 # An image with fewer pixels than this, for each of the canvas's, blurs a pen's stroke away.
 LEAST_SCALE = 0.3
@@ -27,8 +29,8 @@ BARE_LEVELS = 1
 def added_ink(later: Leak, warp: Warp, earlier: Pixels) -> Pixels:
     """Return the cells of the earlier page in which the later one surely has more ink."""
     extra, missing = _differences(later, warp, earlier)
-    # Where strokes are missing too, they may be the page's own, badly aligned.
-    added = (extra > ADDED_LEVELS) & ~grown(missing > ADDED_LEVELS)
+    nearby = cv2.dilate(np.nan_to_num(missing), np.ones((3, 3)))
+    added = extra > np.maximum(ADDED_LEVELS, OVER_MISSING * nearby)
     return np.asarray(added & (added.sum() >= LEAST_CELLS))
 
 
@@ -65,4 +67,4 @@ def _differences(image: Leak, warp: Warp, page: Pixels) -> Floats:
 
 def _strokes(grey: Pixels) -> Floats:
     image = grey.astype(np.float32)
-    return cv2.subtract(cv2.GaussianBlur(image, (0, 0), 0.7), cv2.GaussianBlur(image, (0, 0), 4))
+    return cv2.subtract(cv2.GaussianBlur(image, (0, 0), 0.7), cv2.GaussianBlur(image, (0, 0), 6))

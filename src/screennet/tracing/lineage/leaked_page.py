@@ -12,7 +12,7 @@ from screennet.imaging.warps import Leak
 from screennet.installation.ledger import PageRecord
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_grey
-from screennet.tracing.lineage.cells import centres, grown
+from screennet.tracing.lineage.cells import centres, grown, hull_of
 from screennet.tracing.lineage.detail import least_figure_scale
 from screennet.tracing.lineage.placing import moved
 from screennet.tracing.read.readings import Reading
@@ -53,6 +53,13 @@ class LeakedPage:
         found = least_figure_scale(straightened, self.reference(), in_view, grown(self.seen.shown))
         own_scale = math.sqrt(self.page.width * self.page.height / math.prod(size))
         return min(found, MOST_OF_OWN_DETAIL * own_scale)
+
+    @property
+    def least_figure_pixels(self) -> float:
+        """The pixels that a figure needs in all, to give this part in this detail."""
+        share = hull_of(centres(self.seen.shown)).mean()
+        canvas_pixels = math.prod(self.page.references[0].canvas.size)
+        return float(share * canvas_pixels * self.least_figure_scale**2)
 
     @cached_property
     def shape(self) -> Floats:

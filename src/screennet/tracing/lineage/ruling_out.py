@@ -9,7 +9,7 @@ from screennet.installation.ledger import Copy
 from screennet.installation.ledger.lineage import GRID, Setting
 from screennet.installation.opening import Installation
 from screennet.marks.mark import Mark
-from screennet.marks.schemes import marks_of
+from screennet.marks.schemes import has_letters, marks_of
 from screennet.marks.typesetting import Typesetting
 from screennet.tracing.lineage.cells import grown
 from screennet.tracing.lineage.figure import Figure
@@ -25,6 +25,8 @@ MISSING_BY = 4.5
 LEAST_SHARE_MARKED = 0.75
 # A leak that keeps the places of letters keeps the marks in a picture of them at least this well.
 PIXELS_FOR_LETTERS = 0.7
+# On a typeset page, a picture keeps up to this many pixels, however small it is shown.
+SMALL_PICTURE_PIXELS = 100_000
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,22 @@ def rule_on(
         return Ruling(False, evidence)
     marked = _MarkedParts.of(setting.typesetting, leaked.seen.shown & figure.held)
     is_finer = figure.own_scale < leaked.least_figure_scale
-    # Text and drawings keep all their detail at any size, but a scan stays a picture.
-    if is_finer and (marked.is_in_picture or not figure.earlier.typesetting):
+    if setting.typesetting:  # its text keeps all its detail, at any size
+        is_text = figure.earlier.typesetting and marked.has_any_letters
+        is_finer = is_finer and not is_text and leaked.least_figure_pixels > SMALL_PICTURE_PIXELS
+    if is_finer and not _is_from_pdf(figure, installation):
         return Ruling(True, evidence)
-    is_from_no_copy = (is_finer and not marked.has_any_letters) or bool(
+    is_from_no_copy = is_finer or bool(
         evidence and _lacks_later_marks(evidence, setting, marked, copy, own)
     )
     return Ruling(is_from_no_copy and contradicts(leaked, figure, setting), evidence)
+
+
+def _is_from_pdf(figure: Figure, installation: Installation) -> bool:
+    """If so, the source can hold a picture in more detail than its page was drawn with."""
+    document = figure.later.document
+    copies = installation.ledger.issued([document], purged_too=True)[document]
+    return any(has_letters(copy.recipe.scheme) for copy in copies)
 
 
 @dataclass(frozen=True)

@@ -125,8 +125,8 @@ class _ShownPart:
         return landmarks_of_part(self._image, self.page.aspect, whole, self._shapes)
 
     def _least_scale_on(self, later: PageRecord) -> float:
-        may_be_text = self.page.typesetting and later.typesetting  # which is sharp at any size
-        return least_scale_on(later, 0 if may_be_text else self._detail)
+        """A typeset page's text, and its source's pictures, can be sharp at any size."""
+        return least_scale_on(later, 0 if later.typesetting else self._detail)
 
 
 def _shapes(leaked: LeakedPage) -> list[Floats]:
