@@ -3,7 +3,7 @@
 from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.opening import Installation
 from screennet.marking.style.choice import sample_for
-from screennet.marking.style.stylist import Stylist
+from screennet.marking.style.stylist import NetworkStylist, Stylist
 from screennet.marks.compose import Draft, StyledPage
 from screennet.marks.embedding import embed_marks
 from screennet.marks.words import PageWords
@@ -11,7 +11,7 @@ from screennet.marks.words import PageWords
 
 def stylist_for(recipe: Recipe, installation: Installation) -> Stylist:
     sample = sample_for(recipe.style, installation.store)
-    return Stylist(sample, installation.engines[recipe.release].stylize)
+    return NetworkStylist(sample, installation.engines[recipe.release].stylize)
 
 
 def draft_of_copy(styled: StyledPage, number: int, copy: Copy, installation: Installation) -> Draft:

@@ -112,6 +112,9 @@ class Draft:
     page: StyledPage
     engine: Engine
     strength: float
+    is_ink_deep: bool = False
+    paper_depth: float = 1
+    """As a share of the paper mark's full depth."""
     changes: list[Change] = field(default_factory=list)
     moves: list[Moves] = field(default_factory=list)
     """Of a typeset page's letters."""

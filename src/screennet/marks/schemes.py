@@ -47,6 +47,16 @@ def scheme_for_new_copy(*, is_pdf: bool, ink: bool) -> int:
     return PAPER_AND_INK if ink else PAPER_ONLY
 
 
+def favours_ink(scheme: int, *, is_typeset: bool) -> bool:
+    """Say whether a page has the deep ink mark, and the faint paper mark that goes with it."""
+    return scheme == ALL_THREE and not is_typeset
+
+
+def has_even_tint(scheme: int) -> bool:
+    """Say whether the style `paper` is an even tint, and not the style network's tone and grain."""
+    return scheme not in (PAPER_ONLY, PAPER_AND_INK)
+
+
 def has_ink(scheme: int) -> bool:
     return INK in marks_of(scheme)
 

@@ -1,7 +1,8 @@
-"""Styling a page: white paper gets a tone and a grain, and with them room for a mark."""
+"""Styling a page: white paper gets a tint, or a tone and a grain, and so room for a mark."""
 
 import threading
 from collections.abc import Callable
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from screennet.runtime.digests import digest
 Styler = Callable[[Pixels, Floats, Pixels], tuple[Floats, Floats]]
 """The style network, as `Engine.stylize` runs it."""
 
+TINTED_WHITE = 254
 # A page whose median is this bright is white.
 WHITE_MEDIAN = 250
 # On a page that is not white, a faint style may add at most this mean squared error. The copy,
@@ -41,8 +43,21 @@ _LIFTED = np.rint(_LEVELS + BLACK_LIFT * np.maximum(1 - _LEVELS / BLACK_KNEE, 0)
 _LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
 
-class Stylist:
+class Stylist(Protocol):
     """Styles one document's pages."""
+
+    def style(self, page: Pixels, *, has_images: bool = True) -> Pixels: ...
+
+
+class EvenTint:
+    """Lowers white by the one level that the paper mark needs to go lighter as well as darker."""
+
+    def style(self, page: Pixels, *, has_images: bool = True) -> Pixels:
+        return np.minimum(with_black_lifted(page) if is_mostly_black(page) else page, TINTED_WHITE)
+
+
+class NetworkStylist:
+    """Puts pages on paper like a sample, which the style network draws."""
 
     def __init__(self, sample: Floats | None, styler: Styler) -> None:
         self._sample, self._styler = sample, styler

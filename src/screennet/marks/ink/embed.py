@@ -1,4 +1,8 @@
-"""Embedding the ink mark. Its cells and depths are a stored format."""
+"""Embedding the ink mark. Its cells and depths are a stored format.
+
+The depths here are the shallow ones, of scheme 2 and of a typeset page's pictures. A scan that
+favours ink takes those of `deep.py`.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +13,10 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.enlarge import Enlarged
 from screennet.imaging.pixels import as_grey
-from screennet.imaging.tiles import TILE
 from screennet.marks.canvas import Canvas
 from screennet.marks.compose import Change, Draft, StyledPage
+from screennet.marks.ink.deep import DeepEdges
+from screennet.marks.ink.edges import GRAIN_SLOPE, STEPS_A_LEVEL, rises_of, scale_of
 from screennet.marks.mark import Words
 
 INK_CELLS = 40
@@ -24,12 +29,9 @@ BUDGET = 1.7
 MOST_SHIFT = 0.2
 # No pixel changes by more than this many levels.
 MOST_LEVELS = 16
-# A slope of fewer levels a canvas pixel than this is the paper's grain.
-GRAIN_SLOPE = 2.0
 # In canvas pixels. A sharper edge would take more change for the same shift.
 EDGE_SIGMA = 0.6
 LEAST_ROWS_COUNTED = 700
-_STEPS_A_LEVEL = 8
 
 
 @dataclass(frozen=True)
@@ -41,18 +43,16 @@ class Edges:
     @classmethod
     def of(cls, page: Pixels, finest: Canvas) -> "Edges":
         grey = as_grey(page)
-        scale = math.sqrt(grey.size / finest.tiles) / TILE
-        soft = cv2.GaussianBlur(grey, (0, 0), EDGE_SIGMA * scale)
-        cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-        rises = cv2.morphologyEx(soft, cv2.MORPH_GRADIENT, cross)
+        scale = scale_of(grey, finest)
+        rises = rises_of(grey, EDGE_SIGMA * scale)
         some = np.ascontiguousarray(rises[:: max(1, len(rises) // LEAST_ROWS_COUNTED)])
         shares = cv2.calcHist([some], [0], None, [256], [0, 256]).ravel() / some.size
         levels = _depths(np.arange(256) / 2 * scale, shares)
-        return cls(cv2.LUT(rises, np.rint(levels * _STEPS_A_LEVEL).astype(np.uint8)))
+        return cls(cv2.LUT(rises, np.rint(levels * STEPS_A_LEVEL).astype(np.uint8)))
 
     @property
     def levels(self) -> Floats:
-        return self.steps * np.float32(1 / _STEPS_A_LEVEL)
+        return self.steps * np.float32(1 / STEPS_A_LEVEL)
 
 
 def reweight_strokes(draft: Draft, words: Words) -> None:
@@ -64,9 +64,10 @@ def reweight_strokes(draft: Draft, words: Words) -> None:
     # A cell is flat in its middle, and blends into the next over a quarter of its side.
     quarters = 4 * grids[-1].shape[1], 4 * grids[-1].shape[0]
     signs = sum(cv2.resize(grid, quarters, interpolation=cv2.INTER_NEAREST_EXACT) for grid in grids)
-    gain = np.float32(draft.strength / math.sqrt(len(grids)) / _STEPS_A_LEVEL)
+    gain = np.float32(draft.strength / math.sqrt(len(grids)) / STEPS_A_LEVEL)
     pattern = Enlarged(np.asarray(signs * gain), page.size, is_cubic=False)
-    draft.changes.append(Change(pattern, page.computed_once(_edges_of).steps))
+    edges = page.computed_once(DeepEdges.of) if draft.is_ink_deep else page.computed_once(_edges_of)
+    draft.changes.append(Change(pattern, edges.steps))
 
 
 def _edges_of(page: StyledPage) -> Edges:

@@ -25,6 +25,7 @@ HALF_TEXTURE = 3.0
 def add_texture(draft: Draft, words: Words) -> None:
     page, changes = draft.page, []
     depths = page.computed_once(_depths_by_layer)
+    strength = np.float32(draft.strength * draft.paper_depth)
     for index, layer in enumerate(page.layers):
         wanted, bits = page.marked_tiles(layer), words(index, layer.canvas.tiles)
         if wanted.all():
@@ -32,7 +33,7 @@ def add_texture(draft: Draft, words: Words) -> None:
         else:
             tiles = np.zeros((layer.canvas.tiles, CELLS, CELLS), np.float32)
             tiles[wanted] = draft.engine.encode(layer.tiles[wanted], bits[wanted])
-        changes.append(layer.canvas.join(tiles) * depths[index] * np.float32(draft.strength))
+        changes.append(layer.canvas.join(tiles) * depths[index] * strength)
     change = changes.pop()
     for coarser in changes:
         change += resize(coarser, change.shape[::-1])
