@@ -1,7 +1,7 @@
 """Rows and columns of pixels laid over a part of a page, and drawing paints on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,8 +22,8 @@ from screennet.imaging.arrays import Floats, Pixels
 
 UNMOVED: Matrix = (1, 0, 0, 1, 0, 0)
 # In pixels. MuPDF stretches an image outward to whole pixels, so the least error of rounding would
-# add a row and blur all the others. Drawings are therefore made smaller by this much.
-INSET = 0.02
+# add a row and blur all the others. So each is put on whole pixels, this far inside them.
+INSET = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,12 @@ class Grid:
         (width, height), (left, top, _, _) = sides(box), np.asarray(box)
         columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
         return cls(as_array((width / columns, 0, 0, height / rows, left, top)), (columns, rows))
+
+    @classmethod
+    def over(cls, box: ArrayLike, scale: float) -> "Grid":
+        """Cover a box with pixels whose places tell nothing of its edges, which may be hidden."""
+        page = cls(as_array((1 / scale, 0, 0, 1 / scale, 0, 0)), (1, 1))
+        return page.fitted_to(box)
 
     @classmethod
     def of_image(cls, matrix: Matrix, size: tuple[int, int]) -> "Grid":
@@ -76,6 +82,10 @@ class Grid:
         left, top, right, bottom = np.clip(self.pixels_over(box), 0, self.size * 2).tolist()
         return slice(top, bottom), slice(left, right)
 
+    def fitted_to(self, box: ArrayLike) -> "Grid":
+        left, top, right, bottom = self.pixels_over(box).tolist()
+        return self.part(slice(top, bottom), slice(left, right))
+
     def part(self, rows: slice, columns: slice) -> "Grid":
         shift = as_array((1, 0, 0, 1, columns.start, rows.start))
         size = int(columns.stop - columns.start), int(rows.stop - rows.start)
@@ -89,12 +99,27 @@ class Grid:
         """Draw paints on white paper."""
         return self._draw(content, paints, np.full((*self.size[::-1], 3), 255, np.uint8))
 
+    def _on_whole_pixels(self, paint: Paint) -> Paint:
+        if paint.kind not in ("image", "stencil"):
+            return paint
+        own = np.linalg.inv(self.to_page) @ as_array(paint.state.matrix)
+        edges = np.rint(own[:2, 2]), np.rint(own[:2].sum(axis=1))
+        lengths = edges[1] - edges[0]
+        if max(abs(own[0, 1]), abs(own[1, 0])) > INSET or not lengths.all():
+            return paint
+        inward = INSET * np.sign(lengths)
+        (width, height), (x, y) = lengths - 2 * inward, edges[0] + inward
+        matrix = as_matrix(self.to_page @ as_array((width, 0, 0, height, x, y)))
+        return replace(paint, state=paint.state._replace(matrix=matrix))
+
     def _draw(self, content: Content, paints: Sequence[Paint], pixels: Pixels) -> Pixels:
         if not paints:
             return pixels
-        (width, height), painting = self.size, content.painting_of(paints)
-        inset = as_array((1 - 2 * INSET / width, 0, 0, 1 - 2 * INSET / height, INSET, INSET))
-        matrix = mupdf.FzMatrix(*as_matrix(inset @ np.linalg.inv(self.to_page)))
+        (width, height), painting = (
+            self.size,
+            content.painting_of(list(map(self._on_whole_pixels, paints))),
+        )
+        matrix = mupdf.FzMatrix(*as_matrix(np.linalg.inv(self.to_page)))
         pixmap = mupdf.fz_new_pixmap_with_bbox_and_data(
             mupdf.fz_device_rgb(),
             mupdf.FzIrect(0, 0, width, height),

@@ -54,6 +54,8 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
     grid = _grid_for(members, under, piece, sheet)
     if not min(grid.size):
         return None
+    if grid.is_upright:  # it already ends where the boxes do
+        clips = tuple(clip for clip in clips if not clip.is_box)
     is_hidden = _is_clipped(content, grid, clips)
     if piece.role != "plain":
         is_hidden |= _is_covered(content, grid, [content.paints[n] for n in near if n > first])
@@ -79,8 +81,9 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
     _paint_over(colours, is_hidden)
     if alpha is not None:
         _paint_over(alpha, is_hidden)
-    if np.abs(shared(grid.box, piece.box) - grid.box).max() > 0.05:
-        clips = (*clips, Clip(filled_box(piece.box, 0).segments, False, piece.box, True))
+    box = around(shared(grid.box, piece.box))
+    if np.abs(np.subtract(box, grid.box)).max() > 0.05:
+        clips = (*clips, Clip(filled_box(box, 0).segments, False, box, True))
     colours = cv2.extractChannel(colours, 1) if is_neutral(colours) else colours
     return Raster(grid, colours, alpha, clips, blend)
 
@@ -110,7 +113,7 @@ def _unclipped(members: list[Paint], piece: Piece) -> tuple[list[Paint], tuple[C
         x.state._replace(clips=tuple(c for c in x.state.clips if c not in common)) for x in members
     ]
     unclipped = [replace(x, state=state) for x, state in zip(members, states, strict=True)]
-    return unclipped, tuple(clip for clip in common if not clip.is_box)
+    return unclipped, common
 
 
 def _through_its_outline(path: PathPaint) -> PathPaint:

@@ -94,7 +94,7 @@ class Sheet:
         if len(members) > 1 and not are_tiles:
             scale = max(scale, self.scale_of_drawing(box))  # for the edges between them
         main = max(members, key=lambda paint: float(area(paint.box)))
-        own, upright = own_grid(main), Grid.upright(box, min(scale, limit))
+        own, upright = own_grid(main), Grid.over(box, min(scale, limit))
         if own is None or not all(map(own_grid, members)):
             return upright
         least = self.plain_scale if self.can_hold_mark(box) else 0
@@ -105,8 +105,7 @@ class Sheet:
         grid = Grid.of_image(main.state.matrix, (width, height))
         if len(members) == 1:
             return grid.part(*grid.area_of(box))
-        left, top, right, bottom = grid.pixels_over(box).tolist()
-        grid = grid.part(slice(top, bottom), slice(left, right))
+        grid = grid.fitted_to(box)
         return grid if math.prod(grid.size) <= 2 * MOST_PIXELS else upright  # if it is very skewed
 
     def _finest_for(self, image: Paint) -> float:
