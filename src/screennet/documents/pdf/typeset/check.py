@@ -14,7 +14,6 @@ MOST_CHANGE = 8
 PICTURE_BLUR, MOST_PICTURE_CHANGE = 9, 48
 # Rounding may put an edge a pixel off, or spread a thin line over two at half its strength.
 _NEAR = np.ones((3, 3), np.uint8)
-EDGE_SHARE = 0.5
 
 
 def differences(source: Pixels, copy: Pixels, pictures: Sequence[tuple[slice, slice]]) -> Pixels:
@@ -40,8 +39,6 @@ def _most(changes: Pixels) -> Pixels:
 def _is_new(one: Pixels, other: Pixels) -> Pixels:
     darkest, lightest = cv2.erode(other, _NEAR), cv2.dilate(other, _NEAR)
     beyond = cv2.max(cv2.subtract(darkest, one), cv2.subtract(one, lightest))
-    allowed = cv2.convertScaleAbs(
-        cv2.subtract(lightest, darkest), None, 2 * EDGE_SHARE, MOST_CHANGE
-    )
+    allowed = cv2.convertScaleAbs(cv2.subtract(lightest, darkest), beta=MOST_CHANGE)
     is_new: Pixels = _most(cv2.subtract(beyond, allowed)) > 0
     return is_new

@@ -143,8 +143,10 @@ class Font:
         return glyph
 
     def _text_of(self, cid: int) -> str:
+        if cid < 0:
+            return ""
         loaded = self._loaded
         point = mupdf.ll_pdf_lookup_cmap(loaded.to_unicode, cid) if loaded.to_unicode else -1
-        if point <= 0 <= cid < loaded.cid_to_ucs_len:
+        if point <= 0 and cid < loaded.cid_to_ucs_len:
             point = (ctypes.c_ushort * (cid + 1)).from_address(int(loaded.cid_to_ucs))[cid]
         return chr(point) if 0 < point <= 0x10FFFF else ""

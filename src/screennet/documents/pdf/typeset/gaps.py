@@ -17,6 +17,8 @@ MUPDF_SPACE, MUPDF_STEP_BACK = 0.15, -0.8
 # Poppler ends a word at the first two. Where it ends one for another reason, such as a change of
 # size, the third decides whether a space follows.
 POPPLER_SPACE, POPPLER_STEP_BACK, POPPLER_AFTER_WORD = 0.1, -0.2, 0.03
+# It also ends a word at a letter that starts this near to the last, or to a ligature's last part.
+POPPLER_OVERPRINT = 0.1
 # In a line of single letters it takes gaps of up to so many times the least for letter spacing,
 # as far as the second. The third ends the line.
 POPPLER_SPACED_OUT, POPPLER_MOST_SPACED_OUT, POPPLER_LINE_END = 1.3, 0.4, 1.5
@@ -42,13 +44,12 @@ class Gaps:
     @classmethod
     def of(cls, setting: Setting, most_change: float) -> "Gaps":
         """No gap changes by more than `most_change` ems in a paint that has letter spacing."""
-        directions = setting.directions
-        places = setting.pens * directions.conj()
-        on_the_page = np.lexsort((places.real, places.imag.round(), np.angle(directions).round(2)))
         is_space = np.array([text.isspace() for text in setting.texts], bool)
         painted, paired = _in_order(setting, np.arange(len(setting)), is_space, most_change)
-        placed, _ = _in_order(setting, on_the_page, is_space, most_change, but=paired)
-        return cls(*(np.hstack(both) for both in zip(painted, placed, strict=True)))
+        placed, _ = _in_order(setting, setting.order_on_the_page, is_space, most_change, but=paired)
+        return cls(
+            *(np.hstack(parts) for parts in zip(painted, placed, _starts(setting), strict=True))
+        )
 
 
 @cache
@@ -71,9 +72,10 @@ def _in_order(
 
     is_type_3 = np.array([font.is_type_3 for font in setting.fonts], bool)[first]
     is_backwards = np.array(list(map(is_right_to_left, setting.texts)), bool)[first]
+    letters = np.array([len(text) or 1 for text in setting.texts])
     is_one_paint = setting.paints[first] == setting.paints[second]
     is_cut = (np.abs(height - heights[second]) > 1e-6) | (rise > POPPLER_RISE)
-    is_cut |= is_type_3 & ~is_one_paint
+    is_cut |= (is_type_3 & ~is_one_paint) | setting.is_vertical[first]
     mupdf_em = np.sqrt(np.abs(setting.acrosses) * np.abs(setting.ups))[second]
     wider = np.where(widths[first] >= widths[second], first, second)
     between = _pdfium_share(widths[wider], PDFIUM_BETWEEN_PAINTS) * ems[wider]
@@ -83,6 +85,7 @@ def _in_order(
         np.where(is_backwards, -MUPDF_SPACE * mupdf_em, np.inf),
         POPPLER_SPACE * height,
         POPPLER_STEP_BACK * height,
+        POPPLER_OVERPRINT * height - (widths * ems / letters)[first],
         *(np.where(is_cut, POPPLER_AFTER_WORD * heights[x], np.inf) for x in (first, second)),
         *(np.where(is_type_3, share * height, np.inf) for share in POPPLER_TYPE_3_SPACES),
         np.where(is_one_paint, np.inf, between),
@@ -105,7 +108,8 @@ def _in_order(
     if_split = np.minimum(room, np.abs(gap - between)) * (is_agreed | ~is_one_paint)
 
     after_space = np.abs(gap - POPPLER_AFTER_WORD * height)
-    spaced_out = _room_if_spaced_out(gap / height, has_space, is_in_line) * height
+    is_parted = has_space | setting.is_vertical[first]  # there, each letter is a word to Poppler
+    spaced_out = _room_if_spaced_out(gap / height, is_parted, is_in_line) * height
     room, if_split = (
         np.minimum(np.where(has_space, after_space, x), spaced_out) for x in (room, if_split)
     )
@@ -113,6 +117,14 @@ def _in_order(
     following[first] = second
     chosen = is_in_line if but is None else is_in_line & (but[first] != second)
     return (np.array([first, second])[:, chosen], room[chosen], if_split[chosen]), following
+
+
+def _starts(setting: Setting) -> tuple[Pixels, Floats, Floats]:
+    """PDFium sorts a line's paints by where they start, so those must keep their order."""
+    order, is_first = setting.order_on_the_page, np.r_[True, np.diff(setting.paints) != 0]
+    firsts = order[is_first[order]]
+    apart = np.abs(np.diff(setting.pens[firsts]))
+    return np.array([firsts[:-1], firsts[1:]]), apart, apart
 
 
 def _pdfium_share(widths: Floats, steps: tuple[float, ...]) -> Floats:
@@ -130,12 +142,12 @@ def _pdfium_in_a_paint(setting: Setting, places: Pixels) -> Floats:
     return np.array([_pdfium_share(np.abs(setting.widths[places]), PDFIUM_IN_A_PAINT), *ends])
 
 
-def _room_if_spaced_out(gaps: Floats, has_space: Pixels, is_in_line: Pixels) -> Floats:
+def _room_if_spaced_out(gaps: Floats, is_parted: Pixels, is_in_line: Pixels) -> Floats:
     """Return the room that Poppler leaves, in ems, in lines whose every word is one letter."""
     goes_on = is_in_line & (gaps < POPPLER_LINE_END) & (gaps > MUPDF_STEP_BACK)
     lines = np.cumsum(~goes_on)
     least = np.full(len(gaps) + 1, np.inf)
-    is_in_word = ~has_space & (gaps < POPPLER_SPACE)
+    is_in_word = ~is_parted & (gaps < POPPLER_SPACE)
     np.minimum.at(least, lines[goes_on], np.where(is_in_word, 0, gaps)[goes_on])
     threshold = np.minimum(POPPLER_SPACED_OUT * least[lines], POPPLER_MOST_SPACED_OUT)
     # The least gap changes too.

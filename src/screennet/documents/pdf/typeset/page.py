@@ -29,10 +29,12 @@ from screennet.documents.pdf.typeset.paints import (
 )
 from screennet.documents.pdf.typeset.pictures.plan import plan_artwork
 from screennet.documents.pdf.typeset.shown import Shown
+from screennet.documents.pdf.typeset.slivers import with_slivers
 from screennet.documents.pdf.typeset.source import SourcePage
 from screennet.documents.pdf.typeset.text import CLIP_ONLY, TextPaint
 from screennet.documents.pdf.typeset.units import LEAST_SHIFT, Units
 from screennet.documents.typeset import LEAST_LETTERS, Moves, Typeset
+from screennet.errors import DocumentError
 from screennet.imaging.arrays import Pixels
 
 # A scan with fewer letters on top has only a stamp or a footer, and is not a typeset page.
@@ -59,12 +61,17 @@ class Drawn:
 
 def rewrite(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
     """`fields` are the widgets that stay fillable. This raises `MustFlattenError`."""
+    try:
+        return _rewritten(drawn, fields)
+    except (mupdf.FzErrorBase, DocumentError, ArithmeticError) as error:
+        # MuPDF draws on past a font that it cannot load, or a matrix that cannot be undone.
+        raise MustFlattenError(f"it is irregular: {error}") from error
+
+
+def _rewritten(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
     sight = _sight_of_type(drawn)
     with closing(SourcePage(drawn.page)) as source, closing(Interpreter(source)) as interpreter:
-        try:
-            widgets = _follow(source, interpreter, fields)
-        except mupdf.FzErrorBase as error:  # MuPDF draws on after a font that it cannot load
-            raise MustFlattenError("it has a damaged resource") from error
+        widgets = _follow(source, interpreter, fields)
         shown = Shown.of(interpreter.paints, sight, drawn.layout.size)
         _check_text(shown)
         units, to_pixels = Units(shown.setting), _to_pixels(drawn)
@@ -79,7 +86,9 @@ def rewrite(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
         draft = Draft(source, artwork)
         stored = [x for x in artwork.pictures if isinstance(x, StoredPicture)]
         unmoved = draft.unmoved([x.encode(x.picture.pixels) for x in stored])
-        _check_look(drawn, source.painting_of(draft.parts, unmoved, widgets), artwork)
+        painting = source.painting_of(draft.parts, unmoved, widgets)
+        if (mended := _looking_the_same(drawn, painting, artwork, shown)) is not artwork:
+            draft = Draft(source, mended)
         used = (
             x for part in draft.parts for kind in part.resources.values() for x in kind.values()
         )
@@ -119,6 +128,8 @@ def _follow(source: SourcePage, interpreter: Interpreter, fields: Collection[int
 
 def _check_text(shown: Shown) -> None:
     """Refuse text that would bring along content which has not been judged."""
+    if not shown.setting.shows.any():
+        raise MustFlattenError("its only text is in fields or patterns")
     texts = [paint for paint in shown.paints if isinstance(paint, TextPaint)]
     for paint in texts:
         state = paint.state
@@ -160,13 +171,16 @@ def _check_can_be_traced(drawn: Drawn, units: Units, artwork: Artwork) -> None:
         raise MustFlattenError("it has too few letters that can move")
 
 
-def _check_look(drawn: Drawn, painting: Painting, artwork: Artwork) -> None:
+def _looking_the_same(drawn: Drawn, painting: Painting, artwork: Artwork, shown: Shown) -> Artwork:
+    """Compare the rewritten page with the source, and add what it lacks of cut letters."""
     layout = drawn.layout
     pictures = (paint for paint in artwork.paints if isinstance(paint, PicturePaint))
     areas = [layout.area_of(geometry.grown(paint.box, 1)) for paint in pictures]
     source = layout.painting.draw(layout.size) if drawn.pixels is None else drawn.pixels
-    if differences(source, painting.draw(layout.size), areas).any():
-        raise MustFlattenError("it would look different")
+    drawings = source, painting.draw(layout.size)
+    if (changed := differences(*drawings, areas)).any():
+        return with_slivers(artwork, layout, drawings, changed, shown.deleted_boxes)
+    return artwork
 
 
 def _limit_growth(units: Units, draft: Draft) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import chain, compress
 from typing import Any
 
@@ -110,18 +111,24 @@ class Setting:
             *(list(compress(x, flags)) if isinstance(x, list) else x[chosen] for x in columns)  # type: ignore[arg-type]
         )
 
-    @property
+    @cached_property
     def boxes(self) -> Floats:
         x, y = self.corners.real, self.corners.imag
         return np.stack([x.min(axis=1), y.min(axis=1), x.max(axis=1), y.max(axis=1)], axis=1)
 
-    @property
+    @cached_property
     def sizes(self) -> Floats:
         """Each one's true em along its line, in points."""
         sizes: Floats = np.abs(self.ems) * self.scales
         return sizes
 
-    @property
+    @cached_property
     def directions(self) -> Points:
         """Of writing, each of length 1."""
         return np.where(self.is_vertical, -1, 1) * self.ems / np.abs(self.ems)
+
+    @cached_property
+    def order_on_the_page(self) -> Pixels:
+        """The glyphs' places, line by line, and along each line."""
+        places = self.pens * self.directions.conj()
+        return np.lexsort((places.real, places.imag.round(), np.angle(self.directions).round(2)))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from screennet.documents.pdf.painting import Matrix
-from screennet.documents.pdf.typeset.gaps import Gaps, is_right_to_left
+from screennet.documents.pdf.typeset.gaps import Gaps
 from screennet.documents.pdf.typeset.setting import Points, Setting
-from screennet.documents.pdf.typeset.touching import is_joined, touching_pairs
+from screennet.documents.pdf.typeset.stretches import may_be_stretched
+from screennet.documents.pdf.typeset.touching import touching_pairs
 from screennet.documents.typeset import MOST_SHIFT, MOST_STRETCH, Letters, Moves
 from screennet.imaging.arrays import Floats, Pixels
 
@@ -140,14 +141,8 @@ class Units:
         return allowed
 
     def _most_stretches(self, shifts: Floats, middles: Floats) -> Floats:
-        """A stretched letter is a paint of its own, which PDFium takes well only in plain words."""
         setting, leaders, texts = self._setting, self._leaders, self._setting.texts
-        is_plain = np.array(
-            [x.isalnum() and not (is_joined(x) or is_right_to_left(x)) for x in texts]
-        )
-        is_calm = np.r_[True, is_plain | [x.isspace() or x in ".,:;" for x in texts], True]
-        can = is_plain & is_calm[:-2] & is_calm[2:] & (np.abs(setting.spacings) <= SPACED)
-        can &= (np.abs(setting.directions - 1) < 0.01) & ~setting.is_vertical
+        can = may_be_stretched(setting) & (np.abs(setting.spacings) <= SPACED)
         is_letter = (self._units >= 0) & [not text.isspace() for text in texts]
         is_single = np.bincount(self._units[is_letter], minlength=len(self)) == 1
         reaches = np.maximum(np.abs(middles), np.abs(setting.widths - middles)) / setting.scales
