@@ -9,6 +9,9 @@ from pymupdf import mupdf
 from screennet.documents.pdf.objects import entry, items_of
 from screennet.errors import DocumentError
 
+FIELDS = "form fields to fill in, only their values' appearance"
+TAGS, PDF_A, SCRIPTS = "tags for screen readers", "PDF/A status", "scripts"
+
 _MEDIA = {"Sound", "Movie", "RichMedia", "Screen", "3D"}
 # The text of these is drawn, or is not a comment.
 _NO_POP_UP = {"FreeText", "Link", "Widget", "Popup"}
@@ -46,17 +49,17 @@ def left_out(source: pymupdf.Document) -> Iterator[str]:
     if _has_files(source):
         yield "attachments"
     if source.is_form_pdf:
-        yield "form fields to fill in, only their values' appearance"
+        yield FIELDS
     if source.get_sigflags() > 0 or has("Perms"):
         yield "digital signatures, only their appearance"
     if has("StructTreeRoot"):
-        yield "tags for screen readers"
+        yield TAGS
     if "pdfa/ns/id" in source.get_xml_metadata():
-        yield "PDF/A status"
+        yield PDF_A
     if has("OCProperties"):
         yield "layers, only what shows at first"
     if has("Names/JavaScript"):
-        yield "scripts"
+        yield SCRIPTS
 
 
 def not_drawn(page: pymupdf.Page) -> Iterator[str]:

@@ -51,6 +51,8 @@ class Bookmark:
     level: int
     title: str
     target: Target
+    number: int
+    """Of its object in the source."""
 
 
 @dataclass(frozen=True)
@@ -63,20 +65,38 @@ class Label:
     first: int = 1
 
 
+@dataclass(frozen=True)
+class Navigation:
+    withheld: list[str]
+    """What was left out, as it would give secrets away."""
+    links: dict[int, Link]
+    """Those that were kept, by their numbers in the copy."""
+    bookmarks: dict[int, Bookmark]
+
+
 def links_of(page: pymupdf.Page, pixels: Pixels) -> list[Link]:
     """Return the links that a reader can find on an unturned page, which is drawn as `pixels`."""
     pdf_page, links = mupdf.pdf_page_from_fz_page(page.this), []
-    to_pixels = pymupdf.Matrix(pixels.shape[1] / page.rect.width, len(pixels) / page.rect.height)
     for entries in items_of(entry(pdf_page.obj(), "Annots")):
-        if mupdf.pdf_to_name(entry(entries, "Subtype")) == "Link" and not _is_off(
-            entries, pdf_page
-        ):
+        is_link = mupdf.pdf_to_name(entry(entries, "Subtype")) == "Link"
+        if is_link and not is_off(entries, pdf_page):
             area = _rect_of(entries) * page.transformation_matrix
-            box = ((area & page.rect) * to_pixels).irect
-            if (under := pixels[box.y0 : box.y1, box.x0 : box.x1]).size and not box.is_empty:
-                is_plain = np.ptp(under[..., 1] if under.ndim == 3 else under) < VISIBLE_CONTRAST
-                links.append(Link(entries, area, bool(is_plain)))
+            if _under(page, pixels, area).size:
+                links.append(Link(entries, area, is_plain(page, pixels, area)))
     return links
+
+
+def is_plain(page: pymupdf.Page, pixels: Pixels, area: pymupdf.Rect) -> bool:
+    """Say whether nothing can be seen in an area of an unturned page."""
+    under = _under(page, pixels, area)
+    return not under.size or bool(np.ptp(under) < VISIBLE_CONTRAST)
+
+
+def _under(page: pymupdf.Page, pixels: Pixels, area: pymupdf.Rect) -> Pixels:
+    to_pixels = pymupdf.Matrix(pixels.shape[1] / page.rect.width, len(pixels) / page.rect.height)
+    box = ((area & page.rect) * to_pixels).irect
+    under = pixels[:0] if box.is_empty else pixels[box.y0 : box.y1, box.x0 : box.x1]
+    return under[..., 1] if under.ndim == 3 else under
 
 
 def copy_navigation(
@@ -84,13 +104,13 @@ def copy_navigation(
     copy: pymupdf.Document,
     links_by_page: Mapping[int, Sequence[Link]],
     secrets: Secrets,
-) -> list[str]:
+) -> Navigation:
     """Copy them from an unturned source, and name those that would give its secrets away.
 
     The copy has the pages, from 0, of `links_by_page`.
     """
     xrefs = {number: copy.page_xref(place) for place, number in enumerate(links_by_page)}
-    targets, withheld = _Targets(source), []
+    targets, withheld, copied = Targets(source), [], {}
 
     def action(target: Target) -> str | None:
         if target.address and secrets.are_in(target.address.decode(errors="replace")):
@@ -111,7 +131,9 @@ def copy_navigation(
             elif written := action(target):
                 corners = " ".join(f"{edge:.2f}" for edge in _rect_of(link.entries))
                 entries = f"/Type/Annot/Subtype/Link/Rect[{corners}]/Border[0 0 0]/A{written}"
-                kept.append(f"{add_object(copy, f'<<{entries}>>')} 0 R")
+                xref = add_object(copy, f"<<{entries}>>")
+                copied[xref] = link
+                kept.append(f"{xref} 0 R")
         if kept:
             copy.xref_set_key(xrefs[number], "Annots", f"[{' '.join(kept)}]")
 
@@ -126,17 +148,18 @@ def copy_navigation(
         plain = "Untitled" if page is None else f"Page {page + 1}"
         titles.append([bookmark.level, plain if is_told else bookmark.title, -1])
     copy.set_toc(titles)
-    for xref, bookmark in zip(copy.get_outline_xrefs(), bookmarks, strict=True):
+    by_xref = dict(zip(copy.get_outline_xrefs(), bookmarks, strict=True))
+    for xref, bookmark in by_xref.items():
         copy.xref_set_key(xref, "A", action(bookmark.target) or "null")
     if labels:
         told = [label for label in labels if secrets.are_in(label.prefix)]
         withheld += ["page labels"] * len(told)
         rules = " ".join(_label_rule(replace(x, prefix="") if x in told else x) for x in labels)
         copy.xref_set_key(copy.pdf_catalog(), "PageLabels", f"<</Nums[{rules}]>>")
-    return list(dict.fromkeys(withheld))
+    return Navigation(list(dict.fromkeys(withheld)), copied, by_xref)
 
 
-class _Targets:
+class Targets:
     def __init__(self, source: pymupdf.Document) -> None:
         pdf = mupdf.pdf_document_from_fz_document(source.this)
         self.catalogue = entry(mupdf.pdf_trailer(pdf), "Root")
@@ -149,6 +172,12 @@ class _Targets:
         if kind == "URI":
             return Target(mupdf.pdf_to_text_string(entry(action, "URI")).encode(errors="replace"))
         place = entry(action, "D") if kind == "GoTo" else place
+        return self.at(place)
+
+    def named(self) -> dict[str, Target]:
+        return {name: self.at(place) for name, place in self._places.items()}
+
+    def at(self, place: Any) -> Target:
         if mupdf.pdf_is_name(place) or mupdf.pdf_is_string(place):
             place = self._places.get(_name_of(place), mupdf.PdfObj())
         parts = items_of(entry(place, "D") if mupdf.pdf_is_dict(place) else place)
@@ -181,12 +210,13 @@ def _name_of(key: Any) -> str:
     return str(mupdf.pdf_to_name(key) or mupdf.pdf_to_text_string(key))
 
 
-def _bookmarks(targets: _Targets) -> Iterator[Bookmark]:
+def _bookmarks(targets: Targets) -> Iterator[Bookmark]:
     due, seen = [(1, entry(entry(targets.catalogue, "Outlines"), "First"))], set[int]()
     while due:
         level, item = due.pop()
         if mupdf.pdf_is_dict(item) and is_new(item, seen):
-            yield Bookmark(level, _text_of(entry(item, "Title")), targets.of(item))
+            title = _text_of(entry(item, "Title"))
+            yield Bookmark(level, title, targets.of(item), mupdf.pdf_to_num(item))
             due += (level, entry(item, "Next")), (level + 1, entry(item, "First"))
 
 
@@ -223,11 +253,11 @@ def _label_rule(label: Label) -> str:
     return f"{label.start:d}<<{style}/P{pymupdf.get_pdf_str(label.prefix)}/St {label.first:d}>>"
 
 
-def _is_off(link: Any, page: Any) -> bool:
-    """Say whether a link is flagged as hidden, or is in a layer that is."""
-    pdf, layer = page.doc(), entry(link, "OC")
+def is_off(annotation: Any, page: Any) -> bool:
+    """Say whether an annotation is flagged as hidden, or is in a layer that is."""
+    pdf, layer = page.doc(), entry(annotation, "OC")
     return bool(
-        mupdf.pdf_to_int(entry(link, "F")) & _HIDDEN
+        mupdf.pdf_to_int(entry(annotation, "F")) & _HIDDEN
         or mupdf.ll_pdf_is_ocg_hidden(pdf.m_internal, None, "View", layer.m_internal)
     )
 

@@ -63,10 +63,13 @@ class PageSecrets:
     def gives_away(self, text: str) -> bool:
         if not (self.hidden or self.bars):
             return False
+        shown, hidden = self._phrases
+        return _tells(text, hidden) or (bool(self.bars) and not _is_within(text, shown))
+
+    @cached_property
+    def _phrases(self) -> tuple[set[str], set[str]]:
         shown = _phrases(self.shown)
-        return _tells(text, _phrases(*self.hidden) - shown) or (
-            bool(self.bars) and not _is_within(text, shown)
-        )
+        return shown, _phrases(*self.hidden) - shown
 
 
 @dataclass
@@ -86,6 +89,10 @@ class Secrets:
         """A title or an author stands for the whole document, and any black-out may be of it."""
         is_unsure = self.is_excerpt or any(page.bars for page in self.pages.values())
         return self.are_in(text) or (is_unsure and not _is_within(text, self._shown))
+
+    def shows(self, text: str) -> bool:
+        """Say whether every word of a text can be read on some page."""
+        return _is_within(text, self._shown)
 
     @cached_property
     def _shown(self) -> set[str]:

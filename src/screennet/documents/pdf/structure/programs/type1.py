@@ -1,0 +1,100 @@
+"""Type 1 fonts. They are PostScript programs, from which the unwanted definitions are deleted."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fontTools.encodings.StandardEncoding import StandardEncoding
+from fontTools.misc import eexec
+from fontTools.misc.psCharStrings import T1CharString, T1OutlineExtractor
+from fontTools.pens.recordingPen import RecordingPen
+from pymupdf import mupdf
+
+from screennet.documents.pdf.structure.programs.wanted import Program, Wanted
+
+_PRIVATE_KEY, _GLYPH_KEY = 55665, 4330
+_START = re.compile(rb"currentfile\s+eexec(\r\n|\s)")
+_CODE = re.compile(rb"dup\s+(\d+)\s*/(\S+)\s+put\s*")
+_DEFINITION = re.compile(rb"(?:dup\s+(\d+)|/([^\s/]+))\s+(\d+)\s+(RD|-\|) ")
+_END_OF_DEFINITION = re.compile(rb"\s*(noaccess\s+)?\S+\s*")
+_END = b"closefile"
+_TRAILER = b"\n" + (b"0" * 64 + b"\n") * 8 + b"cleartomark\n"
+_RETURN = b"\x0b"
+_STANDARD_ROUTINES = 5
+
+
+def cut(data: bytes, wanted: Wanted) -> Program:
+    if not (start := _START.search(data)) or data.startswith(b"\x80"):
+        raise ValueError("not a Type 1 font")
+    clear, secret = data[: start.end()], data[start.end() :]
+    listed = {int(code): name.decode("latin-1") for code, name in _CODE.findall(clear)}
+    order = _glyph_names(data)
+    names = wanted.names_among(order, listed or dict(enumerate(StandardEncoding)))
+    if names.issuperset(order):  # as is usual, which saves decrypting it
+        return Program(data, names=sorted(names - {".notdef"}))
+    if digits := re.match(rb"[\da-fA-F\s]{8,}", secret):
+        secret = eexec.deHexString(digits[0].rstrip().rstrip(b"0\r\n") + b"00")
+    private = _cut_private(eexec.decrypt(secret, _PRIVATE_KEY)[0], names)
+    clear = _CODE.sub(lambda x: x[0] if x[2].decode("latin-1") in names else b"", clear)
+    parts = [clear, eexec.encrypt(private, _PRIVATE_KEY)[0], _TRAILER]
+    if set(_glyph_names(b"".join(parts))) != names:
+        raise ValueError("the font is laid out in an unknown way")
+    return Program(b"".join(parts), list(map(len, parts)), sorted(names - {".notdef"}))
+
+
+def _glyph_names(data: bytes) -> list[str]:
+    font = mupdf.fz_new_font_from_buffer(None, mupdf.fz_new_buffer_from_copied_data(data), 0, 0)
+    return [mupdf.fz_get_glyph_name2(font, n) for n in range(font.m_internal.glyph_count)]
+
+
+def _cut_private(private: bytes, names: set[str]) -> bytes:
+    """The glyphs that the named ones are made of are added to them."""
+    found = re.search(rb"/lenIV\s+(\d+)", private)
+    padding = int(found[1]) if found else 4
+    definitions = list(_definitions(private))
+    codes = {key: code for key, _, code, _ in definitions}
+    routines, due = _Routines(codes, padding), list(names)
+    while due:
+        if (name := due.pop()) in codes:
+            pen = RecordingPen()
+            T1OutlineExtractor(pen, routines).execute(routines.program_of(name))
+            parts = {terms[0] for step, terms in pen.value if step == "addComponent"} - names
+            names |= parts
+            due += parts
+    blank = eexec.encrypt(bytes(padding) + _RETURN, _GLYPH_KEY)[0]
+    kept, place = [], 0
+    for key, head, code, end in definitions:
+        if isinstance(key, str) and key not in names:
+            kept.append(private[place : head.start()])
+            place = end
+        elif isinstance(key, int) and key >= _STANDARD_ROUTINES and key not in routines.called:
+            kept += private[place : head.start()], b"dup %d %d %s " % (key, len(blank), head[4])
+            kept.append(blank)
+            place = head.end() + len(code)
+    return b"".join([*kept, private[place : private.index(_END, place)], _END, b"\n"])
+
+
+def _definitions(private: bytes) -> Iterator[tuple[int | str, re.Match[bytes], bytes, int]]:
+    """Yield each routine's number or glyph's name, its head, its code, and where it ends."""
+    place = 0
+    while head := _DEFINITION.search(private, place):
+        end = head.end() + int(head[3])
+        tail = _END_OF_DEFINITION.match(private, end)
+        place = tail.end() if tail else end
+        key = int(head[1]) if head[1] else head[2].decode("latin-1")
+        yield key, head, private[head.end() : end], place
+
+
+class _Routines:
+    """Notes which routines are called. They can hold a glyph's whole outline."""
+
+    def __init__(self, codes: dict[int | str, bytes], padding: int) -> None:
+        self._codes, self._padding = codes, padding
+        self.called: set[int] = set()
+
+    def __getitem__(self, number: int) -> Any:
+        self.called.add(number)
+        return self.program_of(number)
+
+    def program_of(self, key: int | str) -> Any:
+        return T1CharString(eexec.decrypt(self._codes[key], _GLYPH_KEY)[0][self._padding :])
