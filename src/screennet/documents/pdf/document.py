@@ -1,8 +1,9 @@
-"""PDF files: each page as an image, and copies made of those."""
+"""PDF files: each page as an image, and copies that keep its text or are made of those."""
 
+import logging
 import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -21,9 +22,12 @@ from screennet.documents.pdf.losses import check_pages_are_its_content, left_out
 from screennet.documents.pdf.painting import Painting
 from screennet.documents.pdf.render import Poppler
 from screennet.documents.pdf.scans import JpegScan
-from screennet.documents.pdf.template import Template
+from screennet.documents.pdf.structure.builder import Builder
+from screennet.documents.pdf.typeset.page import Drawn, rewrite
+from screennet.documents.pdf.typeset.paints import MustFlattenError
 from screennet.documents.pdf.withheld import PageSecrets, Secrets
 from screennet.documents.renderers import POPPLER
+from screennet.documents.typeset import Typeset
 from screennet.errors import DocumentError
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_rgb, is_neutral
@@ -33,6 +37,8 @@ SCAN_QUALITY = 85
 TYPE_STEPS = (8, 11, 14, 18, 23, 30, 40)
 # For a page of up to A4, which with its text then takes under 700 kB.
 TYPE_BYTES, TYPE_PIXELS = 640_000, 1654 * 2339
+
+log = logging.getLogger(__name__)
 
 # PyMuPDF has one context and one log for all threads.
 _MUPDF = threading.RLock()
@@ -44,7 +50,8 @@ class PdfDocument:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.renderer, self._closing, password = options.renderer, ExitStack(), options.password
         self._keep_text, self._for_copies = options.keep_text, options.for_copies
-        self._template: Template | None = None
+        self._may_stay_text = options.keep_text and not options.flatten
+        self._fill: Callable[[Sequence[Path], Path], None] | None = None
         with _in_mupdf(), ExitStack() as closing:
             source = self._source = closing.enter_context(open_pdf(path))
             if not source.needs_pass:
@@ -54,29 +61,34 @@ class PdfDocument:
             elif not source.authenticate(password):
                 raise DocumentError("the password is wrong; give the one that opens the file")
             check_pages_are_its_content(source)
-            self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
             self.numbers = choose_pages(source.page_count, options.only)
+            self._skeleton: Skeleton | Builder
+            if options.for_copies and (options.keep_tags or self._may_stay_text):
+                self._skeleton, self.notes = Builder(source, password), list[Note]()
+            else:
+                self._skeleton = Skeleton(source, password)
+                self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
+            closing.callback(self._skeleton.close)
             cut_loops(source, self.numbers)
             self.most_pixels = most_pixels(source[number - 1] for number in self.numbers)
             self._poppler = None
             if self.renderer == POPPLER:
                 self._poppler = closing.enter_context(Poppler.of(path, password))
             self._secrets = Secrets(is_excerpt=len(self.numbers) < source.page_count)
-            self._skeleton = Skeleton(source, password)
-            closing.callback(self._skeleton.close)
             self._closing = closing.pop_all()
 
     def pages(self) -> Iterator[Page]:
         yield from map(self._read, self.numbers)
         if self._for_copies:
             with _in_mupdf():
-                self._template, warnings = self._skeleton.finish(self._secrets)
+                template, warnings = self._skeleton.finish(self._secrets)
+            self._fill = template.fill
             self.notes += [Note(None, warning) for warning in warnings]
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        if not self._template:
+        if not self._fill:
             raise RuntimeError("a copy is assembled only after all its pages are read")
-        self._template.fill(packed, copy)
+        self._fill(packed, copy)
         with _MUPDF:
             self._skeleton.protect(copy)
 
@@ -93,8 +105,10 @@ class PdfDocument:
                 page.set_rotation(0)
                 page = self._source.reload_page(page)
             layout, scan, flat = self._draw(page)
+            typeset = None
             if self._for_copies:
-                self._add_to_copies(page, layout, flat, rotation)
+                is_by_mupdf = not (scan or self._poppler)
+                typeset = self._add_to_copies(page, layout, flat, rotation, is_by_mupdf)
             quality = scan.quality if scan else _quality_for(layout)
             has_images, figures = layout.has_images, layout.figures
             del layout  # MuPDF's objects must be freed under its lock
@@ -105,6 +119,7 @@ class PdfDocument:
             lambda cell_px: JpegWriter(quality, cell_px).as_pack(),
             has_images,
             [flat[area] for area in figures],
+            typeset,
         )
 
     def _draw(self, page: pymupdf.Page) -> tuple[Layout, JpegScan | None, Pixels]:
@@ -122,13 +137,25 @@ class PdfDocument:
         flat = cv2.extractChannel(flat, 1) if flat.ndim == 3 and is_neutral(flat) else flat
         return layout, scan, flat
 
-    def _add_to_copies(self, page: pymupdf.Page, layout: Layout, flat: Pixels, turn: int) -> None:
+    def _add_to_copies(
+        self, page: pymupdf.Page, layout: Layout, flat: Pixels, turn: int, is_by_mupdf: bool
+    ) -> Typeset | None:
         wording = Wording.of(page, layout.painting, flat)
         self._secrets.pages[page.number] = PageSecrets.of(wording, flat, page.rect)
-        self._skeleton.add(page, wording.letters if self._keep_text else None, flat, turn)
         self.notes += [Note(page.number + 1, f"its copies have no {x}") for x in not_drawn(page)]
         if wording.warning and self._keep_text:
             self.notes.append(Note(page.number + 1, wording.warning))
+        if self._may_stay_text and isinstance(builder := self._skeleton, Builder):
+            drawn = Drawn(page, layout, flat if is_by_mupdf else None, wording.sight, turn)
+            try:
+                typeset, parts = rewrite(drawn, builder.fillable(page, wording, flat))
+            except MustFlattenError as reason:
+                log.debug("page %d is flattened: %s", page.number + 1, reason)
+            else:
+                if builder.add_typeset(page, parts, flat, turn):
+                    return typeset
+        self._skeleton.add(page, wording.letters if self._keep_text else None, flat, turn)
+        return None
 
 
 @contextmanager

@@ -93,6 +93,10 @@ def _in_order(
     ]
     room = np.abs(gap - np.array(thresholds)).min(axis=0, initial=np.inf)
 
+    # Poppler measures from an accent, or from a share of an ActualText, in ways of its own.
+    is_unclear = (widths == 0) | setting.is_reworded
+    room[(is_unclear[first] | (widths == 0)[second]) & (gap < POPPLER_SPACE * height)] = 0
+
     # PDFium takes a paint's least gap, up to its letter spacing, for no gap at all.
     spacing = (setting.spacings.clip(0) * ems)[second]
     least = np.full(setting.paints.max(initial=0) + 1, np.inf)
@@ -108,6 +112,9 @@ def _in_order(
     if_split = np.minimum(room, np.abs(gap - between)) * (is_agreed | ~is_one_paint)
 
     after_space = np.abs(gap - POPPLER_AFTER_WORD * height)
+    # PDFium overlooks a space that is painted alone.
+    is_lone = np.bincount(setting.paints, ~is_space)[setting.paints[order[at[:-1] + 1]]] == 0
+    after_space = np.where(is_lone, np.minimum(after_space, np.abs(gap - between)), after_space)
     is_parted = has_space | setting.is_vertical[first]  # there, each letter is a word to Poppler
     spaced_out = _room_if_spaced_out(gap / height, is_parted, is_in_line) * height
     room, if_split = (

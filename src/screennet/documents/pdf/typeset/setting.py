@@ -38,6 +38,8 @@ class Setting:
     spacings: Floats
     """The letter spacing, in `ems`."""
     is_vertical: Pixels
+    is_reworded: Pixels
+    """Whether an ActualText stands for it."""
     # The rest is known from MuPDF's drawing.
     corners: Points
     """(n, 4): around its ink."""
@@ -80,6 +82,7 @@ class Setting:
             widths=np.array([glyph.width for glyph in glyphs], float),
             spacings=spacing / np.where(size, size, 1),
             is_vertical=is_vertical > 0,
+            is_reworded=np.repeat(np.array([x.is_reworded for x in paints], bool), counts),
             corners=np.repeat(origins[:, None], 4, axis=1),
             scales=np.ones(len(glyphs)),
             has_ink=np.zeros(len(glyphs), bool),

@@ -62,7 +62,7 @@ def _runs_with_the_page(setting: Setting) -> Pixels:
 
 
 def _fill(starts: Floats, ends: Floats) -> float:
-    """Return the share of the whole points from the first start to the last end that are covered."""
+    """Return the covered share of the whole points from the first start to the last end."""
     first, last = (x.clip(0, LONGEST).astype(int) for x in (starts, ends))
     depths = np.cumsum(np.bincount(first, minlength=last.max() + 1) - np.bincount(last))
     return float(np.count_nonzero(depths) / max(last.max() - first.min(), 1))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from screennet.documents.pdf.painting import Matrix
 from screennet.documents.pdf.typeset.fonts import Font, Glyph
 from screennet.documents.pdf.typeset.geometry import UNMOVED, moved
-from screennet.documents.pdf.typeset.paints import Paint
+from screennet.documents.pdf.typeset.paints import Paint, Tag
 
 INVISIBLE, CLIP_ONLY = 3, 7
 
@@ -51,6 +51,10 @@ class TextPaint(Paint):
     def em(self) -> float:
         """How far the pen goes for -1000 in a TJ."""
         return self.style.size * (1 if self.font.is_vertical else self.style.scale)
+
+    @property
+    def is_reworded(self) -> bool:
+        return any(isinstance(x, Tag) and x.actual_text is not None for x in self.within)
 
     def matrix_at(self, place: float) -> Matrix:
         return moved(self.line.matrix, *((0, place) if self.font.is_vertical else (place, 0)))

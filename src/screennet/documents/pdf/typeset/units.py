@@ -18,6 +18,9 @@ LEAST_SHIFT = 0.012
 MARGIN = 0.002
 # In ems. With more letter spacing, one letter's shift changes what PDFium makes of all the others.
 SPACED = 0.02
+# At slopes between these, Poppler ends a word wherever the line has risen by half a point, so any
+# move changes its words. Such lines stay, unless they are most of the page.
+ASLANT = 0.002, 0.5
 # These meet lines that are drawn: the root sign, and the pieces of boxes.
 _STAY = ("\u221a", "\u221c"), ("\u2500", "\u259f")
 
@@ -56,6 +59,9 @@ class Units:
         is_after = np.r_[False, np.diff(setting.lines) == 0] & ~setting.has_ink
         blanks = np.flatnonzero(is_after)
         stays = np.array([any(a <= x <= b for a, b in _STAY) for x in setting.texts], bool)
+        slopes = np.minimum(np.abs(setting.directions.real), np.abs(setting.directions.imag))
+        if (is_aslant := (slopes > ASLANT[0]) & (slopes < ASLANT[1])).mean() < 0.5:
+            stays |= is_aslant
         self._stays = stays | (~setting.shows & ~is_after)
         self._join(np.r_[first, blanks], np.r_[second, blanks - 1])
         self._join_where_tight()
