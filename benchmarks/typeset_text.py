@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,9 @@ import pypdfium2
 
 import screennet
 from screennet.documents import open_document
+from screennet.documents.pdf.layout import Layout
+from screennet.documents.pdf.letters import Wording
+from screennet.documents.pdf.painting import Painting
 from screennet.documents.typeset import Letters, Moves
 from screennet.errors import DocumentError
 
@@ -64,6 +68,8 @@ class Result:
     """To write one more copy of each page of type alone."""
     words: Counter[str] = field(default_factory=Counter)
     changed: Counter[str] = field(default_factory=Counter)
+    deleted: Counter[str] = field(default_factory=Counter)
+    """Of those changed, the words that are part of what the page hides."""
     ratio: float = 0
     growth: float = 0
     """In bytes a page."""
@@ -102,6 +108,17 @@ def write_unmarked(source: Path, copy: Path) -> Result:
     return result
 
 
+@cache
+def hidden_words(source: Path, number: int) -> set[str]:
+    """Return the words that a page has and does not show, which any copy must lack."""
+    with pymupdf.open(source) as document:
+        page = document[number]
+        page.set_rotation(0)
+        layout = Layout.of(Painting.of(page), number + 1)
+        wording = Wording.of(page, layout.painting, layout.painting.draw(layout.size))
+        return set(" ".join(wording.hidden).split())
+
+
 def measure(source: Path, work: Path, *, at_limits: bool) -> Result:
     result = write_unmarked(source, copy := work / "copy.pdf")
     if not at_limits:
@@ -116,8 +133,14 @@ def measure(source: Path, work: Path, *, at_limits: bool) -> Result:
                 result.words[name] += len(old.split())
                 result.changed[name] += lost.total()
                 if lost:
+                    hidden = hidden_words(source, number)
+                    result.deleted[name] += sum(
+                        n for x, n in lost.items() if any(y in x for y in hidden)
+                    )
                     found = Counter(new.split()) - Counter(old.split())
-                    logging.info("%s, page %d: %s became %s", name, number + 1, [*lost], [*found])
+                    logging.warning(
+                        "%s, page %d: %s became %s", name, number + 1, [*lost], [*found]
+                    )
     sizes = source.stat().st_size, copy.stat().st_size
     result.ratio = sizes[1] / sizes[0]
     result.growth = (sizes[1] - sizes[0]) / len(result.stays_text)
@@ -140,7 +163,12 @@ def report(results: Sequence[Result]) -> None:
     for name in EXTRACTORS:
         words = sum(one.words[name] for one in results)
         changed = sum(one.changed[name] for one in results)
-        print(f"{name}: {changed} of {words} words differ, {1 - changed / max(words, 1):.3%} same")
+        deleted = sum(one.deleted[name] for one in results)
+        print(
+            f"{name}: {changed} of {words} words differ ({1 - changed / max(words, 1):.3%} same), "
+            f"of which {deleted} are hidden on the page "
+            f"({1 - (changed - deleted) / max(words - deleted, 1):.3%} of the rest same)"
+        )
     print(f"Median size against the source: {statistics.median(x.ratio for x in results):.2f}")
     if plain := [one.growth for one in results if all(one.is_type_alone)]:
         print(f"Most bytes more for a page, in a document of type alone: {max(plain):.0f}")
@@ -157,8 +185,8 @@ def main() -> None:
     parser.add_argument("--at-limits", action="store_true")
     parser.add_argument("--verbose", action="store_true", help="list what is flattened or differs")
     arguments, results = parser.parse_args(), []
+    logging.basicConfig(format="    %(message)s", level="WARNING" if arguments.verbose else "ERROR")
     if arguments.verbose:
-        logging.basicConfig(level=logging.INFO, format="    %(message)s")
         logging.getLogger("screennet.documents.pdf").setLevel(logging.DEBUG)
     print("| File | Pages | Stay text | Units | Words that differ | Size | Bytes more a page |")
     print("|---|---|---|---|---|---|---|")

@@ -8,6 +8,7 @@ import pymupdf
 import pytest
 
 from pdfs import Pdf, line
+from screennet.documents import open_document
 from screennet.documents.typeset import MOST_SHIFT, Moves
 from typeset_pdfs import (
     BODY,
@@ -89,7 +90,8 @@ def codes_of_two_lengths():
         "2 begincidrange<41><42> 1 <8028><8029> 2 endcidrange"
     )
     system = "/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>"
-    cid_font(pdf, "C", STEMS, pdf.add(f"<</Type/CMap/CMapName/Own{system}>>", cmap(entries)))
+    encoding = pdf.add(f"<</Type/CMap/CMapName/Own{system}>>", cmap(entries))
+    cid_font(pdf, "C", STEMS, encoding, "<41><0061><42><0062><8028><0062><8029><0063>")
     return pdf
 
 
@@ -107,6 +109,13 @@ def predefined_cmap():
 def right_to_left():
     pdf = typeset("BT /C 12 Tf 60 100 Td [<000100020003>-400<000300020001>] TJ ET")
     cid_font(pdf, "C", dict(zip("\u05d0\u05d1\u05d2", STEMS.values(), strict=True)))
+    return pdf
+
+
+def right_to_left_with_a_stop():
+    """MuPDF gives a stop the direction of the letter before it in its text object."""
+    pdf = typeset("BT /C 12 Tf 60 90 Td <00010002> Tj ET BT 60 70 Td <000300010002> Tj ET")
+    cid_font(pdf, "C", dict(zip("\u05d0\u05d1.", STEMS.values(), strict=True)))
     return pdf
 
 
@@ -158,6 +167,7 @@ UNITS = {
     codes_of_two_lengths: 6,
     predefined_cmap: 6,
     right_to_left: 6,
+    right_to_left_with_a_stop: 5,
     joined: 2,
     connected_script: 2,
     false_bold: 4,
@@ -233,6 +243,34 @@ def test_gaps_of_any_width_give_the_same_words(between, seed, tmp_path):
 
     assert len(copy.page.typeset.letters) > 0.75 * 4 * gaps.size
     assert words_by_extractor(copy.path) == words_by_extractor(copy.source)
+
+
+def test_spaces_that_are_painted_alone_still_part_words(tmp_path):
+    steps = "(A)Tj 6 0 Td ( )Tj 1.7 0 Td (t)Tj 2.5 0 Td (o)Tj 4.5 0 Td ( )Tj 2.25 0 Td " * 11
+    pdf = typeset("".join(f"BT /T 9 Tf 20 {y} Td {steps} ET " for y in (100, 80, 60)))
+    copy = Copy.of(pdf, tmp_path)
+
+    assert words_by_extractor(copy.path) == words_by_extractor(copy.source)
+
+
+@pytest.mark.slow
+def test_a_letterhead_is_stored_once_and_its_text_moves_on_every_page(tmp_path):
+    corners = np.random.default_rng(0).uniform(0, 12, (1500, 2)) + 200
+    logo = "200 200 m " + "".join(f"{x:.3f} {y:.3f} l " for x, y in corners) + "S "
+    pdf = typeset("1 0 0 1 0 -100 cm /A Do")
+    form(pdf, "A", ".2 w " + logo + line("Head", 200, 150), "/BBox[0 0 240 240]")
+    one = Copy.of(pdf, tmp_path)
+    size, units = one.path.stat().st_size, len(one.page.typeset.letters)
+    for _ in range(3):
+        pdf.document.fullcopy_page(0)
+    with open_document(pdf.saved(tmp_path), flatten=False) as document:
+        for page in document.pages():
+            assert len(page.typeset.letters) == units > BODY_LETTERS
+            page.typeset.write(Moves(one.shifts), [], tmp_path / str(page.number))
+        document.assemble([tmp_path / name for name in "1234"], one.path)
+
+    assert size > 6000
+    assert one.path.stat().st_size < size + 3 * 1500
 
 
 def test_moves_past_the_limits_are_cut_to_them_in_another_process(tmp_path):
@@ -354,7 +392,7 @@ def filled_with_a_tile():
 
 
 FLATTENED = {
-    "few letters": lambda: Pdf("".join(line(SENTENCE, y, how="3 Tr") for y in (20, 40))),
+    "no text that shows": lambda: Pdf(line(SENTENCE, how="3 Tr")),
     "text that clips": lambda: typeset("BT /F 40 Tf 7 Tr 20 50 Td (HOLD)Tj ET 0 0 240 99 re f"),
     "text filled with a tile": filled_with_a_tile,
     "a faint watermark": lambda: Pdf(".95 g " + line("DRAFT", 40, size=60) + "0 g " + BODY),
@@ -367,4 +405,5 @@ def test_a_page_that_cannot_be_rewritten_is_flattened(why, tmp_path):
     copy = Copy.of(FLATTENED[why](), tmp_path)
 
     assert copy.page.typeset is None
-    assert np.abs(drawn(copy.path, 1) - drawn(copy.source, 1)).mean() < 5
+    before, after = ((255 - drawn(x, 2)[170:]).sum() for x in (copy.source, copy.path))
+    assert after == pytest.approx(before, rel=0.1)

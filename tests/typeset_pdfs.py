@@ -35,7 +35,7 @@ def form(pdf, name, content, entries=""):
     return pdf.resource(f"XObject/{name}", dictionary, content)
 
 
-def cid_font(pdf, name, shapes, encoding="/Identity-H", width=600):
+def cid_font(pdf, name, shapes, encoding="/Identity-H", pairs=None, width=600):
     """Add a font whose glyph n + 1 is the nth of `shapes`: a letter, and the boxes of its ink."""
     names = [".notdef", *(f"g{number}" for number in range(len(shapes)))]
     glyphs, metrics = {}, {}
@@ -56,8 +56,8 @@ def cid_font(pdf, name, shapes, encoding="/Identity-H", width=600):
     builder.setupPost()
     builder.save(program)
     file = pdf.add("<<>>", program.getvalue())
-    pairs = "".join(f"<{n:04x}><{ord(text):04x}>" for n, text in enumerate(shapes, 1))
-    meanings = cmap(f"1 begincodespacerange<0000><ffff>endcodespacerange {len(shapes)} ")
+    pairs = pairs or "".join(f"<{n:04x}><{ord(text):04x}>" for n, text in enumerate(shapes, 1))
+    meanings = cmap(f"1 begincodespacerange<0000><ffff>endcodespacerange {pairs.count('<') // 2} ")
     meanings = meanings.replace("endcmap", f"beginbfchar{pairs}endbfchar endcmap")
     descriptor = pdf.add(
         f"<</Type/FontDescriptor/FontName/{name}/Flags 4/FontBBox[0 -200 1000 900]/ItalicAngle 0"

@@ -177,8 +177,9 @@ def _tags_within_text(paints: Sequence[Paint]) -> set[Tag]:
     settings: dict[Tag | Group, set[object]] = {}
     for paint in paints:
         if paint.within:
-            is_text = isinstance(paint, TextPaint) and not paint.groups
-            setting = (paint.state.matrix, *clips_that_cut(paint)) if is_text else None
+            setting = None
+            if isinstance(paint, TextPaint) and not paint.groups:
+                setting = paint.line.block, paint.state.matrix, *clips_that_cut(paint)
             for outer in paint.within:
                 settings.setdefault(outer, set()).add(setting)
     alike = (tag for tag, found in settings.items() if len(found) == 1 and None not in found)

@@ -93,9 +93,10 @@ def _in_order(
     ]
     room = np.abs(gap - np.array(thresholds)).min(axis=0, initial=np.inf)
 
-    # Poppler measures from an accent, or from a share of an ActualText, in ways of its own.
-    is_unclear = (widths == 0) | setting.is_reworded
-    room[(is_unclear[first] | (widths == 0)[second]) & (gap < POPPLER_SPACE * height)] = 0
+    # Poppler has ways of its own with an accent, an ActualText and a right-to-left ligature.
+    is_unclear = setting.is_reworded[first] | (is_backwards & (letters[first] > 1))
+    is_unclear |= (widths[first] == 0) | (widths[second] == 0)
+    room[is_unclear & (gap < POPPLER_SPACE * height)] = 0
 
     # PDFium takes a paint's least gap, up to its letter spacing, for no gap at all.
     spacing = (setting.spacings.clip(0) * ems)[second]

@@ -125,7 +125,7 @@ class Interpreter:
             "BMC": self._begin_marked,
             "BDC": self._begin_marked,
             "EMC": self._end_marked,
-            "BT": lambda _: self._pen.start(UNMOVED),
+            "BT": lambda _: self._pen.begin(),
             "Tm": lambda x: self._pen.start(then(_numbers(x, 6), UNMOVED)),
             "Td": lambda x: self._pen.next_line(*_numbers(x, 2)),
             "TD": self._next_line_with_leading,

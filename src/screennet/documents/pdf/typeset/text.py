@@ -33,6 +33,8 @@ class Line:
     """From its own coordinates to those of its paints' `State.matrix`."""
     is_relative: bool
     """Whether the source placed it from the line before. Doing the same keeps its rounding."""
+    block: object
+    """Stands for its text object. MuPDF guesses the direction of writing anew in each."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,10 +64,14 @@ class TextPaint(Paint):
 
 class Pen:
     def __init__(self) -> None:
+        self.begin()
+
+    def begin(self) -> None:
+        self._block = object()
         self.start(UNMOVED)
 
     def start(self, matrix: Matrix, *, is_relative: bool = False) -> None:
-        self.line, self._origin = Line(matrix, is_relative), matrix
+        self.line, self._origin = Line(matrix, is_relative, self._block), matrix
         self._place, self._is_vertical = 0.0, False
         self._has_anchor = is_relative
 
@@ -78,7 +84,8 @@ class Pen:
         """Follow a TJ, and return its glyphs with their starts and ends."""
         if font.is_vertical != self._is_vertical and self._place:
             turn = (0, self._place) if self._is_vertical else (self._place, 0)
-            self.line, self._place = Line(moved(self.line.matrix, *turn), False), 0
+            self.line = Line(moved(self.line.matrix, *turn), False, self._block)
+            self._place = 0
         self._is_vertical, self._has_anchor = font.is_vertical, True
         scale, place = 1 if font.is_vertical else style.scale, self._place
         em, spacing = style.size * scale, style.letter_spacing * scale

@@ -31,7 +31,6 @@ _DEVICE_COLOURS = {"DeviceGray": b"g", "DeviceRGB": b"rg", "DeviceCMYK": b"k"}
 _PREFIXES = {"Font": "F", "ExtGState": "G", "ColorSpace": "C", "Pattern": "P", "Shading": "S"}
 _LINE = {"line_width": b"w", "line_cap": b"J", "line_join": b"j", "mitre_limit": b"M"}
 _STYLE = {"letter_spacing": b"Tc", "word_spacing": b"Tw", "rise": b"Ts"}
-_TEXT = "BT"
 _AT_FIRST: dict[str, object] = {
     **State(UNMOVED)._asdict(),
     **dict.fromkeys((*_STYLE, "mode"), 0),
@@ -48,7 +47,11 @@ class _Mask(NamedTuple):
     matrix: Matrix
 
 
-_Level = Tag | Clip | _Transform | _Mask | str
+class _Text(NamedTuple):
+    block: object
+
+
+_Level = Tag | Clip | _Transform | _Mask | _Text
 """Something that is opened before a paint, and closed once the next paint is not in it."""
 
 
@@ -85,7 +88,7 @@ class Writer:
     def paint(self, paint: Paint, tags: Sequence[Tag], tags_in_text: Sequence[Tag] = ()) -> None:
         levels: list[_Level] = [*tags, *self._levels_of(paint.state, clips_that_cut(paint))]
         if isinstance(paint, TextPaint):
-            levels += _TEXT, *tags_in_text
+            levels += _Text(paint.line.block), *tags_in_text
         self._enter(levels, paint.state, fills=paint.fills, strokes=paint.strokes)
         if isinstance(paint, TextPaint):
             self._text(paint)
@@ -140,7 +143,7 @@ class Writer:
         if isinstance(level, Tag):
             self._code.append(self._tag(level))
             return
-        if isinstance(level, str):
+        if isinstance(level, _Text):
             self._code.append(b"BT")
             self._line = None
             return
@@ -158,8 +161,8 @@ class Writer:
     def _close_down_to(self, count: int) -> None:
         while len(self._levels) > count:
             level = self._levels.pop()
-            if isinstance(level, Tag | str):
-                self._code.append(b"ET" if level is _TEXT else b"EMC")
+            if isinstance(level, Tag | _Text):
+                self._code.append(b"EMC" if isinstance(level, Tag) else b"ET")
             else:
                 self._code.append(b"Q")
                 self._now = self._saved.pop()
