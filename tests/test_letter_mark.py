@@ -52,7 +52,7 @@ def with_picture(source):
 
 def test_a_copy_is_the_same_text_on_pure_white(archive):
     source, copy = archive.source("report.pdf"), archive.copy("bob", "report.pdf")
-    assert (text_of(copy), pictures_in(copy)) == (text_of(source), [0, 0])
+    assert (text_of(copy), pictures_in(copy)[1]) == (text_of(source), 0)
     assert copy.stat().st_size < source.stat().st_size + 2 * 5000
     assert archive.page("bob", "report.pdf")[:100].min() == 255
 

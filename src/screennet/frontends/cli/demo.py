@@ -37,12 +37,15 @@ def demo(
         raise ScreenNetError(f"{failure.source}: {failure.error}")
     say(f"Marked {sample} and {scan} for {', '.join(RECIPIENTS)}.")
 
-    say(f"\nThe PDF stays text, with its letters moved. A simulated photo of {LEAKED}'s copy:")
+    say("")
+    say(f"The PDF stays text, with its letters moved. A simulated photo of {LEAKED}'s copy:")
     named = [_leak_and_trace(sample, home, prefix="")]
-    say(f"\nThe scan went through the networks. A simulated photo of {LEAKED}'s copy:")
+    say("")
+    say(f"The scan went through the networks. A simulated photo of {LEAKED}'s copy:")
     named.append(_leak_and_trace(scan, home, prefix="scan-"))
 
-    say(f"\nThe files are in {out.resolve()}. Those of the scan begin with scan-.")
+    say("")
+    say(f"The files are in {out.resolve()}. Those of the scan begin with scan-.")
     say("  original.png  page 1, unmarked")
     say(f"  copy.png      page 1 of {LEAKED}'s copy")
     say("  photo.jpg     the simulated photo")
