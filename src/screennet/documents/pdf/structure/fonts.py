@@ -23,8 +23,8 @@ _DESCRIPTOR = (
     "CapHeight XHeight StemV StemH AvgWidth MaxWidth MissingWidth"
 )
 _PROGRAMS = ("FontFile", "FontFile2", "FontFile3")
-# Viewers tell the gaps between words by a space's width, and size a stand-in font by its m.
-_SPACE, _M = b" ", b"m"
+_SPACE = ord(" ")
+_M = ord("m")  # Poppler sizes a stand-in font by its width
 _EVERY_BYTE = [bytes([code]) for code in range(256)]
 
 
@@ -134,9 +134,8 @@ class Fonts:
     def _simple(self, font: _Font, wanted: Wanted) -> tuple[Entries, Entries]:
         source, entries = self._source, self._source.entries(font.reference)
         is_type3, names = self._subtype(font) == "Type3", self._differences(entries)
-        spaces = {bytes([code % 256]) for code, name in names.items() if name == "space"}
         shown = {*_EVERY_BYTE} if font.is_whole else font.codes
-        shown = shown | (set() if is_type3 else spaces | ({_SPACE} if 32 not in names else set()))
+        shown = shown if is_type3 else shown | self._spaces(font, names, 1)
         codes = sorted(set(map(int.from_bytes, shown)))
         copy = font.copy.value = self._common(entries, shown)
         copy["Encoding"] = base = source.name(entries.get("Encoding")) or None
@@ -158,6 +157,18 @@ class Fonts:
             wanted.codes.update((code, names.get(code), base) for code in codes)
         return entries, copy
 
+    def _spaces(self, font: _Font, names: dict[int, str], size: int) -> set[bytes]:
+        """Return the codes of a font's space, by whose width viewers tell gaps between words."""
+        with self._source.loaded_font(font.reference) as loaded:
+            meanings = loaded.to_unicode
+            told = [mupdf.ll_pdf_lookup_cmap(meanings, x) if meanings else -1 for x in range(256)]
+        usual = {_SPACE: "space"} | names if size == 1 else {}
+        return {
+            code.to_bytes(size)
+            for code, letter in enumerate(told)
+            if letter == _SPACE or (letter < 0 and usual.get(code) == "space")
+        }
+
     def _widths(self, entries: Entries, codes: list[int], *, has_stand_in: bool) -> Entries:
         first = self._source.integer(entries.get("FirstChar"))
         widths = dict(
@@ -170,9 +181,11 @@ class Fonts:
             if all(widths.get(code) for code in range(32, 127)):  # a full table tells nothing
                 kept = widths
             # PDFium stands a typewriter face in for a font whose widths are all alike.
-            others = [x for x in widths if widths[x] and x > 32 and widths[x] != kept[max(kept)]]
-            is_even = all(kept[x] in (0, kept[max(kept)]) for x in kept if x > 32)
-            kept |= {x: widths[x] for x in [_M[0], *others[:is_even]] if x in widths}
+            others = [
+                x for x in widths if widths[x] and x > _SPACE and widths[x] != kept[max(kept)]
+            ]
+            is_even = all(kept[x] in (0, kept[max(kept)]) for x in kept if x > _SPACE)
+            kept |= {x: widths[x] for x in [_M, *others[:is_even]] if x in widths}
         start, end = min(kept), max(kept)
         listed = [kept.get(code, 0) for code in range(start, end + 1)]
         return {"FirstChar": start, "LastChar": end, "Widths": listed}
@@ -180,9 +193,11 @@ class Fonts:
     def _composite(self, font: _Font, wanted: Wanted) -> tuple[Entries, Entries]:
         source, entries = self._source, self._source.entries(font.reference)
         inner = source.entries([*source.one_or_more(entries.get("DescendantFonts")), None][0])
-        codes = None if font.is_whole else font.codes
+        is_identity = source.name(entries.get("Encoding")).startswith("Identity")
+        shown = font.codes | (self._spaces(font, {}, 2) if is_identity else set())
+        codes = None if font.is_whole else shown
         with source.loaded_font(font.reference) as loaded:
-            cids = range(2**16) if font.is_whole else {0, *(_cid_of(loaded, x) for x in font.codes)}
+            cids = range(2**16) if font.is_whole else {0, *(_cid_of(loaded, x) for x in shown)}
             wanted.cids.update(cids)
             wanted.glyphs.update(_glyph_of(loaded, cid) for cid in cids)
         copy = source.picked(inner, (*_FONT, "CIDToGIDMap"))
