@@ -164,7 +164,14 @@ def test_nothing_rides_along_in_a_typeset_copy(tmp_path):
     pdf.document.new_page(width=99, height=99)  # or it would be taken for a dynamic XFA form
     pdf.add(f"({SECRET})")
     with pikepdf.open(pdf.saved(tmp_path)) as source:
-        assert sum(SECRET.encode() in data_of(x) for x in source.objects if "Length" in repr(x)) > 5
+        assert (
+            sum(
+                SECRET.encode() in data_of(x)
+                for x in source.objects
+                if isinstance(x, pikepdf.Stream)
+            )
+            > 5
+        )
     copy, _ = typeset(pdf, tmp_path, only=[1])
     assert SECRET.encode() not in everything_in(copy)
     assert b"harbour" in everything_in(copy)
@@ -456,7 +463,9 @@ def test_links_keep_their_borders_and_bookmarks_stay_open(tmp_path):
 
 def claiming(claims):
     pdf = tagged(with_font("TrueType", marked(0, BODY), is_composite=False), "/S/P/K 0")
-    pdf.document.set_xml_metadata(f"<x {claims} history='{SECRET}'/>")
+    pdf.document.set_xml_metadata(
+        f"<x xmlns:pdfaid='http://www.aiim.org/pdfa/ns/id/' {claims} history='{SECRET}'/>"
+    )
     pdf.document.set_metadata(
         {"title": "Wages & <tolls>", "creationDate": "D:20240102030405+01'00'"}
     )
