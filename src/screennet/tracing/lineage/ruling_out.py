@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from screennet.documents.renderers import RENDERERS
 from screennet.imaging.arrays import Pixels
-from screennet.installation.ledger import Copy
+from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.ledger.lineage import GRID, Setting
 from screennet.installation.opening import Installation
+from screennet.marks.balance import least_depth_ratio
 from screennet.marks.mark import Mark
-from screennet.marks.schemes import has_letters, marks_of
+from screennet.marks.schemes import favours_ink, marks_of
 from screennet.marks.typesetting import Typesetting
 from screennet.tracing.lineage.cells import grown
 from screennet.tracing.lineage.figure import Figure
@@ -62,7 +64,7 @@ def _is_from_pdf(figure: Figure, installation: Installation) -> bool:
     """If so, the source can hold a picture in more detail than its page was drawn with."""
     document = figure.later.document
     copies = installation.ledger.issued([document], purged_too=True)[document]
-    return any(has_letters(copy.recipe.scheme) for copy in copies)
+    return any(copy.recipe.renderer in RENDERERS for copy in copies)
 
 
 @dataclass(frozen=True)
@@ -95,16 +97,19 @@ def _lacks_later_marks(
 ) -> bool:
     """A leak that kept the earlier copy's mark would also keep a later one in the same place."""
     in_letters = max((z for mark, z in own.by_mark.items() if mark.moves_letters), default=0)
+    earlier = favours_ink(copy.recipe.scheme, is_typeset=bool(evidence.figure.earlier.typesetting))
 
-    def is_missing(mark: Mark, strength: float) -> bool:
+    def is_missing(mark: Mark, recipe: Recipe) -> bool:
         kept = max(own.by_mark.get(mark, 0), PIXELS_FOR_LETTERS * in_letters)
-        depth = min(1, strength / copy.recipe.strength)
+        later = favours_ink(recipe.scheme, is_typeset=bool(setting.typesetting))
+        depth = min(1, recipe.strength / copy.recipe.strength)
+        depth *= least_depth_ratio(mark, earlier_favours_ink=earlier, later_favours_ink=later)
         least = depth * mark.least_share_in_figure(evidence.figure.scale) * kept
         return marked.has(mark) and least - evidence.scores.by_mark.get(mark, np.inf) >= MISSING_BY
 
     recipes = {later.recipe for later in evidence.scores.copies}
     return all(
-        any(is_missing(mark, recipe.strength) for mark in marks_of(recipe.scheme))
+        any(is_missing(mark, recipe) for mark in marks_of(recipe.scheme))
         for recipe in recipes
         if not (setting.typesetting and recipe.flatten)  # such copies have a page of their own
     )
