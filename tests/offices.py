@@ -1,6 +1,7 @@
 """Small Office files, written as XML, and what their PDFs hold."""
 
 import io
+import re
 import subprocess
 import threading
 import zipfile
@@ -13,6 +14,7 @@ import pytest
 from PIL import Image
 
 from screennet.documents.office.confinement import can_confine
+from screennet.documents.office.conversion import convert
 from servers import has
 
 needs_libreoffice = pytest.mark.skipif(not has("soffice"), reason="LibreOffice is not installed")
@@ -96,6 +98,34 @@ def run(text, properties=""):
 def paragraph(*content, properties=""):
     runs = "".join(x if x.startswith("<") else run(x) for x in content)
     return f"<w:p><w:pPr>{properties}</w:pPr>{runs}</w:p>"
+
+
+BY = 'w:id="1" w:author="SECRETauthor" w:date="2019-01-01T00:00:00Z"'
+VANISH = "<w:vanish/>"
+
+
+def deleted(text):
+    return f"<w:del {BY}><w:r><w:delText>{text}</w:delText></w:r></w:del>"
+
+
+def field(instruction, result=""):
+    mark = '<w:r><w:fldChar w:fldCharType="{}"/></w:r>'.format
+    if not instruction.startswith("<"):
+        instruction = f"<w:r><w:instrText>{instruction}</w:instrText></w:r>"
+    if result:
+        result = mark("separate") + (result if result.startswith("<") else run(result))
+    return mark("begin") + instruction + result + mark("end")
+
+
+def cell(at, text):
+    return f'<c r="{at}" t="inlineStr"><is><t>{text}</t></is></c>'
+
+
+def style(name, family, properties, parent=""):
+    return (
+        f'<style:style style:name="{name}" style:family="{family}" '
+        f'style:parent-style-name="{parent}">{properties}</style:style>'
+    )
 
 
 def docx(path, body, *, links=(), title="", kind=None, **parts):
@@ -242,6 +272,14 @@ def everything_in(pdf):
     with pikepdf.open(io.BytesIO(pdf)) as document:
         found = [text for value in document.objects for text in strings(value)]
     return " ".join([shown_in(pdf), *found])
+
+
+def check(path, shows):
+    """Every word that must stay out of the PDF starts with SECRET."""
+    pdf = convert(path).pdf
+    assert re.findall(r"SECRET\w*", everything_in(pdf)) == []
+    assert [words for words in shows if words not in shown_in(pdf)] == [], shown_in(pdf)
+    return pdf
 
 
 def count_pictures(pdf):

@@ -1,22 +1,32 @@
 """What an Office file's PDF shows. Every word that must stay out of it starts with SECRET."""
 
 import re
+import zipfile
 
 import pymupdf
 import pytest
 
 from offices import (
+    BY,
+    VANISH,
+    cell,
+    check,
+    deleted,
     docx,
     everything_in,
+    field,
     needs_landlock,
     needs_libreoffice,
     odf,
     paragraph,
+    picture,
+    place,
     pptx,
     relations,
     run,
     saved_as,
     shown_in,
+    style,
     text_box,
     xlsx,
     xml,
@@ -25,20 +35,6 @@ from screennet.documents.office.conversion import convert
 from screennet.documents.office.refusals import NoLibreOfficeError
 
 pytestmark = needs_libreoffice
-
-BY = 'w:id="1" w:author="SECRETauthor" w:date="2019-01-01T00:00:00Z"'
-VANISH = "<w:vanish/>"
-
-
-def deleted(text):
-    return f"<w:del {BY}><w:r><w:delText>{text}</w:delText></w:r></w:del>"
-
-
-def field(instruction, result):
-    mark = '<w:r><w:fldChar w:fldCharType="{}"/></w:r>'.format
-    if not instruction.startswith("<"):
-        instruction = f"<w:r><w:instrText>{instruction}</w:instrText></w:r>"
-    return mark("begin") + instruction + mark("separate") + run(result) + mark("end")
 
 
 def word_file(folder):
@@ -102,10 +98,6 @@ WORD_SHOWS = (
 )
 
 
-def cell(at, text):
-    return f'<c r="{at}" t="inlineStr"><is><t>{text}</t></is></c>'
-
-
 def excel_file(folder):
     rows = (
         f'<row r="1">{cell("A1", "Budget")}{cell("B1", "SECRETcolumn")}{cell("C1", "total")}</row>'
@@ -150,13 +142,6 @@ def powerpoint_file(folder):
         hidden=[1],
         notes="SECRETnotes",
         title="SECRETslide",
-    )
-
-
-def style(name, family, properties, parent=""):
-    return (
-        f'<style:style style:name="{name}" style:family="{family}" '
-        f'style:parent-style-name="{parent}">{properties}</style:style>'
     )
 
 
@@ -254,13 +239,6 @@ def rtf_file(folder):
     return folder / "a.rtf"
 
 
-def check(path, shows):
-    pdf = convert(path).pdf
-    assert re.findall(r"SECRET\w*", everything_in(pdf)) == []
-    assert [words for words in shows if words not in shown_in(pdf)] == [], shown_in(pdf)
-    return pdf
-
-
 @pytest.mark.parametrize(
     ("make", "shows"),
     [
@@ -324,39 +302,6 @@ def test_older_formats_show_the_results_that_they_were_saved_with(tmp_path):
     shown = shown_in(convert(older).pdf)
     assert len(re.findall(r"\d\.\d+ text0\.\d+ #DIV/0! (?:TRUE|1) 42", shown)) == 2, shown
     assert re.search(r"text0\.\d+", shown)[0].encode() in older.read_bytes().replace(b"\0", b"")
-
-
-@pytest.mark.slow
-@needs_landlock
-@pytest.mark.parametrize("unseen", [b"\x00\x08", b"\x3c\x08"], ids=["deleted", "hidden"])
-def test_unseen_text_in_the_shapes_of_a_doc_file_stays_out(tmp_path, unseen):
-    """LibreOffice cannot write such text, so it writes struck text, whose property is replaced."""
-    shape = (
-        '<draw:custom-shape svg:width="5cm" svg:height="2cm"><text:p>in <text:span '
-        'text:style-name="S">SECRET</text:span> it</text:p><draw:enhanced-geometry '
-        'draw:type="ellipse"/></draw:custom-shape>'
-    )
-    body = f'<text:p><draw:g text:anchor-type="paragraph">{shape}{shape}</draw:g></text:p>'
-    struck = style("S", "text", '<style:text-properties style:text-line-through-style="solid"/>')
-    path = saved_as(odf(tmp_path / "a.odt", body, styles=struck), "doc")
-    path.write_bytes(path.read_bytes().replace(b"\x37\x08\x01", unseen + b"\x01"))
-    check(path, ["in it"])
-
-
-@pytest.mark.slow
-def test_hidden_drawings_and_deleted_paragraph_ends_and_cells_of_a_word_file_go(tmp_path):
-    box = (
-        '<w:r><w:pict><v:rect style="width:200pt;height:30pt;visibility:hidden"><v:textbox>'
-        f"<w:txbxContent>{paragraph('SECRETbox')}</w:txbxContent></v:textbox></v:rect></w:pict></w:r>"
-    )
-    cells = f"<w:tc><w:tcPr><w:cellDel {BY}/></w:tcPr>{paragraph('SECRETcell')}</w:tc>"
-    cells += f"<w:tc>{paragraph('cell')}</w:tc>"
-    body = paragraph("one", properties=f"<w:rPr><w:del {BY}/></w:rPr>") + paragraph("line", box)
-    body += (
-        f"<w:tbl><w:tblGrid><w:gridCol w:w='4000'/></w:tblGrid><w:tr>{cells}</w:tr></w:tbl><w:p/>"
-    )
-    with pymupdf.open(stream=check(docx(tmp_path / "a.docx", body), ["cell"])) as document:
-        assert "one line" in document[0].get_text()
 
 
 @pytest.mark.slow
@@ -424,3 +369,26 @@ def test_templates_and_files_with_macros_are_converted(tmp_path):
         odf(tmp_path / "a.ott", "<text:p>Hello</text:p>"),
     ):
         check(path, ["Hello"])
+
+
+@pytest.mark.slow
+def test_names_of_files_and_titles_off_a_slide_are_not_in_tags_or_bookmarks(tmp_path):
+    def described(text, top):
+        return (
+            f'<p:pic><p:nvPicPr><p:cNvPr id="{top + 2}" name="" descr="{text}"/><p:cNvPicPr/>'
+            '<p:nvPr/></p:nvPicPr><p:blipFill><a:blip r:embed="picture"/></p:blipFill>'
+            f"<p:spPr>{place(top)}</p:spPr></p:pic>"
+        )
+
+    title = '<p:ph type="title"/>'
+    slides = [
+        text_box("Agenda", placeholder=title) + described(r"C:\SECRETfolder\a.PNG", 2),
+        text_box("SECRETtitle", top=30, placeholder=title) + described("Grey specks", 2),
+    ]
+    path = pptx(tmp_path / "a.pptx", slides, links=[("picture", "image", "a.png")])
+    with zipfile.ZipFile(path, "a") as file:
+        file.writestr("ppt/a.png", picture())
+    pdf = check(path, ["Agenda"])
+    assert "Grey specks" in everything_in(pdf)
+    with pymupdf.open(stream=pdf) as document:
+        assert document.get_toc() == [[1, "Agenda", 1], [1, "Page 2", 2]]

@@ -207,7 +207,8 @@ def test_no_link_is_followed_even_where_the_system_cannot_confine(
 ):
     places, connections = linked
     monkeypatch.setattr(confinement, "can_confine", lambda: False)
-    assert check_nothing_is_fetched(make(tmp_path, places), connections).lacks_linked_pictures
+    [warning] = check_nothing_is_fetched(make(tmp_path, places), connections).warnings
+    assert "pictures that it only links to" in warning
 
 
 @pytest.mark.parametrize("make", [pytest.param(rtf_file, marks=needs_landlock), *OLDER])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from screennet.documents.blame import reading
+from screennet.documents.office.excel.formulas import check_worked_out, has_formulas
 from screennet.documents.office.finishing import finished
 from screennet.documents.office.kinds import ZIP, Family
 from screennet.documents.office.legacy.freezing import freeze_legacy
@@ -15,7 +16,10 @@ from screennet.documents.office.ooxml import (
     has_equations,
     kind_of_ooxml,
 )
-from screennet.documents.office.opendocument import clean_opendocument, kind_of_opendocument
+from screennet.documents.office.opendocument.cleaning import (
+    clean_opendocument,
+    kind_of_opendocument,
+)
 from screennet.documents.office.package import open_package
 from screennet.runtime.leftovers import scratch_folder
 
@@ -23,15 +27,16 @@ from screennet.runtime.leftovers import scratch_folder
 @dataclass(frozen=True)
 class Converted:
     pdf: bytes
-    lacks_linked_pictures: bool
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
 class _Cleaned:
     path: Path
     family: Family
-    lacks_linked_pictures: bool
-    has_equations: bool = False
+    warnings: list[str]
+    has_equations: bool
+    has_formulas: bool
 
 
 def convert(source: Path) -> Converted:
@@ -48,18 +53,20 @@ def convert(source: Path) -> Converted:
         if cleaned.has_equations:  # without Math, LibreOffice leaves them out and says nothing
             libreoffice.check_installed(Family.MATH)
         pdf = libreoffice.to_pdf(cleaned.path, cleaned.family)
-        return Converted(finished(pdf), cleaned.lacks_linked_pictures)
+        if cleaned.has_formulas:
+            check_worked_out(pdf)
+        return Converted(finished(pdf, cleaned.family), cleaned.warnings)
 
 
 def _clean(path: Path, folder: Path, moment_of_older: Moment | None = None) -> _Cleaned:
     with open_package(path) as package:
         if CONTENT_TYPES in package.names:
             family, ending = kind_of_ooxml(package)
-            had_links = clean_ooxml(package, family)
+            warnings = clean_ooxml(package, family)
         else:
             family, ending = kind_of_opendocument(package)
             moment = moment_of_older or Moment(package.saved_at())
-            had_links = clean_opendocument(package, moment, is_just_made=bool(moment_of_older))
+            warnings = clean_opendocument(package, moment, is_just_made=bool(moment_of_older))
         cleaned = folder / f"document{ending}"
         package.save(cleaned)
-        return _Cleaned(cleaned, family, had_links, has_equations(package))
+        return _Cleaned(cleaned, family, warnings, has_equations(package), has_formulas(package))

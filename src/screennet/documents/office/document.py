@@ -33,8 +33,7 @@ class OfficeDocument:
         self.renderer, self.numbers = self._pdf.renderer, self._pdf.numbers
         self.most_pixels = self._pdf.most_pixels
         self.notes = self._pdf.notes
-        if converted.lacks_linked_pictures:
-            self.notes.append(Note(None, "its copies have no pictures that it only links to"))
+        self.notes += [Note(None, warning) for warning in converted.warnings]
 
     def pages(self) -> Iterator[Page]:
         yield from self._pdf.pages()

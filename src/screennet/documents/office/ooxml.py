@@ -1,12 +1,12 @@
 """Taking out of a .docx, .xlsx or .pptx file whatever its copies must not show or depend on."""
 
-from screennet.documents.office.excel import clean_excel
+from screennet.documents.office.excel.cleaning import clean_excel
 from screennet.documents.office.kinds import Family
 from screennet.documents.office.moment import Moment
 from screennet.documents.office.package import Package
-from screennet.documents.office.refusals import unsupported_kind
+from screennet.documents.office.refusals import LINKED_PICTURES, unsupported_kind
 from screennet.documents.office.trees import Element, name_of, named, remove, remove_attribute
-from screennet.documents.office.word import clean_word
+from screennet.documents.office.word.cleaning import STORIES, clean_word
 
 CONTENT_TYPES = "[Content_Types].xml"
 
@@ -28,23 +28,24 @@ def kind_of_ooxml(package: Package) -> tuple[Family, str]:
     raise unsupported_kind("an archive that holds no Word, Excel or PowerPoint document")
 
 
-def clean_ooxml(package: Package, family: Family) -> bool:
-    """Return whether it showed pictures from other files, which it now lacks."""
+def clean_ooxml(package: Package, family: Family) -> list[str]:
+    """Return warnings."""
+    moment, warnings = Moment(package.saved_at()), []
     if family is Family.WRITER:
-        clean_word(package)
+        warnings = clean_word(package, moment)
     elif family is Family.CALC:
-        clean_excel(package, Moment(package.saved_at()))
+        clean_excel(package, moment)
     for root in package.parts.values():
         _remove_hidden_shapes(root)
         for field in named(root, "fld"):  # in a slide or a shape; it holds its saved result
             if field.get("type", "").startswith(("datetime", "file", "author")):
                 _make_plain_run(field)
-    return _remove_links(package)
+    return [*warnings, LINKED_PICTURES] if _remove_links(package) else warnings
 
 
 def has_equations(package: Package) -> bool:
     """PowerPoint saves a picture of each equation, but Word does not."""
-    stories = package.roots("document", "hdr", "ftr", "footnotes", "endnotes")
+    stories = package.roots(*STORIES)
     return any(named(story, "oMath") for story in stories)
 
 
@@ -69,7 +70,7 @@ def _make_plain_run(field: Element) -> None:
 
 
 def _remove_links(package: Package) -> bool:
-    """Hyperlinks stay, since only a reader's click follows them."""
+    """Say whether any led to a picture. Hyperlinks stay, since only a click follows them."""
     had_pictures = False
     for link in (x for root in package.roots("Relationships") for x in root):
         kind = link.get("Type", "").rpartition("/")[2]

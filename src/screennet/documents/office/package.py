@@ -1,5 +1,6 @@
 """The ZIP archive of XML parts that a modern Office file is."""
 
+import posixpath
 import shutil
 import zipfile
 from collections.abc import Iterator
@@ -38,12 +39,19 @@ class Package:
             if _is_xml(name) and archive.getinfo(name).file_size
         }
 
-    def read(self, name: str) -> bytes:
-        return self._archive.read(name)
-
     def roots(self, *names: str) -> list[Element]:
         """List the parts whose outermost element has one of these names."""
         return [root for root in self.parts.values() if name_of(root) in names]
+
+    def related(self, name: str, kind: str) -> list[Element]:
+        """List the parts of one kind that a part of an Office Open XML file refers to."""
+        folder, file = posixpath.split(name)
+        targets = (
+            posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/")
+            for link in self.parts.get(f"{folder}/_rels/{file}.rels", ())
+            if link.get("Type", "").endswith(f"/{kind}")
+        )
+        return [self.parts[target] for target in targets if target in self.parts]
 
     def saved_at(self) -> datetime | None:
         """Return when the file says that it was last saved, or else made."""

@@ -1,7 +1,8 @@
-"""Why an Office file cannot be converted."""
+"""Why an Office file cannot be converted, or not whole."""
 
 from screennet.errors import DocumentError, InstallationError
 
+LINKED_PICTURES = "its copies have no pictures that it only links to"
 _PACKAGES = " ".join(f"libreoffice-{x}" for x in ("writer", "calc", "impress", "draw", "math"))
 
 

@@ -7,6 +7,7 @@ from lxml import etree
 
 Element = etree._Element
 
+_Style = TypeVar("_Style")
 _Value = TypeVar("_Value")
 
 
@@ -32,6 +33,19 @@ def attribute(element: Element | None, name: str) -> str:
     if element is None:
         return ""
     return next((str(element.get(key)) for key in _keys(element, name)), "")
+
+
+def new_like(other: Element, name: str, /, **attributes: str) -> Element:
+    """Make an element in the namespace of another."""
+    element = other.makeelement(etree.QName(etree.QName(other).namespace, name))
+    for key, value in attributes.items():
+        set_attribute(element, key, value)
+    return element
+
+
+def set_attribute(element: Element, name: str, value: str) -> None:
+    """The attribute is in the element's namespace, as Word's are."""
+    element.set(etree.QName(etree.QName(element).namespace, name), value)
 
 
 def remove_attribute(element: Element, name: str) -> None:
@@ -62,13 +76,13 @@ def unwrap(root: Element, *names: str) -> None:
 
 
 def inherited(
-    style: str, values: Mapping[str, _Value], parents: Mapping[str, str]
+    style: _Style, values: Mapping[_Style, _Value], parents: Mapping[_Style, _Style]
 ) -> _Value | None:
     """Return the value that a style has, or else that of its nearest ancestor with one."""
     seen = set()
-    while style and style not in values and style not in seen:
+    while style in parents and style not in values and style not in seen:
         seen.add(style)
-        style = parents.get(style, "")
+        style = parents[style]
     return values.get(style)
 
 

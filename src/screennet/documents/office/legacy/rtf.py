@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from screennet.documents.office.word import LIVE_FIELDS
+from screennet.documents.office.word.fields import LIVE_FIELDS
 
+_LIVE_FIELDS = LIVE_FIELDS | {"TOC", "PAGEREF"}
 _TOKEN = re.compile(
     rb"\\(?P<word>[A-Za-z]+)(?P<number>-?\d{1,10})? ?|\\'..|\\.?|[{}]|[^\\{}]+", re.DOTALL
 )
@@ -16,28 +17,13 @@ _NOT_TEXT = {b"stylesheet", b"fonttbl", b"colortbl", b"info", b"pict", b"sp"}
 _TEXT = {b"shptxt", b"dptxbxtext", b"fldrslt"}
 _OBJECTS = {b"pict", b"shp", b"shpgrp", b"object", b"footnote", b"field"}
 _CHARACTERS = {
-    b"par",
-    b"line",
-    b"page",
-    b"tab",
-    b"chftn",
-    b"emdash",
-    b"endash",
-    b"bullet",
-    b"lquote",
-    b"rquote",
-    b"ldblquote",
-    b"rdblquote",
+    *(b"par", b"line", b"page", b"tab", b"chftn", b"emdash", b"endash", b"bullet"),
+    *(b"lquote", b"rquote", b"ldblquote", b"rdblquote"),
 }
 _DELETED, _MOVED_AWAY, _HIDDEN = b"deleted", b"mvf", b"v"
 _TRACKING = {
-    _DELETED,
-    _MOVED_AWAY,
-    b"revised",
-    b"revauth",
-    b"revdttm",
-    b"revauthdel",
-    b"revdttmdel",
+    *(_DELETED, _MOVED_AWAY, b"revised"),
+    *(b"revauth", b"revdttm", b"revauthdel", b"revdttmdel"),
 }
 # It keeps what follows from running into the control word before.
 _NOTHING = b"{}"
@@ -65,7 +51,7 @@ def frozen_rtf(content: bytes) -> bytes:
 
 def _freeze_field(field: re.Match[bytes]) -> bytes:
     """LibreOffice shows the saved result of a field that it does not know."""
-    return field[0] if field[2].decode().upper() in LIVE_FIELDS else field[1] + b"SAVEDRESULT"
+    return field[0] if field[2].decode().upper() in _LIVE_FIELDS else field[1] + b"SAVEDRESULT"
 
 
 def _shown_tokens(content: bytes) -> Iterator[bytes]:

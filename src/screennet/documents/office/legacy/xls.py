@@ -11,6 +11,7 @@ from screennet.documents.office.refusals import protected
 _FORMULA, _STRING, _NUMBER, _LABEL, _BOOLEAN_OR_ERROR = 0x0006, 0x0207, 0x0203, 0x0204, 0x0205
 _BLANK, _PASSWORD, _UNKNOWN_RECORD = 0x0201, 0x002F, 0x7FFF
 _ARRAY, _SHARED_FORMULA, _DATA_TABLE = 0x0221, 0x04BC, 0x0236
+_PIVOT_TABLE = 0x00B0  # its cells are saved too
 _CELL_BYTES = 6  # its row, column and format
 
 
@@ -25,7 +26,7 @@ def _with_results(workbook: bytes) -> bytes:
     for at, kind, body in _records(workbook):
         if kind == _PASSWORD:
             raise protected()
-        if kind in (_ARRAY, _SHARED_FORMULA, _DATA_TABLE):
+        if kind in (_ARRAY, _SHARED_FORMULA, _DATA_TABLE, _PIVOT_TABLE):
             struct.pack_into("<H", changed, at, _UNKNOWN_RECORD)
         elif kind == _FORMULA:
             cell, result = body[:_CELL_BYTES], body[_CELL_BYTES : _CELL_BYTES + 8]

@@ -1,0 +1,1 @@
+"""Making an Excel workbook show the values that it was saved with."""
