@@ -31,7 +31,9 @@ def shared(boxes: ArrayLike, box: ArrayLike) -> Floats:
 
 
 def overlap(boxes: ArrayLike, box: ArrayLike) -> Pixels:
-    return np.asarray(area(shared(boxes, box)) > 0)
+    (left, top, right, bottom), other = np.asarray(boxes).T, np.asarray(box).tolist()
+    is_across = np.minimum(right, other[2]) > np.maximum(left, other[0])
+    return np.asarray(is_across & (np.minimum(bottom, other[3]) > np.maximum(top, other[1])))
 
 
 def share_within(boxes: ArrayLike, box: ArrayLike) -> Floats:

@@ -34,7 +34,7 @@ class Piece:
     """The places of the paints that it stands for. It is painted at the first one's."""
     box: Box
     role: Literal["picture", "chart", "plain"] = "picture"
-    """A chart is of drawings, and a plain piece is one shape of one colour."""
+    """A chart is of drawings, and a plain piece is one shape, or several boxes, of one colour."""
 
 
 def pieces_of(

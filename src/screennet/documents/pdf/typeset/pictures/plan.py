@@ -79,7 +79,7 @@ class _Draft:
         self._paper: list[Paint] = []
         self._pictures: list[StoredPicture | FixedPicture] = []
         self.marked = 0.0
-        """The share of the page that is marked pictures."""
+        """The share of the page that is marked pictures, apart from those of plain shapes."""
 
     def add(self, piece: Piece) -> None:
         members = [self._content.paints[number] for number in piece.members]
@@ -92,6 +92,9 @@ class _Draft:
         if raster:
             picture = self._store(raster, members, tags_of(members[0]))
             self._in_place_of[piece.members[0]] = [picture]
+            if piece.role != "plain" and self._sheet.can_hold_mark(picture.box):
+                opacity = 1 if raster.alpha is None else float(raster.alpha.mean()) / 255
+                self.marked += opacity * self._sheet.share_of(picture.box)
         if piece.role == "plain" and members[0].strokes:
             self._in_place_of[piece.members[0]].append(replace(members[0], fills=False))
 
@@ -140,8 +143,6 @@ class _Draft:
             to_pixels = (as_array(self._content.to_pixels) @ grid.to_page)[:2]
             encode = marked_encoder(colours, grid, members, sheet)
             self._pictures.append(StoredPicture(Picture(colours, to_pixels), encode, mask))
-            opacity = 1 if raster.alpha is None else float(raster.alpha.mean()) / 255
-            self.marked += opacity * sheet.share_of(box)
         else:
             self._pictures.append(FixedPicture(encode_small(colours, grid, members, sheet), mask))
         state = State(grid.image_matrix, raster.clips, blend=raster.blend)

@@ -33,6 +33,8 @@ CLEAR, SOLID = 4, 250
 DETAILED_SHARE, DETAILED_CONTRAST = 0.02, 48
 # In points. Letters move by less than this, unless they are very large.
 AROUND_LETTERS = 1
+# In points. A picture whose whole pixels reach further past its source's edge is clipped.
+MOST_OVERHANG = 0.2
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
     if alpha is not None:
         _paint_over(alpha, is_hidden)
     box = around(shared(grid.box, piece.box))
-    if np.abs(np.subtract(box, grid.box)).max() > 0.05:
+    if np.abs(np.subtract(box, grid.box)).max() > MOST_OVERHANG:
         clips = (*clips, Clip(filled_box(box, 0).segments, False, box, True))
     colours = cv2.extractChannel(colours, 1) if is_neutral(colours) else colours
     return Raster(grid, colours, alpha, clips, blend)
@@ -102,6 +104,11 @@ def _unclipped(members: list[Paint], piece: Piece) -> tuple[list[Paint], tuple[C
     if piece.role == "chart":
         return members, ()
     first, is_alone = members[0], len(members) == 1
+    if piece.role == "plain" and not is_alone:
+        cells = [segment for paint in members for segment in filled_box(paint.box, 0).segments]
+        whole = filled_box(padded(piece.box, 1), 0)
+        state = whole.state._replace(fill=first.state.fill)
+        return [replace(whole, state=state)], (Clip(cells, False, piece.box, False),)
     if isinstance(first, PathPaint) and is_alone and (piece.role == "plain" or is_gradient(first)):
         members = [_through_its_outline(first)]
     common = tuple(

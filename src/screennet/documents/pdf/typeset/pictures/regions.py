@@ -1,5 +1,6 @@
 """Finding the large parts of a page that are drawings, with too few letters to be traced by."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 
 from screennet.documents.pdf.painting import Box
-from screennet.documents.pdf.typeset.paints import Paint
+from screennet.documents.pdf.typeset.paints import Colour, Paint
 from screennet.documents.pdf.typeset.pictures.boxes import (
     area,
     around,
@@ -21,23 +22,29 @@ from screennet.documents.pdf.typeset.pictures.boxes import (
 from screennet.documents.pdf.typeset.pictures.grid import Grid, square
 from screennet.documents.pdf.typeset.pictures.kinds import is_opaque
 from screennet.documents.pdf.typeset.pictures.outlines import Outlines, is_simple
-from screennet.documents.pdf.typeset.pictures.pieces import Piece
+from screennet.documents.pdf.typeset.pictures.pieces import MOST_GROWTH, Piece
 from screennet.documents.pdf.typeset.pictures.resolution import Sheet
 from screennet.documents.typeset import LEAST_LETTERS
 from screennet.imaging.arrays import Floats, Pixels
 
 # A little under a tenth of the page, since a chart's labels lie around its drawings.
 LEAST_REGION = 0.08
-# Lengths are in points, on A4. A narrower region is a letterhead or a margin's ornament.
+# Lengths are in points, on A4. A narrower region is a margin's ornament.
 LEAST_SIDE = 70
+# One that is wholly within this share of the page, at its head or its foot, is a letterhead.
+LETTERHEAD = 0.14
 # Drawings are one if they come within about two cells of this size.
 CELL = 4
 # Those within this are parts of one region, if their boxes fill at least this share of it.
 NEAR, LEAST_FILLED = 40, 0.4
-# No thicker than this, an upright line or box is a rule.
-THICKEST_RULE = 3
+# No thicker than this, an upright line or box is a rule. So is a square where two of them meet.
+THICKEST_RULE, LARGEST_JOINT = 3, 1.6
 # A simple shape of one colour over this share of the page is a panel. It is marked on its own.
 LEAST_PANEL = 0.02
+# Plain pieces may lie across one another, so more of them would be larger than one fine picture.
+MOST_PLAIN_PIECES = 8
+# Cells that overlap by no more than this only touch.
+TOUCHING = 0.3
 # Where other drawings spread over this share of a region, it is a chart.
 LEAST_DETAIL = 0.25
 # Fewer rules are a frame or a divider, and not a table.
@@ -72,24 +79,45 @@ def regions_of(
     if not is_loose.any() or sheet.share_of(around(boxes[is_loose])) < LEAST_REGION:
         return found
     parts = _Parts.of(paints, is_loose, is_pixels, sheet)
-    figures = np.reshape([x.box for x in marked if sheet.share_of(x.box) < BACKGROUND], (-1, 4))
+    solid = (x.box for x in marked if is_opaque(paints[x.members[0]]))  # not a shadow
+    figures = np.reshape([box for box in solid if sheet.share_of(box) < BACKGROUND], (-1, 4))
     for box in _sparse_regions(parts, letters, sheet):
         if area(shared(figures, box)).sum() >= MOSTLY_PICTURE * area(box):
             continue
         is_inside = share_within(parts.boxes, padded(box, CELL)) > 0.5
-        details = parts.boxes[is_inside & ~parts.is_rule & ~parts.is_panel]
-        if len(details) and area(around(details)) >= LEAST_DETAIL * area(box):
-            if chart := _chart(paints, boxes, is_drawn, box, sheet):
-                found.pieces.append(chart)
-                is_drawn[chart.members] = False
-            continue
-        panels = [n for n in parts.paints[is_inside & parts.is_panel].tolist() if is_drawn[n]]
-        found.pieces.extend(Piece([number], paints[number].box, "plain") for number in panels)
-        is_drawn[panels] = False
-        is_bare = area(boxes[panels]).sum() < area(box) / 2
-        if is_bare and np.count_nonzero(is_inside) >= LEAST_RULES:
-            found.ruled.append(box)
+        is_inside &= is_drawn[parts.paints]
+        plain = _by_colour(paints, boxes, parts.paints[is_inside & parts.is_cell], sheet)
+        taken = [number for piece in plain for number in piece.members]
+        is_detail = is_inside & ~parts.is_rule & ~np.isin(parts.paints, taken)
+        panels = parts.paints[is_detail & parts.is_panel].tolist()
+        plain += [Piece([number], paints[number].box, "plain") for number in panels]
+        details = parts.boxes[is_detail & ~parts.is_panel]
+        is_chart = len(details) > 0 and area(around(details)) >= LEAST_DETAIL * area(box)
+        if is_chart or len(plain) > MOST_PLAIN_PIECES:
+            pieces = _chart(paints, boxes, is_drawn, box, sheet)
+        else:
+            pieces, is_bare = plain, area(boxes[taken + panels]).sum() < area(box) / 2
+            if is_bare and np.count_nonzero(is_inside) >= LEAST_RULES:
+                found.ruled.append(box)
+        found.pieces.extend(pieces)
+        is_drawn[[number for piece in pieces for number in piece.members]] = False
     return found
+
+
+def _by_colour(paints: Sequence[Paint], boxes: Floats, cells: Pixels, sheet: Sheet) -> list[Piece]:
+    """Join a table's cells or a chart's bars of one colour, unless something lies between two."""
+    runs: dict[Colour, list[list[int]]] = defaultdict(list)
+    inner = padded(boxes, -TOUCHING)
+    for number in cells.tolist():
+        own = runs[paints[number].state.fill]
+        first = own[-1][0] if own else number
+        under = first + np.flatnonzero(overlap(boxes[first:number], inner[number]))
+        if own and all(other in own[-1] for other in under.tolist()):
+            own[-1].append(number)
+        else:
+            own.append([number])
+    pieces = (Piece(run, around(boxes[run]), "plain") for own in runs.values() for run in own)
+    return [piece for piece in pieces if sheet.can_hold_mark(piece.box)]
 
 
 @dataclass(frozen=True)
@@ -100,6 +128,8 @@ class _Parts:
     boxes: Floats
     is_rule: Pixels
     is_panel: Pixels
+    is_cell: Pixels
+    """Whether it is an upright box of one opaque colour, and all of its paint."""
     points: Floats
     """Along the subpaths' outlines."""
     owners: Pixels
@@ -113,16 +143,20 @@ class _Parts:
         boxes, neither = boxes_of(paints), np.zeros(len(pictures), bool)
         is_thin = sides(boxes[pictures]).min(axis=1) <= THICKEST_RULE * sheet.unit
         if (outlines := Outlines.of([paints[number] for number in paths])) is None:
-            return cls(pictures, boxes[pictures], neither, neither, np.empty((0, 2)), paths[:0], 0)
+            nowhere = np.empty((0, 2))
+            return cls(pictures, boxes[pictures], neither, neither, neither, nowhere, paths[:0], 0)
         numbers = paths[outlines.paints]
         own = shared(outlines.boxes, boxes[numbers])
         fills = np.array([paint.fills for paint in paints])[numbers]
         widths = np.where(fills, sides(own).min(axis=1), 2 * outlines.reaches)
         is_rule = outlines.is_upright & (widths <= THICKEST_RULE * sheet.unit)
+        is_rule &= (widths <= LARGEST_JOINT) | (sides(own).max(axis=1) > 2 * widths)
         is_large = area(own) >= LEAST_PANEL * area(sheet.box)
-        is_panel = np.zeros_like(is_rule)
+        is_panel, is_alone = np.zeros_like(is_rule), np.bincount(numbers)[numbers] == 1
+        is_flat = np.array([_is_flat(paint) for paint in paints])[numbers]
+        is_cell = outlines.is_upright & is_alone & is_flat & ~is_rule
         for n in np.flatnonzero(is_large & ~is_rule).tolist():
-            if is_simple(outlines.subpaths[n].curves) and np.sum(numbers == numbers[n]) == 1:
+            if is_simple(outlines.subpaths[n].curves) and is_alone[n]:
                 is_panel[n] = fills[n] and sheet.can_hold_mark(around(own[n]))
                 is_rule[n] = not fills[n] and len(outlines.subpaths[n].curves) > 3  # a frame
         limits = own[outlines.owners]
@@ -131,6 +165,7 @@ class _Parts:
             np.vstack([own, boxes[pictures]]),
             np.r_[is_rule, is_thin & (len(pictures) < LEAST_RULES)],
             np.r_[is_panel, neither],
+            np.r_[is_cell, neither],
             outlines.points.clip(limits[:, :2], limits[:, 2:]),
             outlines.owners,
             len(numbers),
@@ -182,24 +217,36 @@ def _sparse_regions(parts: _Parts, letters: Floats, sheet: Sheet) -> list[Box]:
                     is_left[other], has_grown = False, True
     is_large = area(regions) >= LEAST_REGION * area(sheet.box)
     is_wide = sides(regions).min(axis=1) >= LEAST_SIDE * sheet.unit
-    return [around(box) for box in regions[is_left & is_large & is_wide]]
+    _, top, _, bottom = regions.T / sheet.box[3]
+    is_letterhead = (bottom < LETTERHEAD) | (top > 1 - LETTERHEAD)
+    return [around(box) for box in regions[is_left & is_large & is_wide & ~is_letterhead]]
 
 
 def _chart(
     paints: Sequence[Paint], boxes: Floats, is_drawn: Pixels, region: Box, sheet: Sheet
-) -> Piece | None:
+) -> list[Piece]:
     """Take all that is drawn in a region, from the last paint on that is its background."""
     is_member = is_drawn & (share_within(boxes, padded(region, 2 * CELL * sheet.unit)) > 0.5)
     if not is_member.any():
-        return None
+        return []
     last = np.flatnonzero(is_member)[-1]
     is_under = ~is_member & (area(shared(boxes, region)) > area(region) / 2)
     for number in np.flatnonzero(is_under[:last]).tolist():
         paint = paints[number]
         if paint.kind != "text" and (paint.fills or not paint.strokes) and is_opaque(paint):
             is_member[:number] = False
+    # The picture is painted at its first member's place, so it must hold what the others lie on.
+    is_modest = is_drawn & (area(boxes) <= MOST_GROWTH * area(region))
+    for number in range(last, np.flatnonzero(is_member)[0], -1):
+        if is_modest[number] and not is_member[number]:
+            is_member[number] = overlap(boxes[number:][is_member[number:]], boxes[number]).any()
     box = shared(padded(around(boxes[is_member]), 1), sheet.box)
-    return Piece(np.flatnonzero(is_member).tolist(), around(box), "chart")
+    return [Piece(np.flatnonzero(is_member).tolist(), around(box), "chart")]
+
+
+def _is_flat(paint: Paint) -> bool:
+    is_boxed = all(clip.is_box for clip in paint.state.clips)
+    return paint.fills and not paint.strokes and is_boxed and is_opaque(paint)
 
 
 def _is_background(boxes: Floats, sheet: Sheet) -> Pixels:
