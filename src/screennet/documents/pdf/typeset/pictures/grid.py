@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pymupdf import mupdf
 
 from screennet.documents.pdf.painting import Box, Matrix
+from screennet.documents.pdf.typeset.geometry import UNMOVED
 from screennet.documents.pdf.typeset.paints import Clip, Colour, Content, Paint, PathPaint, State
 from screennet.documents.pdf.typeset.pictures.boxes import (
     around,
@@ -20,7 +21,6 @@ from screennet.documents.pdf.typeset.pictures.boxes import (
 )
 from screennet.imaging.arrays import Floats, Pixels
 
-UNMOVED: Matrix = (1, 0, 0, 1, 0, 0)
 # In pixels. MuPDF stretches an image outward to whole pixels, so the least error of rounding would
 # add a row and blur all the others. So each is put on whole pixels, this far inside them.
 INSET = 0.03
@@ -82,6 +82,10 @@ class Grid:
         left, top, right, bottom = np.clip(self.pixels_over(box), 0, self.size * 2).tolist()
         return slice(top, bottom), slice(left, right)
 
+    def area_of_part(self, part: "Grid") -> tuple[slice, slice]:
+        left, top = np.rint(self.in_pixels(part.to_page[:2, 2])).astype(int).tolist()
+        return slice(top, top + part.size[1]), slice(left, left + part.size[0])
+
     def fitted_to(self, box: ArrayLike) -> "Grid":
         left, top, right, bottom = self.pixels_over(box).tolist()
         return self.part(slice(top, bottom), slice(left, right))
@@ -141,6 +145,11 @@ def filled_box(box: ArrayLike, grey: float, clips: tuple[Clip, ...] = ()) -> Pat
     state = State(UNMOVED, clips, Colour(values=(grey,)))
     segments = [("re", (left, top, *sides(box).tolist()))]
     return PathPaint(kind="path", state=state, box=edges, fills=True, segments=segments)
+
+
+def area_around(is_chosen: Pixels) -> tuple[slice, slice] | None:
+    left, top, width, height = cv2.boundingRect(is_chosen.view(np.uint8))
+    return (slice(top, top + height), slice(left, left + width)) if width else None
 
 
 def strongest(colours: Pixels) -> Pixels:

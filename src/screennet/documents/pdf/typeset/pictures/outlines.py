@@ -14,9 +14,11 @@ from screennet.imaging.arrays import Floats, Pixels
 # In points. Outlines are sampled more thinly where they would pass either limit.
 SPACING = 1
 MOST_POINTS, MOST_POINTS_A_CURVE = 1_000_000, 3000
-# A convex shape of so many curves is a box, a rounded box, a disc or the like, and so is any shape
-# of the second number. The part of it that shows tells all that there is to tell of it.
-MOST_CONVEX_CURVES, MOST_ODD_CURVES = 12, 3
+# A convex shape of so many straight sides is a box, a rounded box, a disc or the like. Any shape of
+# the second number of curves is as simple. The part that shows tells all that there is to tell.
+MOST_CONVEX_SIDES, MOST_ODD_CURVES = 8, 3
+# A convex outline turns once round, and a little more where its numbers were rounded.
+MOST_TURNING = 2.3 * math.pi
 # A clip of so many such shapes is a frame or a table's cell.
 MOST_CLIP_SHAPES = 3
 
@@ -76,7 +78,7 @@ class Outlines:
         starts = np.cumsum(sizes) - sizes
         steps = np.roll(points, -1, axis=0) - points
         steps[starts - 1] = 0
-        reaches = np.array([_reach(paint) for paint in paints])[numbers]
+        reaches = np.array([reach_of(paint) for paint in paints])[numbers]
         ends = [extreme.reduceat(points, starts) for extreme in (np.minimum, np.maximum)]
         is_level = np.ptp(curves, axis=1).min(axis=1) < 0.01
         is_upright = np.logical_and.reduceat(is_level, firsts) & np.isin(counts, (1, 4))
@@ -91,12 +93,13 @@ class Outlines:
 def is_simple(curves: Sequence[Curve]) -> bool:
     if len(curves) <= MOST_ODD_CURVES:
         return True
-    if len(curves) > MOST_CONVEX_CURVES or math.dist(curves[0][:2], curves[-1][6:]) > 0.01:
+    sides = sum(curve[:2] == curve[2:4] and curve[4:6] == curve[6:] for curve in curves)
+    if sides > MOST_CONVEX_SIDES or math.dist(curves[0][:2], curves[-1][6:]) > 0.01:
         return False
     corners = np.reshape(curves, (-1, 2)) @ [1, 1j]
     edges = np.diff(corners)
     edges = edges[np.abs(edges) > 0.002 * np.abs(edges).max()]
-    return bool(np.abs(np.angle(np.roll(edges, 1) / edges)).sum() < 2.1 * math.pi)
+    return bool(np.abs(np.angle(np.roll(edges, 1) / edges)).sum() < MOST_TURNING)
 
 
 def is_simple_shape(segments: Sequence[Segment]) -> bool:
@@ -164,6 +167,7 @@ def _sample(curves: Floats) -> tuple[Floats, Pixels]:
     ), counts
 
 
-def _reach(paint: Paint) -> float:
+def reach_of(paint: Paint) -> float:
+    """Return half the width of its stroke, in points."""
     a, b, c, d, _, _ = paint.state.matrix
     return abs(paint.state.line_width) * math.sqrt(abs(a * d - b * c)) / 2 if paint.strokes else 0

@@ -13,6 +13,7 @@ import numpy as np
 
 from screennet.documents.pdf.layout import Layout
 from screennet.documents.pdf.painting import Box
+from screennet.documents.pdf.typeset.geometry import UNMOVED
 from screennet.documents.pdf.typeset.paints import (
     Artwork,
     Content,
@@ -31,16 +32,15 @@ from screennet.documents.pdf.typeset.pictures.encoding import (
     encode_small,
     marked_encoder,
 )
-from screennet.documents.pdf.typeset.pictures.grid import UNMOVED, Grid
+from screennet.documents.pdf.typeset.pictures.grid import Grid
 from screennet.documents.pdf.typeset.pictures.kinds import element_of, is_opaque, tags_of
 from screennet.documents.pdf.typeset.pictures.outlines import Outlines
 from screennet.documents.pdf.typeset.pictures.pieces import Piece, pieces_of
-from screennet.documents.pdf.typeset.pictures.raster import Raster, raster_of
+from screennet.documents.pdf.typeset.pictures.raster import Raster, grey_if_neutral, raster_of
 from screennet.documents.pdf.typeset.pictures.regions import regions_of
 from screennet.documents.pdf.typeset.pictures.resolution import Sheet
 from screennet.documents.pdf.typeset.pictures.shapes import without_hidden_shapes
 from screennet.documents.typeset import LEAST_LETTERS, Picture
-from screennet.imaging.pixels import is_neutral
 
 # Each takes some milliseconds to draw. A page with more is set in little pictures, not in type.
 MOST_PICTURES = 400
@@ -104,8 +104,7 @@ class _Draft:
             return
         ground = [self._content.paints[n] for n in self._ground()]
         colour = Grid.upright(self._sheet.box, 9 / max(self._sheet.box)).draw(self._content, ground)
-        colour = colour[len(colour) // 2 :, colour.shape[1] // 2 :][:1, :1]
-        colour = cv2.extractChannel(colour, 1) if is_neutral(colour) else colour
+        colour = grey_if_neutral(colour[len(colour) // 2 :, colour.shape[1] // 2 :][:1, :1])
         for box in boxes:
             grid = Grid.upright(box, self._sheet.plain_scale)
             raster = Raster(grid, cv2.resize(colour, grid.size))

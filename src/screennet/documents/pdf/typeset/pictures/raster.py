@@ -18,23 +18,40 @@ from screennet.documents.pdf.typeset.pictures.boxes import (
     sides,
 )
 from screennet.documents.pdf.typeset.pictures.covers import LEAST_COVER
-from screennet.documents.pdf.typeset.pictures.grid import Grid, filled_box, square, strongest
+from screennet.documents.pdf.typeset.pictures.grid import (
+    Grid,
+    area_around,
+    filled_box,
+    square,
+    strongest,
+)
+from screennet.documents.pdf.typeset.pictures.inpainting import paint_over
 from screennet.documents.pdf.typeset.pictures.kinds import blend_of
-from screennet.documents.pdf.typeset.pictures.outlines import is_simple_clip, straightened
+from screennet.documents.pdf.typeset.pictures.outlines import is_simple_clip, reach_of, straightened
 from screennet.documents.pdf.typeset.pictures.pieces import Piece
-from screennet.documents.pdf.typeset.pictures.resolution import ROUNDING, Sheet, is_gradient
+from screennet.documents.pdf.typeset.pictures.resolution import (
+    ROUNDING,
+    Sheet,
+    is_gradient,
+    own_grid,
+)
 from screennet.documents.pdf.visibility import VISIBLE_CONTRAST
 from screennet.imaging.arrays import Floats, Pixels
-from screennet.imaging.pixels import is_neutral
+from screennet.imaging.pixels import is_neutral, resize
 
 # With less alpha than the first, a pixel is clear. With more than the second, it is solid.
 CLEAR, SOLID = 4, 250
+# In levels. Rounding alone changes a pixel by less than the first. A picture is smooth if a coarse
+# version of it is right to within the second.
+LEAST_CHANGE, SMOOTH = 2, 8
 # A mask is itself a drawing, which nothing would mark, if this share of it is edges of this depth.
 DETAILED_SHARE, DETAILED_CONTRAST = 0.02, 48
 # In points. Letters move by less than this, unless they are very large.
 AROUND_LETTERS = 1
 # In points. A picture whose whole pixels reach further past its source's edge is clipped.
 MOST_OVERHANG = 0.2
+# In halves of a stroke's width. It is a PDF's usual limit.
+LONGEST_MITRE = 10
 
 
 @dataclass(frozen=True)
@@ -48,46 +65,81 @@ class Raster:
 
 def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
     """Return None if nothing of it shows."""
-    members, clips = _unclipped([content.paints[number] for number in piece.members], piece)
-    is_near = overlap(boxes_of(content.paints), padded(piece.box, AROUND_LETTERS))
-    is_near[piece.members] = False
-    near, first = np.flatnonzero(is_near).tolist(), piece.members[0]
-    under = [content.paints[number] for number in near if number < first]
+    members = [content.paints[number] for number in piece.members]
+    if piece.role != "plain":
+        box = around([piece.box, *map(_with_sharp_corners, members)])
+        piece = replace(piece, box=around(shared(box, sheet.box)))
+    members, clips = _unclipped(members, piece)
+    under, over = _neighbours(content, piece)
     grid = _grid_for(members, under, piece, sheet)
     if not min(grid.size):
         return None
     if grid.is_upright:  # it already ends where the boxes do
         clips = tuple(clip for clip in clips if not clip.is_box)
     is_hidden = _is_clipped(content, grid, clips)
-    if piece.role != "plain":
-        is_hidden |= _is_covered(content, grid, [content.paints[n] for n in near if n > first])
-    blend = "Normal" if piece.role == "chart" else blend_of(members[0])
+    if piece.role != "plain":  # which has one colour, and so nothing to hide
+        is_hidden |= _is_covered(content, grid, over)
     if piece.role == "chart":
-        colours, alpha = _with_backdrop(content, grid, members, under)
+        raster: Raster | None = _with_backdrop(content, grid, members, under)
     else:
-        drawn = grid.draw_clear(content, members)
-        shows = (drawn[..., 3] >= CLEAR) & ~is_hidden
-        left, top, width, height = cv2.boundingRect(shows.view(np.uint8))
-        if not width:
-            return None
-        part = slice(top, top + height), slice(left, left + width)
-        grid, drawn, is_hidden = grid.part(*part), drawn[part], is_hidden[part]
-        colours, alpha = _colours_of(drawn), drawn[..., 3].copy()
-        if ((alpha >= SOLID) | is_hidden).all():
-            alpha = None
-        elif blend == "Normal" and (not under or _needs_backdrop(alpha, grid, under, sheet)):
-            colours, alpha = _with_backdrop(content, grid, members, under)
-        else:
-            alpha[alpha < CLEAR] = 0
-            _paint_over(colours, (alpha == 0) | is_hidden)
-    _paint_over(colours, is_hidden)
-    if alpha is not None:
-        _paint_over(alpha, is_hidden)
-    box = around(shared(grid.box, piece.box))
-    if np.abs(np.subtract(box, grid.box)).max() > MOST_OVERHANG:
+        raster = _shown_part(content, grid, members, under, is_hidden, sheet)
+    if raster is None:
+        return None
+    for channels in (raster.colours, raster.alpha):
+        if channels is not None:
+            paint_over(channels, is_hidden[grid.area_of_part(raster.grid)])
+    if piece.role == "picture" and raster.alpha is None and not any(map(own_grid, members)):
+        raster = _coarser_if_smooth(raster, sheet)
+    box = around(shared(raster.grid.box, piece.box))
+    if np.abs(np.subtract(box, raster.grid.box)).max() > MOST_OVERHANG:
         clips = (*clips, Clip(filled_box(box, 0).segments, False, box, True))
-    colours = cv2.extractChannel(colours, 1) if is_neutral(colours) else colours
-    return Raster(grid, colours, alpha, clips, blend)
+    return replace(raster, colours=grey_if_neutral(raster.colours), clips=clips)
+
+
+def grey_if_neutral(colours: Pixels) -> Pixels:
+    return cv2.extractChannel(colours, 1) if is_neutral(colours) else colours
+
+
+def _with_sharp_corners(paint: Paint) -> Floats:
+    """Return a paint's box with room for its stroke's mitres, as at the peaks of a chart."""
+    box = padded(paint.box, reach_of(paint) * min(paint.state.mitre_limit, LONGEST_MITRE))
+    for clip in paint.state.clips:
+        box = shared(box, clip.box)
+    return box
+
+
+def _neighbours(content: Content, piece: Piece) -> tuple[list[Paint], list[Paint]]:
+    """Return the paints that will be under its picture, and those that will be over it."""
+    is_near = overlap(boxes_of(content.paints), padded(piece.box, AROUND_LETTERS))
+    is_near[piece.members] = False
+    near, first = np.flatnonzero(is_near).tolist(), piece.members[0]
+    under = [content.paints[number] for number in near if number < first]
+    return under, [content.paints[number] for number in near if number > first]
+
+
+def _shown_part(
+    content: Content,
+    grid: Grid,
+    members: Sequence[Paint],
+    under: Sequence[Paint],
+    is_hidden: Pixels,
+    sheet: Sheet,
+) -> Raster | None:
+    """Draw paints on as little of the grid as they show on. They get a mask only if need be."""
+    drawn, blend = grid.draw_clear(content, members), blend_of(members[0])
+    if not (part := area_around((drawn[..., 3] >= CLEAR) & ~is_hidden)):
+        return None
+    grid, drawn, is_hidden = grid.part(*part), drawn[part], is_hidden[part]
+    if blend == "Normal" and ((drawn[..., 3] >= SOLID) | is_hidden).all():
+        return Raster(grid, _colours_of(drawn))
+    if blend == "Normal" and (not under or _needs_backdrop(drawn[..., 3], grid, under, sheet)):
+        return _with_backdrop(content, grid, members, under)
+    alpha = _effective_alpha(content, grid, drawn[..., 3], members, under)
+    if not (part := area_around((alpha > 0) & ~is_hidden)):
+        return None
+    colours = _colours_of(drawn[part])
+    paint_over(colours, ((alpha == 0) | is_hidden)[part])
+    return Raster(grid.part(*part), colours, alpha[part].copy(), blend=blend)
 
 
 def _grid_for(members: list[Paint], under: list[Paint], piece: Piece, sheet: Sheet) -> Grid:
@@ -159,19 +211,38 @@ def _is_covered(content: Content, grid: Grid, over: Sequence[Paint]) -> Pixels:
 
 def _with_backdrop(
     content: Content, grid: Grid, members: Sequence[Paint], under: Sequence[Paint]
-) -> tuple[Pixels, Pixels | None]:
+) -> Raster:
     """Draw paints with what is under them. The result is opaque, except over letters."""
     colours = grid.draw(content, [*(paint for paint in under if paint.kind != "text"), *members])
     is_over_letters = np.zeros(colours.shape[:2], bool)
     for box in padded(boxes_of(paint for paint in under if paint.kind == "text"), AROUND_LETTERS):
         is_over_letters[grid.area_of(box)] = True
     if not is_over_letters.any():
-        return colours, None
+        return Raster(grid, colours)
     alone = grid.draw_clear(content, members)
-    alpha = np.where(is_over_letters, alone[..., 3], 255).astype(np.uint8)
-    alpha[alpha < CLEAR] = 0
+    alpha = _effective_alpha(content, grid, alone[..., 3], members, under)
+    alpha[~is_over_letters] = 255
     np.copyto(colours, _colours_of(alone), where=(is_over_letters & (alpha > 0))[..., None])
-    return colours, alpha
+    return Raster(grid, colours, alpha)
+
+
+def _effective_alpha(
+    content: Content, grid: Grid, alpha: Pixels, members: Sequence[Paint], under: Sequence[Paint]
+) -> Pixels:
+    """Return `alpha`, made clear wherever the paints change nothing, as white does on white."""
+    change = cv2.absdiff(grid.draw(content, under), grid.draw(content, [*under, *members]))
+    return np.where((alpha >= CLEAR) & (strongest(change) >= LEAST_CHANGE), alpha, np.uint8(0))
+
+
+def _coarser_if_smooth(raster: Raster, sheet: Sheet) -> Raster:
+    """A pattern or a soft mask is drawn finely, but often turns out a gradient or a shadow."""
+    grid, colours = raster.grid, raster.colours
+    coarse = Grid.upright(grid.box, sheet.coarse_scale)
+    if coarse.size[0] < grid.size[0]:
+        smaller = resize(colours, coarse.size)
+        if cv2.norm(colours, cv2.resize(smaller, grid.size), cv2.NORM_INF) <= SMOOTH:
+            return Raster(coarse, smaller)
+    return raster
 
 
 def _colours_of(drawn: Pixels) -> Pixels:
@@ -186,28 +257,3 @@ def _needs_backdrop(alpha: Pixels, grid: Grid, under: Sequence[Paint], sheet: Sh
         return False
     edges = cv2.morphologyEx(alpha, cv2.MORPH_GRADIENT, square(3)) >= DETAILED_CONTRAST
     return bool(edges.mean() > DETAILED_SHARE or (edges.any() and np.mean(alpha >= CLEAR) < 0.25))
-
-
-def _paint_over(pixels: Pixels, is_hidden: Pixels) -> None:
-    """Replace hidden pixels with a blur of those around them, which a viewer may let peep out."""
-    left, top, width, height = cv2.boundingRect(is_hidden.view(np.uint8))
-    if width:
-        part = slice(max(top - 2, 0), top + height + 2), slice(max(left - 2, 0), left + width + 2)
-        own, is_hole = np.atleast_3d(pixels[part]), is_hidden[part][..., None]
-        weighted = np.concatenate([own, np.ones_like(is_hole)], axis=2) * ~is_hole
-        np.copyto(own, np.rint(_spread(weighted)).astype(np.uint8), where=is_hole)
-
-
-def _spread(weighted: Floats) -> Floats:
-    """Take colours times their weights, which come last. Fill gaps from an image half the size."""
-    height, width = weighted.shape[:2]
-    half = cv2.resize(
-        weighted.astype(np.float32, copy=False),
-        ((width + 1) // 2, (height + 1) // 2),
-        interpolation=cv2.INTER_AREA,
-    )
-    is_known = half[..., -1:] > 0
-    colours = half[..., :-1] / np.where(is_known, half[..., -1:], 1)
-    if not is_known.all() and is_known.size > 1:
-        colours = np.where(is_known, colours, _spread(half))
-    return np.atleast_3d(cv2.resize(colours, (width, height), interpolation=cv2.INTER_LINEAR))

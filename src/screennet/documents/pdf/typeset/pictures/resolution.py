@@ -50,6 +50,10 @@ class Sheet:
     def plain_scale(self) -> float:
         return PLAIN_DPI / 72 / self.unit
 
+    @property
+    def coarse_scale(self) -> float:
+        return COARSE_DPI / 72 / self.unit
+
     def share_of(self, box: Box) -> float:
         return float(area(box) / area(self.box))
 
@@ -67,7 +71,7 @@ class Sheet:
         if not is_cut_out and (own := own_grid(paint)):
             return min(float(own.scales.max()), self._finest_for(paint))
         if not is_cut_out and is_gradient(paint):
-            return COARSE_DPI / 72 / self.unit
+            return self.coarse_scale
         return self.scale_of_drawing(paint.box)
 
     def most_scale(self, paints: Sequence[Paint], box: Box) -> float:

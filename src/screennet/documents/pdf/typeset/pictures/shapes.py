@@ -30,7 +30,7 @@ from screennet.documents.pdf.typeset.pictures.covers import (
     at_least_cover,
     last_covers,
 )
-from screennet.documents.pdf.typeset.pictures.grid import Grid, square, strongest
+from screennet.documents.pdf.typeset.pictures.grid import Grid, area_around, square, strongest
 from screennet.documents.pdf.typeset.pictures.kinds import may_stay_vector
 from screennet.documents.pdf.typeset.pictures.outlines import Outlines, is_simple, straightened
 from screennet.imaging.arrays import Floats, Pixels
@@ -145,12 +145,9 @@ class _Judge:
             rows, columns = grid.area_of(padded(shared(box, paint.box), 0.5))
             is_open = self._last_nearby[rows, columns] <= subpath.paint
             to_page = as_array(paint.state.matrix)
-            if not is_open.any() or paint.state.dash[0] or not np.linalg.det(to_page):
+            if paint.state.dash[0] or not (part := area_around(is_open)):
                 continue
-            left, top, width, height = cv2.boundingRect(is_open.view(np.uint8))
-            seen = grid.part(rows, columns).part(
-                slice(top, top + height), slice(left, left + width)
-            )
+            seen = grid.part(rows, columns).part(*part)
             limits = padded(seen.box, 2 * outlines.reaches[number])
             if np.abs(shared(box, limits) - box).max() > LEAST_COVER / 2:
                 back = np.linalg.inv(to_page)

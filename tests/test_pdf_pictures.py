@@ -1,0 +1,365 @@
+"""The pictures and drawings of a page that stays text."""
+
+import io
+import math
+
+import cv2
+import numpy as np
+import pikepdf
+import pymupdf
+import pytest
+from PIL import Image
+
+from pdfs import Pdf, line
+from screennet.documents import open_document
+from screennet.documents.typeset import Moves
+
+A4 = 595, 842
+WORDS = "Letters enough to name a copy stand at the head of this page, above all of the rest"
+BODY = "".join(line(WORDS, y) for y in (800, 785, 770, 755))
+# As its left, bottom, width and height. The secret is in the middle of it.
+FRAME, COVER = (100, 100, 200, 200), "160 160 80 80 re"
+
+
+def page(content="", body=BODY):
+    return Pdf(body + content, A4)
+
+
+def photo(side=200, seed=0):
+    noise = np.random.default_rng(seed).integers(40, 216, (side // 8, side // 8, 3), np.uint8)
+    return cv2.resize(noise, (side, side), interpolation=cv2.INTER_CUBIC)
+
+
+def with_secret(secret, side=200):
+    pixels, middle = photo(side), slice(side * 32 // 100, side * 68 // 100)
+    pixels[middle, middle] = photo(side, 1 + secret)[middle, middle]
+    return pixels
+
+
+def outlined(secret, x=170, y=190, count=5):
+    """Shapes like outlined letters, which differ with the secret."""
+    tall = 12 + 3 * secret
+    corners = (0, 0), (8, 0), (8, 2), (2, 2), (2, tall - 2), (8, tall - 2), (8, tall), (0, tall)
+    return "".join(
+        " ".join(f"{x + 12 * n + a} {y + b} {'l' if a or b else 'm'}" for a, b in corners) + " h "
+        for n in range(count)
+    )
+
+
+def curve(secret=0, x=100, y=100, step=10, count=36):
+    heights = [y + 100 + 80 * math.sin(n / 2) + 9 * secret * (n == 10) for n in range(count)]
+    return " ".join(f"{x + step * n} {h:.1f} {'l' if n else 'm'}" for n, h in enumerate(heights))
+
+
+class Copy:
+    def __init__(self, pdf, folder, change=lambda pixels: pixels):
+        with open_document(pdf.saved(folder), flatten=False) as document:
+            [self.page] = document.pages()
+            assert self.page.typeset, "the page was flattened"
+            typeset, self.path = self.page.typeset, folder / "copy.pdf"
+            self.pictures = typeset.pictures
+            self.marked = [change(picture.pixels) for picture in self.pictures]
+            typeset.write(Moves(np.zeros(len(typeset.letters))), self.marked, folder / "page")
+            document.assemble([folder / "page"], self.path)
+        with pikepdf.open(self.path) as copy:
+            streams = [x for x in copy.objects if isinstance(x, pikepdf.Stream)]
+            self.streams = sorted(x.read_raw_bytes() for x in streams)
+            images = [x for x in streams if x.get("/Subtype") == "/Image"]
+            self.images = [
+                np.array(pikepdf.PdfImage(x).as_pil_image(apply_mask=False)) for x in images
+            ]
+            self.content = b"".join(
+                x.read_bytes() for x in streams if x.get("/Subtype") in (None, "/Form")
+            )
+        self.drawn, self.source = drawn(self.path), drawn(folder / "a.pdf")
+
+    def looks_like_its_source(self):
+        apart = cv2.absdiff(*(cv2.blur(x, (7, 7)) for x in (self.drawn, self.source)))
+        return apart.max() < 48 and apart.mean() < 0.5  # an image's edge may be a pixel off
+
+
+def drawn(path):
+    with pymupdf.open(path) as document:
+        return np.array(document[0].get_pixmap(dpi=100).pil_image())
+
+
+def state(pdf, entries):
+    pdf.resource("ExtGState/G", f"<<{entries}>>")
+    return pdf
+
+
+def under_a_box(secret, box=FRAME):
+    return page().picture(with_secret(secret), box).paint(f"{COVER} f")
+
+
+def small_under_a_box(secret):
+    return page().picture(with_secret(secret), (170, 170, 60, 60)).paint("188 188 24 24 re f")
+
+
+def under_a_box_that_is_nearly_opaque(secret):
+    pdf = state(page(), "/ca .98").picture(with_secret(secret), FRAME)
+    return pdf.paint(f"/G gs {COVER} f")
+
+
+def under_a_box_that_multiplies(secret):
+    pdf = state(page(), "/BM/Multiply").picture(with_secret(secret), FRAME)
+    return pdf.paint(f"/G gs {COVER} f")
+
+
+def under_another_picture(secret):
+    return page().picture(with_secret(secret), FRAME).picture(photo(320), (160, 160, 80, 80))
+
+
+def under_a_letter(secret):
+    pdf = page().picture(with_secret(secret), FRAME)
+    pdf.resource("Font/Z", "<</Type/Font/Subtype/Type1/BaseFont/ZapfDingbats>>")
+    return pdf.paint("BT /Z 130 Tf 150 155 Td (n) Tj ET")
+
+
+def cropped_by_a_clip(secret):
+    return page("q 100 100 200 55 re W n").picture(with_secret(secret), FRAME).paint("Q")
+
+
+def cut_out_by_a_clip(secret):
+    return page(f"q 100 100 200 200 re {COVER} W* n").picture(with_secret(secret), FRAME).paint("Q")
+
+
+def turned_and_cropped(secret):
+    pdf = page("q 0 0 595 130 re W n .8 .6 -.6 .8 160 -80 cm")
+    return pdf.picture(with_secret(secret), FRAME).paint("Q")
+
+
+def past_the_crop_box(secret):
+    pdf = page().picture(with_secret(secret), FRAME)
+    pdf.set(pdf.page, CropBox="[0 245 595 842]")
+    return pdf
+
+
+def where_its_mask_is_clear(secret):
+    pdf, mask = page("0 1 1 rg 90 90 99 99 re f"), np.full((200, 200), 255, np.uint8)
+    mask[60:140, 60:140] = 0
+    return pdf.picture(with_secret(secret), FRAME, f"/SMask {pdf.image(mask)}")
+
+
+def a_stencil_under_a_box(secret):
+    return page().picture(with_secret(secret)[..., 0] > 128, FRAME).paint(f"{COVER} f")
+
+
+def inline_under_a_box(secret):
+    data = with_secret(secret, 64).tobytes().hex()
+    image = f"BI /W 64 /H 64 /BPC 8 /CS /RGB /F /AHx ID {data}> EI"
+    return page(f"q 200 0 0 200 100 100 cm {image} Q 150 150 100 100 re f")
+
+
+def in_strips_under_a_box(secret):
+    pdf = page()
+    for number, strip in enumerate(np.split(with_secret(secret), 20)):
+        pdf.picture(strip, (100, 290 - 10 * number, 200, 10))
+    return pdf.paint(f"{COVER} f")
+
+
+def in_a_pattern_under_a_box(secret):
+    pdf = page(f"/Pattern cs /P scn 100 100 200 200 re f 0 g {COVER} f")
+    tile = "/PatternType 1/PaintType 1/TilingType 1/BBox[0 0 400 400]/XStep 400/YStep 400"
+    resources = f"/Resources<</XObject<</I {pdf.image(with_secret(secret))}>>>>"
+    pdf.resource("Pattern/P", f"<<{tile}{resources}>>", "200 0 0 200 100 100 cm /I Do")
+    return pdf
+
+
+def under_a_box_in_a_faint_group(secret):
+    pdf = state(page("/G gs /X Do"), "/ca .5")
+    form = "/Subtype/Form/BBox[0 0 595 842]/Group<</S/Transparency>>"
+    resources = f"/Resources<</XObject<</I {pdf.image(with_secret(secret))}>>>>"
+    content = f"q 200 0 0 200 100 100 cm /I Do Q {COVER} f"
+    pdf.resource("XObject/X", f"<<{form}{resources}>>", content)
+    return pdf
+
+
+def outlines_under_a_box(secret):
+    return page(f"{outlined(0, 100, count=4)} {outlined(secret)} f {COVER} f")
+
+
+def outlines_under_a_picture(secret):
+    return page(f"{outlined(secret)} f").picture(photo(), FRAME)
+
+
+def outlines_in_white_on_white(secret):
+    return page(f"1 g {outlined(secret)} f")
+
+
+def outlines_in_the_colour_of_the_page(secret):
+    return Pdf(f".8 .9 1 rg 0 0 595 842 re f {outlined(secret)} f 0 g {BODY}", A4)
+
+
+def clear_outlines_on_a_picture(secret):
+    pdf = state(page(), "/ca 0").picture(photo(), FRAME)
+    return pdf.paint(f"/G gs {outlined(secret)} f")
+
+
+def white_outlines_that_run_off_a_dark_box(secret):
+    return page(f"160 180 80 16 re f 1 g {outlined(secret)} f")
+
+
+def a_white_stencil_that_runs_off_a_dark_box(secret):
+    pdf = page("100 100 50 200 re f 1 g")
+    return pdf.picture(with_secret(secret)[..., 0] > 128, FRAME)
+
+
+def multiplied_with_a_black_box(secret):
+    return state(page(f"{COVER} f /G gs"), "/BM/Multiply").picture(with_secret(secret), FRAME)
+
+
+def outlines_whose_tops_are_covered(secret):
+    return page(f"{outlined(secret, y=155)} f {COVER} f")
+
+
+def outlines_as_a_clip_under_a_box(secret):
+    shapes = outlined(0, 100, count=4) + outlined(secret)
+    return page(f"q {shapes} W n 90 180 200 40 re f Q {COVER} f")
+
+
+def squares_under_a_box(secret):
+    return page(f"170 170 4 4 re {180 + 8 * secret} 170 4 4 re f {COVER} f")
+
+
+def a_bar_that_ends_under_a_box(secret):
+    return page(f"1 0 0 rg 190 130 20 {50 + 30 * secret} re f 0 g {COVER} f")
+
+
+def a_curve_that_passes_under_a_box(secret):
+    return page(f"{curve(secret, count=16)} S 175 100 50 60 re f")
+
+
+HIDINGS = [
+    *(under_a_box, small_under_a_box, under_a_box_that_is_nearly_opaque, under_another_picture),
+    *(under_a_box_that_multiplies, under_a_letter, cropped_by_a_clip, cut_out_by_a_clip),
+    *(turned_and_cropped, past_the_crop_box, where_its_mask_is_clear, a_stencil_under_a_box),
+    *(inline_under_a_box, in_strips_under_a_box, in_a_pattern_under_a_box),
+    *(under_a_box_in_a_faint_group, outlines_under_a_box, outlines_under_a_picture),
+    *(outlines_in_white_on_white, outlines_in_the_colour_of_the_page, clear_outlines_on_a_picture),
+    *(outlines_whose_tops_are_covered, outlines_as_a_clip_under_a_box, squares_under_a_box),
+    *(white_outlines_that_run_off_a_dark_box, a_white_stencil_that_runs_off_a_dark_box),
+    multiplied_with_a_black_box,
+    *(a_bar_that_ends_under_a_box, a_curve_that_passes_under_a_box),
+]
+QUICK = under_a_box, cropped_by_a_clip, outlines_under_a_box, outlines_in_white_on_white
+
+
+@pytest.mark.parametrize(
+    "make", [x if x in QUICK else pytest.param(x, marks=pytest.mark.slow) for x in HIDINGS]
+)
+def test_no_stream_of_a_copy_depends_on_what_its_source_hides(make, tmp_path):
+    one, other = (Copy(make(secret), tmp_path) for secret in (0, 1))
+    assert make(0).document.tobytes(no_new_id=True) != make(1).document.tobytes(no_new_id=True)
+    assert one.streams == other.streams
+    assert one.looks_like_its_source()
+
+
+def test_a_picture_under_a_highlight_is_kept_whole_on_its_own_pixels(tmp_path):
+    pdf = state(page(), "/BM/Multiply").picture(photo(), FRAME)
+    copy = Copy(pdf.paint(f"/G gs 1 1 0 rg {COVER} f"), tmp_path)
+    [picture] = copy.pictures
+    assert np.array_equal(picture.pixels, photo())
+    corners = np.array([[0, 0, 1], [200, 200, 1]]) @ picture.to_page.T * 72 / 200
+    assert np.allclose(corners, [[100, 542], [300, 742]], atol=0.3)
+
+
+def test_a_sliced_picture_becomes_one(tmp_path):
+    [picture] = Copy(in_strips_under_a_box(0), tmp_path).pictures
+    assert np.array_equal(picture.pixels[:60], with_secret(0)[:60])
+
+
+def test_a_coarse_picture_gets_room_for_the_mark(tmp_path):
+    [picture] = Copy(page().picture(photo(40), FRAME), tmp_path).pictures
+    assert len(picture.pixels) >= 100 * 200 / 72
+
+
+def test_a_thumbnail_keeps_neither_its_detail_nor_its_metadata(tmp_path):
+    jpeg = io.BytesIO()
+    Image.fromarray(photo(800)).save(jpeg, "JPEG", comment="Taken at home")
+    pdf = page("q 60 0 0 60 100 100 cm /J Do Q")
+    entries = "/Subtype/Image/Width 800/Height 800/BitsPerComponent 8/ColorSpace/DeviceRGB"
+    pdf.set(pdf.resource("XObject/J", f"<<{entries}>>", jpeg.getvalue()), Filter="/DCTDecode")
+    copy = Copy(pdf, tmp_path)
+    assert not copy.pictures
+    assert [len(image) < 330 for image in copy.images] == [True]
+    assert not any(b"at home" in stream for stream in copy.streams)
+
+
+def test_letters_show_through_the_clear_parts_of_a_picture(tmp_path):
+    pdf, mask = page(line("A caption", 280, 110, size=14)), np.zeros((200, 200), np.uint8)
+    mask[::8] = mask[1::8] = 255
+    copy = Copy(pdf.picture(photo(), FRAME, f"/SMask {pdf.image(mask)}"), tmp_path)
+    assert copy.looks_like_its_source()
+    [stored_mask] = (image for image in copy.images if image.ndim == 2)
+    assert stored_mask[:30].min() == 0
+    assert stored_mask[30:].all(), "elsewhere the mask's lines are in the marked picture"
+
+
+AXES = "100 300 m 100 100 l 460 100 l S "
+CHARTS = {
+    "line": f"{AXES} 0 0 1 RG {curve()} S",
+    "bars": AXES + "".join(f"{110 + 30 * n} 100 20 {40 + 14 * n} re f " for n in range(11)),
+    "dots": AXES + "".join(f"{110 + 9 * n} {110 + n * 37 % 180} 3 3 re f " for n in range(38)),
+    "framed with the text": f"15 100 560 720 re S {curve(x=15, step=14)} S",
+}
+
+
+@pytest.mark.parametrize("chart", CHARTS)
+def test_a_chart_is_only_in_a_marked_picture_and_its_labels_stay_text(chart, tmp_path):
+    pdf = page(CHARTS[chart] + line("Sales", 270, 120))
+    assert Copy(pdf, tmp_path).looks_like_its_source()
+    erased = Copy(pdf, tmp_path, lambda pixels: np.full_like(pixels, 255))
+    assert erased.drawn[820:1020, 150:630].min() == 255
+    assert "Sales" in pymupdf.open(erased.path)[0].get_text()
+
+
+def test_small_pictures_that_fill_a_region_together_are_marked(tmp_path):
+    pdf = page()
+    for number in range(12):
+        pdf.picture(photo(64, number), (100 + 80 * (number % 4), 100 + 80 * (number // 4), 70, 70))
+    copy = Copy(pdf, tmp_path)
+    assert len(copy.pictures) == len(copy.images) == 1
+    assert cv2.absdiff(copy.drawn, copy.source).mean() < 1
+
+
+def test_a_table_full_of_text_stays_drawn(tmp_path):
+    rows = range(300, 600, 20)
+    shading = "".join(f".9 g 15 {y} 500 20 re f " for y in rows[::2])
+    cells = "".join(f"0 g 15 {y} 500 20 re S {line(WORDS, y + 6)}" for y in rows)
+    copy = Copy(page(shading + cells), tmp_path)
+    assert not copy.images
+    assert np.array_equal(copy.drawn, copy.source)
+
+
+def test_a_plain_panel_is_marked_through_its_own_sharp_outline(tmp_path):
+    pdf = page("0 .4 .6 rg 100 100 m 500 100 l 300 400 l f")
+    copy = Copy(pdf, tmp_path)
+    assert copy.pictures[0].pixels.shape[1] < 450
+    assert cv2.absdiff(copy.drawn, copy.source).max() <= 3
+
+
+@pytest.mark.parametrize("ground", ["", ".1 .2 .5 rg 0 0 595 842 re f 1 g "])
+def test_a_page_of_few_letters_gets_paper_that_keeps_a_faint_mark(ground, tmp_path):
+    cells = np.random.default_rng(0).normal(0, 1, (424, 300)).astype(np.float32)
+    mark = cv2.resize(cells, A4, interpolation=cv2.INTER_CUBIC)
+
+    def change(pixels):
+        return np.rint(np.minimum(pixels, 254).T + mark.T).T.clip(0, 255).astype(np.uint8)
+
+    copy = Copy(page(body=ground + line("Part Two", 500)), tmp_path, change)
+    [stored] = copy.images
+    assert np.corrcoef(np.atleast_3d(stored).mean(axis=2).ravel(), mark.ravel())[0, 1] > 0.75
+    assert np.abs(copy.drawn.mean(axis=(0, 1)) - copy.source.mean(axis=(0, 1))).max() < 2
+    assert copy.drawn[:300].std(axis=(0, 1)).min() > 0.3, "nothing is painted over the paper"
+
+
+def test_a_picture_stays_in_its_figure(tmp_path):
+    pdf = page("/Figure<</MCID 0>>BDC").picture(photo(), FRAME).paint("EMC")
+    tree = pdf.add("<</Type/StructTreeRoot>>")
+    figure = pdf.add(f"<</S/Figure/Alt(A meadow)/K 0/Pg {pdf.page} 0 R/P {tree}>>")
+    pdf.set(tree, K=figure, ParentTree=f"<</Nums[0[{figure}]]>>")
+    pdf.set(pdf.root, StructTreeRoot=tree, MarkInfo="<</Marked true>>")
+    pdf.set(pdf.page, StructParents="0")
+    content = Copy(pdf, tmp_path).content
+    assert b" Do" in content.partition(b"/Figure")[2].partition(b"EMC")[0]
