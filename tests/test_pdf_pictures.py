@@ -201,7 +201,7 @@ def white_outlines_that_run_off_a_dark_box(secret):
 
 
 def a_white_stencil_that_runs_off_a_dark_box(secret):
-    pdf = page("100 100 50 200 re f 1 g")
+    pdf = page("110 110 40 180 re f 1 g")
     return pdf.picture(with_secret(secret)[..., 0] > 128, FRAME)
 
 

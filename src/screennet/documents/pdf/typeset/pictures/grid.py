@@ -75,7 +75,7 @@ class Grid:
         """Return the box of whole pixels over a box of the page. It may reach past the grid."""
         edges = np.array(around(self.in_pixels(corners_of(box))))
         first = np.floor(edges[:2] + 2 * INSET)
-        return np.r_[first, np.maximum(np.ceil(edges[2:] - 2 * INSET), first + 1)].astype(int)
+        return np.array([first, np.maximum(np.ceil(edges[2:] - 2 * INSET), first + 1)], int).ravel()
 
     def area_of(self, box: ArrayLike) -> tuple[slice, slice]:
         """Return its rows and columns over a box of the page."""

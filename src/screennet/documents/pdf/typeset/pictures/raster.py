@@ -67,7 +67,7 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
     """Return None if nothing of it shows."""
     members = [content.paints[number] for number in piece.members]
     if piece.role != "plain":
-        box = around([piece.box, *map(_with_sharp_corners, members)])
+        box = around(np.vstack([piece.box, *map(_with_sharp_corners, members)]))
         piece = replace(piece, box=around(shared(box, sheet.box)))
     members, clips = _unclipped(members, piece)
     under, over = _neighbours(content, piece)

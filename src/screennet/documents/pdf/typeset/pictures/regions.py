@@ -142,7 +142,7 @@ class _Parts:
         paths, pictures = (np.flatnonzero(is_loose & x) for x in (~is_pixels, is_pixels))
         boxes, neither = boxes_of(paints), np.zeros(len(pictures), bool)
         is_thin = sides(boxes[pictures]).min(axis=1) <= THICKEST_RULE * sheet.unit
-        if (outlines := Outlines.of([paints[number] for number in paths])) is None:
+        if (outlines := Outlines.of([paints[number] for number in paths.tolist()])) is None:
             nowhere = np.empty((0, 2))
             return cls(pictures, boxes[pictures], neither, neither, neither, nowhere, paths[:0], 0)
         numbers = paths[outlines.paints]

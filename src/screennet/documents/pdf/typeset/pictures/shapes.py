@@ -138,7 +138,8 @@ class _Judge:
 
     def trimmed(self, chosen: Pixels) -> dict[int, list[Segment]]:
         """Shorten boxes and rules that run on under a cover, as a chart's bars may."""
-        outlines, grid, shorter = self._outlines, self._grid, {}
+        outlines, grid = self._outlines, self._grid
+        shorter: dict[int, list[Segment]] = {}
         for number in np.flatnonzero(chosen & outlines.is_upright).tolist():
             subpath, box = outlines.subpaths[number], outlines.boxes[number]
             paint = self._content.paints[subpath.paint]
