@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import pikepdf
 
@@ -38,8 +39,9 @@ class Drawing:
                 raise UnfitError("a drawing is garbled") from error
 
     @classmethod
-    def _of_steps(cls, steps: list) -> "Drawing":  # type: ignore[type-arg]
-        names, strings, kept, has_image = defaultdict(list), [], [], False
+    def _of_steps(cls, steps: list[Any]) -> "Drawing":
+        names: dict[str, list[str]] = defaultdict(list)
+        strings, kept, has_image = [], [], False
         for step in steps:
             operator, operands = str(step.operator), list(step.operands)
             if isinstance(step, pikepdf.ContentStreamInlineImage):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pymupdf
@@ -132,7 +133,7 @@ class Fields:
 
     def _looks(self, widget: Reference) -> Entries:
         source, entries = self._source, self._source.entries(widget)
-        copy = {"Type": "Annot", "Subtype": "Widget"}
+        copy: Entries = {"Type": "Annot", "Subtype": "Widget"}
         copy |= source.picked(entries, ["Rect", "F", "Border", "H", "AS"])
         copy["BS"] = source.picked(entries.get("BS"), ["W", "S", "D"]) or None
         frame = source.picked(entries.get("MK"), ["R", "BC", "BG"])
@@ -159,8 +160,9 @@ class Fields:
         offered = source.entries(source.entries(self._form.get("DR")).get("Font"))
         for name in (x.decode() for x in re.findall(rb"/(\S+)", style)):
             if source.entries(offered.get(name)) and name not in self._fonts:
-                self._fonts[name] = self._resources.font(offered[name], ())
-                self._resources.fonts.keep_for_typing(offered[name])
+                with suppress(UnfitError):  # viewers then type in a font of their own
+                    self._fonts[name] = self._resources.font(offered[name], ())
+                    self._resources.fonts.keep_for_typing(offered[name])
         return style or None
 
     def _field(self, value: Value, widget: Widget, secrets: Secrets, number: int) -> Entries:

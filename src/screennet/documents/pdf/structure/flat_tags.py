@@ -47,7 +47,7 @@ class FlatMarks:
                 else:
                     partly_hidden.add(title)
                     owners.setdefault(place, title)
-        marked, openings, last = list[Marked](), [], None
+        marked, openings, last = list[Marked](), list[str](), None
 
         def opening(title: str) -> str:
             if title not in titled:

@@ -33,6 +33,7 @@ class _Font:
     reference: Reference
     copy: Indirect = field(default_factory=lambda: Indirect({}))
     codes: set[bytes] = field(default_factory=set)
+    spaces: set[bytes] = field(default_factory=set)
     procedures: Entries = field(default_factory=dict)
     resources: Entries = field(default_factory=dict)
     is_whole: bool = False
@@ -93,7 +94,10 @@ class Fonts:
         if key not in self._fonts:
             if not self._source.entries(value):
                 raise UnfitError("a font is missing")
-            self._fonts[key] = _Font(self._source.as_reference(value))
+            font = _Font(self._source.as_reference(value))
+            if self._subtype(font) != "Type3":
+                font.spaces = self._spaces(font)  # now, while a bad font costs only its page
+            self._fonts[key] = font
         return self._fonts[key]
 
     def _subtype(self, font: _Font) -> str:
@@ -134,8 +138,7 @@ class Fonts:
     def _simple(self, font: _Font, wanted: Wanted) -> tuple[Entries, Entries]:
         source, entries = self._source, self._source.entries(font.reference)
         is_type3, names = self._subtype(font) == "Type3", self._differences(entries)
-        shown = {*_EVERY_BYTE} if font.is_whole else font.codes
-        shown = shown if is_type3 else shown | self._spaces(font, names, 1)
+        shown = {*_EVERY_BYTE} if font.is_whole else font.codes | font.spaces
         codes = sorted(set(map(int.from_bytes, shown)))
         copy = font.copy.value = self._common(entries, shown)
         copy["Encoding"] = base = source.name(entries.get("Encoding")) or None
@@ -157,11 +160,13 @@ class Fonts:
             wanted.codes.update((code, names.get(code), base) for code in codes)
         return entries, copy
 
-    def _spaces(self, font: _Font, names: dict[int, str], size: int) -> set[bytes]:
+    def _spaces(self, font: _Font) -> set[bytes]:
         """Return the codes of a font's space, by whose width viewers tell gaps between words."""
         with self._source.loaded_font(font.reference) as loaded:
             meanings = loaded.to_unicode
             told = [mupdf.ll_pdf_lookup_cmap(meanings, x) if meanings else -1 for x in range(256)]
+        size = 2 if self._subtype(font) == "Type0" else 1
+        names = self._differences(self._source.entries(font.reference))
         usual = {_SPACE: "space"} | names if size == 1 else {}
         return {
             code.to_bytes(size)
@@ -187,14 +192,14 @@ class Fonts:
             is_even = all(kept[x] in (0, kept[max(kept)]) for x in kept if x > _SPACE)
             kept |= {x: widths[x] for x in [_M, *others[:is_even]] if x in widths}
         start, end = min(kept), max(kept)
-        listed = [kept.get(code, 0) for code in range(start, end + 1)]
+        listed = [kept.get(code) or 0 for code in range(start, end + 1)]
         return {"FirstChar": start, "LastChar": end, "Widths": listed}
 
     def _composite(self, font: _Font, wanted: Wanted) -> tuple[Entries, Entries]:
         source, entries = self._source, self._source.entries(font.reference)
         inner = source.entries([*source.one_or_more(entries.get("DescendantFonts")), None][0])
         is_identity = source.name(entries.get("Encoding")).startswith("Identity")
-        shown = font.codes | (self._spaces(font, {}, 2) if is_identity else set())
+        shown = font.codes | (font.spaces if is_identity else set())
         codes = None if font.is_whole else shown
         with source.loaded_font(font.reference) as loaded:
             cids = range(2**16) if font.is_whole else {0, *(_cid_of(loaded, x) for x in shown)}

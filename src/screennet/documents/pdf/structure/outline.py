@@ -31,7 +31,7 @@ def link_looks(source: Source, link: Value) -> Entries:
 def style_bookmarks(source: Source, root: Indirect, copies: Mapping[Indirect, Bookmark]) -> None:
     """Give each its colour and weight, and open those that the source has open."""
     showing = dict.fromkeys([root, *copies], 0)
-    for copy, bookmark in reversed(copies.items()):  # so that each comes after its children
+    for copy, bookmark in reversed([*copies.items()]):  # so that each comes after its children
         original = source.entries(Reference(bookmark.number))
         is_open = source.integer(original.get("Count")) > 0
         copy.value |= source.picked(original, ["C", "F"])

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from typing import TypeVar
 
 from screennet.documents.pdf.structure.drawings import Drawing
 from screennet.documents.pdf.structure.file import deflated
 from screennet.documents.pdf.structure.fonts import Fonts
 from screennet.documents.pdf.structure.source import DEEPEST, Source, UnfitError
 from screennet.documents.pdf.structure.syntax import Entries, Indirect, Reference, Value
+
+Made = TypeVar("Made")
 
 # The entries that hold only names and numbers.
 _PLAIN = {
@@ -63,7 +66,7 @@ class Resources:
         }
 
     def font(self, font: Value, codes: Collection[bytes]) -> Indirect:
-        return self._deeper(lambda: self.fonts.use(font, codes, self.drawing))  # type: ignore[no-any-return]
+        return self._deeper(lambda: self.fonts.use(font, codes, self.drawing))
 
     def copy(self, kind: str, value: Value) -> Value:
         if not isinstance(value, Reference):
@@ -97,7 +100,7 @@ class Resources:
         codes = {name: self.fonts.codes_in(x, drawing.strings) for name, x in fonts.items()}
         return drawing.content, self.named(used, codes)
 
-    def _deeper(self, make: Callable[[], Value]) -> Value:
+    def _deeper(self, make: Callable[[], Made]) -> Made:
         if self._depth > DEEPEST // 4:
             raise UnfitError("resources are made of each other")
         self._depth += 1

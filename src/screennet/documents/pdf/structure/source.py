@@ -115,7 +115,10 @@ class Source:
     def loaded_font(self, font: Reference) -> Iterator[Any]:
         """Give MuPDF's view of a font, which knows the glyph that it draws for each code."""
         entries = self.in_mupdf(font)
-        loaded = mupdf.ll_pdf_load_font(self.pdf.m_internal, None, entries.m_internal)
+        try:
+            loaded = mupdf.ll_pdf_load_font(self.pdf.m_internal, None, entries.m_internal)
+        except mupdf.FzErrorBase as error:
+            raise UnfitError("a font cannot be read") from error
         try:
             yield loaded
         finally:

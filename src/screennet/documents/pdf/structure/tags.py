@@ -21,7 +21,7 @@ _ATTRIBUTES = (
 _WORDINGS = ("Alt", "ActualText", "E", "T")
 # Their descriptions are not the words on the page. Any other tag's must be.
 _DESCRIBED = {"Figure", "Formula", "Table", "Link", "Form", "Annot"}
-_NEEDED = {"H1", "H2", "H3", "H4", "H5", "TBody"}
+_ORDERED = {"H1", "H2", "H3", "H4", "H5", "TBody", "TR"}
 _CELLS = ("TD", "TH")
 _STANDARD = (
     "Document Part Art Sect Div BlockQuote Caption TOC TOCI Index NonStruct Private P H L LI Lbl "
@@ -76,7 +76,7 @@ class Tags:
 
     def copy(self, tree: Element) -> Indirect | None:
         self._root, root = tree.entries, Indirect({"Type": "StructTreeRoot"})
-        root.value["K"], kept = self._kids(tree, root, "")
+        root.value["K"], kept = self._kids(tree, root)
         if not kept.pages:
             return None
         numbered: list[Value] = []
@@ -97,19 +97,14 @@ class Tags:
         }
         return root
 
-    def _kids(self, element: Element, copy: Indirect, kind: str) -> tuple[list[Value], _Kept]:
-        contents, kids, kept = self._contents, [], _Kept()
+    def _kids(self, element: Element, copy: Indirect) -> tuple[list[Value], _Kept]:
+        contents, kids, kept = self._contents, list[Value](), _Kept()
         for kid in element.kids:
             if isinstance(kid, Element):
                 child, own = self._element(kid, copy)
                 kept.pages |= own.pages
                 kept.has_lost |= own.has_lost
-                # An empty cell or row holds the others in their places.
-                if (
-                    own.pages
-                    or (kind == "TR" and self._kind_of(kid)[1] in _CELLS)
-                    or (self._kind_of(kid)[1] == "TR" and not own.has_lost)
-                ):
+                if child:
                     kids.append(child)
             elif isinstance(kid, Marked):
                 places = contents.marked.get(kid, ())
@@ -134,17 +129,18 @@ class Tags:
             return mcid
         return {"Type": "MCR", "Pg": page, "Stm": None if owner is page else owner, "MCID": mcid}
 
-    def _element(self, element: Element, parent: Indirect) -> tuple[Indirect, _Kept]:
+    def _element(self, element: Element, parent: Indirect) -> tuple[Indirect | None, _Kept]:
         entries, (name, kind) = element.entries, self._kind_of(element)
         copy = Indirect({"S": name, "P": parent})
-        kids, kept = self._kids(element, copy, kind)
-        if not kept.pages and kind not in (*_CELLS, "TR"):
-            self.has_lost_elements |= kind in _NEEDED
-            return copy, kept
+        kids, kept = self._kids(element, copy)
+        # An empty cell holds the others in their columns, and an empty heading in their levels.
+        holds_place = kind in _CELLS or (kind in _ORDERED and not kept.has_lost)
+        if not kept.pages and not holds_place:
+            self.has_lost_elements |= kind in _ORDERED
+            return None, kept
         if name not in self._standard:
             self._roles[name] = kind
-        if kept.pages or kind == "TR":
-            copy.value["K"] = _one_or_more(kids)
+        copy.value["K"] = _one_or_more(kids)
         for key, value in entries.items():
             if key in _WORDINGS and kept.pages:
                 is_free = key == "E" or (key != "T" and kind in _DESCRIBED)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from fontTools import subset
+from fontTools.cffLib import cffISOAdobeStrings
 from fontTools.encodings.StandardEncoding import StandardEncoding
 from fontTools.ttLib import TTFont, newTable
 
@@ -52,7 +53,10 @@ def emptied(data: bytes, wanted: Wanted, numbers: set[int]) -> tuple[bytes, set[
 def _opened(data: bytes) -> tuple[Any, Any]:
     table = newTable("CFF ")
     table.cff.decompile(BytesIO(data), TTFont(recalcBBoxes=False), isCFF2=False)
-    return table, table.cff.topDictIndex[0]
+    top = table.cff.topDictIndex[0]
+    # fontTools knows neither that the standard names are the default, nor how many of them apply.
+    top.charset = list(getattr(top, "charset", cffISOAdobeStrings))[: top.numGlyphs]
+    return table, top
 
 
 def _built_in(top: Any) -> dict[int, str]:

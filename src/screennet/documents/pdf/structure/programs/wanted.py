@@ -28,9 +28,9 @@ class Wanted:
     def names_among(self, order: Sequence[str], built_in: Mapping[int, str]) -> set[str]:
         """Choose from a PostScript font, given its glyphs' names and its own encoding."""
         found = {".notdef", *(order[x] for x in self.glyphs if 0 <= x < len(order))}
-        letters = set()
+        letters = set[str]()
         for code, name, base in self.codes:
-            found.add(name if name in order else built_in.get(code, ".notdef"))
+            found.add(name if name and name in order else built_in.get(code, ".notdef"))
             if name or base:
                 letters.update(letters_of(code, name, base))
         return {x for x in order if x in found or agl.toUnicode(x) in letters}
