@@ -269,7 +269,7 @@ def test_a_letterhead_is_stored_once_and_its_text_moves_on_every_page(tmp_path):
             page.typeset.write(Moves(one.shifts), [], tmp_path / str(page.number))
         document.assemble([tmp_path / name for name in "1234"], one.path)
 
-    assert size > 6000
+    assert size > 5000
     assert one.path.stat().st_size < size + 3 * 1500
 
 
@@ -384,6 +384,39 @@ def test_a_letter_that_is_cut_short_keeps_only_its_sliver(tmp_path):
     assert after == pytest.approx(before, rel=0.2)
 
 
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        "/Subtype/Highlight/C[1 1 0]/Rect[20 95 90 110]/QuadPoints[20 110 90 110 20 95 90 95]",
+        "/Subtype/FreeText/Rect[20 40 120 60]/DA(/Helv 12 Tf 0 g)/Contents(A note)",
+    ],
+)
+def test_an_annotation_without_an_appearance_is_drawn_as_mupdf_does(annotation, tmp_path):
+    copy = Copy.of(typeset(line("marked words")).annotate(f"<<{annotation}>>"), tmp_path, shift=0)
+
+    with pymupdf.open(copy.source) as source, pymupdf.open(copy.path) as made:
+        before, after = (
+            255 - np.array(x[0].get_pixmap(dpi=144).pil_image()) for x in (source, made)
+        )
+        assert not list(made[0].annots())
+    assert copy.page.typeset
+    assert after[170:].sum() == pytest.approx(before[170:].sum(), rel=0.02)
+
+
+@pytest.mark.slow
+def test_a_page_that_poppler_draws_stays_text(tmp_path):
+    copy = Copy.of(plain(), tmp_path, renderer="poppler")
+
+    assert len(copy.added) == UNITS[plain]
+
+
+def test_no_page_stays_text_if_text_is_to_be_dropped(tmp_path):
+    copy = Copy.of(plain(), tmp_path, keep_text=False)
+
+    assert copy.page.typeset is None
+    assert b"budget" not in copy.contents
+
+
 def filled_with_a_tile():
     pdf = typeset("/Pattern cs /P scn " + line("HOLD", size=30))
     tile = "<</PatternType 1/PaintType 1/TilingType 1/BBox[0 0 4 4]/XStep 4/YStep 4/Resources<<>>>>"
@@ -396,6 +429,9 @@ FLATTENED = {
     "text that clips": lambda: typeset("BT /F 40 Tf 7 Tr 20 50 Td (HOLD)Tj ET 0 0 240 99 re f"),
     "text filled with a tile": filled_with_a_tile,
     "a faint watermark": lambda: Pdf(".95 g " + line("DRAFT", 40, size=60) + "0 g " + BODY),
+    "a faint watermark, and few letters": lambda: Pdf(
+        ".95 g " + line("DRAFT", 40, size=60) + "0 g " + line(SENTENCE, size=9)
+    ),
     "wrong operands": lambda: typeset("/Name 5 m"),
 }
 

@@ -79,6 +79,7 @@ class Interpreter:
         self._page, self._bounds = page, tuple(page.page.rect)
         self._stream = _Stream([page.resources], page.matrix)
         self._pen, self._forms, self._count = Pen(), list[int](), 0
+        self._within: tuple[Tag | Group, ...] = ()
         self._path: list[Segment] = []
         self._clip_rule: bool | None = None
         self._clips: dict[object, Clip] = {}
@@ -107,7 +108,7 @@ class Interpreter:
 
     def _reset(self) -> None:
         self._state, self._style, self._is_hidden = State(self._page.matrix), Style(), False
-        self._within: tuple[Tag | Group, ...] = ()
+        self._within = ()
 
     def _table(self) -> dict[str, Callable[[_Operands], object]]:
         table: dict[str, Callable[[_Operands], object]] = {
@@ -289,7 +290,7 @@ class Interpreter:
             state, strokes = self._state, operator[0] in "SsBb"
             box = geometry.box_around(path, state.matrix)
             if strokes:
-                a, b, c, d, _, _ = state.matrix
+                a, b, c, d = state.matrix[:4]
                 width = abs(state.line_width) * max(math.hypot(a, b), math.hypot(c, d))
                 box = geometry.grown(box, max(STROKE_REACH * width, HAIRLINE_REACH))
             segments = [*path, ("h", ())] if operator[0] in "sb" else path

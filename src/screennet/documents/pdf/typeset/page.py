@@ -69,26 +69,27 @@ def rewrite(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
 
 
 def _rewritten(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
-    sight = _sight_of_type(drawn)
+    sight, layout = _sight_of_type(drawn), drawn.layout
     with closing(SourcePage(drawn.page)) as source, closing(Interpreter(source)) as interpreter:
         widgets = _follow(source, interpreter, fields)
-        shown = Shown.of(interpreter.paints, sight, drawn.layout.size)
+        shown = Shown.of(interpreter.paints, sight, layout.size)
         _check_text(shown)
         units, to_pixels = Units(shown.setting), _to_pixels(drawn)
 
-        def painting_of(paints: Sequence[Paint]) -> Painting:
+        def painting_of(paints: Sequence[Paint], widgets: Sequence[Any] = ()) -> Painting:
             draft = Draft(source, Artwork(paints))
-            return source.painting_of(draft.parts, draft.unmoved())
+            return source.painting_of(draft.parts, draft.unmoved(), widgets)
 
-        content = Content(shown.paints, units.boxes, to_pixels, painting_of)
-        artwork = plan_artwork(content, drawn.layout)
+        artwork = plan_artwork(Content(shown.paints, units.boxes, to_pixels, painting_of), layout)
         _check_can_be_traced(drawn, units, artwork)
+        before = layout.painting.draw(layout.size) if drawn.pixels is None else drawn.pixels
+        if shown.lacks_letters:  # compared with the source's own pictures, and so strictly
+            after = painting_of(shown.paints, widgets).draw(layout.size)
+            artwork = with_slivers(artwork, layout, before, after, shown.deleted_boxes)
         draft = Draft(source, artwork)
         stored = [x for x in artwork.pictures if isinstance(x, StoredPicture)]
         unmoved = draft.unmoved([x.encode(x.picture.pixels) for x in stored])
-        painting = source.painting_of(draft.parts, unmoved, widgets)
-        if (mended := _looking_the_same(drawn, painting, artwork, shown)) is not artwork:
-            draft = Draft(source, mended)
+        _check_look(layout, before, source.painting_of(draft.parts, unmoved, widgets), artwork)
         used = (
             x for part in draft.parts for kind in part.resources.values() for x in kind.values()
         )
@@ -171,16 +172,11 @@ def _check_can_be_traced(drawn: Drawn, units: Units, artwork: Artwork) -> None:
         raise MustFlattenError("it has too few letters that can move")
 
 
-def _looking_the_same(drawn: Drawn, painting: Painting, artwork: Artwork, shown: Shown) -> Artwork:
-    """Compare the rewritten page with the source, and add what it lacks of cut letters."""
-    layout = drawn.layout
+def _check_look(layout: Layout, source: Pixels, painting: Painting, artwork: Artwork) -> None:
     pictures = (paint for paint in artwork.paints if isinstance(paint, PicturePaint))
     areas = [layout.area_of(geometry.grown(paint.box, 1)) for paint in pictures]
-    source = layout.painting.draw(layout.size) if drawn.pixels is None else drawn.pixels
-    drawings = source, painting.draw(layout.size)
-    if (changed := differences(*drawings, areas)).any():
-        return with_slivers(artwork, layout, drawings, changed, shown.deleted_boxes)
-    return artwork
+    if differences(source, painting.draw(layout.size), areas).any():
+        raise MustFlattenError("it would look different")
 
 
 def _limit_growth(units: Units, draft: Draft) -> None:

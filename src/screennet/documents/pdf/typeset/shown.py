@@ -30,6 +30,8 @@ class Shown:
     """What held a letter that was deleted."""
     deleted_boxes: Floats
     """(n, 4): around each letter that MuPDF draws and that was judged not to show."""
+    lacks_letters: bool
+    """Whether MuPDF draws any letter that is not among the paints."""
 
     @classmethod
     def of(cls, paints: Sequence[Paint], sight: Sight, page_size: tuple[int, int]) -> "Shown":
@@ -51,7 +53,8 @@ class Shown:
         left = setting.only(kept)
         remains = list(_with_only(paints, kept, left))
         _drop_false_wording(remains, left, emptied)
-        return cls(remains, left, emptied, setting.boxes[is_deleted & is_drawn])
+        lacks_letters = (kept & is_drawn).sum() < (glyphs.is_drawn & glyphs.has_ink).sum()
+        return cls(remains, left, emptied, setting.boxes[~kept & is_drawn], lacks_letters)
 
 
 def _find_among(glyphs: Glyphs, setting: Setting) -> Pixels:

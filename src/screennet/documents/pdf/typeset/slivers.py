@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from screennet.documents.pdf.layout import Layout
+from screennet.documents.pdf.typeset.check import differences
 from screennet.documents.pdf.typeset.paints import (
     Artwork,
     FixedPicture,
@@ -26,19 +27,17 @@ NEAR_PX = 41
 
 
 def with_slivers(
-    artwork: Artwork,
-    layout: Layout,
-    drawings: tuple[Pixels, Pixels],
-    changed: Pixels,
-    boxes: Floats,
+    artwork: Artwork, layout: Layout, source: Pixels, copy: Pixels, boxes: Floats
 ) -> Artwork:
-    """`drawings` are of the source and the copy, and `boxes` are around the deleted letters."""
+    """`copy` is drawn without the deleted letters, which were in `boxes`."""
+    source = as_rgb(source)
+    if not (changed := differences(source, copy, ())).any():
+        return artwork
     is_cut = np.zeros_like(changed)
     for area in map(layout.area_of, np.add(boxes, [-0.5, -0.5, 0.5, 0.5]).tolist()):
         is_cut[area] |= changed[area].any()
     if (changed & ~is_cut).any() or is_cut.mean() > MOST_SHARE:
-        raise MustFlattenError("it would look different")
-    source, copy = map(as_rgb, drawings)
+        raise MustFlattenError("letters that cannot stay text would be missed")
     paints, pictures = list(artwork.paints), list(artwork.pictures)
     across, down = np.divide(layout.painting.bounds.br, layout.size).tolist()
     near = cv2.dilate(is_cut.view(np.uint8), np.ones((NEAR_PX, NEAR_PX), np.uint8))

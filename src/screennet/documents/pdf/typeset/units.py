@@ -85,7 +85,8 @@ class Units:
         inked = np.flatnonzero((self._units >= 0) & self._setting.has_ink)
         boxes = np.full((len(self), 4), np.inf)
         np.minimum.at(boxes, self._units[inked], self._setting.boxes[inked] * [1, 1, -1, -1])
-        return boxes * [1, 1, -1, -1]
+        boxes[:, 2:] *= -1
+        return boxes
 
     def described(self, to_pixels: Matrix) -> tuple[Letters, Followers]:
         setting, units, (a, b, c, d, e, f) = self._setting, self._units, to_pixels
