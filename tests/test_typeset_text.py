@@ -217,6 +217,7 @@ def test_each_letter_goes_where_its_move_says(rotation, tmp_path):
 
     assert np.allclose(after - before, letters.ems * copy.shifts[:, None], atol=0.02)
     middles = letters.boxes.reshape(-1, 2, 2).mean(axis=1)
+    assert letters.most_stretches.any() == (rotation == 0)
     assert (np.hypot(*(middles - before).T) < np.hypot(*letters.ems.T)).all()
 
 
@@ -352,6 +353,25 @@ def test_hidden_words_are_in_no_stream(how, tmp_path):
     assert b"RET" not in copy.contents
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("libreoffice-labelled-box", "rounded-labelled-box", "under-large-picture"),
+        *("under-png-with-alpha", "white-text-behind-black-text"),
+    ],
+)
+def test_failed_redactions_of_the_corpus_are_in_no_stream(name, corpus, tmp_path):
+    pdf = Pdf()
+    pdf.document = pymupdf.open(corpus / "awkward" / f"{name}.pdf")
+    copy = Copy.of(pdf, tmp_path, shift=0, stretch=0)
+
+    assert copy.page.typeset
+    assert b"SECRET" not in copy.contents
+    assert b"4471" not in copy.contents
+    assert not {"SECRET", "4471-9920"} & {*words_by_extractor(copy.path)["PDFium"]}
+
+
 def test_nothing_tells_the_widths_of_hidden_letters(tmp_path):
     def content(secret):
         hidden = "".join(f"({letter})Tj {5 + ord(letter) % 3} 0 Td " for letter in secret)
@@ -400,7 +420,7 @@ def test_an_annotation_without_an_appearance_is_drawn_as_mupdf_does(annotation, 
         )
         assert not list(made[0].annots())
     assert copy.page.typeset
-    assert after[170:].sum() == pytest.approx(before[170:].sum(), rel=0.02)
+    assert after[170:].mean() == pytest.approx(before[170:].mean(), rel=0.02)
 
 
 @pytest.mark.slow

@@ -96,13 +96,16 @@ class Units:
         shifts = np.minimum(self._allowed(self._gaps.rooms), self._least_of_units(limits))
         shifts = np.floor(shifts * 1000 + 1e-6) / 1000
         middles = ((setting.corners.mean(axis=1) - setting.origins) / setting.ems).real
-        stretches = self._most_stretches(shifts, middles)
         turn = np.array([[a, b], [c, d]])
+        lines = np.c_[ems.real, ems.imag] @ turn
+        # PDFium sorts paints from left to right as the page is shown.
+        is_upright = lines[:, 0] > np.abs(lines[:, 1])
+        stretches = self._most_stretches(shifts, middles) * is_upright
         corners = self.boxes.reshape(-1, 2, 2) @ turn + [e, f]
         boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
         ratios = 1000 * (np.r_[ems, 0][units] / setting.ems).real
         return (
-            Letters(boxes, np.c_[ems.real, ems.imag] @ turn, shifts, stretches),
+            Letters(boxes, lines, shifts, stretches),
             Followers(units, ratios, 1000 * middles, shifts, stretches),
         )
 
