@@ -20,6 +20,8 @@ OVER_MISSING = 1.5
 LEAST_CELLS = 3
 # An image with fewer pixels than this, for each of the canvas's, blurs a pen's stroke away.
 LEAST_SCALE = 0.3
+# In a smaller figure, the page's own thin strokes are drawn bolder, and could pass for added ones.
+LEAST_FIGURE_SCALE = 0.5
 # A leak lacks the ink if it has it in no more than this share of its cells.
 MOST_SHARE_SHOWN = 0.25
 # Added to the page's detail, in levels, so that a bare page is compared at its own contrast.
@@ -28,6 +30,8 @@ BARE_LEVELS = 1
 
 def added_ink(later: Leak, warp: Warp, earlier: Pixels) -> Pixels:
     """Return the cells of the earlier page in which the later one surely has more ink."""
+    if scale_on(later, warp, earlier) < LEAST_FIGURE_SCALE:
+        return np.zeros((GRID, GRID), bool)
     extra, missing = _differences(later, warp, earlier)
     nearby = cv2.dilate(np.nan_to_num(missing), np.ones((3, 3)))
     added = extra > np.maximum(ADDED_LEVELS, OVER_MISSING * nearby)

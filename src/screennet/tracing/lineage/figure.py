@@ -114,8 +114,9 @@ class Figure:
     def would_show_a_mark(self) -> bool:
         """Whether the later reference, if it has no copy's mark, proves that the page has none."""
         is_exact = bool(self.placement and self.placement.is_exact)
-        if self.earlier.typesetting and self.later.typesetting:
-            return is_exact and self.scale >= FULLY_READ_TEXT_SCALE
+        if self.later.typesetting:  # its copies can be sharper than the page was drawn
+            least = FULLY_READ_TEXT_SCALE if self.earlier.typesetting else FULLY_READ_SCALE
+            return is_exact and self.scale >= least
         return is_exact and self.scale >= min(FULLY_READ_SCALE, 0.9 * self.own_scale)
 
     def as_reuse(self, copy: Copy | None) -> Reuse:
