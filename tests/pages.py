@@ -106,6 +106,14 @@ def letter(seed):
     return encoded(scan(seed, (420, 540), letters=12), "PNG")
 
 
+def is_flattened(pdf):
+    """Say whether its first page is one picture, with no text that is drawn."""
+    with pymupdf.open(stream=pdf) as document:
+        draws_text = any(span["type"] == 0 for span in document[0].get_texttrace())
+        assert draws_text != bool(document[0].get_images())
+    return not draws_text
+
+
 def memo(seed):
     """Return a born-digital PDF."""
     rng = np.random.default_rng(seed)

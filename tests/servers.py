@@ -113,8 +113,3 @@ class Buckets:
         self.docs, self.out, self.store = (
             Bucket(server, role) for role in ("docs", "out", "store")
         )
-
-
-def flattened_by_recipient(ledger_url):
-    rows = query(ledger_url, "SELECT recipient, flatten FROM copies")
-    return {recipient: bool(flatten) for recipient, flatten in rows}

@@ -16,12 +16,12 @@ from PIL import Image
 
 from api_clients import Api, open_call, refused
 from offices import docx, needs_libreoffice, paragraph
-from pages import copy_of, encoded, letter, memo, named, read, save, scan
+from pages import copy_of, encoded, is_flattened, letter, memo, named, read, save, scan
 from releases import another_release
 from screennet.frontends.grpc.messages import MarkRequest, TraceRequest
 from screennet.runtime.digests import digest
 from screennet.simulation.sample import write_sample
-from servers import flattened_by_recipient, query
+from servers import query
 from stack.api_calls import in_parts, received
 from stack.processes import wait_for
 from stalls import endless_pdf
@@ -426,8 +426,6 @@ def test_an_office_file_comes_back_as_the_pdf_that_the_command_line_makes(api, r
 @pytest.mark.slow
 def test_the_operator_can_have_every_page_flattened(api, tmp_path):
     home = api.folder / "allowed" / "home"
-    api.mark(memo(71), "as text")
+    assert not is_flattened(api.mark(memo(71), "as text"))
     with Api(tmp_path, {"SCREENNET_HOME": str(home)}, "--flatten", "--workers=1") as flattening:
-        flattening.mark(memo(71), "as pictures")
-    flattened = flattened_by_recipient(f"sqlite:///{home}/ledger.sqlite")
-    assert (flattened["as text"], flattened["as pictures"]) == (False, True)
+        assert is_flattened(flattening.mark(memo(71), "as pictures"))

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import screennet
 from offices import docx, needs_libreoffice, paragraph
-from pages import encoded, letter, memo, named, read
+from pages import encoded, is_flattened, letter, memo, named, read
 from releases import another_release
 from screennet.errors import InstallationError, ServiceError, UsageError
 from screennet.frontends.bulk.batch import MOST_DEATHS, OUTAGE_AFTER, mark_batch
@@ -36,7 +36,7 @@ from screennet.settings import Settings
 from screennet.storage import Storage
 from screennet.storage.s3 import S3Location
 from screennet.tracing.job import Tracer
-from servers import flattened_by_recipient, has, query
+from servers import has, query
 from stack.processes import ROOT
 from stalls import endless_pdf
 
@@ -124,7 +124,7 @@ def test_a_run_flattens_pages_only_if_asked(s3, run):
     s3.docs.put("a.pdf", memo(1))
     run(["ann"])
     run(["bo"], flatten=True)
-    assert flattened_by_recipient(os.environ["SCREENNET_LEDGER"]) == {"ann": False, "bo": True}
+    assert [is_flattened(s3.out.get(f"{name}/a.pdf")) for name in ("ann", "bo")] == [False, True]
 
 
 def test_later_runs_do_only_what_is_new_or_changed(s3, run, no_downloads):

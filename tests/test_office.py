@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from random import Random
 
+import pikepdf
 import psutil
 import pytest
 
@@ -25,7 +26,7 @@ from offices import (
     shown_in,
     xlsx,
 )
-from pages import memo, read
+from pages import is_flattened, memo, read
 from screennet.documents import open_document
 from screennet.documents.isolation import document as isolated
 from screennet.documents.isolation.document import open_isolated
@@ -68,6 +69,9 @@ def test_a_word_file_is_converted_once_and_its_copies_trace(tmp_path, photo, mon
 
     copy = out / "bob" / "Minutes.DOCX.pdf"
     assert "budget" in shown_in(copy.read_bytes())
+    assert not is_flattened(copy.read_bytes())
+    with pikepdf.open(copy) as pdf:
+        assert "/K" in pdf.Root.StructTreeRoot
     [verdict] = screennet.trace(photo(read(copy)))
     assert [recipient.id for recipient in verdict.recipients] == ["bob"], verdict
 
