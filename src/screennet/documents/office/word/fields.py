@@ -62,8 +62,8 @@ class _Field:
     def words(self) -> list[str]:
         """Return its kind, its first argument, and the rest. Missing ones are empty."""
         text = "".join(part.text or "" for part in self.instruction)
-        kind, *rest = [*text.replace("\\", " \\").replace('"', " ").split(), "", ""]
-        return [kind.upper(), *rest]
+        words = text.replace("\\", " \\").replace('"', " ").split() or [""]
+        return [words[0].upper(), *words[1:], ""]
 
 
 class Fields:
