@@ -520,3 +520,84 @@ def test_the_same_source_gives_the_same_bytes(tmp_path):
     source = claiming("pdfaid:part='2' pdfaid:conformance='B'").saved(tmp_path)
     first = copied(source, tmp_path)[0].read_bytes()
     assert copied(source, tmp_path)[0].read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    ("look", "settings"),
+    [
+        (line(SECRET, 3, 900), ""),
+        (f"0 0 0 0 re W n {line(SECRET, 3, 2)}", ""),
+        (line(SECRET, 3, 2, how="3 Tr"), ""),
+        (f"{line(SECRET, 3, 2)} 1 g 0 0 100 14 re f", ""),
+        (f"{line(SECRET, 3, 2)} 1 g 0 0 100 14 re f", "/NeedAppearances true"),
+    ],
+    ids=["off the page", "clipped", "invisible", "covered", "to be drawn anew"],
+)
+def test_what_a_field_draws_and_hides_is_left_out(tmp_path, look, settings):
+    pdf = Pdf(BODY)
+    widget = field(pdf, "name", "a", "a", 0)
+    with_fields(pdf, widget, more=settings)
+    stream = pdf.document.xref_get_key(int(widget.split()[0]), "AP/N")[1]
+    pdf.document.update_stream(int(stream.split()[0]), look.encode())
+    with pikepdf.open(copied(pdf.saved(tmp_path), tmp_path)[0]) as copy:
+        assert SECRET.encode() not in everything_in(copy)
+
+
+@pytest.mark.parametrize("junk", ["7", "(text)", "[SELF]", "<</K SELF/Parent SELF>>", "9999 0 R"])
+def test_entries_of_the_wrong_type_do_not_cost_the_document(tmp_path, junk):
+    pdf = Pdf(marked(0, BODY))
+
+    def spoilt(keys):
+        value = pdf.add(junk) if "SELF" in junk else junk
+        return "".join(f"/{key} {value}" for key in keys.split())
+
+    tagged(
+        pdf,
+        f"/S/Own/K 0{spoilt('A C Lang ID Alt')}",
+        spoilt("S K"),
+        more=spoilt("RoleMap ClassMap"),
+    )
+    widget = field(pdf, "name", "a", "a", 0, spoilt("MK BS Opt TU MaxLen Parent"), "Ch")
+    with_fields(pdf, widget, more=spoilt("DA Q"))
+    keys = ("ViewerPreferences", "OutputIntents", "OpenAction", "Dests", "Metadata", "MarkInfo")
+    pdf.set(pdf.root, **{key: spoilt("X")[3:] for key in keys})
+    pdf.set(pdf.page, **{key: spoilt("X")[3:] for key in ("Trans", "Tabs", "Group")})
+    copy, _ = typeset(pdf, tmp_path)
+    assert list(texts_by_tag(copy)) == ["/Own"]
+    assert copy.Root.AcroForm.Fields
+
+
+def test_a_field_that_covers_a_drawing_or_is_lost_on_black_is_drawn_in(tmp_path):
+    pdf = Pdf(BODY + "30 13 m 40 21 l 50.123 13 l f 140 10 40 30 re f")
+    box = "<</Subtype/Form/BBox[0 0 100 14]>>"
+    ground, tick = pdf.add(box, "1 g 0 0 100 14 re f"), pdf.add(box, "9 w 0 0 m 99 14 l S")
+    text = "<</Subtype/Widget/FT/Tx/T(%s)/Rect[10 %d 110 %d]/AP<</N %s>>>>"
+    with_fields(
+        pdf,
+        pdf.add(text % ("cover", 10, 24, ground)),
+        pdf.add(text % ("blank", 40, 54, ground)),
+        pdf.add(
+            f"<</Subtype/Widget/FT/Btn/T(b)/Rect[150 20 160 30]/AS/Yes/AP<</N<</Yes {tick}>>>>>>"
+        ),
+    )
+    copy, warnings = typeset(pdf, tmp_path)
+    assert [x.T for x in copy.Root.AcroForm.Fields] == ["blank"]
+    assert b"50.12" not in everything_in(copy)
+    assert warnings[0].startswith("its copies have no way to fill in some form fields")
+
+
+@pytest.mark.parametrize("flatten", [False, True])
+def test_a_figure_that_is_partly_whited_out_loses_its_description(tmp_path, flatten):
+    figure = marked(1, "0 0 1 rg 150 20 m 170 60 l 190 20 l f")
+    pdf = Pdf(f"{marked(0, BODY)}{figure} 1 g 150 20 40 12 re f")
+    copy, _ = typeset(
+        tagged(pdf, "/S/P/K 0", f"/S/Figure/K 1/Alt({SECRET})"), tmp_path, flatten=flatten
+    )
+    assert SECRET.encode() not in everything_in(copy)
+
+
+def test_a_hidden_word_is_found_within_a_name(tmp_path):
+    pdf = Pdf(BODY + line(SECRET, 90, how="1 g"))
+    pdf.set(pdf.root, Dests=f"<</SaleOf{SECRET}Ltd[{pdf.page} 0 R/Fit]>>")
+    copy, _ = typeset(with_fields(pdf, field(pdf, f"txt{SECRET}Price", "a", "a", 0)), tmp_path)
+    assert SECRET.encode() not in everything_in(copy)

@@ -54,7 +54,9 @@ def left_out(source: pymupdf.Document) -> Iterator[str]:
         yield "digital signatures, only their appearance"
     if has("StructTreeRoot"):
         yield TAGS
-    if "pdfa/ns/id" in source.get_xml_metadata():
+    catalogue = entry(mupdf.pdf_trailer(mupdf.pdf_document_from_fz_document(source.this)), "Root")
+    has_xmp = mupdf.pdf_is_stream(entry(catalogue, "Metadata"))
+    if has_xmp and "pdfa/ns/id" in source.get_xml_metadata():
         yield PDF_A
     if has("OCProperties"):
         yield "layers, only what shows at first"

@@ -81,18 +81,19 @@ def links_of(page: pymupdf.Page, pixels: Pixels) -> list[Link]:
         is_link = mupdf.pdf_to_name(entry(entries, "Subtype")) == "Link"
         if is_link and not is_off(entries, pdf_page):
             area = _rect_of(entries) * page.transformation_matrix
-            if _under(page, pixels, area).size:
+            if pixels_in(page, pixels, area).size:
                 links.append(Link(entries, area, is_plain(page, pixels, area)))
     return links
 
 
 def is_plain(page: pymupdf.Page, pixels: Pixels, area: pymupdf.Rect) -> bool:
     """Say whether nothing can be seen in an area of an unturned page."""
-    under = _under(page, pixels, area)
+    under = pixels_in(page, pixels, area)
     return not under.size or bool(np.ptp(under) < VISIBLE_CONTRAST)
 
 
-def _under(page: pymupdf.Page, pixels: Pixels, area: pymupdf.Rect) -> Pixels:
+def pixels_in(page: pymupdf.Page, pixels: Pixels, area: pymupdf.Rect) -> Pixels:
+    """Return one channel of an area of an unturned page."""
     to_pixels = pymupdf.Matrix(pixels.shape[1] / page.rect.width, len(pixels) / page.rect.height)
     box = ((area & page.rect) * to_pixels).irect
     under = pixels[:0] if box.is_empty else pixels[box.y0 : box.y1, box.x0 : box.x1]

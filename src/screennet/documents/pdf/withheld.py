@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -22,6 +22,8 @@ DARKEST_BAR, BAR_SHARE, SOLID_SHARE = 64, 0.7, 0.97
 LEAST_BAR, TALLEST_LABELLED_BAR = (22, 6), 48
 # A word of fewer letters tells nothing by itself.
 TELLING_LENGTH = 3
+# The lengths of a word that is looked for within others. A shorter one is there by chance.
+INNER_LENGTHS = 4, 30
 
 # A number, a word, or one character of a script that has no spaces.
 _WORD = re.compile(r"\d+|[\u2e80-\U0003ffff]|[^\W\d_\u2e80-\U0003ffff]+")
@@ -78,11 +80,17 @@ class Secrets:
 
     is_excerpt: bool
     pages: dict[int, PageSecrets] = field(default_factory=dict)
+    looks_within_words: bool = False
+    """As in txtFalconPrice. It is false for the schemes whose copies were made without it."""
 
     def are_in(self, text: str, page: int | None = None) -> bool:
         """Say whether a text has words that are hidden everywhere, or on the page it stands for."""
         if page in self.pages and self.pages[page].gives_away(text):
             return True
+        if self.looks_within_words and self._hidden:
+            unseen = (word for word in _words(unquote(text)) if word not in self._shown)
+            if any(not self._hidden.isdisjoint(_stretches(word)) for word in unseen):
+                return True
         return bool(self._hidden) and _tells(unquote(text), self._hidden)
 
     def may_be_in_description(self, text: str) -> bool:
@@ -115,6 +123,12 @@ def _phrases(*texts: str) -> set[str]:
     for words in map(_words, texts):
         found.update(words, map("".join, pairwise(words)))
     return found
+
+
+def _stretches(word: str) -> Iterator[str]:
+    shortest, longest = INNER_LENGTHS
+    for length in range(shortest, min(len(word), longest) + 1):
+        yield from (word[start : start + length] for start in range(len(word) - length + 1))
 
 
 def _tells(text: str, hidden: set[str]) -> bool:

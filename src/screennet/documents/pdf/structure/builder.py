@@ -13,6 +13,7 @@ from screennet.documents.pdf.copy import Skeleton, warnings_of
 from screennet.documents.pdf.letters import Letters, Wording
 from screennet.documents.pdf.navigation import Navigation
 from screennet.documents.pdf.structure import outline, standards
+from screennet.documents.pdf.structure.covering import covered_figures
 from screennet.documents.pdf.structure.fields import Fields, Widget
 from screennet.documents.pdf.structure.file import CopyFile, PageStreams
 from screennet.documents.pdf.structure.flat_tags import FlatMarks
@@ -73,11 +74,12 @@ class Builder:
             tags = marks.tags
         self._skeleton.add(original, letters, pixels, rotation, tags)
         self._fields.add(original, set())
+        self._note_covered_figures(original)
         self._pages[original.number] = page
 
     def fillable(self, original: pymupdf.Page, wording: Wording, pixels: Pixels) -> set[int]:
         """Return the numbers of the widgets that a typeset page need not draw."""
-        return self._fields.fillable(original, wording)
+        return self._fields.fillable(original, wording, pixels)
 
     def add_typeset(
         self, original: pymupdf.Page, parts: PageParts, pixels: Pixels, rotation: int
@@ -102,10 +104,12 @@ class Builder:
             self._fields.add(original, set(parts.fields)),
         )
         self._contents.partly_hidden |= {Marked(xref, *old) for old in parts.partly_hidden}
+        self._note_covered_figures(original)
         return True
 
     def finish(self, secrets: Secrets) -> tuple[CopyFile, list[str]]:
         """Call this once, when every page has been added. It also returns warnings."""
+        secrets = replace(secrets, looks_within_words=True)
         source, navigation = self._source, self._skeleton.describe(secrets)
         frame = Frame(self._skeleton.copy)
         pages = {number: frame.page(place) for place, number in enumerate(self._pages)}
@@ -160,6 +164,10 @@ class Builder:
     @cached_property
     def _tree(self) -> TagTree:
         return TagTree(self._source)
+
+    def _note_covered_figures(self, original: pymupdf.Page) -> None:
+        if described := self._tree.described.get(original.xref):
+            self._contents.partly_hidden |= covered_figures(self._source, original, described)
 
     def _finish_page(self, page: _Page, copied: CopiedPage) -> None:
         source, copy = self._source, copied.copy

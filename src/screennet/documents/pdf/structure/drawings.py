@@ -28,6 +28,8 @@ class Drawing:
     strings: list[bytes]
     """All that it shows."""
     has_inline_image: bool
+    segments: int
+    """How many lines, curves and rectangles its paths have."""
 
     @classmethod
     def of(cls, content: bytes) -> "Drawing":
@@ -59,4 +61,5 @@ class Drawing:
                 shown = operands[-1] if isinstance(operands[-1], pikepdf.Array) else operands[-1:]
                 strings += [bytes(x) for x in shown if isinstance(x, pikepdf.String)]
             kept.append(step)
-        return cls(pikepdf.unparse_content_stream(kept), dict(names), strings, has_image)
+        segments = sum(str(step.operator) in ("l", "c", "v", "y", "re") for step in kept)
+        return cls(pikepdf.unparse_content_stream(kept), dict(names), strings, has_image, segments)

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
 from screennet.documents.pdf.letters import Wording
-from screennet.documents.pdf.navigation import is_off
+from screennet.documents.pdf.navigation import is_off, pixels_in
+from screennet.documents.pdf.structure.covering import UnderFields
 from screennet.documents.pdf.structure.drawings import Drawing
 from screennet.documents.pdf.structure.resources import Resources
 from screennet.documents.pdf.structure.source import Source, UnfitError
@@ -24,12 +26,18 @@ from screennet.documents.pdf.structure.syntax import (
     text_of,
 )
 from screennet.documents.pdf.structure.watching import Watcher, near, shown_at
-from screennet.documents.pdf.withheld import Secrets
+from screennet.documents.pdf.visibility import VISIBLE_CONTRAST
+from screennet.documents.pdf.withheld import DARKEST_BAR, Secrets
+from screennet.imaging.arrays import Pixels
 
 _PASSWORD, _PUSH_BUTTON, _FILE_CHOICE, _RICH_TEXT = 1 << 13, 1 << 16, 1 << 20, 1 << 25
+_COMB = 1 << 24
 _FIELD = ("FT", "Ff", "Q", "MaxLen", "TI")
 # A box that is not ticked has a look for when it is. That is a glyph or two, and never words.
 _MOST_BYTES_OF_A_TICK = 4
+# With a bevel, a frame has 14 and a round button about 30. A word drawn as curves has more.
+_SEGMENTS_OF_A_FRAME, _SEGMENTS_OF_A_TICK = 20, 48
+_FRAME_SHARE = 0.2  # of a button's width, on each side
 _STYLE = re.compile(rb"/[^\s/]+\s+[-.\d]+\s+Tf|(?:[-.\d]+\s+){1,4}(?:g|rg|k)\b")
 
 
@@ -54,19 +62,24 @@ class Fields:
         self.has_lost_scripts = False
         self.has_withheld = False
 
-    def fillable(self, page: pymupdf.Page, wording: Wording) -> set[int]:
+    def fillable(self, page: pymupdf.Page, wording: Wording, pixels: Pixels) -> set[int]:
         """Choose the widgets that can stay as they are, and return their numbers."""
         self._fit = {}
-        widgets = list(self._widgets_of(page))
+        widgets, under = list(self._widgets_of(page)), UnderFields(page)
         shown = shown_at(wording.letters) if widgets else {}
         for reference, annotation in widgets:
             with (watcher := Watcher()).watching() as arguments:
                 mupdf.pdf_run_annot(annotation, *arguments)
-            all_show = all(
-                letter.isspace() or any(x in shown and letter in shown[x] for x in near(place))
-                for _, place, letter in watcher.letters
-            ) or (self._kind_of(reference) == "Btn" and len(watcher.letters) == 1)
-            if all_show and not watcher.has_pictures:
+            area = pymupdf.Rect(mupdf.pdf_bound_widget(annotation))
+            if self._kind_of(reference) == "Btn":
+                all_show = self._shows_its_state(reference, page, pixels, area)
+            else:
+                all_show = all(
+                    letter.isspace() or any(letter in shown[x] for x in near(place) if x in shown)
+                    for _, place, letter in watcher.letters
+                )
+            hides = watcher.paints and under.is_covered_by(annotation, area)
+            if all_show and not hides and not watcher.has_pictures:
                 try:
                     copy = Indirect(self._looks(reference))
                 except UnfitError:
@@ -142,16 +155,40 @@ class Fields:
         copy["MK"] = frame or None
         self._resources.page_resources = self._form.get("DR")
         normal = source.entries(entries.get("AP")).get("N")
-        if source.is_stream(normal):
-            copy["AP"] = {"N": self._resources.copy("XObject", normal)}
+        is_button = self._kind_of(widget) == "Btn"
+        if source.get(self._form.get("NeedAppearances")) is True and not is_button:
+            pass  # viewers draw it anew, as MuPDF did, so nobody has seen what it has stored
+        elif source.is_stream(normal):
+            copy["AP"] = {"N": self._look(normal, widget, is_tick=is_button)}
         elif states := {k: x for k, x in source.entries(normal).items() if source.is_stream(x)}:
-            for drawing in (Drawing.of(source.decoded(x)) for x in states.values()):
-                says_more = sum(map(len, drawing.strings)) > _MOST_BYTES_OF_A_TICK
-                if says_more or drawing.has_inline_image or "XObject" in drawing.names:
-                    raise UnfitError("a field has more than a tick for a state")
-            copy["AP"] = {"N": {k: self._resources.copy("XObject", x) for k, x in states.items()}}
+            copy["AP"] = {"N": {k: self._look(x, widget, is_tick=True) for k, x in states.items()}}
         self._style(source.inherited(widget, "DA") or self._form.get("DA"))
         return copy
+
+    def _look(self, stream: Reference, widget: Reference, *, is_tick: bool) -> Value:
+        """Copy an appearance, if it is too simple to have a word or a picture hidden in it."""
+        drawing = Drawing.of(self._source.decoded(stream))
+        cells = self._source.integer(self._source.inherited(widget, "MaxLen"))
+        dividers = cells if self._flags_of(widget) & _COMB else 0
+        if (
+            drawing.segments > (_SEGMENTS_OF_A_TICK if is_tick else _SEGMENTS_OF_A_FRAME + dividers)
+            or (is_tick and sum(map(len, drawing.strings)) > _MOST_BYTES_OF_A_TICK)
+            or drawing.has_inline_image
+            or any(map(drawing.names.get, ("XObject", "Pattern", "Shading")))
+        ):
+            raise UnfitError("a field draws more than a frame, its text or a tick")
+        return self._resources.copy("XObject", stream)
+
+    def _shows_its_state(
+        self, button: Reference, page: pymupdf.Page, pixels: Pixels, area: pymupdf.Rect
+    ) -> bool:
+        """A tick on a black-out cannot be seen, and neither can the lack of one."""
+        x, y = area.width * _FRAME_SHARE, area.height * _FRAME_SHARE
+        inside = pixels_in(page, pixels, area + pymupdf.Rect(x, y, -x, -y))
+        if not inside.size or np.ptp(inside) >= VISIBLE_CONTRAST:
+            return bool(inside.size)
+        is_ticked = self._source.name(self._source.entries(button).get("AS")) not in ("", "Off")
+        return not is_ticked and bool(inside.min() > DARKEST_BAR)
 
     def _style(self, value: Value) -> bytes | None:
         """Return the font and the colour for what is typed, and keep that font."""

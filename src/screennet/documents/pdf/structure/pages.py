@@ -50,7 +50,7 @@ class TypesetPages:
 
         streams = list(map(stream, range(len(page.parts))))
         entries = {"Contents": streams[0], "Resources": streams[0].value.pop("Resources")}
-        if group := source.entries(original).get("Group"):
+        if group := source.entries(source.entries(original).get("Group")):
             entries["Group"] = self._resources.copy("Group", group)
         return TypesetPage(entries, streams)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from screennet.documents.pdf.structure.source import DEEPEST, Source
@@ -29,12 +30,17 @@ class TagTree:
         self._source, self._seen = source, set[Reference]()
         self.marked: dict[int, list[Marked]] = defaultdict(list)
         """By their page."""
-        self.root = self._element(source.catalogue.get("StructTreeRoot"), 0, 0)
+        self.described: dict[int, dict[Marked, int]] = defaultdict(dict)
+        """By their page, those within a tag that has a description, and a number for that tag."""
+        self._numbers = count(1)
+        self.root = self._element(source.catalogue.get("StructTreeRoot"), 0, 0, 0)
 
-    def _element(self, value: Value, page: int, depth: int) -> Element:
+    def _element(self, value: Value, page: int, depth: int, figure: int) -> Element:
         source = self._source
         element = Element(source.entries(value))
         page, kids = _number(element.entries.get("Pg")) or page, element.entries.get("K")
+        if "Alt" in element.entries or "ActualText" in element.entries:
+            figure = next(self._numbers)
         is_listed = isinstance(source.get(kids), list)
         if depth > DEEPEST or (is_listed and not self._is_new(kids)):
             return element
@@ -42,7 +48,7 @@ class TagTree:
             entries = source.entries(kid)
             if "S" in entries:
                 if self._is_new(kid):
-                    element.kids.append(self._element(kid, page, depth + 1))
+                    element.kids.append(self._element(kid, page, depth + 1, figure))
             elif isinstance(entries.get("Obj"), Reference):
                 element.kids.append(entries["Obj"])
             elif type(mcid := source.get(entries.get("MCID", kid))) is int:
@@ -50,6 +56,8 @@ class TagTree:
                 marked = Marked(own_page, _number(entries.get("Stm")), mcid)
                 element.kids.append(marked)
                 self.marked[own_page].append(marked)
+                if figure:
+                    self.described[own_page][marked] = figure
         return element
 
     def _is_new(self, value: Value) -> bool:

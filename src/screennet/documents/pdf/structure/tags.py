@@ -26,9 +26,11 @@ _CELLS = ("TD", "TH")
 _STANDARD = (
     "Document Part Art Sect Div BlockQuote Caption TOC TOCI Index NonStruct Private P H L LI Lbl "
     "LBody Table TR TH TD THead TBody TFoot Span Quote Note Reference BibEntry Code Link Annot "
-    "Ruby RB RT RP Warichu WT WP Figure Formula Form H1 H2 H3 H4 H5 H6 "
-    "DocumentFragment Aside Title FENote Sub Em Strong Artifact"
+    "Ruby RB RT RP Warichu WT WP Figure Formula Form H1 H2 H3 H4 H5 H6"
 )
+# The nearest of those to each kind that PDF 2.0 added.
+_NEWER = {"DocumentFragment": "Part", "Aside": "Sect", "Title": "P", "FENote": "Note"}
+_NEWER |= dict.fromkeys(("Sub", "Em", "Strong"), "Span")
 
 
 @dataclass(frozen=True)
@@ -161,7 +163,7 @@ class Tags:
         source = self._source
         name = source.name(element.entries["S"])
         if name not in self._kinds:
-            roles, kind = source.entries(self._root.get("RoleMap")), name
+            roles, kind = _NEWER | source.entries(self._root.get("RoleMap")), name
             for _ in range(DEEPEST):
                 kind = kind if kind in self._standard else source.name(roles.get(kind))
             kind = kind or "NonStruct"

@@ -1,7 +1,7 @@
 """Following what MuPDF paints for a field, or for each of a page's marked contents."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,9 +10,14 @@ from pymupdf import mupdf
 
 from screennet.documents.pdf.glyphs import _items_of as items_of_span
 from screennet.documents.pdf.letters import Letters
-from screennet.documents.pdf.painting import terms_of
+from screennet.documents.pdf.painting import Box, terms_of
+from screennet.documents.pdf.structure.source import Source
+from screennet.documents.pdf.structure.syntax import Reference
+from screennet.documents.pdf.structure.tag_tree import Marked
 
 Place = tuple[int, int]
+
+_MARKER_WIDTH = 4  # in points: a line this thick can strike a word out
 
 
 def place_of(x: float, y: float) -> Place:
@@ -31,6 +36,24 @@ def shown_at(letters: Letters) -> dict[Place, str]:
     return dict(shown)
 
 
+@contextmanager
+def titled(source: Source, page: pymupdf.Page, titles: Mapping[Marked, str]) -> Iterator[None]:
+    """MuPDF tells a device no MCIDs, but it does tell titles. So give each one a tag with one."""
+    document, tags = source.document, defaultdict(list)
+    for marked, title in titles.items():
+        tags[marked.form or page.xref].append(f"<</S/Span/K {marked.mcid}/T({title})>>")
+    owners = [x for x in sorted(tags) if source.entries(Reference(x))]
+    for owner in owners:  # its own number is as good a key as any
+        document.xref_set_key(owner, "StructParents", str(owner))
+    parents = "".join(f"{owner}[{''.join(tags[owner])}]" for owner in owners)
+    root = document.pdf_catalog()
+    document.xref_set_key(root, "StructTreeRoot", f"<</ParentTree<</Nums[{parents}]>>>>")
+    try:
+        yield
+    finally:
+        document.xref_set_key(root, "StructTreeRoot", "null")
+
+
 class Watcher(mupdf.FzDevice2):  # type: ignore[misc]
     """A device that draws nothing. It files what is painted under the title of its tag, if any."""
 
@@ -40,6 +63,8 @@ class Watcher(mupdf.FzDevice2):  # type: ignore[misc]
         """Each one's title, place and wording, even if a clip hides it."""
         self.areas: dict[str, pymupdf.Rect] = defaultdict(pymupdf.Rect)
         """Around all else that each title paints."""
+        self.paints: list[tuple[str, Box, bool]] = []
+        """Those in order: each one's title and box, and whether it is more than a line."""
         self.has_pictures = False
         self._titles = [""]
         for name in vars(Watcher):
@@ -78,7 +103,8 @@ class Watcher(mupdf.FzDevice2):  # type: ignore[misc]
         self._paint(mupdf.ll_fz_bound_path(path, None, matrix))
 
     def stroke_path(self, _: Any, path: Any, stroke: Any, matrix: Any, *paint: Any) -> None:
-        self._paint(mupdf.ll_fz_bound_path(path, stroke, matrix))
+        width = stroke.linewidth * mupdf.ll_fz_matrix_expansion(matrix)
+        self._paint(mupdf.ll_fz_bound_path(path, stroke, matrix), is_solid=width >= _MARKER_WIDTH)
 
     def fill_shade(self, _: Any, shade: Any, matrix: Any, *paint: Any) -> None:
         self._paint(mupdf.ll_fz_bound_shade(shade, matrix))
@@ -89,5 +115,8 @@ class Watcher(mupdf.FzDevice2):  # type: ignore[misc]
 
     fill_image_mask = clip_image_mask = fill_image
 
-    def _paint(self, box: Any) -> None:
-        self.areas[self._titles[-1]] |= pymupdf.Rect(box.x0, box.y0, box.x1, box.y1)
+    def _paint(self, box: Any, *, is_solid: bool = True) -> None:
+        title, corners = self._titles[-1], (box.x0, box.y0, box.x1, box.y1)
+        self.paints.append((title, corners, is_solid))
+        if title:
+            self.areas[title] |= corners
