@@ -67,7 +67,7 @@ def excel_file(folder, places):
         f"{ooxml_picture('xdr', name)}<xdr:clientData/></xdr:absoluteAnchor>"
         for name, *_ in links_to(places)
     )
-    cells = "".join(f'<c><f>_xlfn.WEBSERVICE("{x}/a.txt")</f></c>' for x in places)
+    cells = "".join(f'<c><f>IFERROR(_xlfn.WEBSERVICE("{x}/a.txt"),0)</f></c>' for x in places)
     sheet = f'<sheetData><row><c><v>1</v></c>{cells}</row></sheetData><drawing r:id="d"/>'
     parts = {
         "xl/_rels/sheet1.xml.rels": relations(("d", "drawing", "drawing.xml")),
