@@ -38,6 +38,13 @@ def every_way_to_show():
     )
 
 
+def names_that_are_not_utf_8():
+    pdf = typeset("BX \xff\xfe EX BT /#cb#ce 9 Tf 20 100 Td (song) Tj ET")
+    fonts = pdf.document.xref_get_key(pdf.page, "Resources/Font")[1]
+    pdf.set(pdf.page, Resources=f"<</Font{fonts.replace('/T', '/#cb#ce')}>>")
+    return pdf
+
+
 def in_forms():
     pdf = typeset("/A Do 1 0 0 1 0 -30 cm /A Do")
     form(pdf, "A", line("twice over"), "/Matrix[.8 0 0 .8 10 5]")
@@ -158,6 +165,7 @@ def gradient_in_a_form():
 UNITS = {
     plain: 14,
     every_way_to_show: 19,
+    names_that_are_not_utf_8: 4,
     in_forms: 18,
     in_a_clear_group: 11,
     turned: 13,
@@ -372,6 +380,14 @@ def test_failed_redactions_of_the_corpus_are_in_no_stream(name, corpus, tmp_path
     assert not {"SECRET", "4471-9920"} & {*words_by_extractor(copy.path)["PDFium"]}
 
 
+def test_inline_rules_are_kept(tmp_path):
+    rule = "q 50 0 0 2 20 50 cm BI /W 1/H 1/IM true/BPC 1 ID \0 EI Q"
+    copy = Copy.of(typeset(rule), tmp_path, shift=0, stretch=0)
+
+    assert copy.page.typeset
+    assert drawn(copy.path)[594:598, 90:270].max() < 30
+
+
 def test_nothing_tells_the_widths_of_hidden_letters(tmp_path):
     def content(secret):
         hidden = "".join(f"({letter})Tj {5 + ord(letter) % 3} 0 Td " for letter in secret)
@@ -452,6 +468,7 @@ FLATTENED = {
     "a faint watermark, and few letters": lambda: Pdf(
         ".95 g " + line("DRAFT", 40, size=60) + "0 g " + line(SENTENCE, size=9)
     ),
+    "an array within a TJ": lambda: typeset("BT /F 9 Tf 20 60 Td [[1](a)]TJ ET"),
     "wrong operands": lambda: typeset("/Name 5 m"),
 }
 

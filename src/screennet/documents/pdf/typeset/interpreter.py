@@ -155,7 +155,9 @@ class Interpreter:
     def _instructions(self, content: bytes) -> list[tuple[str, _Operands]]:
         if len(content) > MOST_CONTENT_BYTES:
             raise MustFlattenError("its content is too long")
-        return [(str(x.operator), x.operands) for x in instructions_in(content)]
+        return [
+            (x.operator.unparse().decode("latin-1"), x.operands) for x in instructions_in(content)
+        ]
 
     def _follow(self, instructions: Sequence[tuple[str, _Operands]]) -> None:
         self._count += len(instructions) + 1
@@ -215,8 +217,11 @@ class Interpreter:
     # Resources
 
     def _source_of(self, kind: str, name: str) -> Any:
+        # A name may be in any encoding, and PyMuPDF takes only UTF-8.
+        spelled = b"".join(b"#%02x" % byte for byte in name.encode(errors="surrogateescape"))
+        key = self._page.parsed(b"/" + spelled)
         for resources in self._stream.resources:
-            if (found := entry(entry(resources, kind), name)).m_internal:
+            if (found := mupdf.pdf_dict_get(entry(resources, kind), key)).m_internal:
                 break
         return found
 
@@ -386,8 +391,10 @@ class Interpreter:
         style = self._style
         if not (font := style.font):
             raise MustFlattenError("it has text without a font")
-        items = [float(x) if isinstance(x, int | Decimal) else bytes(x) for x in operands]
+        items = [float(x) if isinstance(x, int | Decimal) else _bytes(x) for x in operands]
         glyphs, starts, ends = self._pen.write(items, font, style)
+        if not math.isfinite(sum(ends) + sum(self._pen.line.matrix) + style.rise):
+            raise ValueError("a number is out of range")
         if glyphs:
             where = {"line": self._pen.line, "glyphs": glyphs, "starts": starts, "ends": ends}
             how = {"fills": style.mode % 4 in (0, 2), "strokes": style.mode % 4 in (1, 2)}
@@ -400,8 +407,14 @@ def _numbers(operands: _Operands, count: int) -> tuple[float, ...]:
     return tuple(map(float, operands))[:count]
 
 
+def _bytes(operand: Any, kind: type = pikepdf.String) -> bytes:
+    if not isinstance(operand, kind):  # pikepdf crashes at the bytes of an array
+        raise TypeError(f"not a {kind.__name__}")
+    return bytes(operand)
+
+
 def _name(operand: Any) -> str:
-    return bytes(operand)[1:].decode(errors="surrogateescape")
+    return _bytes(operand, pikepdf.Name)[1:].decode(errors="surrogateescape")
 
 
 def _set_number(set_fields: Callable[..., None], key: str, operands: _Operands) -> None:
