@@ -16,6 +16,7 @@ from fontTools.misc.psCharStrings import T1CharString
 from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from fontTools.ttLib import TTFont
+from pymupdf import mupdf
 
 from pages import encoded, scan
 from pdfs import Pdf, line
@@ -295,6 +296,15 @@ def with_font(kind, content, *, is_composite):
     return pdf.paint(content)
 
 
+def outlines_in(program):
+    font, unmoved, count = pymupdf.Font(fontbuffer=program), mupdf.FzMatrix(), 0
+    for glyph in range(font.glyph_count):
+        if path := mupdf.ll_fz_outline_glyph(font.this.m_internal, glyph, unmoved.internal()):
+            box = mupdf.ll_fz_bound_path(path, None, unmoved.internal())
+            count += box.x1 > box.x0
+    return count
+
+
 def drawn_by_pdfium(path):
     return pypdfium2.PdfDocument(path.read_bytes())[0].render(2).to_numpy().astype(int)
 
@@ -317,20 +327,8 @@ def test_a_font_does_not_tell_which_letters_were_hidden(tmp_path, kind, is_compo
         found = list(walk(copy.pages[0].Resources.Font, set()))
         streams = [x.read_bytes() for x in found if isinstance(x, pikepdf.Stream)]
         program = max((x for x in streams if b"begincmap" not in x), key=len)
-        font = pymupdf.Font(fontbuffer=program)
-        shapes = (
-            pymupdf.mupdf.ll_fz_outline_glyph(
-                font.this.m_internal, n, pymupdf.mupdf.FzMatrix().internal()
-            )
-            for n in range(font.glyph_count)
-        )
-        boxes = (
-            pymupdf.mupdf.ll_fz_bound_path(x, None, pymupdf.mupdf.FzMatrix().internal())
-            for x in shapes
-            if x
-        )
         meanings = set(re.findall(rb"> <00(..)>", b"".join(streams)))
-        return sum(box.x1 > box.x0 for box in boxes), len(meanings) - 1, keys_in(copy)
+        return outlines_in(program), len(meanings) - 1, keys_in(copy)
 
     shown = len(set(PROSE) - {" "})
     assert fonts_after(SECRET, "")[:2] == (len(LETTERS), len(LETTERS))

@@ -154,7 +154,7 @@ class Fields:
             frame["CA"] = string_of(tick)
         copy["MK"] = frame or None
         self._resources.page_resources = self._form.get("DR")
-        normal = source.entries(entries.get("AP")).get("N")
+        normal: Value = source.entries(entries.get("AP")).get("N")
         is_button = self._kind_of(widget) == "Btn"
         if source.get(self._form.get("NeedAppearances")) is True and not is_button:
             pass  # viewers draw it anew, as MuPDF did, so nobody has seen what it has stored
