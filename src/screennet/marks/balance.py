@@ -16,13 +16,13 @@ AMPLE_INK = 2.0
 
 # By mark, and by whether the earlier and the later page favour ink. The paper's is under
 # FAINT_PAPER, since compression takes more of a faint mark. The ink's are the ratios of the two
-# depths where those differ most: on rules, on a sparse white page, and from white to toned paper.
+# depths where those differ most: on rules, on a sparse white page, and from there to a dense one.
 _LEAST_RATIOS: dict[tuple[Mark, bool, bool], float] = {
     (PAPER, False, True): 0.5,
     (PAPER, True, True): 0.5,
     (INK, False, True): 0.4,
     (INK, True, False): 0.35,
-    (INK, True, True): 0.7,
+    (INK, True, True): 0.5,
 }
 
 
