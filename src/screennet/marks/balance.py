@@ -14,12 +14,12 @@ FAINT_PAPER = 0.625
 # is deeper, up to its full depth on a blank page.
 AMPLE_INK = 2.0
 
-# By mark, and by whether the earlier and the later page favour ink. The paper's is under
-# FAINT_PAPER, since compression takes more of a faint mark. The ink's are the ratios of the two
-# depths where those differ most: on rules, on a sparse white page, and from there to a dense one.
+# By mark, and by whether the earlier and the later page favour ink. With these, what lineage
+# expects of a later mark is under three quarters of the lowest in figures from training scans. The
+# ink's depths differ most on rules, and between a sparse white page and a dense one.
 _LEAST_RATIOS: dict[tuple[Mark, bool, bool], float] = {
-    (PAPER, False, True): 0.5,
-    (PAPER, True, True): 0.5,
+    (PAPER, False, True): 0.75,
+    (PAPER, True, True): 0.75,
     (INK, False, True): 0.4,
     (INK, True, False): 0.35,
     (INK, True, True): 0.5,
