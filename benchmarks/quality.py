@@ -14,7 +14,7 @@ from screennet.installation.opening import Access, open_installation
 from screennet.marking.embedding import draft_of_copy, stylist_for
 from screennet.marking.style.stylist import WHITE_MEDIAN
 from screennet.marks.compose import prepare
-from screennet.marks.schemes import PAPER_ONLY
+from screennet.marks.schemes import PAPER_AND_LETTERS
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 
@@ -35,7 +35,7 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
                     for copy in copies:
                         marked = draft_of_copy(styled, page.number, copy, installation).pixels()
                         rows["Against the styled page"].append(cv2.PSNR(marked, styled.pixels))
-                        plain = replace(copy, recipe=replace(copy.recipe, scheme=PAPER_ONLY))
+                        plain = replace(copy, recipe=replace(copy.recipe, scheme=PAPER_AND_LETTERS))
                         alone = cv2.PSNR(
                             draft_of_copy(styled, page.number, plain, installation).pixels(),
                             styled.pixels,

@@ -81,7 +81,7 @@ def test_a_label_cannot_be_used_twice(table):
 
 def test_a_third_mark_is_embedded_read_scored_and_reported(small, home, monkeypatch):
     patches = Patches()
-    table = {schemes.PAPER_AND_INK: (PAPER, INK, patches)}
+    table = {schemes.ALL_THREE: (PAPER, INK, patches)}
     monkeypatch.setattr(schemes, "_SCHEMES", schemes.with_unique_labels(table))
     leak = copy_of(small, "alice")
     copy_of(small, "bob")

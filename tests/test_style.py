@@ -9,6 +9,7 @@ from pages import copy_of, named, read, save, scan, styled, text_page
 from screennet.camera import photograph
 from screennet.errors import UsageError
 from screennet.marking.style.paper_samples import grain
+from screennet.marking.style.stylist import EvenTint
 
 WHITE = text_page(1, (600, 800), letters=13)
 MARGIN = np.s_[:40]
@@ -21,7 +22,14 @@ def picture():
     return np.clip(colours, 0, 255).astype(np.uint8)
 
 
-def test_the_default_is_a_faint_tone_and_grain_that_the_page_decides():
+def test_the_default_lowers_white_by_one_level_and_changes_nothing_else():
+    page = np.dstack([np.arange(256, dtype=np.uint8).reshape(16, 16)] * 3)
+    tinted = EvenTint().style(page)
+    assert np.array_equal(tinted[page < 255], page[page < 255])
+    assert tinted[page == 255].tolist() == [254] * 3
+
+
+def test_the_released_style_is_a_faint_tone_and_grain_that_the_page_decides():
     paper = styled(WHITE)
     in_colour = styled(text_page(1, (600, 800), ink=(20, 20, 90), letters=13))
     assert np.abs(in_colour[MARGIN].mean(axis=(0, 1)) - (252, 251, 249)).max() < 0.4
@@ -62,6 +70,7 @@ def test_only_a_black_page_has_its_black_raised():
     page = np.zeros((100, 100), np.uint8)
     page[:10] = 200
     assert np.unique(styled(page, "none")).tolist() == [7, 200]
+    assert np.unique(EvenTint().style(page)).tolist() == [7, 200]
     page[:40] = 200
     assert np.array_equal(styled(page), page)
 
@@ -73,7 +82,7 @@ def test_copies_of_one_page_in_each_style_trace_and_keep_their_style(tmp_path):
     styles = {"ann": "paper", "bo": " Aged", "cy": "none", "di": sample}
     copies = {name: copy_of(source, name, style=style) for name, style in styles.items()}
     tones = [read(copy)[MARGIN].mean(axis=(0, 1)) for copy in copies.values()]
-    expected = [(252, 251, 249), (240, 229, 204), (255, 255, 255), (205, 225, 240)]
+    expected = [(254, 254, 254), (240, 229, 204), (255, 255, 255), (205, 225, 240)]
     assert np.abs(np.subtract(tones, expected)).max() < 5
     for name in ("bo", "cy"):
         (tmp_path / "photo.jpg").write_bytes(photograph(read(copies[name])))

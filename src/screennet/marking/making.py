@@ -82,7 +82,7 @@ class _OpenAs:
             renderer=recipe.renderer,
             keeps_text=has_text,
             flatten=recipe.flatten or not has_text,
-            keeps_tags=has_letters(recipe.scheme),
+            keeps_tags=has_letters(recipe.scheme) and recipe.renderer in RENDERERS,
         )
 
 

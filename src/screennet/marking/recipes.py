@@ -34,7 +34,7 @@ def reserve_copies(
             style=options.style,
             strength=options.strength,
             renderer=renderer,
-            scheme=scheme_for_new_copy(is_pdf=is_pdf, ink=options.ink),
+            scheme=scheme_for_new_copy(ink=options.ink),
             keeps_text=with_text,
             flatten=options.flattens or not (is_pdf and with_text),
         )

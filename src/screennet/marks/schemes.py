@@ -41,10 +41,8 @@ def marks_of(scheme: int) -> Sequence[Mark]:
     return _SCHEMES[scheme]
 
 
-def scheme_for_new_copy(*, is_pdf: bool, ink: bool) -> int:
-    if is_pdf:
-        return ALL_THREE if ink else PAPER_AND_LETTERS
-    return PAPER_AND_INK if ink else PAPER_ONLY
+def scheme_for_new_copy(*, ink: bool) -> int:
+    return ALL_THREE if ink else PAPER_AND_LETTERS
 
 
 def favours_ink(scheme: int, *, is_typeset: bool) -> bool:
