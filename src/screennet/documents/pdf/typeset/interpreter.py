@@ -407,7 +407,7 @@ def _numbers(operands: _Operands, count: int) -> tuple[float, ...]:
     return tuple(map(float, operands))[:count]
 
 
-def _bytes(operand: Any, kind: type = pikepdf.String) -> bytes:
+def _bytes(operand: Any, kind: Any = pikepdf.String) -> bytes:
     if not isinstance(operand, kind):  # pikepdf crashes at the bytes of an array
         raise TypeError(f"not a {kind.__name__}")
     return bytes(operand)
