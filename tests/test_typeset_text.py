@@ -453,6 +453,17 @@ def test_no_page_stays_text_if_text_is_to_be_dropped(tmp_path):
     assert b"budget" not in copy.contents
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("small_print", "needs_picture"), [("9 Tf", False), ("4 Tf", True), ("9 Tf .9 g", True)]
+)
+def test_letters_that_no_photo_can_read_do_not_count(small_print, needs_picture, tmp_path):
+    pdf = Pdf(BODY.replace("9 Tf", small_print) + line("Results", 400, size=54), (960, 540))
+    typeset = Copy.of(pdf, tmp_path).page.typeset
+
+    assert bool(typeset.pictures) == needs_picture
+
+
 def filled_with_a_tile():
     pdf = typeset("/Pattern cs /P scn " + line("HOLD", size=30))
     tile = "<</PatternType 1/PaintType 1/TilingType 1/BBox[0 0 4 4]/XStep 4/YStep 4/Resources<<>>>>"

@@ -35,7 +35,7 @@ class Glyphs:
         for number, run in enumerate(painting.runs):
             for span in run.spans():
                 font, _ = fonts.setdefault(int(span.font.this), (len(fonts), span.font))
-                self._spans.append(_items_of(span))
+                self._spans.append(items_of_span(span))
                 rows.append((number, font, span.wmode, *terms_of(span.trm)[:4], *run.matrix))
         lengths = list(map(len, self._spans))
         self._ends = np.cumsum(lengths, dtype=int).tolist()
@@ -136,7 +136,7 @@ class Glyphs:
             pymupdf.TOOLS.store_shrink(100)  # MuPDF keeps a pattern as it was last drawn
 
 
-def _items_of(span: Any) -> Pixels:
+def items_of_span(span: Any) -> Pixels:
     """Return a view of the span's own memory, through which its painting can be changed."""
     memory = (ctypes.c_char * (_ITEM.itemsize * span.len)).from_address(int(span.items.this))
     items, last = np.frombuffer(memory, _ITEM), mupdf.FzTextSpan(span).items(span.len - 1)

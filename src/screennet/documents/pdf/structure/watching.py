@@ -8,7 +8,7 @@ from typing import Any
 import pymupdf
 from pymupdf import mupdf
 
-from screennet.documents.pdf.glyphs import _items_of as items_of_span
+from screennet.documents.pdf.glyphs import items_of_span
 from screennet.documents.pdf.letters import Letters
 from screennet.documents.pdf.painting import Box, terms_of
 from screennet.documents.pdf.structure.source import Source

@@ -28,6 +28,7 @@ from screennet.documents.pdf.typeset.paints import (
     Tag,
 )
 from screennet.documents.pdf.typeset.pictures.plan import plan_artwork
+from screennet.documents.pdf.typeset.readable import are_readable
 from screennet.documents.pdf.typeset.shown import Shown
 from screennet.documents.pdf.typeset.slivers import with_slivers
 from screennet.documents.pdf.typeset.source import SourcePage
@@ -80,9 +81,11 @@ def _rewritten(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PagePart
             draft = Draft(source, Artwork(paints))
             return source.painting_of(draft.parts, draft.unmoved(), widgets)
 
-        artwork = plan_artwork(Content(shown.paints, units.boxes, to_pixels, painting_of), layout)
-        _check_can_be_traced(drawn, units, artwork)
         before = layout.painting.draw(layout.size) if drawn.pixels is None else drawn.pixels
+        boxes = units.boxes
+        boxes = boxes[are_readable(boxes, units.sizes, tuple(drawn.page.rect), before)]
+        artwork = plan_artwork(Content(shown.paints, boxes, to_pixels, painting_of), layout)
+        _check_can_be_traced(drawn, len(boxes), artwork)
         if shown.lacks_letters:  # compared with the source's own pictures, and so strictly
             after = painting_of(shown.paints, widgets).draw(layout.size)
             artwork = with_slivers(artwork, layout, before, after, shown.deleted_boxes)
@@ -161,15 +164,15 @@ def _to_pixels(drawn: Drawn) -> Matrix:
     return geometry.then(scaling, turns.get(drawn.rotation, geometry.UNMOVED))
 
 
-def _check_can_be_traced(drawn: Drawn, units: Units, artwork: Artwork) -> None:
+def _check_can_be_traced(drawn: Drawn, letters: int, artwork: Artwork) -> None:
     covered = sum(
         abs(pymupdf.Rect(paint.box))
         for paint in artwork.paints
         if isinstance(paint, PicturePaint)
         and isinstance(artwork.pictures[paint.number], StoredPicture)
     )
-    if len(units) < LEAST_LETTERS and covered < LEAST_PICTURE_SHARE * abs(drawn.page.rect):
-        raise MustFlattenError("it has too few letters that can move")
+    if letters < LEAST_LETTERS and covered < LEAST_PICTURE_SHARE * abs(drawn.page.rect):
+        raise MustFlattenError("it has too few letters that can move and be read")
 
 
 def _check_look(layout: Layout, source: Pixels, painting: Painting, artwork: Artwork) -> None:

@@ -138,7 +138,7 @@ class Content:
     paints: Sequence[Paint]
     """In the order of painting."""
     letter_boxes: Floats
-    """(n, 4): around the ink of each letter that carries the letter mark."""
+    """(n, 4): around the ink of each letter whose move a photo can show."""
     to_pixels: Matrix
     """From the page's points to the pixels of the upright `Page.pixels`."""
     painting_of: Callable[[Sequence[Paint]], Painting]

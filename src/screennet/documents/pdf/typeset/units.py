@@ -88,6 +88,12 @@ class Units:
         boxes[:, 2:] *= -1
         return boxes
 
+    @property
+    def sizes(self) -> Floats:
+        """Each one's em, in points."""
+        sizes: Floats = self._setting.sizes[self._leaders]
+        return sizes
+
     def described(self, to_pixels: Matrix) -> tuple[Letters, Followers]:
         setting, units, (a, b, c, d, e, f) = self._setting, self._units, to_pixels
         ems: Points = (setting.ems * setting.scales)[self._leaders]
@@ -130,7 +136,7 @@ class Units:
     def _join_where_tight(self) -> None:
         first, second = self._gaps.pairs
         while True:
-            sizes = np.r_[self._setting.sizes[self._leaders], 0][self._units]
+            sizes = np.r_[self.sizes, 0][self._units]
             needed = 2 * (LEAST_SHIFT + MARGIN) * np.maximum(sizes[first], sizes[second])
             is_tight = (self._gaps.rooms < needed) & (self._units[first] != self._units[second])
             if not is_tight.any():
@@ -147,7 +153,7 @@ class Units:
         pairs = self._gaps.pairs
         is_open = self._units[pairs[0]] != self._units[pairs[1]]
         least = self._least_of_units(np.tile(rooms[is_open] / 2, 2), pairs[:, is_open].ravel())
-        allowed: Floats = least / self._setting.sizes[self._leaders] - MARGIN
+        allowed: Floats = least / self.sizes - MARGIN
         return allowed
 
     def _most_stretches(self, shifts: Floats, middles: Floats) -> Floats:
