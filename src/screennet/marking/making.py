@@ -107,7 +107,7 @@ class CopyMaker:
         """`options` are validated, and have their style stored."""
         installation.engines.pin(pinned.release, seconds_to_load(installation, pinned.release))
         self.installation, self.options = installation, options
-        self._release, self._password = pinned.release, password
+        self._pinned, self._password = pinned, password
         self.own_copies = OwnCopies(installation, pinned.last_entry, pass_on=options.pass_on)
 
     def screen(self, sha256: str, recipients: Sequence[Recipient]) -> dict[Recipient, Blocked]:
@@ -199,7 +199,7 @@ class CopyMaker:
             self.options,
             keeps_text,
             document=original.sha256,
-            release=self._release,
+            pinned=self._pinned,
             renderer=document.renderer,
         )
         alike: dict[_OpenAs, dict[Recipient, Copy]] = defaultdict(dict)

@@ -6,6 +6,7 @@ from screennet.documents.renderers import RENDERERS, is_installed
 from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.opening import Installation
 from screennet.marking.options import MarkOptions
+from screennet.marking.pinned import Pinned
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.style.choice import is_known
 from screennet.marks.schemes import has_ink, scheme_for_new_copy
@@ -17,7 +18,7 @@ def reserve_copies(
     keeps_text: Mapping[Recipient, bool],
     *,
     document: str,
-    release: str,
+    pinned: Pinned,
     renderer: str,
 ) -> dict[Recipient, Copy]:
     """Return a copy for each recipient in `keeps_text`. One reserved earlier keeps its recipe.
@@ -29,7 +30,7 @@ def reserve_copies(
     for with_text in set(keeps_text.values()):
         names = {r.id: r.name for r, keeps in keeps_text.items() if keeps == with_text}
         recipe = Recipe(
-            release=release,
+            release=pinned.release,
             key_id=installation.keys.current.id,
             style=options.style,
             strength=options.strength,
@@ -38,7 +39,7 @@ def reserve_copies(
             keeps_text=with_text,
             flatten=options.flattens or not (is_pdf and with_text),
         )
-        copies |= installation.ledger.reserve(document, names, recipe)
+        copies |= installation.ledger.reserve(document, names, recipe, pinned.last_entry)
     return {recipient: copies[recipient.id] for recipient in keeps_text}
 
 

@@ -12,6 +12,7 @@ from screennet.installation.ledger.database import Database, in_parts
 from screennet.installation.ledger.records import PageRecord, Reference
 from screennet.installation.ledger.schema import (
     copies,
+    documents,
     index_segments,
     page_references,
     publications,
@@ -67,13 +68,26 @@ class Catalogue:
     def pages_since(self, copy_id: int, *, purged: bool = False) -> Iterator[PageRecord]:
         """Yield the pages of each document that came after a copy, and so may hold its mark.
 
-        With `purged`, yield instead those whose references are gone.
+        A source that existed before the copy's document had any page cannot, such as another of the
+        same run. With `purged`, yield instead the pages whose references are gone.
         """
+        own = sa.select(copies.c.document).where(copies.c.id == copy_id).correlate(None)
+        first_entry = sa.select(sa.func.min(_ROWS.entry)).where(_ROWS.document.in_(own))
+        too_old = sa.select(documents.c.id).where(
+            documents.c.last_entry_seen < first_entry.scalar_subquery()
+        )
+        is_later = (sa.func.min(copies.c.id) > copy_id) & copies.c.document.not_in(too_old)
         rows = sa.select(page_references).where(_ROWS.purged_at.is_not(None)) if purged else _KEPT
-        return self._pages_whose_first_copy(sa.func.min(copies.c.id) > copy_id, rows)
+        return self._pages_whose_first_copy(is_later, rows)
 
     def pages_before(self, copy_id: int) -> Iterator[PageRecord]:
-        return self._pages_whose_first_copy(sa.func.min(copies.c.id) < copy_id, _KEPT)
+        """Yield the pages of the documents that a document with this first copy may hold."""
+        own = sa.select(copies.c.document).where(copies.c.id == copy_id).correlate(None)
+        last_seen = sa.select(documents.c.last_entry_seen).where(documents.c.id.in_(own))
+        too_new = sa.select(_ROWS.document).group_by(_ROWS.document)
+        too_new = too_new.having(sa.func.min(_ROWS.entry) > last_seen.scalar_subquery())
+        is_earlier = (sa.func.min(copies.c.id) < copy_id) & copies.c.document.not_in(too_new)
+        return self._pages_whose_first_copy(is_earlier, _KEPT)
 
     def entries(self, numbers: Collection[int]) -> dict[int, tuple[Reference, list[PageRecord]]]:
         """Return each entry's reference and the pages that have it. Purged ones are left out."""
@@ -145,8 +159,7 @@ class Catalogue:
         self, is_wanted: sa.ColumnElement[bool], rows: sa.Select[Any]
     ) -> Iterator[PageRecord]:
         query = sa.select(copies.c.document).group_by(copies.c.document).having(is_wanted)
-        documents = [row.document for row in self._database.rows(query)]
-        for part in in_parts(documents):
+        for part in in_parts([row.document for row in self._database.rows(query)]):
             some = rows.where(_ROWS.document.in_(part)).order_by(*page_references.primary_key)
             yield from map(_page, _by_page(self._database.rows(some)))
 

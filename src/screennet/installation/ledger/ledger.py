@@ -89,14 +89,22 @@ class Ledger:
             return promotion
 
     def reserve(
-        self, document: str, recipients: Mapping[str, str], recipe: Recipe
+        self,
+        document: str,
+        recipients: Mapping[str, str],
+        recipe: Recipe,
+        last_entry: int | None = None,
     ) -> dict[str, Copy]:
-        """Return a copy for each recipient, given as {id: name}. An earlier record stands."""
+        """Return a copy for each recipient, given as {id: name}. An earlier record stands.
+
+        `last_entry` is the page index's newest entry at a time when the source already existed.
+        """
         everyone = sa.select(*_COPY).where(copies.c.document == document)
         mine = [everyone.where(copies.c.recipient.in_(part)) for part in in_parts(recipients)]
         with self._database.writing() as connection:
             if not connection.scalar(sa.select(sa.exists().where(documents.c.id == document))):
-                connection.execute(documents.insert(), {"id": document, "created_at": _now()})
+                row = {"id": document, "created_at": _now(), "last_entry_seen": last_entry}
+                connection.execute(documents.insert(), row)
             known = {row.recipient for part in mine for row in connection.execute(part)}
             shared = {"document": document, "created_at": _now(), **asdict(recipe)}
             new = [

@@ -31,6 +31,8 @@ documents = sa.Table(
     metadata,
     sa.Column("id", _Hash, primary_key=True),
     sa.Column("created_at", _Time, nullable=False),
+    # The page index's newest entry when the source was first listed. It can show no later page.
+    sa.Column("last_entry_seen", sa.Integer),
     sa.Column("searched_at", _Time),  # when a purge searched it for earlier copies
 )
 

@@ -26,6 +26,8 @@ FULL_PAGE = 2000
 # On a page with fewer letters than this, each has a second bit, which changes its width.
 SPARSE_PAGE = 900
 STRETCH = 0.03
+# There, what cannot be stretched, such as a run of joined letters, moves this many times as far.
+INSTEAD_OF_STRETCH = 1.4
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,13 @@ class Amounts:
         em = np.linalg.norm(letters.ems, axis=1)
         sparseness = max(FULL_PAGE / max(len(letters), 1), 1) ** 0.4
         wanted = SHIFT * sparseness * math.sqrt(math.prod(typesetting.size)) / em
-        wanted = np.rint(np.clip(wanted, LEAST_SHIFT, MOST_SHIFT) * strength / SHIFT_STEP)
+        is_sparse = len(letters) < SPARSE_PAGE
+        wanted = np.clip(wanted, LEAST_SHIFT, MOST_SHIFT)
+        if is_sparse:
+            wanted[letters.most_stretches == 0] *= INSTEAD_OF_STRETCH
+        wanted = np.rint(wanted * strength / SHIFT_STEP)
         shifts = np.minimum(wanted * SHIFT_STEP, letters.most_shifts)
-        if len(letters) >= SPARSE_PAGE:
+        if not is_sparse:
             return cls(shifts, None)
         return cls(shifts, np.minimum(STRETCH * strength, letters.most_stretches))
 

@@ -18,7 +18,7 @@ MARGIN = 0.5
 # Viewers round a letter's place to a part of a pixel, however clear the letter is.
 FULL_TRUST = 1.0
 # Evidence this many times smaller than the usual already counts as nearly sure.
-GAIN = 1.7
+GAIN = 1.3
 _TINY = 1e-12
 
 
