@@ -13,6 +13,7 @@ from screennet.installation.opening import Access, open_installation
 from screennet.marking import screening
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
+from screennet.tracing.lineage import search
 from screennet.tracing.lineage.ruling_out import SMALL_PICTURE_PIXELS
 from test_passing_on import held_back
 
@@ -73,6 +74,18 @@ def check_before_and_after_a_purge(run, source, bobs, area, own, number=1):
         assert held_back(in_viewer(zoomed_on(bobs, area, number), folder))
         assert held_back(save(zoomed_on(source, area, number), folder / "source.png"))
         assert named(in_viewer(own, folder)) == ["alice"]
+
+
+def test_a_later_page_of_type_and_rules_is_not_searched_for_a_scan(small, tmp_path, monkeypatch):
+    def table(page):
+        for top in range(170, 218, 12):
+            for left in range(30, 350, 40):
+                page.draw_rect((left, top, left + 40, top + 12), width=0.5)
+
+    leak = save(read(copy_of(small, "alice")), tmp_path / "leak.jpg")
+    bobs_copy_of(report_with(table, tmp_path))
+    monkeypatch.delattr(search, "landmarks_of_page")
+    assert named(leak) == ["alice"]
 
 
 def test_tracing_knows_how_many_pixels_a_small_picture_keeps():

@@ -1,17 +1,18 @@
 """Searching every later page for the parts of earlier pages that a leak shows."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.installation.ledger import Copy, PageRecord
-from screennet.installation.ledger.lineage import Placement
+from screennet.installation.ledger.lineage import GRID, Placement
 from screennet.installation.opening import Installation
-from screennet.installation.references import load_grey
+from screennet.installation.references import load_grey, load_typesetting
+from screennet.marks.typesetting import Typesetting
 from screennet.runtime.threads import in_parallel
 from screennet.tracing.lineage.cells import grown
 from screennet.tracing.lineage.figure import Figure, least_scale_on
@@ -26,8 +27,14 @@ from screennet.tracing.lineage.landmarks import (
 from screennet.tracing.lineage.leaked_page import LeakedPage
 from screennet.tracing.lineage.negatives import has_light_on_dark
 from screennet.tracing.lineage.placing import placements
-from screennet.tracing.lineage.proposals import LaterLandmarks
+from screennet.tracing.lineage.proposals import LaterLandmarks, Proposal
 from screennet.tracing.lineage.slivers import Sliver
+from screennet.tracing.lineage.typeset_areas import (
+    Box,
+    areas_of_other_ink,
+    ems_on_canvas,
+    least_scale_as_text,
+)
 from screennet.tracing.lineage.unsought import unsought_in
 
 MOST_STRETCH = 4
@@ -70,18 +77,89 @@ class LaterSearch:
         return list(map(figures_of, sightings))
 
     def _on(self, later: PageRecord, parts: Sequence["_ShownPart"]) -> list[list[Figure]]:
-        grey = load_grey(self._installation.store, later.references[-1])
-        shrink = max(part.shrink_for(later) for part in parts)
-        found: list[list[Figure]] = [[] for _ in parts]
-        least_side = min(part.least_side_on(later) for part in parts)
-        may_be_negative = any(x.is_negative for x in parts) or has_light_on_dark(grey, least_side)
-        for is_negative in (False, True) if may_be_negative else (False,):
-            image = cv2.bitwise_not(grey) if is_negative else grey
-            landmarks = LaterLandmarks([landmarks_of_page(image, later.aspect, shrink)])
-            for part, own in zip(parts, found, strict=True):
-                placed = part.placements_on(later, image, landmarks, is_negative=is_negative)
-                own += [Figure(part.page, later, placement) for placement in placed]
-        return found
+        store = self._installation.store
+        grey, typesetting = load_grey(store, later.references[-1]), load_typesetting(store, later)
+        # By whether they are in negative, and then for each part.
+        proposals: dict[bool, list[list[Proposal]]] = {
+            x: [[] for _ in parts] for x in (False, True)
+        }
+        for area in _areas_of(later, grey, typesetting, parts):
+            for is_negative in area.ways_to_search(grey, parts):
+                found = area.proposals(grey, later.aspect, parts, is_negative=is_negative)
+                for own, new in zip(proposals[is_negative], found, strict=True):
+                    own += new
+        return [
+            [
+                Figure(part.page, later, replace(placement, is_negative=is_negative))
+                for is_negative, each in proposals.items()
+                if each[n]
+                for placement in part.placements(~grey if is_negative else grey, each[n])
+            ]
+            for n, part in enumerate(parts)
+        ]
+
+
+@dataclass(frozen=True)
+class _Area:
+    """A part of a later page, and the least scale of a figure there, for each part of the leak."""
+
+    box: Box
+    least_scales: Sequence[float]
+    may_be_sharper: bool = False
+    """Whether a figure may have more detail than the page. Landmarks then try every size."""
+
+    def ways_to_search(self, grey: Pixels, parts: Sequence["_ShownPart"]) -> list[bool]:
+        """Return False for the area as it is, and True for its negative."""
+        pairs = zip(parts, self.least_scales, strict=True)
+        least_side = 0 if self.may_be_sharper else min(x.sliver.shorter * s for x, s in pairs)
+        is_likely = any(part.is_negative for part in parts)
+        return (
+            [False, True]
+            if is_likely or has_light_on_dark(self._cut(grey), least_side)
+            else [False]
+        )
+
+    def proposals(
+        self, grey: Pixels, aspect: float, parts: Sequence["_ShownPart"], *, is_negative: bool
+    ) -> list[list[Proposal]]:
+        image = ~self._cut(grey) if is_negative else self._cut(grey)
+        left, top, right, bottom = np.divide(self.box, grey.shape[::-1] * 2)
+        aspect *= (right - left) / (bottom - top)
+        to_page = np.array([[right - left, 0, left], [0, bottom - top, top], [0, 0, 1]])
+        pairs = list(zip(parts, self.least_scales, strict=True))
+        # A sharp leak can only be of a large figure, which a smaller drawing of the page shows.
+        shrink = SIZE_MARGIN * max(part.sliver.landmarks_from / least for part, least in pairs)
+        shrink = 1 if self.may_be_sharper else min(1, shrink)
+        landmarks = LaterLandmarks([landmarks_of_page(image, aspect, shrink)])
+
+        def own(part: _ShownPart, least_scale: float) -> list[Proposal]:
+            found = landmarks.proposals(part.landmarks)
+            is_small = least_scale < part.sliver.landmarks_from
+            if is_small or self.may_be_sharper:
+                found += landmarks.proposals(part.landmarks_of_whole)
+            if is_small and (part.is_negative or not is_negative):
+                found = part.sliver.proposals(image, aspect, least_scale) + found
+            return [replace(one, homography=to_page @ one.homography) for one in found]
+
+        return [own(part, least) if least < math.inf else [] for part, least in pairs]
+
+    def _cut(self, grey: Pixels) -> Pixels:
+        left, top, right, bottom = self.box
+        return grey[top:bottom, left:right]
+
+
+def _areas_of(
+    later: PageRecord, grey: Pixels, typesetting: Typesetting | None, parts: Sequence["_ShownPart"]
+) -> list[_Area]:
+    height, width = grey.shape
+    by_detail = [least_scale_on(later, part.detail) for part in parts]
+    if typesetting is None:
+        return [_Area((0, 0, width, height), by_detail)]
+    boxes = areas_of_other_ink(grey, typesetting)
+    areas = [_Area(box, by_detail, may_be_sharper=True) for box in boxes]
+    ems, least = ems_on_canvas(typesetting, (width, height)), least_scale_on(later, 0)
+    as_text = [max(least_scale_as_text(part.ems, ems), least) for part in parts]
+    return [_Area((0, 0, width, height), as_text), *areas] if min(as_text) < math.inf else areas
 
 
 class _ShownPart:
@@ -89,44 +167,34 @@ class _ShownPart:
 
     def __init__(self, leaked: LeakedPage) -> None:
         self.page, self._cells, self._image = leaked.page, leaked.seen.shown, leaked.reference()
-        self._detail, self._shapes = leaked.least_figure_scale, _shapes(leaked)
+        self.detail, self._shapes = leaked.least_figure_scale, _shapes(leaked)
         self.is_negative = leaked.seen.warp.inverted is not None
         in_leak = MIRRORED @ leaked.shape if leaked.seen.is_mirrored else leaked.shape
         self.sliver = Sliver(self._image, self.page.aspect, self._cells, in_leak)
+        self.ems = self._ems_shown(load_typesetting(leaked.store, self.page))
+        """The size of each letter that it shows, in canvas pixels. A scan has none."""
 
-    def placements_on(
-        self, later: PageRecord, image: Pixels, landmarks: LaterLandmarks, *, is_negative: bool
-    ) -> list[Placement]:
-        least_scale = self._least_scale_on(later)
-        proposals = landmarks.proposals(self._landmarks)
-        if least_scale < self.sliver.landmarks_from:
-            proposals += landmarks.proposals(self._landmarks_of_whole)
-            if self.is_negative or not is_negative:
-                proposals = self.sliver.proposals(image, later.aspect, least_scale) + proposals
-        found = placements(self._image, image, proposals)
-        return [replace(placement, is_negative=is_negative) for placement in found]
-
-    def least_side_on(self, later: PageRecord) -> float:
-        return float(self.sliver.shorter * self._least_scale_on(later))
-
-    def shrink_for(self, later: PageRecord) -> float:
-        """A sharp leak can only be of a large figure, which a smaller drawing of the page shows."""
-        return min(1, SIZE_MARGIN * self.sliver.landmarks_from / self._least_scale_on(later))
+    def placements(self, later: Pixels, proposals: Sequence[Proposal]) -> list[Placement]:
+        return placements(self._image, later, proposals)
 
     @cached_property
-    def _landmarks(self) -> list[Landmarks]:
+    def landmarks(self) -> list[Landmarks]:
         return landmarks_of_part(self._image, self.page.aspect, grown(self._cells), self._shapes)
 
     @cached_property
-    def _landmarks_of_whole(self) -> list[Landmarks]:
+    def landmarks_of_whole(self) -> list[Landmarks]:
         if self.sliver.shorter * self.sliver.longer >= SMALL_PART * self._image.size:
             return []
         whole = np.ones_like(self._cells)
         return landmarks_of_part(self._image, self.page.aspect, whole, self._shapes)
 
-    def _least_scale_on(self, later: PageRecord) -> float:
-        """A typeset page's text, and its source's pictures, can be sharp at any size."""
-        return least_scale_on(later, 0 if later.typesetting else self._detail)
+    def _ems_shown(self, typesetting: Typesetting | None) -> Floats:
+        if typesetting is None:
+            return np.empty(0)
+        cells = (typesetting.letters.boxes[:, :2] / typesetting.size * GRID).astype(int)
+        columns, rows = cells.clip(0, GRID - 1).T
+        ems = ems_on_canvas(typesetting, self.page.references[0].canvas.size)
+        return np.asarray(ems[grown(self._cells)[rows, columns]])
 
 
 def _shapes(leaked: LeakedPage) -> list[Floats]:

@@ -8,6 +8,7 @@ of the page: as it is, mirrored, set straight by its own slanted edges, and as t
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -115,6 +116,7 @@ class Sliver:
             math.sqrt(LANDMARKS_FROM_AREA / self._part.size), LANDMARKS_FROM_SIDE / self.shorter
         )
         """The least scale at which this search is not needed."""
+        self._drawn_at = cache(self._draw_at)
 
     def proposals(self, later: Pixels, aspect: float, least_scale: float) -> list[Proposal]:
         """Return the places on a canvas image that show the part at `least_scale` or more."""
@@ -154,7 +156,10 @@ class Sliver:
     def _drawn(self, scale: float) -> Floats:
         """Return the part's detail at a scale, without the rim, which blends with its surround."""
         height, width = (max(4, round(side * scale)) for side in self._part.shape)
-        return _along(resize(self._part, (width, height)), self._is_wide)[1:-1, 1:-1]
+        return self._drawn_at((width, height))
+
+    def _draw_at(self, size: tuple[int, int]) -> Floats:
+        return _along(resize(self._part, size), self._is_wide)[1:-1, 1:-1]
 
     def _hits(self, pages: list[_Drawing], scale: float, shrink: float) -> Iterator[_Hit]:
         """Yield the best place, at each quarter turn, for the part's most inked piece."""
