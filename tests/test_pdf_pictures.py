@@ -230,6 +230,21 @@ def a_curve_that_passes_under_a_box(secret):
     return page(f"{curve(secret, count=16)} S 175 100 50 60 re f")
 
 
+SCRIBBLE = "2 w " + " ".join(f"160 {y} m 240 {y} l" for y in range(161, 240, 3)) + " S"
+
+
+def under_a_scribble(secret):
+    pixels = photo(400)
+    pixels[121:280:6, 130:270] = 255 * secret
+    return page().picture(pixels, FRAME).paint(SCRIBBLE)
+
+
+def outlines_under_a_scribble(secret):
+    x = 174 + 2 * secret  # the end of a bar that one stroke covers
+    letter = f"170 190 m 172 190 l 172 196.7 l {x} 196.7 l {x} 197.3 l 172 197.3 l 172 201 l"
+    return page(f"{letter} 180 201 l 180 204 l 170 204 l f {SCRIBBLE}")
+
+
 HIDINGS = [
     *(under_a_box, small_under_a_box, under_a_box_that_is_nearly_opaque, under_another_picture),
     *(under_a_box_that_multiplies, under_a_letter, cropped_by_a_clip, cut_out_by_a_clip),
@@ -239,7 +254,7 @@ HIDINGS = [
     *(outlines_in_white_on_white, outlines_in_the_colour_of_the_page, clear_outlines_on_a_picture),
     *(outlines_whose_tops_are_covered, outlines_as_a_clip_under_a_box, squares_under_a_box),
     *(white_outlines_that_run_off_a_dark_box, a_white_stencil_that_runs_off_a_dark_box),
-    multiplied_with_a_black_box,
+    *(multiplied_with_a_black_box, under_a_scribble, outlines_under_a_scribble),
     *(a_bar_that_ends_under_a_box, a_curve_that_passes_under_a_box),
 ]
 QUICK = under_a_box, cropped_by_a_clip, outlines_under_a_box, outlines_in_white_on_white
@@ -262,6 +277,16 @@ def test_a_picture_under_a_highlight_is_kept_whole_on_its_own_pixels(tmp_path):
     assert np.array_equal(picture.pixels, photo())
     corners = np.array([[0, 0, 1], [200, 200, 1]]) @ picture.to_page.T * 72 / 200
     assert np.allclose(corners, [[100, 542], [300, 742]], atol=0.3)
+
+
+def test_a_gradient_that_its_group_masks_keeps_sharp_edges(tmp_path):
+    pdf, group = page("/G gs /X Do"), "<</Subtype/Form/BBox[0 0 595 842]/Group<</S/Transparency>>"
+    shades = "/Function<</FunctionType 2/Domain[0 1]/C0[0]/C1[.5]/N 1>>/Extend[true true]"
+    shading = f"<</ShadingType 2/ColorSpace/DeviceGray/Coords[0 0 595 0]{shades}>>"
+    content = "100 170 300 60 re W n /S sh"
+    pdf.resource("XObject/X", f"{group}/Resources<</Shading<</S {shading}>>>>>>", content)
+    state(pdf, f"/SMask<</S/Alpha/G {pdf.add(group + '>>', outlined(0) + 'f')}>>")
+    assert max(image.shape[1] for image in Copy(pdf, tmp_path).images) >= 56 * 200 / 72
 
 
 def test_a_sliced_picture_becomes_one(tmp_path):

@@ -565,6 +565,18 @@ def test_entries_of_the_wrong_type_do_not_cost_the_document(tmp_path, junk):
     assert copy.Root.AcroForm.Fields
 
 
+def test_fields_that_fill_much_of_a_page_are_drawn_in(tmp_path):
+    pdf, texts = Pdf(BODY), ["Lo", *["A long answer to it"] * 6]
+    with_fields(pdf, *(field(pdf, f"f{n}", x, x, n) for n, x in enumerate(texts)))
+    pdf.set(pdf.page, CropBox="[0 0 220 190]")
+    copy, warnings = typeset(pdf, tmp_path)
+    fillable = [str(x.T) for x in copy.Root.AcroForm.Fields]
+    assert "f0" in fillable
+    assert len(fillable) < len(texts)
+    assert pymupdf.open(tmp_path / "copy.pdf")[0].get_text().count(texts[1]) == 6
+    assert warnings[0].startswith("its copies have no way to fill in some form fields")
+
+
 def test_a_field_that_covers_a_drawing_or_is_lost_on_black_is_drawn_in(tmp_path):
     pdf = Pdf(BODY + "30 13 m 40 21 l 50.123 13 l f 140 10 40 30 re f")
     box = "<</Subtype/Form/BBox[0 0 100 14]>>"

@@ -25,7 +25,7 @@ from screennet.documents.pdf.structure.syntax import (
     string_of,
     text_of,
 )
-from screennet.documents.pdf.structure.watching import Watcher, near, shown_at
+from screennet.documents.pdf.structure.watching import PLACES_A_POINT, Watcher, near, shown_at
 from screennet.documents.pdf.visibility import VISIBLE_CONTRAST
 from screennet.documents.pdf.withheld import DARKEST_BAR, Secrets
 from screennet.imaging.arrays import Pixels
@@ -38,6 +38,9 @@ _MOST_BYTES_OF_A_TICK = 4
 # With a bevel, a frame has 14 and a round button about 30. A word drawn as curves has more.
 _SEGMENTS_OF_A_FRAME, _SEGMENTS_OF_A_TICK = 20, 48
 _FRAME_SHARE = 0.2  # of a button's width, on each side
+# A field's letters carry no mark, so those of a page's fields may fill only this share of it.
+_MOST_UNMARKED_SHARE = 0.1
+_LETTER_POINTS = 10  # the usual size of what is typed
 _STYLE = re.compile(rb"/[^\s/]+\s+[-.\d]+\s+Tf|(?:[-.\d]+\s+){1,4}(?:g|rg|k)\b")
 
 
@@ -64,7 +67,7 @@ class Fields:
 
     def fillable(self, page: pymupdf.Page, wording: Wording, pixels: Pixels) -> set[int]:
         """Choose the widgets that can stay as they are, and return their numbers."""
-        self._fit = {}
+        self._fit, filled = {}, {}
         widgets, under = list(self._widgets_of(page)), UnderFields(page)
         shown = shown_at(wording.letters) if widgets else {}
         for reference, annotation in widgets:
@@ -86,6 +89,11 @@ class Fields:
                     continue
                 text = "".join(letter for *_, letter in watcher.letters)
                 self._fit[reference.number] = Widget(reference, page.number, copy, text)
+                filled[reference.number] = _area_of_letters(watcher, area)
+        room = _MOST_UNMARKED_SHARE * abs(page.rect)
+        for number in sorted(filled, key=filled.__getitem__):
+            if (room := room - filled[number]) < 0:
+                del self._fit[number]
         return set(self._fit)
 
     def add(self, page: pymupdf.Page, numbers: set[int]) -> list[Widget]:
@@ -252,6 +260,15 @@ class Fields:
             stored = text_of(source.get(value) if not source.is_stream(value) else None)
             is_shown = stored and not _letters(stored) - _letters(widget.shown)
             field["V"] = string_of(stored if is_shown else widget.shown)
+
+
+def _area_of_letters(watcher: Watcher, field: pymupdf.Rect) -> float:
+    """Return about how much of a field its letters fill."""
+    origins = [place for _, place, letter in watcher.letters if not letter.isspace()]
+    if not origins:
+        return 0
+    sides = np.ptp(origins, axis=0) / PLACES_A_POINT + _LETTER_POINTS
+    return float(min(sides.prod(), abs(field)))
 
 
 def _letters(text: str) -> Counter[str]:

@@ -16,13 +16,14 @@ from screennet.documents.pdf.structure.syntax import Reference
 from screennet.documents.pdf.structure.tag_tree import Marked
 
 Place = tuple[int, int]
+PLACES_A_POINT = 2
 
 _MARKER_WIDTH = 4  # in points: a line this thick can strike a word out
 
 
 def place_of(x: float, y: float) -> Place:
-    """In half points, so that a letter is found again by where it starts."""
-    return round(2 * x), round(2 * y)
+    """Round it, so that a letter is found again by where it starts."""
+    return round(PLACES_A_POINT * x), round(PLACES_A_POINT * y)
 
 
 def near(place: Place) -> Iterator[Place]:

@@ -13,7 +13,8 @@ from screennet.documents.pdf.typeset.pictures.kinds import OPAQUE, blend_of, is_
 from screennet.documents.pdf.typeset.pictures.outlines import Outlines
 from screennet.imaging.arrays import Floats, Pixels
 
-# In points. Paint that is narrower, as ordinary letters and rules are, hides nothing that matters.
+# In points. Paint that is narrower, as ordinary letters and rules are, hides nothing that matters,
+# unless its strokes are closer than this too, as in a scribble.
 LEAST_COVER = 2.5
 # In points. Black letters, as a row of full blocks is, could hide a shape no larger than this.
 LARGEST_UNDER_LETTERS = 40
@@ -82,6 +83,11 @@ def _cover_as_drawn(last: Floats, content: Content, grid: Grid, numbers: Sequenc
 def at_least_cover(last: Floats, grid: Grid) -> Floats:
     """Return `last` as it is half of `LEAST_COVER` inside the edge of each cover."""
     return cv2.erode(last, square(LEAST_COVER * grid.scales.min()))
+
+
+def with_gaps_closed(covers: Pixels, grid: Grid) -> Pixels:
+    """Join the strokes of a scribble into one cover."""
+    return cv2.morphologyEx(covers, cv2.MORPH_CLOSE, square(LEAST_COVER * grid.scales.min()))
 
 
 def _letters_over_shapes(paints: Sequence[Paint], outlines: Outlines) -> list[int]:

@@ -11,13 +11,16 @@ OPAQUE = 0.94
 
 def may_stay_vector(paint: Paint) -> bool:
     """Say whether it is a path that refers to nothing in which more could be hidden."""
-    states = _states(paint)
     return (
         isinstance(paint, PathPaint)
         and not has_pattern(paint)
-        and not any(state.soft_mask for state in states)
-        and all(is_simple_clip(clip) for state in states for clip in state.clips)
+        and not has_soft_mask(paint)
+        and all(is_simple_clip(clip) for state in _states(paint) for clip in state.clips)
     )
+
+
+def has_soft_mask(paint: Paint) -> bool:
+    return any(state.soft_mask for state in _states(paint))
 
 
 def has_pattern(paint: Paint) -> bool:

@@ -17,7 +17,7 @@ from screennet.documents.pdf.typeset.pictures.boxes import (
     shared,
     sides,
 )
-from screennet.documents.pdf.typeset.pictures.covers import LEAST_COVER
+from screennet.documents.pdf.typeset.pictures.covers import LEAST_COVER, with_gaps_closed
 from screennet.documents.pdf.typeset.pictures.grid import (
     Grid,
     area_around,
@@ -205,7 +205,8 @@ def _is_covered(content: Content, grid: Grid, over: Sequence[Paint]) -> Pixels:
         on_black, on_white = (within.draw(content, [ground, *over]) for ground in grounds)
         is_same = strongest(cv2.absdiff(on_black, on_white)) < VISIBLE_CONTRAST
         least = square(LEAST_COVER * grid.scales.min() - 1)
-        is_covered[part] = cv2.morphologyEx(is_same.view(np.uint8), cv2.MORPH_OPEN, least)
+        joined = with_gaps_closed(is_same.view(np.uint8), grid)
+        is_covered[part] = cv2.morphologyEx(joined, cv2.MORPH_OPEN, least) & is_same
     return is_covered
 
 

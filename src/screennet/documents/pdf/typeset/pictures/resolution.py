@@ -13,6 +13,7 @@ from screennet.documents.pdf.painting import Box
 from screennet.documents.pdf.typeset.paints import ObjectPaint, Paint, PathPaint
 from screennet.documents.pdf.typeset.pictures.boxes import area, as_array, shared, sides
 from screennet.documents.pdf.typeset.pictures.grid import Grid
+from screennet.documents.pdf.typeset.pictures.kinds import has_soft_mask
 from screennet.documents.pdf.typeset.pictures.outlines import is_simple_clip, is_simple_shape
 
 A4_AREA = 595 * 842
@@ -67,7 +68,7 @@ class Sheet:
         return _within_limit(max(min(affordable, self._finest(SHARP_DPI)), least), box)
 
     def scale_for(self, paint: Paint) -> float:
-        is_cut_out = paint.state.soft_mask or not all(map(is_simple_clip, paint.state.clips))
+        is_cut_out = has_soft_mask(paint) or not all(map(is_simple_clip, paint.state.clips))
         if not is_cut_out and (own := own_grid(paint)):
             return min(float(own.scales.max()), self._finest_for(paint))
         if not is_cut_out and is_gradient(paint):
@@ -83,7 +84,7 @@ class Sheet:
         finer = [
             paint.box
             for paint in paints
-            if paint.state.soft_mask
+            if has_soft_mask(paint)
             or paint.state.fill.is_tiled
             or ((own := own_grid(paint)) and own.scales.max() > self.scale)
         ]

@@ -29,6 +29,7 @@ from screennet.documents.pdf.typeset.pictures.covers import (
     LEAST_COVER,
     at_least_cover,
     last_covers,
+    with_gaps_closed,
 )
 from screennet.documents.pdf.typeset.pictures.grid import Grid, area_around, square, strongest
 from screennet.documents.pdf.typeset.pictures.kinds import may_stay_vector
@@ -65,7 +66,7 @@ def without_hidden_shapes(content: Content, page: Box) -> Shown:
     judge = _Judge(content, page, outlines, is_vector)
     is_kept, is_whole = judge.by_outlines()
     as_pixels |= judge.keep_what_is_needed(is_kept)
-    for number in np.flatnonzero(is_kept & ~is_whole).tolist():
+    for number in np.flatnonzero(is_kept & (~is_whole | judge.are_scribbled_over())).tolist():
         if not is_simple((subpath := outlines.subpaths[number]).curves):
             as_pixels.add(subpath.paint)
     cut = judge.paints_with(is_kept, judge.trimmed(is_kept & ~is_whole))
@@ -101,6 +102,13 @@ class _Judge:
         is_whole = is_kept & (np.maximum.reduceat(hidden_for, outlines.starts) <= LONGEST_CROSSING)
         is_pixels = ~self._is_vector[outlines.paints]
         return is_kept | is_pixels, is_whole | is_pixels
+
+    def are_scribbled_over(self) -> Pixels:
+        """Say which subpaths lie mostly under thin strokes that are close together."""
+        outlines, grid = self._outlines, self._grid
+        last = at_least_cover(with_gaps_closed(self._last, grid), grid)
+        is_under = last[self._pixels_at(outlines.points)] > outlines.paints[outlines.owners]
+        return np.bincount(outlines.owners, is_under) > LEAST_SHOWN * np.bincount(outlines.owners)
 
     def keep_what_is_needed(self, is_kept: Pixels) -> set[int]:
         """Keep subpaths until the page looks as it did. Return the paints that are left in doubt.
@@ -181,7 +189,7 @@ class _Judge:
 
     def _along_outlines(self, lengths: Floats) -> tuple[Pixels, Pixels]:
         """Say at which points the page has an edge, and which are neither covered nor clipped."""
-        outlines, grid = self._outlines, self._grid
+        outlines = self._outlines
         numbers, reaches = outlines.paints[outlines.owners], outlines.reaches[outlines.owners]
         edges, limits = self._edges(), padded(self._boxes, LEAST_COVER / 2)[numbers]
         has_edge, is_open = np.zeros((2, len(numbers)), bool)
@@ -189,11 +197,16 @@ class _Judge:
         # A wide stroke has its edges to either side of its outline.
         for side in (0, 1, -1) if reaches.max() > LEAST_COVER / 4 else (0,):
             points = outlines.points + side * across
-            columns, rows = grid.in_pixels(points).clip(0, np.array(grid.size) - 1).astype(int).T
+            rows, columns = self._pixels_at(points)
             is_within = ((points >= limits[:, :2]) & (points <= limits[:, 2:])).all(axis=1)
             is_open |= is_within & (self._last_nearby[rows, columns] <= numbers)
             has_edge |= edges[rows, columns] >= FAINTEST
         return has_edge, is_open
+
+    def _pixels_at(self, points: Floats) -> tuple[Pixels, Pixels]:
+        grid = self._grid
+        columns, rows = grid.in_pixels(points).clip(0, np.array(grid.size) - 1).astype(int).T
+        return rows, columns
 
     def _edges(self) -> Pixels:
         """Return the contrast near each pixel, where it is not simply that of a picture."""
