@@ -11,6 +11,7 @@ from screennet.imaging.tiles import TILE
 from screennet.marks.canvas import Canvas
 from screennet.marks.typesetting import Typesetting
 
+A = TypeVar("A")
 T = TypeVar("T")
 
 # A sliver of a tile gives more noise than mark.
@@ -34,11 +35,11 @@ class Rectified:
     """If the page that is being read stays text in its copies."""
     _computed: dict[object, object] = field(default_factory=dict)
 
-    def computed_once(self, compute: Callable[["Rectified"], T]) -> T:
-        """Return `compute(self)`. Look-alike pages share it, so it must ignore `typesetting`."""
-        if compute not in self._computed:
-            self._computed[compute] = compute(self)
-        return cast(T, self._computed[compute])
+    def computed_once(self, compute: Callable[["Rectified", A], T], given: A) -> T:
+        """Return `compute(self, given)`. Look-alike pages share it, so it ignores `typesetting`."""
+        if (compute, given) not in self._computed:
+            self._computed[compute, given] = compute(self, given)
+        return cast(T, self._computed[compute, given])
 
     def pixels_of_copy(self) -> "Rectified | None":
         """Return the part in which a copy has pixels to change: on a typeset page, its pictures."""

@@ -19,6 +19,8 @@ MARGIN = 0.5
 FULL_TRUST = 1.0
 # Evidence this many times smaller than the usual already counts as nearly sure.
 GAIN = 1.3
+# In canvas pixels. Larger type needs wider local fits, or they would take up its letters' shifts.
+ORDINARY_EM, MOST_REACH = 20, 4
 _TINY = 1e-12
 
 
@@ -26,9 +28,10 @@ def read_letters(view: Rectified, engine: Engine) -> SoftBits:
     typesetting = view.typesetting
     if not typesetting or not len(typesetting.letters):
         return no_bits(WORD_BITS)
-    residue, amounts = view.computed_once(Residue.of), Amounts.of(typesetting)
     scale = np.divide(view.canvas.size, typesetting.size)
     boxes, ems = typesetting.letters.boxes * np.tile(scale, 2), typesetting.letters.ems * scale
+    reach = np.clip(np.rint(np.median(np.linalg.norm(ems, axis=1)) / ORDINARY_EM), 1, MOST_REACH)
+    residue, amounts = view.computed_once(Residue.of, int(reach)), Amounts.of(typesetting)
     middles = (boxes[:, :2] + boxes[:, 2:]) / 2
     pixels = _LetterPixels.of(boxes, view.canvas.size)
 

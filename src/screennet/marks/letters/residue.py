@@ -35,24 +35,26 @@ class Residue:
     """The usual square of `left` around the ink nearby. It is never 0."""
 
     @classmethod
-    def of(cls, view: Rectified) -> "Residue":
+    def of(cls, view: Rectified, reach: int) -> "Residue":
+        """Fits reach `reach` times as far as for ordinary type."""
         seen = as_grey(view.seen)
         likeness = Likeness.of(seen, view.unmarked, view.in_view)
         usable = likeness.usable.astype(np.float32)
         slopes = _slopes(likeness.expected, usable)
         leak, shift = likeness.seen, np.zeros((2, *_by_cell(usable).shape), np.float32)
         for sigma in RIPPLE_SIGMAS:
-            shift -= _local_fit(slopes, leak - likeness.expected, sigma)
+            shift -= _local_fit(slopes, leak - likeness.expected, sigma * reach)
             leak = _moved(likeness.seen, shift)
 
         expected = likeness.expected
         causes = [usable, expected * usable, cv2.Laplacian(expected, -1) * usable, *slopes]
         left = (leak - expected) * usable
-        for cause, amount in zip(causes, _local_fit(causes, left, COMMON_SIGMA), strict=True):
+        amounts = _local_fit(causes, left, COMMON_SIGMA * reach)
+        for cause, amount in zip(causes, amounts, strict=True):
             left -= cause * _enlarged(amount)
         edges = slopes[0] ** 2 + slopes[1] ** 2
         errors, weights = _by_cell(left * left * edges), _by_cell(edges)
-        noise = blur(errors, NOISE_SIGMA) / (blur(weights, NOISE_SIGMA) + _TINY)
+        noise = blur(errors, NOISE_SIGMA * reach) / (blur(weights, NOISE_SIGMA * reach) + _TINY)
         usual = errors.sum() / (weights.sum() + _TINY)
         return cls(left, *slopes, _enlarged(noise + usual + _TINY))
 
