@@ -27,7 +27,7 @@ from screennet.documents import open_document
 from screennet.documents.pdf.layout import Layout
 from screennet.documents.pdf.letters import Wording
 from screennet.documents.pdf.painting import Painting
-from screennet.documents.typeset import Letters, Moves
+from screennet.documents.typeset import LEAST_LETTERS_IN_PRINT, Letters, Moves
 from screennet.errors import DocumentError
 
 FULL_PAGE = 400
@@ -85,7 +85,7 @@ def moves_for(letters: Letters, rng: np.random.Generator, *, at_limits: bool) ->
 def write_unmarked(source: Path, copy: Path) -> Result:
     """Write a copy whose letters are at their limits, and time its pages."""
     result, rng, packed = Result(), np.random.default_rng(0), list[Path]()
-    with open_document(source, flatten=False) as document:
+    with open_document(source, flatten=False, least_letters=LEAST_LETTERS_IN_PRINT) as document:
         start = time.process_time()
         for page in document.pages():
             result.first_seconds += time.process_time() - start

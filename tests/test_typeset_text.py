@@ -7,9 +7,10 @@ import numpy as np
 import pymupdf
 import pytest
 
+from pages import scan
 from pdfs import Pdf, line
 from screennet.documents import open_document
-from screennet.documents.typeset import MOST_SHIFT, Moves
+from screennet.documents.typeset import LEAST_LETTERS_IN_PRINT, MOST_SHIFT, Moves
 from typeset_pdfs import (
     BODY,
     BODY_LETTERS,
@@ -462,6 +463,18 @@ def test_letters_that_no_photo_can_read_do_not_count(small_print, needs_picture,
     typeset = Copy.of(pdf, tmp_path).page.typeset
 
     assert bool(typeset.pictures) == needs_picture
+
+
+@pytest.mark.parametrize(
+    ("lines", "has_photo", "stays_text"), [(2, False, False), (3, False, True), (2, True, True)]
+)
+def test_few_letters_need_a_real_picture_to_stay_text(lines, has_photo, stays_text, tmp_path):
+    pdf = Pdf("".join(line(SENTENCE, 180 - 10 * n, size=9) for n in range(lines)))
+    if has_photo:
+        pdf.picture(scan(1, (400, 240), letters=14), (20, 10, 200, 120))
+    copy = Copy.of(pdf, tmp_path, least_letters=LEAST_LETTERS_IN_PRINT)
+
+    assert bool(copy.page.typeset) == stays_text
 
 
 def filled_with_a_tile():

@@ -27,6 +27,8 @@ class ReadOptions:
     """Whether copies keep the text that can be searched and selected."""
     flatten: bool
     """Whether every page of a PDF's copy is one picture, even if it could stay text."""
+    least_letters: int = 0
+    """A PDF page with fewer that can be read is flattened, unless much of it is pictures."""
     keep_tags: bool
     """If false, a flattened PDF's copy is written as schemes 1 and 2 have it, without tags."""
     renderer: str

@@ -11,6 +11,8 @@ from screennet.imaging.arrays import Floats, Pixels
 
 LEAST_LETTERS = 200
 """Fewer letters that can move do not name a copy from a photo. Such a page needs a picture too."""
+LEAST_LETTERS_IN_PRINT = 100
+"""Fewer do not name a copy from a printout or a fax, which loses the marked paper."""
 MOST_SHIFT = 0.03
 """No letter is moved by more than this many ems, either way."""
 MOST_STRETCH = 0.05

@@ -17,6 +17,7 @@ from screennet.documents import Document
 from screennet.documents.base import Note
 from screennet.documents.isolation.document import open_isolated
 from screennet.documents.renderers import RENDERERS
+from screennet.documents.typeset import LEAST_LETTERS_IN_PRINT
 from screennet.errors import SourceChangedError
 from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.opening import Installation
@@ -181,6 +182,7 @@ class CopyMaker:
             password=self._password,
             keep_text=open_as.keeps_text,
             flatten=open_as.flatten,
+            least_letters=LEAST_LETTERS_IN_PRINT,
             keep_tags=open_as.keeps_tags,
             renderer=open_as.renderer,
             only=original.pages,

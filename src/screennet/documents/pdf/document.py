@@ -51,6 +51,7 @@ class PdfDocument:
         self.renderer, self._closing, password = options.renderer, ExitStack(), options.password
         self._keep_text, self._for_copies = options.keep_text, options.for_copies
         self._may_stay_text = options.keep_text and not options.flatten
+        self._least_letters = options.least_letters
         self._fill: Callable[[Sequence[Path], Path], None] | None = None
         with _in_mupdf(), ExitStack() as closing:
             source = self._source = closing.enter_context(open_pdf(path))
@@ -148,7 +149,8 @@ class PdfDocument:
         if self._may_stay_text and isinstance(builder := self._skeleton, Builder):
             drawn = Drawn(page, layout, flat if is_by_mupdf else None, wording.sight, turn)
             try:
-                typeset, parts = rewrite(drawn, builder.fillable(page, wording, flat))
+                fields = builder.fillable(page, wording, flat)
+                typeset, parts = rewrite(drawn, fields, self._least_letters)
             except MustFlattenError as reason:
                 log.debug("page %d is flattened: %s", page.number + 1, reason)
             else:

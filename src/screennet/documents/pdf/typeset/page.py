@@ -60,16 +60,18 @@ class Drawn:
     rotation: int
 
 
-def rewrite(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
+def rewrite(drawn: Drawn, fields: Collection[int], least_letters: int) -> tuple[Typeset, PageParts]:
     """`fields` are the widgets that stay fillable. This raises `MustFlattenError`."""
     try:
-        return _rewritten(drawn, fields)
+        return _rewritten(drawn, fields, least_letters)
     except (mupdf.FzErrorBase, DocumentError, ArithmeticError) as error:
         # MuPDF draws on past a font that it cannot load, or a matrix that cannot be undone.
         raise MustFlattenError(f"it is irregular: {error}") from error
 
 
-def _rewritten(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PageParts]:
+def _rewritten(
+    drawn: Drawn, fields: Collection[int], least_letters: int
+) -> tuple[Typeset, PageParts]:
     sight, layout = _sight_of_type(drawn), drawn.layout
     with closing(SourcePage(drawn.page)) as source, closing(Interpreter(source)) as interpreter:
         widgets = _follow(source, interpreter, fields)
@@ -85,6 +87,8 @@ def _rewritten(drawn: Drawn, fields: Collection[int]) -> tuple[Typeset, PagePart
         boxes = units.boxes
         boxes = boxes[are_readable(boxes, units.sizes, tuple(drawn.page.rect), before)]
         artwork = plan_artwork(Content(shown.paints, boxes, to_pixels, painting_of), layout)
+        if len(boxes) < least_letters and artwork.picture_share < LEAST_PICTURE_SHARE:
+            raise MustFlattenError("it has too few letters to be traced from a printout")
         _check_can_be_traced(drawn, len(boxes), artwork)
         if shown.lacks_letters:  # compared with the source's own pictures, and so strictly
             after = painting_of(shown.paints, widgets).draw(layout.size)

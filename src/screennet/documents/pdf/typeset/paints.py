@@ -168,3 +168,5 @@ class Artwork:
 
     paints: Sequence[Paint]
     pictures: Sequence[StoredPicture | FixedPicture] = ()
+    picture_share: float = 0
+    """Of the page that is marked pictures, other than of paper or plain shapes."""

@@ -3,6 +3,8 @@
 A copy has those few pixels as the source draws them, and so nothing of the part that is hidden.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -57,4 +59,4 @@ def with_slivers(
             )
         )
         pictures.append(FixedPicture(*map(encode_exactly, (colours, shows * np.uint8(255)))))
-    return Artwork(paints, pictures)
+    return replace(artwork, paints=paints, pictures=pictures)

@@ -122,7 +122,7 @@ class _Draft:
             replace(x, number=order.index(x.number)) if isinstance(x, PicturePaint) else x
             for x in paints
         ]
-        return Artwork(paints, [self._pictures[number] for number in order])
+        return Artwork(paints, [self._pictures[number] for number in order], self.marked)
 
     def _ground(self) -> list[int]:
         """Return the place of a plain box over the whole page, if that is painted first."""
