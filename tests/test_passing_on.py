@@ -339,12 +339,22 @@ def test_a_small_part_is_found_in_its_figure_and_not_in_other_type(monkeypatch):
     other = resize(text_page(4, letters=11), (1200, 1600))
     sliver = Sliver(earlier, 0.77, part, np.eye(2))
     assert sliver.proposals(other, 0.77, 0.12) == []
-    with monkeypatch.context() as patch:  # without its limit, other type does fit
+    with monkeypatch.context() as patch:  # without its limits, other type does fit
         patch.setattr(slivers, "LEAST_CORRELATIONS", (0.35, 0.35))
+        patch.setattr(slivers, "LEAST_CROSSWISE", -1)
         assert sliver.proposals(other, 0.77, 0.12)
     other[600:824, 300:468] = narrowed(earlier, 168)
     found = sliver.proposals(other, 0.77, 0.12)[0].homography
     assert found[:2] == pytest.approx(np.array([[0.14, 0, 0.25], [0, 0.14, 0.375]]), abs=0.005)
+
+
+def test_a_page_of_a_few_rules_is_not_found_among_other_rules():
+    earlier, later = (np.full((1600, 1200), 255, np.uint8) for _ in range(2))
+    earlier[200:320, 100:500] = text_page(1, (400, 120), letters=30)[..., 0]
+    for top in (400, 700, 1000, 1300):
+        earlier[top : top + 12, 100:1100] = later[top // 15 + 300] = 0
+    sliver = Sliver(earlier, 0.75, np.ones((GRID, GRID), bool), np.eye(2))
+    assert sliver.proposals(later, 0.75, 0.06) == []
 
 
 @pytest.mark.slow

@@ -36,6 +36,10 @@ FINE_TURNS = (0, -1, 1, -2, 2)
 # more, and other type up to 0.56.
 CHANCE_FIT, LEAST_CORRELATIONS = 27, (0.6, 0.8)
 MOST_SQUEEZE = 0.8
+# A sparse page is mostly a few rules and lines, which fit others by chance. So a part that is no
+# strip must also correlate by this much along its other axis. Chance gave up to 0.08 there, and
+# true figures 0.84 or more.
+LEAST_CROSSWISE, STRIP_ELONGATION = 0.3, 3
 HOPELESS_CORRELATION = 0.2
 POLISHING = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3
 NOISE_LEVELS = 0.3
@@ -189,10 +193,10 @@ class Sliver:
             detail = _along(cutting, self._is_wide)
             for drawn in drawings:
                 _, correlation, _, place = cv2.minMaxLoc(_correlations(detail, drawn))
-                fits.append((correlation, drawn, place, cut, detail))
+                fits.append((correlation, drawn, place, cut, cutting, detail))
             if max(fit[0] for fit in fits) < HOPELESS_CORRELATION:
                 return 0, np.eye(3)
-        _, drawn, place, cut, detail = max(fits, key=lambda fit: fit[0])
+        _, drawn, place, cut, cutting, detail = max(fits, key=lambda fit: fit[0])
         correlation, onto_cutting = _polished(drawn, detail, _affine(np.eye(2), np.array(place)))
         stretch = np.add(drawn.shape[::-1], 2) / self._part.shape[::-1]
         shift = np.subtract(drawn.shape[::-1], 1) / 2 - stretch * self._middle
@@ -201,7 +205,20 @@ class Sliver:
         )
         to_units = 1 / np.array(page.shape[::-1])
         margin = correlation - np.clip(CHANCE_FIT / math.sqrt(drawn.size), *LEAST_CORRELATIONS)
+        if margin > 0 and self.longer < STRIP_ELONGATION * self.shorter:
+            margin = min(margin, self._crosswise(drawn, cutting, onto_cutting) - LEAST_CROSSWISE)
         return margin, hit.drawing.to_page @ _affine(np.diag(to_units), to_units / 2) @ onto_page
+
+    def _crosswise(self, drawn: Floats, cutting: Pixels, fit: Floats) -> float:
+        """Return the correlation along the axis that the search left out."""
+        height, width = drawn.shape
+        own = _along(resize(self._part, (width + 2, height + 2)), not self._is_wide)[1:-1, 1:-1]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        found = cv2.warpAffine(
+            _along(cutting, not self._is_wide), fit[:2], (width, height), flags=flags
+        )
+        inner = np.s_[2:-2, 2:-2]  # the rim has the figure's own edge
+        return float(_correlations(found[inner], own[inner])[0, 0])
 
 
 def _polished(drawn: Floats, detail: Floats, start: Floats) -> tuple[float, Floats]:
