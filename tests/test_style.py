@@ -27,6 +27,7 @@ def test_the_default_lowers_white_by_one_level_and_changes_nothing_else():
     tinted = EvenTint().style(page)
     assert np.array_equal(tinted[page < 255], page[page < 255])
     assert tinted[page == 255].tolist() == [254] * 3
+    assert np.unique(EvenTint().style(np.full_like(page, 255))).tolist() == [253]
 
 
 def test_the_released_style_is_a_faint_tone_and_grain_that_the_page_decides():

@@ -17,6 +17,8 @@ Styler = Callable[[Pixels, Floats, Pixels], tuple[Floats, Floats]]
 """The style network, as `Engine.stylize` runs it."""
 
 TINTED_WHITE = 254
+# A page with under this share of ink keeps the paper mark's full depth, which needs a second level.
+BLANK_WHITE, BLANK_INK = 253, 0.001
 # A page whose median is this bright is white.
 WHITE_MEDIAN = 250
 # On a page that is not white, a faint style may add at most this mean squared error. The copy,
@@ -50,10 +52,12 @@ class Stylist(Protocol):
 
 
 class EvenTint:
-    """Lowers white by the one level that the paper mark needs to go lighter as well as darker."""
+    """Lowers white by as little as the paper mark needs to go lighter as well as darker."""
 
     def style(self, page: Pixels, *, has_images: bool = True) -> Pixels:
-        return np.minimum(with_black_lifted(page) if is_mostly_black(page) else page, TINTED_WHITE)
+        is_blank = np.mean(_thinned(page) < WHITE_MEDIAN) < BLANK_INK
+        page = with_black_lifted(page) if is_mostly_black(page) else page
+        return np.minimum(page, BLANK_WHITE if is_blank else TINTED_WHITE)
 
 
 class NetworkStylist:
