@@ -27,6 +27,7 @@ import screennet
 from benchmarks.tracing import RECIPIENTS, Outcome, report
 from benchmarks.viewers import PDFIUM, POPPLER, drawn, page_points, rewritten
 from screennet.documents import open_document
+from screennet.documents.typeset import LEAST_LETTERS_IN_PRINT
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.installation.opening import Access, open_installation
 from screennet.marking.embedding import draft_of_copy, stylist_for
@@ -115,7 +116,9 @@ class Bench:
         out, part = (self.work / "leaks" / f"{case.name}.{end}" for end in ("pdf", "page"))
         with (
             open_installation(Settings.of(self.work / "home"), Access.EXISTING) as installation,
-            open_document(case.source, only=[case.page], flatten=False) as document,
+            open_document(
+                case.source, only=[case.page], flatten=False, least_letters=LEAST_LETTERS_IN_PRINT
+            ) as document,
         ):
             [page], sha256 = document.pages(), digest_file(case.source)
             copies = installation.ledger.issued([sha256])[sha256]
