@@ -142,6 +142,15 @@ def test_a_frozen_lineage_still_spares_the_first_holder(home):
     assert (verdict.recipients, verdict.step) == ((), "lineage")
 
 
+def test_a_frozen_typeset_copy_still_traces_and_is_made_again(tmp_path, home):
+    shutil.copytree(FROZEN / "format-4" / "home" / "store", home / "store")  # the release
+    shutil.copytree(FROZEN / "format-6" / "home", home, dirs_exist_ok=True)
+    issued = read(FROZEN / "format-6" / "copy.pdf")
+    assert named(save(issued, tmp_path / "leak.png")) == ["Zoë"]
+    source = Path(shutil.copy(FROZEN / "format-6" / "source.pdf", tmp_path))
+    assert (read(copy_of(source, "Zoë")) == issued).all()
+
+
 def test_a_frozen_delivery_keeps_its_caller(run, home):
     shutil.copytree(FROZEN / "format-4" / "home", home)
     assert run("ledger", "list").stdout.endswith("pages 1  through dms, reference download 7\n")

@@ -219,12 +219,20 @@ def test_any_script_stays_searchable(tmp_path):
     assert text.endswith(f"Zoë(a\\b)Привет{many}")
 
 
-@pytest.mark.parametrize("name", ["cjk-vertical", "scan-ocr-small", "pdfa"])
+@pytest.mark.parametrize("name", ["cjk-vertical", "pdfa"])
 def test_real_text_layers_are_kept_whole(corpus, tmp_path, name):
     source = corpus / "formats" / f"pdf-{name}.pdf"
     [copy] = screennet.mark(source, to="alice", out=tmp_path).copies
     before, after = (pymupdf.open(path)[0].get_text().split() for path in (source, copy.path))
     assert "".join(after) == "".join(before)
+
+
+def test_a_real_chart_keeps_its_well_read_words_and_warns_of_the_others(corpus, tmp_path):
+    result = screennet.mark(corpus / "formats" / "pdf-scan-ocr-small.pdf", to="alice", out=tmp_path)
+    words = set(pymupdf.open(result.copies[0].path)[0].get_text().split())
+    assert {"400", "300", "200", "Oppose", "Percentage"} <= words
+    assert not words & {"sw", "BH"}  # misread from the chart's lines and keys
+    assert "recognised text is left out" in result.warnings[0].message
 
 
 def test_pages_stay_in_order_and_a_retry_gives_the_same_bytes(tmp_path):
