@@ -327,6 +327,9 @@ CHARTS = {
     "bars": AXES + "".join(f"{110 + 30 * n} 100 20 {40 + 14 * n} re f " for n in range(11)),
     "dots": AXES + "".join(f"{110 + 9 * n} {110 + n * 37 % 180} 3 3 re f " for n in range(38)),
     "framed with the text": f"15 100 560 720 re S {curve(x=15, step=14)} S",
+    "with a long note in a corner": f"{curve(step=6, count=70)} 520 700 l S "
+    + "".join(line(WORDS, y, 120, size=7) for y in (690, 680, 670, 660)),
+    "outlines far apart": "".join(f"{outlined(0, 110, y, 30)} f " for y in range(120, 600, 70)),
 }
 
 
@@ -339,10 +342,19 @@ def test_a_chart_is_only_in_a_marked_picture_and_its_labels_stay_text(chart, tmp
     assert "Sales" in pymupdf.open(erased.path)[0].get_text()
 
 
-def test_small_pictures_that_fill_a_region_together_are_marked(tmp_path):
+def test_a_page_whose_drawings_take_long_is_flattened(tmp_path):
+    pdf = page("".join(f"{n} 0 m 590 {800 - n} l S " for n in range(80)))
+    with open_document(pdf.saved(tmp_path), flatten=False) as document:
+        assert next(document.pages()).typeset is None
+
+
+@pytest.mark.parametrize("step", [80, 130])
+def test_small_pictures_that_fill_a_region_together_are_marked(step, tmp_path):
     pdf = page()
     for number in range(12):
-        pdf.picture(photo(64, number), (100 + 80 * (number % 4), 100 + 80 * (number // 4), 70, 70))
+        pdf.picture(
+            photo(64, number), (50 + step * (number % 4), 100 + step * (number // 4), 70, 70)
+        )
     copy = Copy(pdf, tmp_path)
     assert len(copy.pictures) == len(copy.images) == 1
     assert cv2.absdiff(copy.drawn, copy.source).mean() < 1

@@ -71,6 +71,11 @@ class Grid:
     def in_pixels(self, points: ArrayLike) -> Floats:
         return moved(points, np.linalg.inv(self.to_page))
 
+    def pixels_at(self, points: ArrayLike) -> tuple[Pixels, Pixels]:
+        """Return the row and the column of the pixel nearest to each point of the page."""
+        columns, rows = self.in_pixels(points).clip(0, np.array(self.size) - 1).astype(int).T
+        return rows, columns
+
     def pixels_over(self, box: ArrayLike) -> Pixels:
         """Return the box of whole pixels over a box of the page. It may reach past the grid."""
         edges = np.array(around(self.in_pixels(corners_of(box))))

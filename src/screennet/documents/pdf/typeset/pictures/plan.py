@@ -26,7 +26,7 @@ from screennet.documents.pdf.typeset.paints import (
     StoredPicture,
     Tag,
 )
-from screennet.documents.pdf.typeset.pictures.boxes import around, as_array, shared
+from screennet.documents.pdf.typeset.pictures.boxes import area, around, as_array, boxes_of, shared
 from screennet.documents.pdf.typeset.pictures.encoding import (
     encode_exactly,
     encode_small,
@@ -44,6 +44,9 @@ from screennet.documents.typeset import LEAST_LETTERS, Picture
 
 # Each takes some milliseconds to draw. A page with more is set in little pictures, not in type.
 MOST_PICTURES = 400
+# MuPDF's time for a line or a curve grows with the box around it, and planning draws each several
+# times. Boxes that would fill so many pages, as a dense network's do, take seconds each time.
+MOST_PAGES_OF_PATHS = 50
 # Marked pictures over this share of a page can be traced without the paper around them.
 ENOUGH_PICTURE = 0.4
 # A fill over this share of the page gives the paper its colour.
@@ -52,6 +55,9 @@ WHOLE_PAGE = 0.99
 
 def plan_artwork(content: Content, layout: Layout) -> Artwork:
     sheet = Sheet(around(tuple(layout.painting.bounds)), max(layout.scales))
+    paths = [x for x in content.paints if isinstance(x, PathPaint) and not _is_boxes(x)]
+    if area(boxes_of(paths)).sum() > MOST_PAGES_OF_PATHS * area(sheet.box):
+        raise MustFlattenError("its drawings would take too long")
     shown = without_hidden_shapes(content, sheet.box)
     content, paints = replace(content, paints=shown.paints), shown.paints
     is_due = np.array([paint in shown.as_pixels for paint in paints], bool)
@@ -70,6 +76,10 @@ def plan_artwork(content: Content, layout: Layout) -> Artwork:
     needs_paper = len(content.letter_boxes) < LEAST_LETTERS and draft.marked < ENOUGH_PICTURE
     draft.add_paper([sheet.box] if needs_paper else regions.ruled)
     return draft.finish()
+
+
+def _is_boxes(path: PathPaint) -> bool:
+    return not path.strokes and all(operator == "re" for operator, _ in path.segments)
 
 
 class _Draft:

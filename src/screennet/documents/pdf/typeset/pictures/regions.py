@@ -13,6 +13,7 @@ from screennet.documents.pdf.typeset.pictures.boxes import (
     area,
     around,
     boxes_of,
+    moved,
     overlap,
     padded,
     share_within,
@@ -24,6 +25,7 @@ from screennet.documents.pdf.typeset.pictures.kinds import is_opaque
 from screennet.documents.pdf.typeset.pictures.outlines import Outlines, is_simple
 from screennet.documents.pdf.typeset.pictures.pieces import MOST_GROWTH, Piece
 from screennet.documents.pdf.typeset.pictures.resolution import Sheet
+from screennet.documents.pdf.typeset.pictures.unmarked import in_unmarked_tenths
 from screennet.documents.typeset import LEAST_LETTERS
 from screennet.imaging.arrays import Floats, Pixels
 
@@ -81,7 +83,8 @@ def regions_of(
     parts = _Parts.of(paints, is_loose, is_pixels, sheet)
     solid = (x.box for x in marked if is_opaque(paints[x.members[0]]))  # not a shadow
     figures = np.reshape([box for box in solid if sheet.share_of(box) < BACKGROUND], (-1, 4))
-    for box in _sparse_regions(parts, letters, sheet):
+    regions = _sparse_regions(parts, letters, sheet)
+    for box in _with_unmarked_tenths(regions, parts, letters, figures, sheet):
         if area(shared(figures, box)).sum() >= MOSTLY_PICTURE * area(box):
             continue
         is_inside = share_within(parts.boxes, padded(box, CELL)) > 0.5
@@ -171,6 +174,16 @@ class _Parts:
             len(numbers),
         )
 
+    def details(self, sheet: Sheet) -> tuple[Floats, Pixels]:
+        """Return points on the parts that are neither rules nor panels, and the part of each."""
+        points, owners = [self.points], [self.owners]
+        for number in range(self.first_picture, len(self.boxes)):
+            grid = Grid.upright(self.boxes[number], 1 / CELL / sheet.unit)
+            points.append(moved(np.indices(grid.size).reshape(2, -1).T + 0.5, grid.to_page))
+            owners.append(np.full(len(points[-1]), number))
+        is_detail = ~(self.is_rule | self.is_panel)[np.concatenate(owners)]
+        return np.vstack(points)[is_detail], np.concatenate(owners)[is_detail]
+
     def clusters(self, chosen: Pixels, sheet: Sheet) -> list[Pixels]:
         """Return the chosen parts' numbers, parted into those whose ink is joined."""
         grid = Grid.upright(padded(sheet.box, CELL), 1 / CELL / sheet.unit)
@@ -215,11 +228,28 @@ def _sparse_regions(parts: _Parts, letters: Floats, sheet: Sheet) -> list[Box]:
                 if ink >= LEAST_FILLED * area(both) and is_sparse(both):
                     regions[number], filled[number] = both, min(ink, area(both))
                     is_left[other], has_grown = False, True
+    return _large_enough(regions[is_left], sheet)
+
+
+def _with_unmarked_tenths(
+    regions: list[Box], parts: _Parts, letters: Floats, figures: Floats, sheet: Sheet
+) -> list[Box]:
+    """Add the drawings that `regions` miss. A region that lies among them joins them."""
+    points, owners = parts.details(sheet)
+    marked = np.vstack([figures, *regions])
+    runs = in_unmarked_tenths(points, letters, marked, sheet.box)
+    added = _large_enough(
+        np.reshape([around(parts.boxes[owners[x]]) for x in runs], (-1, 4)), sheet
+    )
+    return [x for x in regions if all(share_within(x, box) < 0.5 for box in added)] + added
+
+
+def _large_enough(regions: Floats, sheet: Sheet) -> list[Box]:
     is_large = area(regions) >= LEAST_REGION * area(sheet.box)
     is_wide = sides(regions).min(axis=1) >= LEAST_SIDE * sheet.unit
     _, top, _, bottom = regions.T / sheet.box[3]
     is_letterhead = (bottom < LETTERHEAD) | (top > 1 - LETTERHEAD)
-    return [around(box) for box in regions[is_left & is_large & is_wide & ~is_letterhead]]
+    return [around(box) for box in regions[is_large & is_wide & ~is_letterhead]]
 
 
 def _chart(

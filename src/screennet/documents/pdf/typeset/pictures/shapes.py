@@ -107,7 +107,7 @@ class _Judge:
         """Say which subpaths lie mostly under thin strokes that are close together."""
         outlines, grid = self._outlines, self._grid
         last = at_least_cover(with_gaps_closed(self._last, grid), grid)
-        is_under = last[self._pixels_at(outlines.points)] > outlines.paints[outlines.owners]
+        is_under = last[grid.pixels_at(outlines.points)] > outlines.paints[outlines.owners]
         return np.bincount(outlines.owners, is_under) > LEAST_SHOWN * np.bincount(outlines.owners)
 
     def keep_what_is_needed(self, is_kept: Pixels) -> set[int]:
@@ -197,16 +197,11 @@ class _Judge:
         # A wide stroke has its edges to either side of its outline.
         for side in (0, 1, -1) if reaches.max() > LEAST_COVER / 4 else (0,):
             points = outlines.points + side * across
-            rows, columns = self._pixels_at(points)
+            rows, columns = self._grid.pixels_at(points)
             is_within = ((points >= limits[:, :2]) & (points <= limits[:, 2:])).all(axis=1)
             is_open |= is_within & (self._last_nearby[rows, columns] <= numbers)
             has_edge |= edges[rows, columns] >= FAINTEST
         return has_edge, is_open
-
-    def _pixels_at(self, points: Floats) -> tuple[Pixels, Pixels]:
-        grid = self._grid
-        columns, rows = grid.in_pixels(points).clip(0, np.array(grid.size) - 1).astype(int).T
-        return rows, columns
 
     def _edges(self) -> Pixels:
         """Return the contrast near each pixel, where it is not simply that of a picture."""
