@@ -175,13 +175,13 @@ class _Parts:
         )
 
     def details(self, sheet: Sheet) -> tuple[Floats, Pixels]:
-        """Return points on the parts that are neither rules nor panels, and the part of each."""
+        """Return points on the parts that are not rules, panels or cells, and the part of each."""
         points, owners = [self.points], [self.owners]
         for number in range(self.first_picture, len(self.boxes)):
             grid = Grid.upright(self.boxes[number], 1 / CELL / sheet.unit)
             points.append(moved(np.indices(grid.size).reshape(2, -1).T + 0.5, grid.to_page))
             owners.append(np.full(len(points[-1]), number))
-        is_detail = ~(self.is_rule | self.is_panel)[np.concatenate(owners)]
+        is_detail = ~(self.is_rule | self.is_panel | self.is_cell)[np.concatenate(owners)]
         return np.vstack(points)[is_detail], np.concatenate(owners)[is_detail]
 
     def clusters(self, chosen: Pixels, sheet: Sheet) -> list[Pixels]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from screennet.documents.pdf.painting import Box
 from screennet.documents.pdf.typeset.pictures.boxes import as_array
-from screennet.documents.pdf.typeset.pictures.grid import Grid
+from screennet.documents.pdf.typeset.pictures.grid import Grid, square
 from screennet.documents.typeset import LEAST_LETTERS
 from screennet.imaging.arrays import Floats, Pixels
 
@@ -35,11 +35,12 @@ def in_unmarked_tenths(
     np.add.at(lettered, grid.pixels_at((letters[:, :2] + letters[:, 2:]) / 2), 1)
     for box in marked:
         pictured[grid.area_of(box)] = 1
-    drawn *= 1 - pictured
+    # What is drawn beside letters, as a table's cells and a paragraph's frame are, goes with them.
+    drawn *= (1 - pictured) * (cv2.dilate(lettered, square(3)) == 0)
     is_unmarked = (_sums(drawn) >= LEAST_DRAWN) & (_sums(lettered) < ENOUGH_LETTERS)
     is_unmarked &= _sums(pictured) < ENOUGH_MARKED * WINDOW**2
     middles = np.pad(is_unmarked, WINDOW // 2).view(np.uint8)
-    count, runs = cv2.connectedComponents(cv2.dilate(middles, np.ones((WINDOW, WINDOW), np.uint8)))
+    count, runs = cv2.connectedComponents(cv2.dilate(middles, square(WINDOW)))
     found = (runs * drawn)[grid.pixels_at(points)]
     yield from (found == run for run in range(1, count))
 
