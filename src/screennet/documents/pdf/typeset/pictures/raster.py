@@ -206,7 +206,7 @@ def _is_covered(content: Content, grid: Grid, over: Sequence[Paint]) -> Pixels:
         is_same = strongest(cv2.absdiff(on_black, on_white)) < VISIBLE_CONTRAST
         least = square(LEAST_COVER * grid.scales.min() - 1)
         joined = with_gaps_closed(is_same.view(np.uint8), grid)
-        is_covered[part] = cv2.morphologyEx(joined, cv2.MORPH_OPEN, least) & is_same
+        is_covered[part] = (cv2.morphologyEx(joined, cv2.MORPH_OPEN, least) > 0) & is_same
     return is_covered
 
 
