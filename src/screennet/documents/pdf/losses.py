@@ -73,6 +73,8 @@ def not_drawn(page: pymupdf.Page) -> Iterator[str]:
     commented = (kind for kind, one in annotations if mupdf.pdf_to_str_len(entry(one, "Contents")))
     if not _NO_POP_UP.issuperset(commented):
         yield "pop-up comments"
+    if "Redact" in kinds:
+        yield "black-outs for redactions that were marked but never applied; those words may show"
     if kinds & _MEDIA:
         yield "sound, video or 3D models"
     values = (

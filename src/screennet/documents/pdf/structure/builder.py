@@ -16,6 +16,7 @@ from screennet.documents.pdf.structure import outline, standards
 from screennet.documents.pdf.structure.covering import covered_figures
 from screennet.documents.pdf.structure.fields import Fields, Widget
 from screennet.documents.pdf.structure.file import CopyFile, PageStreams
+from screennet.documents.pdf.structure.first_uses import FirstUses
 from screennet.documents.pdf.structure.flat_tags import FlatMarks
 from screennet.documents.pdf.structure.frame import Frame
 from screennet.documents.pdf.structure.pages import TypesetPages
@@ -26,11 +27,13 @@ from screennet.documents.pdf.structure.standards import Claims
 from screennet.documents.pdf.structure.syntax import Entries, Indirect, Reference, string_of
 from screennet.documents.pdf.structure.tag_tree import Marked, TagTree
 from screennet.documents.pdf.structure.tags import Contents, CopiedPage, Tags
+from screennet.documents.pdf.structure.unpainted import whole_text, with_unpainted
 from screennet.documents.pdf.withheld import Secrets
 from screennet.imaging.arrays import Pixels
 
 _PDF_UA = "PDF/UA status"
 _SOME_FIELDS = "way to fill in some form fields, which are drawn into their pages"
+_TELLING_FONT = "some of its pages are flattened, since a font of theirs would spell hidden words"
 _PRINTS = 4
 _TRANSITION = ("S", "D", "Dm", "M", "Di", "SS", "B")
 
@@ -61,6 +64,8 @@ class Builder:
         self._fields = Fields(self._source, self._resources)
         self._contents = Contents()
         self._pages: dict[int, _Page] = {}
+        self._whole_texts: dict[int, str] = {}
+        self._first_uses = FirstUses()
 
     def add(
         self, original: pymupdf.Page, letters: Letters | None, pixels: Pixels, rotation: int
@@ -74,11 +79,16 @@ class Builder:
             tags = marks.tags
         self._skeleton.add(original, letters, pixels, rotation, tags)
         self._fields.add(original, set())
-        self._note_covered_figures(original)
+        self._note_what_is_hidden(original)
         self._pages[original.number] = page
 
     def fillable(self, original: pymupdf.Page, wording: Wording, pixels: Pixels) -> set[int]:
-        """Return the numbers of the widgets that a typeset page need not draw."""
+        """Return the numbers of the widgets that a typeset page need not draw.
+
+        Ask this of every page that might stay text, in order, before it is added.
+        """
+        if wording.sight:
+            self._first_uses.add(original.number, wording.sight)
         return self._fields.fillable(original, wording, pixels)
 
     def add_typeset(
@@ -86,6 +96,8 @@ class Builder:
     ) -> bool:
         """Add a page that stays text, or return false if it must be flattened."""
         xref = original.xref
+        if original.number in self._first_uses.telling_pages:
+            return False
         try:
             made = self._typeset.make(Reference(xref), parts)
         except UnfitError:
@@ -104,12 +116,13 @@ class Builder:
             self._fields.add(original, set(parts.fields)),
         )
         self._contents.partly_hidden |= {Marked(xref, *old) for old in parts.partly_hidden}
-        self._note_covered_figures(original)
+        self._note_what_is_hidden(original)
         return True
 
     def finish(self, secrets: Secrets) -> tuple[CopyFile, list[str]]:
         """Call this once, when every page has been added. It also returns warnings."""
-        secrets = replace(secrets, looks_within_words=True)
+        known = {n: with_unpainted(x, self._whole_texts[n]) for n, x in secrets.pages.items()}
+        secrets = replace(secrets, pages=known, looks_within_words=True)
         source, navigation = self._source, self._skeleton.describe(secrets)
         frame = Frame(self._skeleton.copy)
         pages = {number: frame.page(place) for place, number in enumerate(self._pages)}
@@ -153,7 +166,8 @@ class Builder:
         version = {1: "1.4", 4: "2.0"}.get(claims.archival, "1.7")
         file = CopyFile(trailer, streams, version, is_compact=version != "1.4")
         lost = self._losses(stated, claims, is_tagged=bool(root))
-        return file, [*(f"its copies have no {x}" for x in lost), *warnings_of(withheld)]
+        warnings = [*(f"its copies have no {x}" for x in lost), *warnings_of(withheld)]
+        return file, warnings + [_TELLING_FONT] * bool(self._first_uses.telling_pages)
 
     def protect(self, path: Path) -> None:
         self._skeleton.protect(path, is_compact=True)
@@ -165,7 +179,8 @@ class Builder:
     def _tree(self) -> TagTree:
         return TagTree(self._source)
 
-    def _note_covered_figures(self, original: pymupdf.Page) -> None:
+    def _note_what_is_hidden(self, original: pymupdf.Page) -> None:
+        self._whole_texts[original.number] = whole_text(original)
         if described := self._tree.described.get(original.xref):
             self._contents.partly_hidden |= covered_figures(self._source, original, described)
 
