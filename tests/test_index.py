@@ -17,6 +17,7 @@ from screennet.index.features import Features, describe
 from screennet.index.page_index import PageIndex
 from screennet.index.segment import Segment
 from screennet.installation.opening import Access, open_installation
+from screennet.marking.screening import OwnCopies
 from screennet.runtime.digests import digest
 from screennet.settings import Settings
 
@@ -29,7 +30,10 @@ def small_segments(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def mark(tmp_path):
+def mark(tmp_path, monkeypatch):
+    # The search for returned copies opens the index too, and would add to what these tests count.
+    monkeypatch.setattr(OwnCopies, "screen_page", lambda *given: None)
+
     def mark_memos(seeds):
         sources = [tmp_path / f"{seed}.pdf" for seed in seeds]
         for seed, source in zip(seeds, sources, strict=True):

@@ -165,6 +165,7 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
         docs.put(name, memo(seed))
     airflow.call("PATCH", f"pools/{POOL}", {"pool": POOL, "slots": 4, "include_deferred": False})
     params = {"source": docs.url, "out": out.url, "recipients": RECIPIENTS, "batch_copies": 75}
+    params["flatten"] = True  # a page of type alone would not need the model server
     runs = [trigger(pipeline, **params) for _ in range(2)]
 
     def batches(state):
