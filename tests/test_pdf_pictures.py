@@ -329,6 +329,13 @@ CHARTS = {
     "framed with the text": f"15 100 560 720 re S {curve(x=15, step=14)} S",
     "with a long note in a corner": f"{curve(step=6, count=70)} 520 700 l S "
     + "".join(line(WORDS, y, 120, size=7) for y in (690, 680, 670, 660)),
+    "bars with a long note in a corner": ".6 g "
+    + "".join(f"{100 + 60 * n} 100 60 {140 + 9 * n * n} re f " for n in range(8))
+    + "0 g "
+    + "".join(line(WORDS, y, 110, size=7) for y in (660, 650, 640, 630)),
+    "one path over the whole page": "0 0 m 595 0 l 595 842 l 594 842 l 594 1 l 0 1 l h "
+    + "".join(outlined(0, 110, y, 26) for y in range(120, 340, 70))
+    + "f ",
     "outlines far apart": "".join(f"{outlined(0, 110, y, 30)} f " for y in range(120, 600, 70)),
 }
 

@@ -1,6 +1,6 @@
 """Finding the large parts of a page that are drawings, with too few letters to be traced by."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from screennet.documents.pdf.painting import Box
-from screennet.documents.pdf.typeset.paints import Colour, Paint
+from screennet.documents.pdf.typeset.paints import Colour, Paint, PathPaint
 from screennet.documents.pdf.typeset.pictures.boxes import (
     area,
     around,
@@ -53,6 +53,12 @@ LEAST_DETAIL = 0.25
 LEAST_RULES = 6
 # A paint over this share of the page is its background, and no part of a region.
 BACKGROUND = 0.9
+# A path of more segments is a drawing, such as a map, however large it is.
+MOST_BACKGROUND_SEGMENTS = 24
+# So many empty boxes of one size are a table's cells. A chart's bars differ.
+LEAST_CELLS_ALIKE = 4
+# A bar's label covers no more than this share of it.
+MOST_LABEL = 0.02
 # Drawings on a picture that fills this share of their region only point things out in it.
 MOSTLY_PICTURE = 0.7
 
@@ -71,7 +77,8 @@ def regions_of(
     """`pictures` are those that the page has anyway."""
     boxes, found = boxes_of(paints), Regions()
     is_drawn = np.array([paint.kind != "text" for paint in paints], bool)
-    is_drawn &= ~(np.array([x.fills for x in paints], bool) & _is_background(boxes, sheet))
+    is_page_sized = area(boxes) >= BACKGROUND * area(sheet.box)
+    is_drawn &= ~(is_page_sized & np.array([_may_be_background(x) for x in paints], bool))
     is_loose, is_pixels = is_drawn.copy(), np.zeros_like(is_drawn)
     marked = [piece for piece in pictures if sheet.can_hold_mark(piece.box)]
     for piece in pictures:
@@ -97,7 +104,9 @@ def regions_of(
         details = parts.boxes[is_detail & ~parts.is_panel]
         is_chart = len(details) > 0 and area(around(details)) >= LEAST_DETAIL * area(box)
         if is_chart or len(plain) > MOST_PLAIN_PIECES:
-            pieces = _chart(paints, boxes, is_drawn, box, sheet)
+            owners = parts.paints[is_detail]
+            whole = around(np.vstack([box, boxes[owners[is_page_sized[owners]]]]))
+            pieces = _chart(paints, boxes, is_drawn, whole, sheet)
         else:
             pieces, is_bare = plain, area(boxes[taken + panels]).sum() < area(box) / 2
             if is_bare and np.count_nonzero(is_inside) >= LEAST_RULES:
@@ -174,15 +183,28 @@ class _Parts:
             len(numbers),
         )
 
-    def details(self, sheet: Sheet) -> tuple[Floats, Pixels]:
-        """Return points on the parts that are not rules, panels or cells, and the part of each."""
+    def details(self, letters: Floats, sheet: Sheet) -> tuple[Floats, Pixels]:
+        """Return points on the parts that are not rules or the ground of text, and each's part."""
         points, owners = [self.points], [self.owners]
         for number in range(self.first_picture, len(self.boxes)):
             grid = Grid.upright(self.boxes[number], 1 / CELL / sheet.unit)
             points.append(moved(np.indices(grid.size).reshape(2, -1).T + 0.5, grid.to_page))
             owners.append(np.full(len(points[-1]), number))
-        is_detail = ~(self.is_rule | self.is_panel | self.is_cell)[np.concatenate(owners)]
+        is_ground = self.is_panel | self.is_cell
+        is_ground[self._bars(np.flatnonzero(is_ground), letters)] = False
+        is_detail = ~(self.is_rule | is_ground)[np.concatenate(owners)]
         return np.vstack(points)[is_detail], np.concatenate(owners)[is_detail]
+
+    def _bars(self, plain: Pixels, letters: Floats) -> list[int]:
+        """Choose the plain shapes with a size of their own, and at most a label on them."""
+        sizes = [tuple(x) for x in sides(self.boxes[plain]).round().tolist()]
+        counts = Counter(sizes)
+        return [
+            number
+            for number, size in zip(plain.tolist(), sizes, strict=True)
+            if counts[size] < LEAST_CELLS_ALIKE
+            and area(shared(letters, self.boxes[number])).sum() <= MOST_LABEL * size[0] * size[1]
+        ]
 
     def clusters(self, chosen: Pixels, sheet: Sheet) -> list[Pixels]:
         """Return the chosen parts' numbers, parted into those whose ink is joined."""
@@ -235,7 +257,7 @@ def _with_unmarked_tenths(
     regions: list[Box], parts: _Parts, letters: Floats, figures: Floats, sheet: Sheet
 ) -> list[Box]:
     """Add the drawings that `regions` miss. A region that lies among them joins them."""
-    points, owners = parts.details(sheet)
+    points, owners = parts.details(letters, sheet)
     marked = np.vstack([figures, *regions])
     runs = in_unmarked_tenths(points, letters, marked, sheet.box)
     added = _large_enough(
@@ -279,5 +301,6 @@ def _is_flat(paint: Paint) -> bool:
     return paint.fills and not paint.strokes and is_boxed and is_opaque(paint)
 
 
-def _is_background(boxes: Floats, sheet: Sheet) -> Pixels:
-    return np.asarray(area(boxes) >= BACKGROUND * area(sheet.box))
+def _may_be_background(paint: Paint) -> bool:
+    is_intricate = isinstance(paint, PathPaint) and len(paint.segments) > MOST_BACKGROUND_SEGMENTS
+    return paint.fills and not is_intricate
