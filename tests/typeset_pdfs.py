@@ -48,6 +48,7 @@ def cid_font(pdf, name, shapes, encoding="/Identity-H", pairs=None, width=600):
             pen.closePath()
         glyphs[glyph], metrics[glyph] = pen.glyph(), (width, min([x[0] for x in boxes] or [0]))
     builder, program = FontBuilder(1000), io.BytesIO()
+    builder.updateHead(created=0, modified=0)
     builder.setupGlyphOrder(names)
     builder.setupCharacterMap({})
     builder.setupGlyf(glyphs)

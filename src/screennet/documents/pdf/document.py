@@ -150,7 +150,7 @@ class PdfDocument:
             drawn = Drawn(page, layout, flat if is_by_mupdf else None, wording.sight, turn)
             try:
                 fields = builder.fillable(page, wording, flat)
-                typeset, parts = rewrite(drawn, fields, self._least_letters)
+                typeset, parts = rewrite(drawn, fields, self._least_letters, builder.new_codes)
             except MustFlattenError as reason:
                 log.debug("page %d is flattened: %s", page.number + 1, reason)
             else:

@@ -1,6 +1,6 @@
 """Building a copy that keeps its source's text, tags and fields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,15 +16,15 @@ from screennet.documents.pdf.structure import outline, standards
 from screennet.documents.pdf.structure.covering import covered_figures
 from screennet.documents.pdf.structure.fields import Fields, Widget
 from screennet.documents.pdf.structure.file import CopyFile, PageStreams
-from screennet.documents.pdf.structure.first_uses import FirstUses
 from screennet.documents.pdf.structure.flat_tags import FlatMarks
 from screennet.documents.pdf.structure.frame import Frame
 from screennet.documents.pdf.structure.pages import TypesetPages
 from screennet.documents.pdf.structure.parts import PageParts
+from screennet.documents.pdf.structure.renumbering import TellingFontError
 from screennet.documents.pdf.structure.resources import Resources
 from screennet.documents.pdf.structure.source import Source, UnfitError
 from screennet.documents.pdf.structure.standards import Claims
-from screennet.documents.pdf.structure.syntax import Entries, Indirect, Reference, string_of
+from screennet.documents.pdf.structure.syntax import Entries, Indirect, Reference, parse, string_of
 from screennet.documents.pdf.structure.tag_tree import Marked, TagTree
 from screennet.documents.pdf.structure.tags import Contents, CopiedPage, Tags
 from screennet.documents.pdf.structure.unpainted import whole_text, with_unpainted
@@ -33,7 +33,7 @@ from screennet.imaging.arrays import Pixels
 
 _PDF_UA = "PDF/UA status"
 _SOME_FIELDS = "way to fill in some form fields, which are drawn into their pages"
-_TELLING_FONT = "some of its pages are flattened, since a font of theirs would spell hidden words"
+_TELLING_FONT = "some of its pages are flattened, since a font of theirs might spell hidden words"
 _PRINTS = 4
 _TRANSITION = ("S", "D", "Dm", "M", "Di", "SS", "B")
 
@@ -65,7 +65,7 @@ class Builder:
         self._contents = Contents()
         self._pages: dict[int, _Page] = {}
         self._whole_texts: dict[int, str] = {}
-        self._first_uses = FirstUses()
+        self._has_telling_font = False
 
     def add(
         self, original: pymupdf.Page, letters: Letters | None, pixels: Pixels, rotation: int
@@ -83,21 +83,22 @@ class Builder:
         self._pages[original.number] = page
 
     def fillable(self, original: pymupdf.Page, wording: Wording, pixels: Pixels) -> set[int]:
-        """Return the numbers of the widgets that a typeset page need not draw.
-
-        Ask this of every page that might stay text, in order, before it is added.
-        """
-        if wording.sight:
-            self._first_uses.add(original.number, wording.sight)
+        """Return the numbers of the widgets that a typeset page need not draw."""
         return self._fields.fillable(original, wording, pixels)
+
+    def new_codes(self, font: bytes, codes: Iterable[bytes]) -> dict[bytes, bytes]:
+        """This is a `NewCodes`. It raises `UnfitError` if the page must be flattened."""
+        try:
+            return self._resources.fonts.new_codes(parse(font), codes)
+        except TellingFontError:
+            self._has_telling_font = True
+            raise
 
     def add_typeset(
         self, original: pymupdf.Page, parts: PageParts, pixels: Pixels, rotation: int
     ) -> bool:
         """Add a page that stays text, or return false if it must be flattened."""
         xref = original.xref
-        if original.number in self._first_uses.telling_pages:
-            return False
         try:
             made = self._typeset.make(Reference(xref), parts)
         except UnfitError:
@@ -167,7 +168,7 @@ class Builder:
         file = CopyFile(trailer, streams, version, is_compact=version != "1.4")
         lost = self._losses(stated, claims, is_tagged=bool(root))
         warnings = [*(f"its copies have no {x}" for x in lost), *warnings_of(withheld)]
-        return file, warnings + [_TELLING_FONT] * bool(self._first_uses.telling_pages)
+        return file, warnings + [_TELLING_FONT] * self._has_telling_font
 
     def protect(self, path: Path) -> None:
         self._skeleton.protect(path, is_compact=True)

@@ -2,15 +2,23 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from pymupdf import mupdf
 
-from screennet.documents.pdf.structure.cmaps import cut_cmap
+from screennet.documents.pdf.structure import cmaps
 from screennet.documents.pdf.structure.file import deflated
+from screennet.documents.pdf.structure.font_entries import FontEntries
 from screennet.documents.pdf.structure.programs import Program, Wanted, cut_program
+from screennet.documents.pdf.structure.programs.wanted import new_names
+from screennet.documents.pdf.structure.renumbering import (
+    OrderCheck,
+    Renumbering,
+    cid_of,
+    glyph_of,
+    guard_for,
+)
 from screennet.documents.pdf.structure.source import Source, UnfitError
 from screennet.documents.pdf.structure.syntax import Entries, Indirect, Reference, Value
 
@@ -22,7 +30,7 @@ _DESCRIPTOR = (
     "Type FontName FontStretch FontWeight Flags FontBBox ItalicAngle Ascent Descent Leading "
     "CapHeight XHeight StemV StemH AvgWidth MaxWidth MissingWidth"
 )
-_PROGRAMS = ("FontFile", "FontFile2", "FontFile3")
+_SYMBOLIC, _NOT_SYMBOLIC = 4, 32
 _SPACE = ord(" ")
 _M = ord("m")  # Poppler sizes a stand-in font by its width
 _EVERY_BYTE = [bytes([code]) for code in range(256)]
@@ -30,13 +38,14 @@ _EVERY_BYTE = [bytes([code]) for code in range(256)]
 
 @dataclass
 class _Font:
-    reference: Reference
+    original: FontEntries
     copy: Indirect = field(default_factory=lambda: Indirect({}))
     codes: set[bytes] = field(default_factory=set)
     spaces: set[bytes] = field(default_factory=set)
     procedures: Entries = field(default_factory=dict)
     resources: Entries = field(default_factory=dict)
     is_whole: bool = False
+    guard: Renumbering | OrderCheck | None = None
 
 
 class Fonts:
@@ -44,10 +53,18 @@ class Fonts:
         self._source = source
         self._fonts: dict[str, _Font] = {}
 
+    def is_by_first_use(self, value: Value) -> bool:
+        return self._font(value).guard is not None
+
+    def new_codes(self, value: Value, codes: Iterable[bytes]) -> dict[bytes, bytes]:
+        """Give the codes that a content shows, in that order. Most fonts need no new ones."""
+        guard = self._font(value).guard
+        return guard.show(codes) if guard else {}
+
     def use(self, value: Value, codes: Collection[bytes], clean: Clean) -> Indirect:
-        """Return a font's copy, which is empty until `finish`."""
+        """Return a font's copy, which is empty until `finish`. The codes are the source's."""
         font = self._font(value)
-        if self._subtype(font) == "Type3":
+        if font.original.is_type_3:
             self._add_procedures(font, set(codes) - font.codes, clean)
         font.codes.update(codes)
         return font.copy
@@ -55,57 +72,66 @@ class Fonts:
     def keep_for_typing(self, value: Value) -> None:
         """A field's font needs every letter. One that is already a subset never had them."""
         font = self._font(value)
-        name = self._source.name(self._source.entries(value).get("BaseFont"))
-        font.is_whole = name[6:7] != "+" and self._subtype(font) != "Type3"
+        font.is_whole = self._is_for_typing(font.original)
 
-    def codes_in(self, value: Value, strings: Iterable[bytes]) -> set[bytes]:
-        entries = self._source.entries(value)
-        size = 2 if self._source.name(entries.get("Subtype")) == "Type0" else 1
-        if size == 2 and not self._source.name(entries.get("Encoding")).startswith("Identity"):
+    def codes_in(self, value: Value, strings: Iterable[bytes]) -> list[bytes]:
+        font = self._font(value).original
+        size = 1 + font.is_composite
+        if font.is_composite and not font.is_identity:
             # Its codes are of several lengths, so take every stretch that could be one.
-            return {x[n : n + m] for x in strings for n in range(len(x)) for m in (1, 2, 3, 4)}
-        return {x[n : n + size] for x in strings for n in range(0, len(x), size)}
+            return [x[n : n + m] for x in strings for n in range(len(x)) for m in (1, 2, 3, 4)]
+        return [x[n : n + size] for x in strings for n in range(0, len(x), size)]
 
     def finish(self, *, lists_glyphs: bool) -> None:
         """Write the fonts. PDF/A-1 asks each to list its glyphs."""
         wanted: dict[Reference, Wanted] = defaultdict(Wanted)
-        embedded = []
+        shared = []
         for font in self._fonts.values():
-            own = Wanted(is_whole=font.is_whole)
-            is_composite = self._subtype(font) == "Type0"
-            owner, copy = (self._composite if is_composite else self._simple)(font, own)
-            if descriptor := self._source.entries(owner.get("FontDescriptor")):
-                described = self._source.picked(descriptor, _DESCRIPTOR.split())
-                copy["FontDescriptor"] = Indirect(described)
-                if key := self._program_key(owner):
-                    wanted[descriptor[key]].add(own)  # fonts may share one
-                    embedded.append((described, key, descriptor[key], own))
+            original, own = font.original, Wanted(is_whole=font.is_whole)
+            if isinstance(font.guard, Renumbering):
+                font.guard.show(sorted(font.spaces))
+                self._write_renumbered(font, font.guard.numbers, lists_glyphs=lists_glyphs)
+                continue
+            copy = (self._composite if original.is_composite else self._simple)(font, own)
+            self._describe(original, copy)
+            if original.program:
+                wanted[original.program].add(own)  # fonts may share one
+                shared.append((original, original.program, copy, own))
         programs = {x: cut_program(self._source.decoded(x), each) for x, each in wanted.items()}
         streams = {x: self._stream_of(x, program) for x, program in programs.items()}
-        for described, key, reference, own in embedded:
-            described[key] = streams[reference]
-            if lists_glyphs and own.cids:
-                described["CIDSet"] = deflated({}, _bits(own.cids))
-            elif lists_glyphs and key != "FontFile2":
-                described["CharSet"] = "".join(f"/{x}" for x in programs[reference].names).encode()
+        for original, reference, copy, own in shared:
+            program, described = programs[reference], copy["FontDescriptor"].value
+            described[original.program_key] = streams[reference]
+            if program.numbers and original.is_composite:
+                glyphs = dict(zip(sorted(own.cids), own.glyphs, strict=True))
+                copy["CIDToGIDMap"] = _glyph_map(glyphs, program.numbers)
+            if lists_glyphs:
+                described |= _glyph_list(original, own.cids, program)
 
     def _font(self, value: Value) -> _Font:
         key = repr(value)
         if key not in self._fonts:
             if not self._source.entries(value):
                 raise UnfitError("a font is missing")
-            font = _Font(self._source.as_reference(value))
-            if self._subtype(font) != "Type3":
-                font.spaces = self._spaces(font)  # now, while a bad font costs only its page
+            font = _Font(original := FontEntries(self._source, self._source.as_reference(value)))
+            if not original.is_type_3:
+                font.spaces = self._spaces(original)  # now, while a bad font costs only its page
+            if not self._is_for_typing(original):
+                font.guard = guard_for(original, font.spaces)
             self._fonts[key] = font
         return self._fonts[key]
 
-    def _subtype(self, font: _Font) -> str:
-        return self._source.name(self._source.entries(font.reference).get("Subtype"))
+    def _is_for_typing(self, font: FontEntries) -> bool:
+        source = self._source
+        form = source.entries(source.catalogue.get("AcroForm"))
+        offered = source.entries(source.entries(form.get("DR")).get("Font")).values()
+        is_offered = font.entries in map(source.entries, offered)
+        return is_offered and not font.is_subset and not font.is_type_3
 
-    def _program_key(self, owner: Entries) -> str | None:
-        descriptor = self._source.entries(owner.get("FontDescriptor"))
-        return next((x for x in _PROGRAMS if self._source.is_stream(descriptor.get(x))), None)
+    def _describe(self, font: FontEntries, copy: Entries) -> None:
+        if font.descriptor:
+            described = self._source.picked(font.descriptor, _DESCRIPTOR.split())
+            copy["FontDescriptor"] = Indirect(described)
 
     def _stream_of(self, reference: Reference, program: Program) -> Indirect:
         entries = self._source.picked(reference, ["Subtype", "Length1", "Length2", "Length3"])
@@ -113,8 +139,8 @@ class Fonts:
         return deflated(entries | lengths, program.data)
 
     def _add_procedures(self, font: _Font, codes: set[bytes], clean: Clean) -> None:
-        source, entries = self._source, self._source.entries(font.reference)
-        names, procedures = self._differences(entries), source.entries(entries.get("CharProcs"))
+        source, entries = self._source, font.original.entries
+        names, procedures = font.original.differences, source.entries(entries.get("CharProcs"))
         for code in sorted(map(int.from_bytes, codes)):
             if code not in names and source.name(entries.get("Encoding")):
                 raise UnfitError("a Type 3 font does not name its glyphs")
@@ -124,57 +150,84 @@ class Fonts:
                 for kind, objects in used.items():
                     font.resources.setdefault(kind, {}).update(objects)
 
-    def _differences(self, entries: Entries) -> dict[int, str]:
-        source, names, code = self._source, {}, 0
-        listed = source.items(source.entries(entries.get("Encoding")).get("Differences"))
-        for item in map(source.get, listed):
-            if isinstance(item, str):
-                names[code] = item
-                code += 1
-            else:
-                code = source.integer(item)
-        return names
-
-    def _simple(self, font: _Font, wanted: Wanted) -> tuple[Entries, Entries]:
-        source, entries = self._source, self._source.entries(font.reference)
-        is_type3, names = self._subtype(font) == "Type3", self._differences(entries)
+    def _simple(self, font: _Font, wanted: Wanted) -> Entries:
+        original, base = font.original, font.original.base_encoding
+        entries, names = original.entries, original.differences
         shown = {*_EVERY_BYTE} if font.is_whole else font.codes | font.spaces
         codes = sorted(set(map(int.from_bytes, shown)))
         copy = font.copy.value = self._common(entries, shown)
-        copy["Encoding"] = base = source.name(entries.get("Encoding")) or None
-        if encoding := source.entries(entries.get("Encoding")):
-            base = source.name(encoding.get("BaseEncoding")) or None
-            listed = _runs({code: [names[code]] for code in codes if code in names})
-            differences = [x for start, run in listed for x in (start, *run)]
+        copy["Encoding"] = base
+        if original.encoding:
+            differences = _differences({code: names[code] for code in codes if code in names})
             copy["Encoding"] = {
                 "BaseEncoding": base,
-                "Differences": differences if "Differences" in encoding else None,
+                "Differences": differences if "Differences" in original.encoding else None,
             }
-        if is_type3:
+        if original.is_type_3:
             copy |= {"CharProcs": font.procedures, "Resources": font.resources}
-        is_embedded = bool(self._program_key(entries))
-        copy |= self._widths(entries, codes, has_stand_in=not is_embedded and not is_type3)
-        if is_embedded:
-            with self._source.loaded_font(font.reference) as loaded:
-                wanted.glyphs.update(_glyph_of(loaded, code) for code in codes)
+        has_stand_in = not original.program and not original.is_type_3
+        copy |= _listed(self._widths(entries, codes, has_stand_in=has_stand_in))
+        if original.program:
+            with original.loaded() as loaded:
+                wanted.glyphs += (glyph_of(loaded, code) for code in codes)
             wanted.codes.update((code, names.get(code), base) for code in codes)
-        return entries, copy
+        return copy
 
-    def _spaces(self, font: _Font) -> set[bytes]:
+    def _write_renumbered(
+        self, font: _Font, numbers: dict[int, int], *, lists_glyphs: bool
+    ) -> None:
+        """Write a font under its new codes, with a program of its own."""
+        source, original, olds = self._source, font.original, sorted(numbers)
+        outer = copy = font.copy.value = source.picked(original.entries, _FONT)
+        meanings = cmaps.meanings_in(original.to_unicode, olds)
+        if original.is_composite:
+            copy = self._descendant(original, {old: numbers[old] for old in olds})
+            outer |= {"Encoding": original.base_encoding, "DescendantFonts": [Indirect(copy)]}
+        else:
+            widths = self._widths(original.entries, olds, has_stand_in=False)
+            copy |= _listed({numbers.get(old, 0): width for old, width in widths.items()})
+            texts = {old: original.text_by_encoding(old) for old in olds}
+            meanings = {old: cmaps.meaning_of_text(x) for old, x in texts.items() if x} | meanings
+        if meanings:
+            moved = {numbers[old]: meaning for old, meaning in meanings.items()}
+            outer["ToUnicode"] = deflated({}, cmaps.to_unicode_of(moved, 1 + original.is_composite))
+        self._describe(original, copy)
+        if original.is_type_3:
+            copy |= _renumbered_procedures(font, numbers)
+        elif original.program:
+            with original.loaded() as loaded:
+                codes = {numbers[old]: (old, glyph_of(loaded, old)) for old in olds}
+            wanted = Wanted(renumbered=codes, is_composite=original.is_composite)
+            program = cut_program(source.decoded(original.program), wanted)
+            described = copy["FontDescriptor"].value
+            described[original.program_key] = self._stream_of(original.program, program)
+            if lists_glyphs:
+                described |= _glyph_list(original, codes, program)
+            if program.numbers and original.is_composite:
+                glyphs = {code: glyph for code, (_, glyph) in codes.items()}
+                copy["CIDToGIDMap"] = _glyph_map(glyphs, program.numbers)
+            elif program.numbers:  # viewers then look its codes up as they are
+                flags = source.integer(described.get("Flags"))
+                described["Flags"] = flags & ~_NOT_SYMBOLIC | _SYMBOLIC
+            elif program.encoding:
+                copy["Encoding"] = {"Differences": _differences(program.encoding)}
+
+    def _spaces(self, font: FontEntries) -> set[bytes]:
         """Return the codes of a font's space, by whose width viewers tell gaps between words."""
-        with self._source.loaded_font(font.reference) as loaded:
+        with font.loaded() as loaded:
             meanings = loaded.to_unicode
             told = [mupdf.ll_pdf_lookup_cmap(meanings, x) if meanings else -1 for x in range(256)]
-        size = 2 if self._subtype(font) == "Type0" else 1
-        names = self._differences(self._source.entries(font.reference))
-        usual = {_SPACE: "space"} | names if size == 1 else {}
+        size = 1 + font.is_composite
+        usual = {_SPACE: "space"} | font.differences if size == 1 else {}
         return {
             code.to_bytes(size)
             for code, letter in enumerate(told)
             if letter == _SPACE or (letter < 0 and usual.get(code) == "space")
         }
 
-    def _widths(self, entries: Entries, codes: list[int], *, has_stand_in: bool) -> Entries:
+    def _widths(
+        self, entries: Entries, codes: list[int], *, has_stand_in: bool
+    ) -> dict[int, Value]:
         first = self._source.integer(entries.get("FirstChar"))
         widths = dict(
             enumerate(self._source.plain(self._source.items(entries.get("Widths"))), first)
@@ -191,34 +244,40 @@ class Fonts:
             ]
             is_even = all(kept[x] in (0, kept[max(kept)]) for x in kept if x > _SPACE)
             kept |= {x: widths[x] for x in [_M, *others[:is_even]] if x in widths}
-        start, end = min(kept), max(kept)
-        listed = [kept.get(code) or 0 for code in range(start, end + 1)]
-        return {"FirstChar": start, "LastChar": end, "Widths": listed}
+        return kept
 
-    def _composite(self, font: _Font, wanted: Wanted) -> tuple[Entries, Entries]:
-        source, entries = self._source, self._source.entries(font.reference)
-        inner = source.entries([*source.one_or_more(entries.get("DescendantFonts")), None][0])
-        is_identity = source.name(entries.get("Encoding")).startswith("Identity")
-        shown = font.codes | (font.spaces if is_identity else set())
+    def _composite(self, font: _Font, wanted: Wanted) -> Entries:
+        source, original = self._source, font.original
+        shown = font.codes | (font.spaces if original.is_identity else set())
         codes = None if font.is_whole else shown
-        with source.loaded_font(font.reference) as loaded:
-            cids = range(2**16) if font.is_whole else {0, *(_cid_of(loaded, x) for x in shown)}
+        with original.loaded() as loaded:
+            found = {0, *(cid_of(loaded, int.from_bytes(code)) for code in shown)}
+            cids = range(2**16) if font.is_whole else found
             wanted.cids.update(cids)
-            wanted.glyphs.update(_glyph_of(loaded, cid) for cid in cids)
-        copy = source.picked(inner, (*_FONT, "CIDToGIDMap"))
-        copy["CIDSystemInfo"] = self._collection(inner)
-        for key, size in (("W", 1), ("W2", 3)):
-            metrics = self._metrics(inner.get(key), size, sorted(cids))
-            copy[key] = [x for run in _runs(metrics) for x in run] or None
-        if table := source.decoded(inner.get("CIDToGIDMap")):
+            wanted.glyphs += (glyph_of(loaded, cid) for cid in sorted(cids))
+        copy = self._descendant(original, {cid: cid for cid in cids})
+        copy |= source.picked(original.owner, ["CIDToGIDMap"])
+        table = source.decoded(original.owner.get("CIDToGIDMap"))
+        wanted.keeps_numbers = not (table and original.is_truetype)
+        if table:
             places = range(0, min(len(table), 2 * max(cids) + 2), 2)
             kept = (table[n : n + 2] if n // 2 in cids else b"\0\0" for n in places)
             copy["CIDToGIDMap"] = deflated({}, b"".join(kept))
-        font.copy.value = self._common(entries, codes) | {
-            "Encoding": self._cmap(entries.get("Encoding"), codes),
+        font.copy.value = self._common(original.entries, codes) | {
+            "Encoding": self._cmap(original.entries.get("Encoding"), codes),
             "DescendantFonts": [Indirect(copy)],
         }
-        return inner, copy
+        return copy
+
+    def _descendant(self, font: FontEntries, numbers: Mapping[int, int]) -> Entries:
+        """`numbers` has the new CID of each that stays."""
+        copy = self._source.picked(font.owner, _FONT)
+        copy["CIDSystemInfo"] = self._collection(font.owner)
+        for key, size in (("W", 1), ("W2", 3)):
+            metrics = self._metrics(font.owner.get(key), size, sorted(numbers))
+            moved = {numbers[cid]: row for cid, row in metrics.items()}
+            copy[key] = [x for run in _runs(moved) for x in run] or None
+        return copy
 
     def _metrics(self, array: Value, size: int, cids: list[int]) -> dict[int, list[Value]]:
         """Read a W array, or a W2 array, which has three numbers for each glyph."""
@@ -246,7 +305,7 @@ class Fonts:
             "CIDSystemInfo": self._collection(entries),
             "UseCMap": self._cmap(entries.get("UseCMap"), codes, depth + 1),
         }
-        return deflated(kept, data if codes is None else cut_cmap(data, codes))
+        return deflated(kept, data if codes is None else cmaps.cut_cmap(data, codes))
 
     def _collection(self, owner: Entries) -> Entries | None:
         source = self._source
@@ -256,12 +315,44 @@ class Fonts:
         return names | {"Supplement": source.integer(info.get("Supplement"))}
 
 
-def _cid_of(loaded: Any, code: bytes) -> int:
-    return max(0, int(mupdf.ll_pdf_lookup_cmap(loaded.encoding, int.from_bytes(code))))
+def _renumbered_procedures(font: _Font, numbers: Mapping[int, int]) -> Entries:
+    names = font.original.differences
+    drawn = (old for old in numbers if names.get(old) in font.procedures)
+    glyphs = {numbers[old]: (old, names[old]) for old in drawn}
+    renamed = new_names(glyphs)
+    encoding = {code: renamed[name] for code, (_, name) in glyphs.items()}
+    return {
+        "Encoding": {"Differences": _differences(encoding)},
+        "CharProcs": {new: font.procedures[old] for old, new in renamed.items()},
+        "Resources": font.resources,
+    }
 
 
-def _glyph_of(loaded: Any, cid: int) -> int:
-    return int(mupdf.ll_pdf_font_cid_to_gid(loaded, cid))
+def _glyph_map(glyphs: Mapping[int, int], numbers: Mapping[int, int]) -> Indirect:
+    """Give each CID's glyph in the source, and where the glyphs have moved to."""
+    places = (numbers.get(glyphs.get(cid, 0), 0) for cid in range(max(glyphs) + 1))
+    return deflated({}, b"".join(place.to_bytes(2) for place in places))
+
+
+def _glyph_list(font: FontEntries, cids: Collection[int], program: Program) -> Entries:
+    if font.is_composite:
+        return {"CIDSet": deflated({}, _bits(cids))}
+    if font.program_key == "FontFile2":
+        return {}
+    return {"CharSet": "".join(f"/{x}" for x in program.names).encode()}
+
+
+def _listed(widths: Mapping[int, Value]) -> Entries:
+    if not widths:
+        return {}
+    start, end = min(widths), max(widths)
+    listed = [widths.get(code) or 0 for code in range(start, end + 1)]
+    return {"FirstChar": start, "LastChar": end, "Widths": listed}
+
+
+def _differences(names: Mapping[int, str]) -> list[Value]:
+    runs = _runs({code: [name] for code, name in names.items()})
+    return [x for start, run in runs for x in (start, *run)]
 
 
 def _runs(values: dict[int, list[Value]]) -> list[tuple[int, list[Value]]]:

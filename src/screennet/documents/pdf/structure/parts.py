@@ -5,11 +5,14 @@ entries that are needed to draw it are copied. Names are given without their sla
 """
 
 import struct
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 _LENGTHS = struct.Struct("<QQ")
+
+NewCodes = Callable[[bytes, Iterable[bytes]], Mapping[bytes, bytes]]
+"""Takes a font and the codes that a page shows in it, in order. Returns their new codes, if any."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Part:
     resources: Mapping[str, Mapping[str, bytes]] = field(default_factory=dict)
     """The source's objects that it uses, as in {"Font": {"F1": b"12 0 R"}}."""
     codes: Mapping[str, Collection[bytes]] = field(default_factory=dict)
-    """For each font's name, the code of each glyph that it shows. A font keeps no others."""
+    """For each font's name, the source's code of each glyph that it shows."""
     xobjects: Mapping[str, int] = field(default_factory=dict)
     """The other parts that it paints, by their places among the page's."""
     links: Mapping[str, int] = field(default_factory=dict)

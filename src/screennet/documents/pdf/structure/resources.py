@@ -98,7 +98,13 @@ class Resources:
         if drawing.strings and not fonts:
             raise UnfitError("a drawing shows text in a font that it does not name")
         codes = {name: self.fonts.codes_in(x, drawing.strings) for name, x in fonts.items()}
-        return drawing.content, self.named(used, codes)
+        content = drawing.content
+        for name, font in fonts.items():
+            if len(fonts) > 1 and self.fonts.is_by_first_use(font):
+                raise UnfitError("a drawing's strings may be in any of its fonts")
+            if new := self.fonts.new_codes(font, codes[name]):
+                content = drawing.with_codes(new)
+        return content, self.named(used, codes)
 
     def _deeper(self, make: Callable[[], Made]) -> Made:
         if self._depth > DEEPEST // 4:

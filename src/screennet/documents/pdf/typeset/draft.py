@@ -26,7 +26,7 @@ from screennet.documents.pdf.typeset.paints import (
 from screennet.documents.pdf.typeset.source import SourcePage, syntax_of
 from screennet.documents.pdf.typeset.text import TextPaint
 from screennet.documents.pdf.typeset.units import Followers
-from screennet.documents.pdf.typeset.writer import Writer, clips_that_cut
+from screennet.documents.pdf.typeset.writer import Codes, Writer, clips_that_cut
 from screennet.documents.typeset import Moves
 from screennet.imaging.arrays import Pixels
 
@@ -61,8 +61,8 @@ class CopyWriter:
 
 
 class Draft:
-    def __init__(self, page: SourcePage, artwork: Artwork) -> None:
-        self._page, self._pictures = page, artwork.pictures
+    def __init__(self, page: SourcePage, artwork: Artwork, codes: Codes | None = None) -> None:
+        self._page, self._pictures, self._codes = page, artwork.pictures, codes or {}
         self._parts: list[tuple[Part, Offsets | int | None]] = []
         self._placed: dict[int, int] = {}
         self._in_text = _tags_within_text(artwork.paints)
@@ -85,7 +85,7 @@ class Draft:
 
     def _stream(self, paints: Sequence[Paint], depth: int, entries: bytes, *, splits: bool) -> int:
         """Add a part. `depth` says how many of each paint's tags and groups are outside it."""
-        place, writer = len(self._parts), Writer(self._page.matrix)
+        place, writer = len(self._parts), Writer(self._page.matrix, self._codes)
         self._parts.append((Part(), None))
         for (outer, _), grouped in groupby(paints, lambda paint: _outside(paint, depth)):
             run, tags = list(grouped), [x for x in outer if isinstance(x, Tag)]

@@ -1,5 +1,6 @@
 """Rewriting a PDF page so that its copies keep their text, or finding that they cannot."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from pymupdf import mupdf
 from screennet.documents.pdf.layout import Layout
 from screennet.documents.pdf.letters import Sight
 from screennet.documents.pdf.painting import Matrix, Painting
-from screennet.documents.pdf.structure.parts import PageParts
+from screennet.documents.pdf.structure.parts import NewCodes, PageParts
+from screennet.documents.pdf.structure.source import UnfitError
 from screennet.documents.pdf.typeset import geometry
 from screennet.documents.pdf.typeset.check import differences
 from screennet.documents.pdf.typeset.draft import CopyWriter, Draft
@@ -34,6 +36,7 @@ from screennet.documents.pdf.typeset.slivers import with_slivers
 from screennet.documents.pdf.typeset.source import SourcePage
 from screennet.documents.pdf.typeset.text import CLIP_ONLY, TextPaint
 from screennet.documents.pdf.typeset.units import LEAST_SHIFT, Units
+from screennet.documents.pdf.typeset.writer import Codes
 from screennet.documents.typeset import LEAST_LETTERS, Moves, Typeset
 from screennet.errors import DocumentError
 from screennet.imaging.arrays import Pixels
@@ -60,17 +63,21 @@ class Drawn:
     rotation: int
 
 
-def rewrite(drawn: Drawn, fields: Collection[int], least_letters: int) -> tuple[Typeset, PageParts]:
+def rewrite(
+    drawn: Drawn, fields: Collection[int], least_letters: int, new_codes: NewCodes
+) -> tuple[Typeset, PageParts]:
     """`fields` are the widgets that stay fillable. This raises `MustFlattenError`."""
     try:
-        return _rewritten(drawn, fields, least_letters)
+        return _rewritten(drawn, fields, least_letters, new_codes)
+    except UnfitError as error:
+        raise MustFlattenError(str(error)) from error
     except (mupdf.FzErrorBase, DocumentError, ArithmeticError) as error:
         # MuPDF draws on past a font that it cannot load, or a matrix that cannot be undone.
         raise MustFlattenError(f"it is irregular: {error}") from error
 
 
 def _rewritten(
-    drawn: Drawn, fields: Collection[int], least_letters: int
+    drawn: Drawn, fields: Collection[int], least_letters: int, new_codes: NewCodes
 ) -> tuple[Typeset, PageParts]:
     sight, layout = _sight_of_type(drawn), drawn.layout
     with closing(SourcePage(drawn.page)) as source, closing(Interpreter(source)) as interpreter:
@@ -103,6 +110,8 @@ def _rewritten(
         if any(map(source.has_added, used)):
             raise MustFlattenError("it has an image or a pattern that cannot be copied")
 
+        if codes := _renumbered(artwork, new_codes):
+            draft = Draft(source, artwork, codes)
         _limit_growth(units, draft)
         letters, followers = units.described(to_pixels)
         write = CopyWriter(followers, draft.streams, [x.encode for x in stored])
@@ -110,6 +119,14 @@ def _rewritten(
         partly_hidden = {x.mcid for x in emptied if isinstance(x, Tag) and x.mcid is not None}
         parts = PageParts(parts=draft.parts, fields=fields, partly_hidden=partly_hidden)
         return Typeset(letters, [x.picture for x in stored], write), parts
+
+
+def _renumbered(artwork: Artwork, new_codes: NewCodes) -> Codes:
+    shown: dict[bytes, dict[bytes, None]] = defaultdict(dict)
+    for paint in artwork.paints:
+        if isinstance(paint, TextPaint):
+            shown[paint.font.resource.source] |= dict.fromkeys(x.code for x in paint.glyphs)
+    return {font: new for font, codes in shown.items() if (new := new_codes(font, codes))}
 
 
 def _sight_of_type(drawn: Drawn) -> Sight:

@@ -27,6 +27,9 @@ from screennet.documents.pdf.typeset.text import Line, TextPaint
 # In points. A box that clips no closer than this to a paint is left out.
 CLIP_MARGIN = 1
 
+Codes = Mapping[bytes, Mapping[bytes, bytes]]
+"""For each font that a copy renumbers, the new code for each of the source's."""
+
 _DEVICE_COLOURS = {"DeviceGray": b"g", "DeviceRGB": b"rg", "DeviceCMYK": b"k"}
 _PREFIXES = {"Font": "F", "ExtGState": "G", "ColorSpace": "C", "Pattern": "P", "Shading": "S"}
 _LINE = {"line_width": b"w", "line_cap": b"J", "line_join": b"j", "mitre_limit": b"M"}
@@ -65,7 +68,8 @@ def clips_that_cut(paint: Paint) -> list[Clip]:
 class Writer:
     """Writes one stream, in the source's own coordinates."""
 
-    def __init__(self, to_page: Matrix) -> None:
+    def __init__(self, to_page: Matrix, new_codes: Codes) -> None:
+        self._new_codes = new_codes
         self.resources: dict[str, dict[str, bytes]] = defaultdict(dict)
         self.codes: dict[str, set[bytes]] = defaultdict(set)
         self.xobjects: dict[str, int] = {}
@@ -229,11 +233,16 @@ class Writer:
         if not carry:
             self._put_pen_down(paint)
         before, pen = b"\n".join([*self._code, b""]), self._pen
+        new_codes = self._new_codes.get(paint.font.resource.source)
+        word_spacing = style.word_spacing * (1 if paint.font.is_vertical else style.scale)
         runs = zip(paint.glyphs, paint.starts, paint.ends, strict=True)
-        for place, (glyph, start, end) in enumerate(runs, paint.first):
+        for place, (glyph, start, old_end) in enumerate(runs, paint.first):
+            code = new_codes[glyph.code] if new_codes else glyph.code
+            # Word spacing follows code 32, whichever glyph has it.
+            end = old_end + word_spacing * ((code == b" ") - (glyph.code == b" "))
             offset, advance = 1000 * (pen - start) / em, 1000 * (end - start) / em
             self._slots.append(Slot(place, offset, carry, advance, style.scale, bool(before)))
-            self._pieces.append((before, b"", _escaped(glyph.code)))
+            self._pieces.append((before, b"", _escaped(code)))
             before, pen, carry = b"", end, 1
         self._code, self._pen, self._em = [b")]TJ"], pen, em
         self.codes[name[1:].decode()].update(glyph.code for glyph in paint.glyphs)

@@ -5,8 +5,9 @@ import logging
 from pymupdf import mupdf
 
 from screennet.documents.pdf.structure.programs.wanted import Program, Wanted
+from screennet.errors import DocumentError
 
-__all__ = ["Program", "Wanted", "cut_program"]
+__all__ = ["Program", "Wanted", "can_renumber", "cut_program"]
 
 # It reports each oddity of a font, and embedded fonts have many.
 logging.getLogger("fontTools").setLevel(logging.CRITICAL)
@@ -16,11 +17,24 @@ _SFNT = (b"\0\1\0\0", b"true", b"OTTO")
 
 def cut_program(data: bytes, wanted: Wanted) -> Program:
     """A font that is too odd to cut stays whole, since it must draw as it did."""
+    program = None if wanted.is_whole else _cut(data, wanted)
+    if program is None and wanted.renumbered is not None:
+        raise DocumentError("one of its fonts is damaged; mark it with --flatten")
+    return program or Program(data)
+
+
+def can_renumber(data: bytes, trial: Wanted, *, is_truetype: bool) -> bool:
+    try:
+        _open(data)  # or else MuPDF's glyphs are those of a stand-in
+    except mupdf.FzErrorBase:
+        return False
+    return data.startswith(_SFNT) == is_truetype and _cut(data, trial) is not None
+
+
+def _cut(data: bytes, wanted: Wanted) -> Program | None:
     # They take a tenth of a second to import, which a scan need not pay.
     from screennet.documents.pdf.structure.programs import compact, truetype, type1
 
-    if wanted.is_whole:
-        return Program(data)
     try:
         if data.startswith(_SFNT):
             program = truetype.cut(data, wanted)
@@ -28,11 +42,15 @@ def cut_program(data: bytes, wanted: Wanted) -> Program:
             program = compact.cut(data, wanted)
         else:
             program = type1.cut(data, wanted)
-        buffer = mupdf.fz_new_buffer_from_copied_data(program.data)
-        mupdf.fz_new_font_from_buffer(None, buffer, 0, 0)  # raises if FreeType cannot open it
+        _open(program.data)
     except MemoryError:
         raise
     except Exception:  # fontTools raises errors of every type for a malformed font
-        logging.getLogger(__name__).debug("A font stays whole", exc_info=True)
-        return Program(data)
+        logging.getLogger(__name__).debug("A font cannot be cut", exc_info=True)
+        return None
     return program
+
+
+def _open(data: bytes) -> None:
+    """Raise if FreeType cannot open it."""
+    mupdf.fz_new_font_from_buffer(None, mupdf.fz_new_buffer_from_copied_data(data), 0, 0)

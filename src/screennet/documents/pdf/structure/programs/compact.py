@@ -9,12 +9,14 @@ from fontTools.cffLib import cffISOAdobeStrings
 from fontTools.encodings.StandardEncoding import StandardEncoding
 from fontTools.ttLib import TTFont, newTable
 
-from screennet.documents.pdf.structure.programs.wanted import Program, Wanted
+from screennet.documents.pdf.structure.programs.wanted import Program, Wanted, new_names
 
 
 def cut(data: bytes, wanted: Wanted) -> Program:
     table, top = _opened(data)
     order = list(top.charset)
+    if wanted.renumbered is not None:
+        return _renumbered(table, top, wanted.renumbered, is_composite=wanted.is_composite)
     if hasattr(top, "ROS"):  # its glyphs are found by their CIDs
         names = {".notdef", *(f"cid{cid:05d}" for cid in wanted.cids)} & set(order)
         if wanted.codes:
@@ -24,11 +26,51 @@ def cut(data: bytes, wanted: Wanted) -> Program:
     else:
         names = wanted.names_among(order, _built_in(top))
     names = _with_parts(table, names)
-    if len(names) == len(order):
+    new_order = [".notdef", *sorted(names - {".notdef"})]
+    if new_order == order:
         return Program(data, names=order[1:])
     if not hasattr(top, "ROS") and isinstance(top.Encoding, list):
         _cut_encoding(top, names, wanted)
-    return Program(_written(table, order, names, set()), names=top.charset[1:])
+        # An encoding lists a code for each of the first glyphs.
+        new_order[1:] = sorted(new_order[1:], key=lambda name: name not in top.Encoding)
+    return Program(_in_order(table, {name: name for name in new_order}), names=new_order[1:])
+
+
+def _renumbered(
+    table: Any, top: Any, codes: dict[int, tuple[int, int]], *, is_composite: bool
+) -> Program:
+    order, encoding = list(top.charset), {}
+    if hasattr(top, "ROS"):
+        if not is_composite:
+            raise ValueError("a simple font has a CID font's program")
+        names = {f"cid{old:05d}": f"cid{new:05d}" for new, (old, _) in sorted(codes.items())}
+        present = set(order)
+        names = {old: new for old, new in names.items() if old in present}
+        top.CIDCount = max(codes, default=0) + 1
+    elif is_composite:
+        raise ValueError("its glyphs are found by their places")
+    else:
+        old_names = {new: (old, order[glyph]) for new, (old, glyph) in codes.items()}
+        names = new_names(old_names)
+        encoding = {code: names[name] for code, (_, name) in old_names.items()}
+        names |= {x: x for x in sorted(_with_parts(table, set(names)) - set(names))}
+        top.Encoding = "StandardEncoding"
+    names = {".notdef": ".notdef"} | names
+    return Program(_in_order(table, names), names=[*names.values()][1:], encoding=encoding)
+
+
+def _in_order(table: Any, names: dict[str, str]) -> bytes:
+    """Write just these glyphs, in this order, each under its new name."""
+    top = table.cff.topDictIndex[0]
+    _subset(table, list(top.charset), set(names), set())
+    glyphs = top.CharStrings
+    places = [glyphs.charStrings[name] for name in names]
+    glyphs.charStringsIndex.items = [glyphs.charStringsIndex[place] for place in places]
+    if hasattr(top, "FDSelect"):
+        top.FDSelect.gidArray = [top.FDSelect.gidArray[place] for place in places]
+    top.charset = list(names.values())
+    glyphs.charStrings = {name: place for place, name in enumerate(top.charset)}
+    return _written(table)
 
 
 def emptied(data: bytes, wanted: Wanted, numbers: set[int]) -> tuple[bytes, set[int]]:
@@ -47,7 +89,8 @@ def emptied(data: bytes, wanted: Wanted, numbers: set[int]) -> tuple[bytes, set[
             top.Encoding = "StandardEncoding"
         order = [name if name in names else f"unused{n}" for n, name in enumerate(order)]
         top.charset, top.CharStrings.charStrings = order, {x: n for n, x in enumerate(order)}
-    return _written(table, order, names, set(order) - names), kept
+    _subset(table, order, names, set(order) - names)
+    return _written(table), kept
 
 
 def _opened(data: bytes) -> tuple[Any, Any]:
@@ -67,7 +110,8 @@ def _built_in(top: Any) -> dict[int, str]:
 
 def _cut_encoding(top: Any, names: set[str], wanted: Wanted) -> None:
     """fontTools writes one code for a glyph, and reads none for code 0."""
-    encoding = [name if name in names else ".notdef" for name in top.Encoding]
+    used = {code for code, _, _ in wanted.codes}
+    encoding = [x if x in names and n in used else ".notdef" for n, x in enumerate(top.Encoding)]
     for code, name, _ in wanted.codes:
         if name is None and code == 0 and encoding[0] == ".notdef":
             raise ValueError("the font's own encoding cannot be written back")
@@ -88,13 +132,16 @@ def _with_parts(table: Any, names: set[str]) -> set[str]:
     return set(choice.glyphs) & set(table.cff.topDictIndex[0].charset)
 
 
-def _written(table: Any, order: list[str], names: set[str], empty: set[str]) -> bytes:
+def _subset(table: Any, order: list[str], names: set[str], empty: set[str]) -> None:
     """`fontTools.subset` gives the table these methods. Its `Subsetter` would drop the encoding."""
     options = subset.Options(retain_gids=bool(empty))
     table.subset_glyphs(
         SimpleNamespace(glyphs=names, glyphs_emptied=empty, orig_glyph_order=order, options=options)
     )
     table.prune_post_subset(None, options)
+
+
+def _written(table: Any) -> bytes:
     file = BytesIO()
     table.cff.compile(file, TTFont(recalcBBoxes=False), isCFF2=False)
     return file.getvalue()

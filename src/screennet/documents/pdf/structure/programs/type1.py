@@ -10,7 +10,7 @@ from fontTools.misc.psCharStrings import T1CharString, T1OutlineExtractor
 from fontTools.pens.recordingPen import RecordingPen
 from pymupdf import mupdf
 
-from screennet.documents.pdf.structure.programs.wanted import Program, Wanted
+from screennet.documents.pdf.structure.programs.wanted import Program, Wanted, new_names
 
 _PRIVATE_KEY, _GLYPH_KEY = 55665, 4330
 _START = re.compile(rb"currentfile\s+eexec(\r\n|\s)")
@@ -29,17 +29,35 @@ def cut(data: bytes, wanted: Wanted) -> Program:
     clear, secret = data[: start.end()], data[start.end() :]
     listed = {int(code): name.decode("latin-1") for code, name in _CODE.findall(clear)}
     order = _glyph_names(data)
-    names = wanted.names_among(order, listed or dict(enumerate(StandardEncoding)))
-    if names.issuperset(order):  # as is usual, which saves decrypting it
-        return Program(data, names=sorted(names - {".notdef"}))
+    encoding, renamed = {}, {}
+    if wanted.renumbered is None:
+        names = wanted.names_among(order, listed or dict(enumerate(StandardEncoding)))
+        if names.issuperset(order) and _is_sorted(order) and list(listed) == sorted(listed):
+            return Program(data, names=sorted(names - {".notdef"}))  # which saves decrypting it
+        built_in = {code: listed[code] for code, _, _ in wanted.codes if listed.get(code) in names}
+    elif wanted.is_composite:
+        raise ValueError("a composite font has a Type 1 program")
+    else:
+        old_names = {new: (old, order[glyph]) for new, (old, glyph) in wanted.renumbered.items()}
+        renamed = new_names(old_names)
+        names = {".notdef", *renamed}
+        built_in = encoding = {code: renamed[name] for code, (_, name) in old_names.items()}
     if digits := re.match(rb"[\da-fA-F\s]{8,}", secret):
         secret = eexec.deHexString(digits[0].rstrip().rstrip(b"0\r\n") + b"00")
-    private = _cut_private(eexec.decrypt(secret, _PRIVATE_KEY)[0], names)
-    clear = _CODE.sub(lambda x: x[0] if x[2].decode("latin-1") in names else b"", clear)
+    private = _cut_private(eexec.decrypt(secret, _PRIVATE_KEY)[0], names, renamed)
+    lines = "".join(f"dup {code} /{built_in[code]} put\n" for code in sorted(built_in))
+    due = [lines.encode("latin-1")]
+    clear = _CODE.sub(lambda _: due.pop() if due else b"", clear)
     parts = [clear, eexec.encrypt(private, _PRIVATE_KEY)[0], _TRAILER]
+    names = {renamed.get(name, name) for name in names}
     if set(_glyph_names(b"".join(parts))) != names:
         raise ValueError("the font is laid out in an unknown way")
-    return Program(b"".join(parts), list(map(len, parts)), sorted(names - {".notdef"}))
+    return Program(b"".join(parts), list(map(len, parts)), sorted(names - {".notdef"}), encoding)
+
+
+def _is_sorted(order: list[str]) -> bool:
+    """FreeType swaps .notdef with the first glyph, and pdfTeX puts it last."""
+    return sorted(order[1:]) in (order[1:], order[-1:] + order[1:-1])
 
 
 def _glyph_names(data: bytes) -> list[str]:
@@ -47,8 +65,8 @@ def _glyph_names(data: bytes) -> list[str]:
     return [mupdf.fz_get_glyph_name2(font, n) for n in range(font.m_internal.glyph_count)]
 
 
-def _cut_private(private: bytes, names: set[str]) -> bytes:
-    """The glyphs that the named ones are made of are added to them."""
+def _cut_private(private: bytes, names: set[str], renamed: dict[str, str]) -> bytes:
+    """The glyphs that the named ones are made of are added to them. All are sorted by name."""
     found = re.search(rb"/lenIV\s+(\d+)", private)
     padding = int(found[1]) if found else 4
     definitions = list(_definitions(private))
@@ -62,12 +80,18 @@ def _cut_private(private: bytes, names: set[str]) -> bytes:
             names |= parts
             due += parts
     blank = eexec.encrypt(bytes(padding) + _RETURN, _GLYPH_KEY)[0]
-    kept, place = [], 0
+    glyphs = {
+        renamed.get(key, key): private[head.end(2) : end]
+        for key, head, _, end in reversed(definitions)  # viewers take the first of a name
+        if isinstance(key, str) and key in names
+    }
+    listed = b"".join(b"/" + name.encode("latin-1") + glyphs[name] for name in sorted(glyphs))
+    kept, place = list[bytes](), 0
     for key, head, code, end in definitions:
-        if isinstance(key, str) and key not in names:
-            kept.append(private[place : head.start()])
-            place = end
-        elif isinstance(key, int) and key >= _STANDARD_ROUTINES and key not in routines.called:
+        if isinstance(key, str):
+            kept += private[place : head.start()], listed
+            place, listed = end, b""
+        elif key >= _STANDARD_ROUTINES and key not in routines.called:
             kept += private[place : head.start()], b"dup %d %d %s " % (key, len(blank), head[4])
             kept.append(blank)
             place = head.end() + len(code)

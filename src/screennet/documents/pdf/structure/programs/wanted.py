@@ -1,5 +1,6 @@
 """Which glyphs of a font program a copy may draw."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,8 +10,8 @@ from fontTools.encodings.StandardEncoding import StandardEncoding
 
 @dataclass
 class Wanted:
-    glyphs: set[int] = field(default_factory=set)
-    """Those that MuPDF draws."""
+    glyphs: list[int] = field(default_factory=list)
+    """Those that MuPDF draws, in the order of their codes."""
     cids: set[int] = field(default_factory=set)
     codes: set[tuple[int, str | None, str | None]] = field(default_factory=set)
     """Of simple fonts: each with the glyph name that the font gives it, and its base encoding.
@@ -18,12 +19,18 @@ class Wanted:
     Viewers take different ways from these to a glyph, and each must find what it did before.
     """
     is_whole: bool = False
+    keeps_numbers: bool = False
+    """Whether some font finds its glyphs by their places in the program."""
+    renumbered: dict[int, tuple[int, int]] | None = None
+    """In place of all those, for a font with new codes: the old code and the glyph of each."""
+    is_composite: bool = False
 
     def add(self, other: "Wanted") -> None:
-        self.glyphs |= other.glyphs
+        self.glyphs += other.glyphs
         self.cids |= other.cids
         self.codes |= other.codes
         self.is_whole |= other.is_whole
+        self.keeps_numbers |= other.keeps_numbers
 
     def names_among(self, order: Sequence[str], built_in: Mapping[int, str]) -> set[str]:
         """Choose from a PostScript font, given its glyphs' names and its own encoding."""
@@ -43,6 +50,25 @@ class Program:
     """Of its parts, if they have changed."""
     names: Sequence[str] = ()
     """Of its glyphs, if it is a PostScript font."""
+    encoding: Mapping[int, str] = field(default_factory=dict)
+    """The glyph's name for each new code, if it is a PostScript font that was renumbered."""
+    numbers: Mapping[int, int] | None = None
+    """The new place of each glyph, if it is a TrueType font whose glyphs were moved."""
+
+
+def new_names(glyphs: Mapping[int, tuple[int, str]]) -> dict[str, str]:
+    """Give the old code and the name for each new code. Returns the new names, in that order.
+
+    Names such as "g12" are replaced if they count up with the old codes.
+    """
+    in_old_order = dict.fromkeys(name for _, name in sorted(glyphs.values()))
+    numbered = [x for x in in_old_order if re.search(r"\d", x) and not agl.toUnicode(x)]
+    telling = numbered if numbered == sorted(numbered, key=lambda x: (len(x), x)) else []
+    names: dict[str, str] = {}
+    for code, (_, name) in sorted(glyphs.items()):
+        is_kept = name not in telling and re.fullmatch(r"[\w.]+", name, re.ASCII)
+        names.setdefault(name, name if is_kept else f"new{code}")
+    return names
 
 
 def letters_of(code: int, name: str | None, base: str | None) -> Iterator[str]:
