@@ -203,7 +203,7 @@ def test_a_purge_works_on_shared_services(s3, run, source):
     copy = copy_of(source)
     before = s3.store.names()
     run("ledger", "purge", source, "--yes")
-    assert len(before) - len(s3.store.names()) == 2
+    assert len(before) - len(s3.store.names()) == 3  # its image, features and typesetting
     run("ledger", "check")
     assert screennet.trace(copy)[0].verdict == "no-match"
 

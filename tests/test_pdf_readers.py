@@ -127,7 +127,7 @@ def test_what_the_source_hides_neither_shows_nor_is_found(tmp_path, renderer):
 
 
 @pytest.mark.parametrize("renderer", RENDERERS)
-def test_every_stream_is_a_marked_image_or_invisible_text(tmp_path, renderer):
+def test_every_flattened_stream_is_a_marked_image_or_invisible_text(tmp_path, renderer):
     document = typed()
     page = document.new_page(width=300, height=400)
     image = page.insert_image(page.rect, stream=SCAN)
@@ -140,7 +140,7 @@ def test_every_stream_is_a_marked_image_or_invisible_text(tmp_path, renderer):
     with pymupdf.open(source) as revised:
         revised[0].insert_text((30, 300), "Revised")
         revised.saveIncr()
-    path = copy_of(source, renderer=renderer)
+    path = copy_of(source, renderer=renderer, flatten=True)
 
     content, copy = path.read_bytes(), pymupdf.open(path)
     xrefs = [xref for xref in range(1, copy.xref_length()) if copy.xref_is_stream(xref)]
@@ -149,7 +149,9 @@ def test_every_stream_is_a_marked_image_or_invisible_text(tmp_path, renderer):
     assert b"private remark" not in content
     images = []
     for xref in xrefs:
-        if copy.xref_is_image(xref):
+        if copy.xref_get_key(xref, "Type")[1] in ("/ObjStm", "/XRef"):  # the file's own objects
+            assert not re.search(b"private remark|Thumb|EmbeddedFile", copy.xref_stream(xref))
+        elif copy.xref_is_image(xref):
             images.append(tmp_path / f"{xref}.jpg")
             images[-1].write_bytes(copy.xref_stream_raw(xref))
         elif not (stream := copy.xref_stream(xref).decode("ascii")).startswith("/CIDInit"):

@@ -540,7 +540,7 @@ def test_the_api_marks_through_a_server_and_outlives_its_outage(versions, monkey
     env = {"SCREENNET_SERVING": listener.address(listener.port), "SCREENNET_SERVING_TIMEOUT": "3"}
     with ExitStack() as running:
         with serving(versions, listener, Options()):
-            api = running.enter_context(Api(tmp_path, env, "--workers=1"))
+            api = running.enter_context(Api(tmp_path, env, "--workers=1", "--flatten"))
             before = api.mark(memo(1))
         assert max(calls) > 1
         with refused("UNAVAILABLE", "the service's log"):
