@@ -168,6 +168,7 @@ def page_cases(sources: Sequence[Path]) -> Iterator[Case]:
         for count, word in ((3, "Three"), (5, "Five")):
             yield Case(f"{word} copies averaged, as a file", "file", *page, some(count))
             yield Case(f"{word} copies averaged, then `30cm`", "30cm", *page, some(count))
+        yield Case("Ten copies averaged, as a file", "file", *page, some(10))
         yield Case("Two copies' halves, then `30cm`", "30cm", *page, some(2), edit="spliced")
         for scene in ("30cm", "40cm"):
             yield Case("Unmarked original, `30cm` and `40cm`", scene, *page, ())
