@@ -27,7 +27,7 @@ from screennet.tracing.locate.plain_pages import plain_sightings
 from screennet.tracing.locate.repeats import Repeats
 from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
 from screennet.tracing.locate.strips import is_strip, match_upright, strip_views
-from screennet.tracing.locate.views import first_view, views_of
+from screennet.tracing.locate.views import CROP_AREA, first_view, views_of
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Effort:
 THOROUGH = Effort(24, 5)
 # For what most leaks do not hold: a mirror image, or a further page.
 BRIEF = Effort(4, 1)
+# A small crop of type under fringes gets few votes among many pages in one typeface.
+FOR_CROPS = Effort(64, 0)
 FOR_STRIPS = Effort(48, 0, is_upright=True)
 MOST_REPEATS = 48
 MOST_PAGES_IN_VIEW = 12
@@ -138,6 +140,9 @@ class _Search:
                 likely += self._in_dark_mode(view)
             if self._is_certain():
                 break
+        if not any(one.correlation >= FOUND for one in self.sightings):
+            crop = first_view(leak, area=CROP_AREA)
+            likely += self._by_ink(leak, crop, FOR_CROPS)[: THOROUGH.shortlist]
         if not any(one.correlation >= FOUND for one in self.sightings) and not self._looks_dark:
             # A dark page in dark mode looks light, and gets one brief try.
             self._negatives.append(negative_of(self._views[-1]))

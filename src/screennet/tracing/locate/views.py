@@ -11,6 +11,8 @@ from screennet.imaging.warps import Leak
 from screennet.index.features import Features, describe, size_for
 
 FIRST_AREA = 1.3e6
+# About a tenth of a page, at the scale of its reference's features.
+CROP_AREA = 0.15e6
 # The leak's area in pixels, and how much it is widened. Smaller views hide the panel's grid and
 # suit a crop, a larger one finds a distant page, and stretched ones undo a steep angle.
 VIEWS = ((0.3e6, 1.0), (0.09e6, 1.0), (0.6e6, 1.5), (0.6e6, 1 / 1.5), (3e6, 1.0))
@@ -27,8 +29,8 @@ def views_of(leak: Leak) -> Iterator[Features]:
         yield describe(leak.grey, area, widening * aspect, VIEW_FEATURES)
 
 
-def first_view(leak: Leak, *, negative: bool = False) -> Features:
-    area, aspect = min(FIRST_AREA, _most_area(leak)), leak.width / leak.height
+def first_view(leak: Leak, *, negative: bool = False, area: float = FIRST_AREA) -> Features:
+    area, aspect = min(area, _most_area(leak)), leak.width / leak.height
     green = leak.pixels[..., 1] if leak.pixels.ndim == 3 else leak.pixels
     green = resize(green, size_for(area, aspect))
     return describe(_levelled(255 - green if negative else green), area, aspect, VIEW_FEATURES)
