@@ -1,12 +1,14 @@
 """Alice's copy goes into a later document, where either of the two pages stays text."""
 
+from dataclasses import replace
+
 import numpy as np
 import pymupdf
 import pytest
 
 import screennet
 from benchmarks.viewers import PDFIUM, drawn
-from pages import copy_of, encoded, memo, named, read, save, scan
+from pages import copy_of, encoded, memo, named, read, save, scan, text_page
 from screennet.camera import screenshot
 from screennet.documents.pdf.typeset.pictures.resolution import UNTRACEABLE_PIXELS
 from screennet.installation.opening import Access, open_installation
@@ -14,6 +16,8 @@ from screennet.marking import screening
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 from screennet.tracing.lineage import search
+from screennet.tracing.lineage.placing import placements
+from screennet.tracing.lineage.proposals import Proposal
 from screennet.tracing.lineage.ruling_out import SMALL_PICTURE_PIXELS
 from test_passing_on import held_back
 
@@ -135,3 +139,12 @@ def test_a_new_version_of_her_unmarked_original_stands_in_nobodys_way(alices_mem
     bobs_copy_of(tmp_path / "second.pdf")
     [verdict] = screennet.trace(save(drawn(alices_memo, 1, PDFIUM, 730), tmp_path / "page.png"))
     assert ([copy.id for copy in verdict.recipients], verdict.reason) == (["alice"], None)
+
+
+def test_a_few_like_letters_in_a_later_pages_text_are_not_a_bent_figure():
+    earlier, later = (text_page(seed, (1200, 1600))[..., 0].copy() for seed in (1, 2))
+    later[100:170, 100:260] = earlier[100:170, 100:260]
+    points = np.random.default_rng(0).uniform((0.08, 0.06), (0.9, 0.9), (40, 2))
+    proposal = Proposal(0, np.eye(3), points)
+    assert [one.is_exact for one in placements(earlier, later, [proposal])] == [False]
+    assert placements(earlier, later, [replace(proposal, is_flat=True)]) == []

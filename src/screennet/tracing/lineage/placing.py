@@ -161,7 +161,8 @@ def _placement_of(proposal: Proposal, earlier: Pixels, later: Leak) -> Placement
         return found
     # A true figure fails to align only if it is tiny or badly bent.
     is_tiny = scale_on(later, guess, earlier) < LEAST_ALIGNED_SCALE
-    return found if is_tiny or len(proposal.points) >= INLIERS_WITHOUT_ALIGNMENT else None
+    may_be_bent = not proposal.is_flat and len(proposal.points) >= INLIERS_WITHOUT_ALIGNMENT
+    return found if is_tiny or may_be_bent else None
 
 
 def _are_alike(one: Warp, other: Warp, points: Floats) -> bool:

@@ -42,6 +42,8 @@ class Proposal:
     """(n, 2): the landmarks that agree, on the earlier page's unit square."""
     is_checked: bool = False
     """Whether the two pages' pixels are known to agree there too."""
+    is_flat: bool = False
+    """Whether it can only be text of the later page, which is never bent like a pasted photo."""
 
 
 class LaterLandmarks:

@@ -107,6 +107,8 @@ class _Area:
     least_scales: Sequence[float]
     may_be_sharper: bool = False
     """Whether a figure may have more detail than the page. Landmarks then try every size."""
+    is_text: bool = False
+    """Whether only a typeset page's letters are meant. Its pictures have areas of their own."""
 
     def ways_to_search(self, grey: Pixels, parts: Sequence["_ShownPart"]) -> list[bool]:
         """Return False for the area as it is, and True for its negative."""
@@ -139,7 +141,10 @@ class _Area:
                 found += landmarks.proposals(part.landmarks_of_whole)
             if is_small and (part.is_negative or not is_negative):
                 found = part.sliver.proposals(image, aspect, least_scale) + found
-            return [replace(one, homography=to_page @ one.homography) for one in found]
+            return [
+                replace(one, homography=to_page @ one.homography, is_flat=self.is_text)
+                for one in found
+            ]
 
         return [own(part, least) if least < math.inf else [] for part, least in pairs]
 
@@ -159,7 +164,8 @@ def _areas_of(
     areas = [_Area(box, by_detail, may_be_sharper=True) for box in boxes]
     ems, least = ems_on_canvas(typesetting, (width, height)), least_scale_on(later, 0)
     as_text = [max(least_scale_as_text(part.ems, ems), least) for part in parts]
-    return [_Area((0, 0, width, height), as_text), *areas] if min(as_text) < math.inf else areas
+    text = _Area((0, 0, width, height), as_text, is_text=True)
+    return [*areas, text] if min(as_text) < math.inf else areas
 
 
 class _ShownPart:
