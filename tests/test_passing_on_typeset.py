@@ -15,7 +15,7 @@ from screennet.installation.opening import Access, open_installation
 from screennet.marking import screening
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
-from screennet.tracing.lineage import search
+from screennet.tracing.lineage import placing, search
 from screennet.tracing.lineage.placing import placements
 from screennet.tracing.lineage.proposals import Proposal
 from screennet.tracing.lineage.ruling_out import SMALL_PICTURE_PIXELS
@@ -141,9 +141,11 @@ def test_a_new_version_of_her_unmarked_original_stands_in_nobodys_way(alices_mem
     assert ([copy.id for copy in verdict.recipients], verdict.reason) == (["alice"], None)
 
 
-def test_a_few_like_letters_in_a_later_pages_text_are_not_a_bent_figure():
-    earlier, later = (text_page(seed, (1200, 1600))[..., 0].copy() for seed in (1, 2))
-    later[100:170, 100:260] = earlier[100:170, 100:260]
+def test_a_few_like_letters_in_a_later_pages_text_are_not_a_bent_figure(monkeypatch):
+    monkeypatch.setattr(placing, "align", lambda *given: None)  # as for scattered letters
+    earlier = text_page(1, (1200, 1600), letters=17)[..., 0].copy()
+    later = text_page(2, (1200, 1600), letters=23)[..., 0].copy()
+    later[300:370, 300:460] = earlier[300:370, 300:460]
     points = np.random.default_rng(0).uniform((0.08, 0.06), (0.9, 0.9), (40, 2))
     proposal = Proposal(0, np.eye(3), points)
     assert [one.is_exact for one in placements(earlier, later, [proposal])] == [False]
