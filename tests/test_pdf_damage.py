@@ -1,6 +1,7 @@
 """A PDF that viewers show whole is taken, and one that has lost content, or hides it, is not."""
 
 import base64
+import re
 import subprocess
 import sys
 import zlib
@@ -217,3 +218,27 @@ def test_a_portfolio_is_refused_as_one(tmp_path):
     pdf.set(pdf.root, Collection="<</View/D>>")
     with pytest.raises(DocumentError, match="is a PDF portfolio"):
         pdf.read(tmp_path)
+
+
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_an_object_that_the_file_lacks_matters_only_if_a_page_draws_it(tmp_path, is_drawn):
+    """Ghostscript writes such links, to the pages that it was told to leave out."""
+    pdf = Pdf(line("Contents"))
+    lost = pdf.add("<</Subtype/Form/BBox[0 0 9 9]>>", "0 0 9 9 re f")
+    pdf.annotate(f"<</Subtype/Link/Rect[20 95 80 112]/Dest[{lost}/Fit]>>")
+    if is_drawn:
+        pdf.document.xref_set_key(pdf.page, "Resources/XObject/X", lost)
+        pdf.paint("/X Do")
+    path = pdf.saved(tmp_path)
+    content = path.read_bytes()
+    offset = content.index(f"\n{lost.split()[0]} 0 obj".encode()) + 1
+    # The table of objects goes on, past this one, in a new section.
+    before, after = content.split(b"%010d 00000 n \n" % offset)
+    number, rest = int(lost.split()[0]), after.count(b" 00000 n")
+    before = re.sub(rb"xref\n0 \d+", b"xref\n0 %d" % number, before)
+    path.write_bytes(before + b"%d %d\n" % (number + 1, rest) + after)
+    if is_drawn:
+        with pytest.raises(DocumentError, match="page 1 is damaged"):
+            read(path)
+    else:
+        assert read(path).min() < 100

@@ -24,6 +24,7 @@ _LOST = re.compile(
 )
 # These may be about nothing but a stream's last few bytes, which hold no content.
 _ENDS_BADLY = re.compile(r"premature end of (data in flate|file in jpeg)|incorrect data check")
+_NO_SUCH_OBJECT = re.compile(r"cannot (?:find object in xref|load object) \((\d+) \d+ R\)")
 _GARBLED = re.compile(r"syntax error|unknown keyword", re.IGNORECASE)
 _OBJECT = re.compile(rb"\d \d+ obj\b|\bendobj\b")
 # What a page refers to that is not drawn, or not needed to draw it.
@@ -77,6 +78,9 @@ def check_drawn_whole(page: pymupdf.Page) -> None:
     """Raise if MuPDF's log, since it was reset, shows that a part of this page is lost."""
     log = pymupdf.TOOLS.mupdf_warnings()
     lines = [line for line in log.splitlines() if _LOST.search(line)]
+    if any(map(_NO_SUCH_OBJECT.search, lines)):  # a link may lead to a page that was left out
+        needed = {mupdf.pdf_to_num(item) for item in _content_of(page)}
+        lines = [x for x in lines if not (n := _NO_SUCH_OBJECT.search(x)) or int(n[1]) in needed]
     causes = [line for line in lines if not _ENDS_BADLY.search(line)]
     if lines and not causes:
         is_garbled = "incorrect data check" in log and _GARBLED.search(log)
@@ -86,13 +90,16 @@ def check_drawn_whole(page: pymupdf.Page) -> None:
 
 
 def _streams_of(page: pymupdf.Page) -> Iterator[Any]:
+    return filter(mupdf.pdf_is_stream, _content_of(page))
+
+
+def _content_of(page: pymupdf.Page) -> Iterator[Any]:
     entries = mupdf.pdf_page_from_fz_page(page.this).obj()
     due = [mupdf.pdf_dict_gets_inheritable(entries, x) for x in ("Contents", "Resources", "Annots")]
     seen: set[int] = set()
     while due:
         if is_new(item := due.pop(), seen):
-            if mupdf.pdf_is_stream(item):
-                yield item
+            yield item
             due += items_of(item)
             due += (x for key, x in entries_of(item) if mupdf.pdf_to_name(key) not in _NOT_CONTENT)
 
