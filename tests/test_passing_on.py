@@ -15,13 +15,15 @@ import screennet
 from pages import copy_of, encoded, named, read, save, scan, text_page
 from screennet.camera import photograph, screenshot
 from screennet.imaging.pixels import resize
-from screennet.installation.ledger.lineage import GRID
+from screennet.imaging.warps import Leak, Warp
+from screennet.installation.ledger.lineage import GRID, Setting
 from screennet.installation.opening import Access, open_installation
 from screennet.marking import screening
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 from screennet.tracing.lineage import clearing, leaked_page, slivers
 from screennet.tracing.lineage.search import LaterSearch
+from screennet.tracing.lineage.setting import contradicts
 from screennet.tracing.lineage.slivers import Sliver
 
 REPORT = 1700, 2300
@@ -440,3 +442,15 @@ def test_a_copy_screened_by_its_hash_is_passed_on_along_a_chain(small, tmp_path)
         copy = copy_of(source, recipient, pass_on=True)
     assert named(copy) == ["carol"]
     assert named(copy_of(tmp_path / "for-bob.png", "dave")) == ["dave"]
+
+
+@pytest.mark.parametrize(("rows_held", "expected"), [(GRID, True), (GRID // 2, False)])
+def test_lacking_added_ink_clears_her_only_of_a_figure_of_her_whole_page(rows_held, expected):
+    """Around an excerpt, the later page's own ink can be taken for ink that was added to it."""
+    page, nothing = text_page(1, (1200, 1600))[..., 0], np.zeros((GRID, GRID), bool)
+    held, added = nothing.copy(), nothing.copy()
+    held[:rows_held], added[20:22, 10:20] = True, True
+    seen = SimpleNamespace(warp=Warp(np.eye(3)), shown=held)
+    leaked = SimpleNamespace(leak=Leak(page), seen=seen, reference=lambda: page)
+    setting = Setting(added, nothing, border_tone=1)
+    assert contradicts(leaked, SimpleNamespace(held=held), setting) is expected

@@ -22,7 +22,7 @@ from screennet.tracing.lineage.border import Border
 from screennet.tracing.lineage.cells import grown, hull_of
 from screennet.tracing.lineage.figure import Figure
 from screennet.tracing.lineage.leaked_page import LeakedPage
-from screennet.tracing.lineage.placing import flattened, warp_of
+from screennet.tracing.lineage.placing import WHOLE_BUT_FOR, flattened, warp_of
 
 # A leak goes beyond an excerpt if this share of what it shows, and this many cells, lie outside.
 LEAST_SHARE_BEYOND, LEAST_CELLS_BEYOND = 0.1, 12
@@ -63,7 +63,9 @@ def contradicts(leaked: LeakedPage, figure: Figure, setting: Setting) -> bool:
     """Say whether the leak shows something where the later page has something else."""
     leak, warp, page = leaked.leak, leaked.seen.warp, leaked.reference()
     lacks_additions = lacks_added_ink(leak, warp, page, setting.added)
-    if lacks_additions is not None:
+    # An excerpt's edge is not known well, so what lies around it can pass for ink added to it.
+    is_whole_page = figure.held.mean() > 1 - WHOLE_BUT_FOR
+    if lacks_additions is False or (lacks_additions and is_whole_page):
         return lacks_additions
     shown = leaked.seen.shown
     beyond = np.sum(shown & ~grown(grown(figure.held)))
