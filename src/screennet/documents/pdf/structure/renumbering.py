@@ -16,6 +16,8 @@ from screennet.documents.pdf.structure.source import UnfitError
 
 _SPACE = ord(" ")
 _PRINTABLE = range(33, 127)
+# Different shapes among the glyphs that are looked at. Latin text uses fewer.
+LEAST_SHAPES_OF_A_TYPEFACE = 150
 # These fix the number of every glyph.
 _COLLECTIONS = ("Japan1", "Japan2", "GB1", "CNS1", "Korea1", "KR")
 
@@ -101,6 +103,8 @@ def _may_be_by_first_use(font: FontEntries, loaded: Any, glyphs: Mapping[int, in
         collection = font.source.entries(font.owner.get("CIDSystemInfo"))
         if not is_drawn_by_file or font.source.text(collection.get("Ordering")) in _COLLECTIONS:
             return False
+        if _is_whole_typeface(font, loaded):
+            return False
     texts = _texts(font, loaded, glyphs)
     if not is_drawn_by_file:  # its encoding may list letters that were never used
         texts = {code: text for code, text in texts.items() if text.isascii()}
@@ -112,6 +116,14 @@ def _may_be_by_first_use(font: FontEntries, loaded: Any, glyphs: Mapping[int, in
     inked = {code for code, (left, _, right, _) in boxes.items() if right > left}
     is_ascii = not font.is_composite and inked.issuperset(_PRINTABLE)
     return not is_ascii and first_uses.are_counted_off(inked)
+
+
+def _is_whole_typeface(font: FontEntries, loaded: Any) -> bool:
+    """Its designer's order can jump about as words do. A subset has a tag, such as `ABCDEF+`."""
+    if font.is_subset:
+        return False
+    shapes = {tuple(ink_box(loaded.font, glyph)) for glyph in range(first_uses.NUMBERS_LOOKED_AT)}
+    return len(shapes) >= LEAST_SHAPES_OF_A_TYPEFACE
 
 
 def _texts(font: FontEntries, loaded: Any, glyphs: Mapping[int, int]) -> dict[int, str]:
