@@ -44,7 +44,10 @@ def mark_reversed(source: Path, work: Path) -> None:
     words_of = PageWords.of
 
     def opposite(words: PageWords, mark: Mark, layer: int, count: int) -> Bits:
-        return 1 - words_of(words, mark, layer, count)
+        # A reversed texture would be read without ever having passed a printer, so pictures get
+        # the words of someone who has no copy.
+        own = words if mark.moves_letters else replace(words, recipient="nobody")
+        return 1 - words_of(own, mark, layer, count)
 
     with mock.patch.object(PageWords, "of", opposite):
         screennet.mark(source, to=LEAKER, out=work / "reversed", home=work / "first")
