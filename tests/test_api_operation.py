@@ -103,11 +103,11 @@ def test_two_replicas_return_the_same_copy(s3, ledger_url, tmp_path, run):
         # Encryption draws random numbers, so only what is inside can be the same.
         pdf = pymupdf.open(stream=memo(9))
         locked = pdf.tobytes(encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="pw")
-        images = []
+        pages = []
         for content in at_once(locked, password="pw"):
             (copy := pymupdf.open(stream=content)).authenticate("pw")
-            images.append(copy.xref_stream_raw(copy[0].get_images()[0][0]))
-        assert images[0] == images[1]
+            pages.append(copy[0].get_pixmap(dpi=200).samples)
+        assert pages[0] == pages[1] != pdf[0].get_pixmap(dpi=200).samples
 
         for key, code in (("scans-old/a.png", "PERMISSION_DENIED"), ("scans/a", "NOT_FOUND")):
             s3.docs.put(f"{key}.old", letter(1))

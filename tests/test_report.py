@@ -74,7 +74,11 @@ def test_one_persons_mark_on_an_altered_form_shows_the_alterations(tmp_path, pho
 
 
 @pytest.mark.slow
-def test_a_folded_printout_is_shown_flat_with_its_alteration(tmp_path):
+def test_a_folded_printout_is_shown_flat_with_its_alteration(tmp_path, home):
+    home.mkdir()
+    (home / "key").write_text(
+        bytes(range(32)).hex()
+    )  # the creases' false alarms vary with the mark
     source = save(form("1,300.00", "Acme Ltd"), tmp_path / "form.png")
     mark = read(copy_of(source)) - styled(read(source)).astype(int)
     altered = np.clip(styled(form("7,300.00", "Acme Ltd")) + mark, 0, 255).astype(np.uint8)
