@@ -166,7 +166,7 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
     airflow.call("PATCH", f"pools/{POOL}", {"pool": POOL, "slots": 4, "include_deferred": False})
     params = {"source": docs.url, "out": out.url, "recipients": RECIPIENTS, "batch_copies": 75}
     params["flatten"] = True  # a page of type alone would not need the model server
-    runs = [trigger(pipeline, **params) for _ in range(2)]
+    runs = []
 
     def batches(state):
         tasks = [task for run in runs for task in airflow.tasks(run)]
@@ -187,7 +187,16 @@ def test_two_runs_outlast_a_killed_worker_and_stopped_servers(pipeline, docs, ou
             server.start()
             server.wait()
 
-    wait_for("both runs", lambda: len(batches("running")) == 4, every=0.5)
+    # The documents are locked until all four batches run, or the first could finish too soon.
+    settings = Settings(ledger=pipeline.env["SCREENNET_LEDGER"], store=STORE)
+    with ExitStack() as held:
+        records = held.enter_context(
+            open_records(settings, Access.EXISTING, Storage(lambda: docs.client))
+        )
+        for name in names:
+            held.enter_context(records.ledger.lock(name))
+        runs += [trigger(pipeline, **params) for _ in range(2)]
+        wait_for("both runs", lambda: len(batches("running")) == 4, every=0.5)
     wait_for_progress()
     ours = {child.pid: child for child in psutil.Process(airflow.scheduler.pid).children(True)}
     task = ours[batches("running")[0]["pid"]]
