@@ -5,6 +5,7 @@ UV := .tools/bin/uv
 SYNC := $(UV) sync --locked --inexact --python '>=3.11,<3.14'
 CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 APT ?= $(shell which apt-get 2>/dev/null)
+NPM ?= $(shell which npm 2>/dev/null)
 
 .PHONY: install develop services demo pipeline proto test lint
 
@@ -15,7 +16,9 @@ develop: $(UV)
 	$(SYNC) --all-extras --no-extra gpu
 
 # MinIO, PostgreSQL, Poppler and Compose, from conda-forge. PgBouncer, where there is apt.
+# OpenSeadragon, where there is npm.
 services: .tools/services/bin/pdftoppm $(if $(APT),.tools/pgbouncer/pgbouncer)
+services: $(if $(NPM),.tools/npm/node_modules/openseadragon)
 
 demo: install
 	.venv/bin/screennet demo --out demo
@@ -57,3 +60,6 @@ $(UV):
 
 .tools/pgbouncer/pgbouncer: | $(UV)
 	stack/install-pgbouncer $(@D)
+
+.tools/npm/node_modules/openseadragon: | $(UV)
+	$(NPM) install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/npm openseadragon@6.1.1
