@@ -1,0 +1,1 @@
+"""The console's cases: their leaks, what each trace of them found, and the reports."""
