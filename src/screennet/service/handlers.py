@@ -18,6 +18,8 @@ from screennet.runtime.digests import digest_file
 from screennet.runtime.spans import spans
 from screennet.service.jobs import File, MarkJob, Recorded, ServiceConfig, TraceJob
 from screennet.service.locations import source_at
+from screennet.service.long_jobs import Pace, weigh_pages, weigh_source
+from screennet.service.work import Work
 from screennet.storage import LocalLocation, Source, printable
 from screennet.tracing.job import Tracer
 from screennet.tracing.verdict import Verdict
@@ -26,8 +28,8 @@ from screennet.tracing.verdict import Verdict
 class _OneCopy:
     """An `Observer` for a call, which gets its one copy or else an error."""
 
-    def __init__(self, check_wanted: Callable[[], None]) -> None:
-        self._check_wanted = check_wanted
+    def __init__(self, work: Work) -> None:
+        self._pace = Pace(work)
         self._delivered: list[Recorded] = []
         self._notes: list[Note] = []
 
@@ -41,7 +43,7 @@ class _OneCopy:
         self._notes.append(note)
 
     def advance(self, share: float) -> None:
-        self._check_wanted()
+        self._pace.advance(share)
 
     def answer(self) -> Recorded:
         [recorded] = self._delivered
@@ -60,10 +62,10 @@ class Handlers:
         """Raise unless the ledger, the keys and any model server are ready."""
         self._new_maker(self._config.options, password=None)
 
-    def mark(self, job: MarkJob, check_wanted: Callable[[], None]) -> Recorded:
-        """`check_wanted` is called after each page, and raises if the call has ended."""
-        source, observer = self._source(job.file), _OneCopy(check_wanted)
+    def mark(self, job: MarkJob, work: Work) -> Recorded:
+        source, observer = self._source(job.file), _OneCopy(work)
         maker = self._new_maker(job.options_under(self._config.options), job.file.password)
+        weigh_source(work, source)
         with source.fetch() as path:
             original = Original(
                 path=path,
@@ -73,9 +75,11 @@ class Handlers:
             )
             for blocked in maker.screen(original.sha256, [job.recipient]).values():
                 observer.copy_blocked(blocked)
+            weigh_pages(work, original, job.file.password)
             name = printable(source.location.address) if job.file.location else job.file.name
-            record = partial(self._record, job, name or original.sha256, check_wanted)
+            record = partial(self._record, job, name or original.sha256, work.check_wanted)
             maker.make_copies(original, [job.recipient], record, observer)
+        work.has_added_pages = True
         return observer.answer()
 
     def trace(self, job: TraceJob) -> Verdict:

@@ -8,7 +8,9 @@ from screennet.documents.office.kinds import name_of_copy
 from screennet.errors import TooLargeError
 from screennet.marking.options import MarkOptions
 from screennet.marking.recipients.ids import Recipient
+from screennet.service.work import Work
 from screennet.tracing.hints import Hints
+from screennet.tracing.verdict import Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +68,15 @@ class MarkJob:
     """The caller's own id for its request. The wire and the ledger call it `reference`."""
     pass_on: bool
 
+    is_long = False  # until the worker has seen its pages
+
+    @property
+    def folder(self) -> Path:
+        return self.file.folder
+
+    def run(self, work: Work) -> "Recorded":
+        return work.handlers.mark(self, work)
+
     def options_under(self, configured: MarkOptions) -> MarkOptions:
         """A caller can drop the text, but cannot keep what the operator drops."""
         keep_text = self.keep_text and configured.keep_text
@@ -76,6 +87,15 @@ class MarkJob:
 class TraceJob:
     file: File
     hints: Hints
+
+    is_long = True
+
+    @property
+    def folder(self) -> Path:
+        return self.file.folder
+
+    def run(self, work: Work) -> Verdict:
+        return work.handlers.trace(self)
 
 
 @dataclass(frozen=True)
@@ -88,6 +108,3 @@ class Recorded:
     pages: int
     publication_id: int
     notes: tuple[Note, ...] = ()
-
-
-Job = MarkJob | TraceJob
