@@ -35,6 +35,8 @@ class Format:
     """Takes a file's first bytes, and its path."""
     open: Callable[[Path, ReadOptions], Document]
     """The document reads the file's pages, and writes its copies."""
+    media_type: str = "application/octet-stream"
+    """Of a copy in this format."""
 
 
 def _is_pdf(head: bytes, path: Path) -> bool:
@@ -59,7 +61,7 @@ def _open_office(path: Path, options: ReadOptions) -> Document:
     return OfficeDocument(path, options)
 
 
-def _image(name: str, start: bytes, kind: Callable[[Path], ImageFile]) -> Format:
+def _image(name: str, subtype: str, start: bytes, kind: Callable[[Path], ImageFile]) -> Format:
     """Make the row of an image format, whose files begin with the pattern `start`."""
 
     def open_file(path: Path) -> ImageFile:
@@ -72,6 +74,7 @@ def _image(name: str, start: bytes, kind: Callable[[Path], ImageFile]) -> Format
         name,
         matches=lambda head, _: bool(re.match(start, head[:IMAGE_HEAD_BYTES], re.DOTALL)),
         open=lambda path, options: ImageDocument(open_file, path, options.only),
+        media_type=f"image/{subtype}",
     )
 
 
@@ -80,16 +83,16 @@ _AVIF = rb"....ftyp(avi[fs]|m[is]f1(....)+avi[fs])"
 # A file has the format of the first row that matches it.
 FORMATS = (
     Format("Word, Excel, PowerPoint, OpenDocument", is_office, _open_office),
-    Format("PDF", _is_pdf, _open_pdf),
-    _image("PNG", rb"\x89PNG", PngFile),
-    _image("JPEG", rb"\xff\xd8\xff", JpegFile),
-    _image("TIFF", rb"(II|MM)(\0[*+]|[*+]\0)", TiffFile),
-    _image("JPEG 2000", rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", Jpeg2000File),
-    _image("WebP", rb"RIFF....WEBP", WebpFile),
-    _image("HEIC", rb"(?!%b)....ftyp(he[iv][cxms]|m[is]f1)" % _AVIF, HeicFile),
-    _image("AVIF", _AVIF, AvifFile),
-    _image("GIF", rb"GIF8[79]a", GifFile),
-    _image("BMP", rb"BM.{13}\0\0\0", BmpFile),
+    Format("PDF", _is_pdf, _open_pdf, "application/pdf"),
+    _image("PNG", "png", rb"\x89PNG", PngFile),
+    _image("JPEG", "jpeg", rb"\xff\xd8\xff", JpegFile),
+    _image("TIFF", "tiff", rb"(II|MM)(\0[*+]|[*+]\0)", TiffFile),
+    _image("JPEG 2000", "jp2", rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", Jpeg2000File),
+    _image("WebP", "webp", rb"RIFF....WEBP", WebpFile),
+    _image("HEIC", "heic", rb"(?!%b)....ftyp(he[iv][cxms]|m[is]f1)" % _AVIF, HeicFile),
+    _image("AVIF", "avif", _AVIF, AvifFile),
+    _image("GIF", "gif", rb"GIF8[79]a", GifFile),
+    _image("BMP", "bmp", rb"BM.{13}\0\0\0", BmpFile),
     Format(
         "a video to trace",
         lambda head, _: bool(re.match(VIDEO_START, head, re.DOTALL)),

@@ -32,3 +32,6 @@ class Listener:
 
     def address(self, port: int) -> str:
         return f"[{self.bare_host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+
+    def url(self, port: int) -> str:
+        return f"http{'s' * bool(self.cert)}://{self.address(port)}"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from screennet.documents.base import Note
+from screennet.documents.formats import format_of
 from screennet.errors import CopyBlockedError
 from screennet.installation.document_names import find_recorded
 from screennet.installation.ledger import Promotion, Publication
@@ -115,12 +116,13 @@ class Handlers:
             pages=spans(job.pages),
         )
         row = self._installation.ledger.add_publication(publication, file.pages)
-        return Recorded(path, sha256, file.copy.document, len(file.pages), row.id)
+        media_type = format_of(path).media_type
+        return Recorded(path, sha256, media_type, file.copy.document, len(file.pages), row.id)
 
     def _source(self, file: File) -> Source:
         if not file.location:
             [upload] = LocalLocation(file.upload).files()
-            return upload
+            return replace(upload, label=file.name or "upload")
         installation, limits = self._installation, self._config.limits
         store, storage = installation.store.root, installation.storage
         source = source_at(file.location, limits.allowed, store, storage)

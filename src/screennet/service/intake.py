@@ -1,9 +1,11 @@
 """The checks on what a caller sends, and saving its file."""
 
+import re
 import unicodedata
 from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 
+from screennet.documents.base import MAX_PAGES
 from screennet.errors import UsageError
 from screennet.service.calls import within
 from screennet.service.jobs import File
@@ -32,6 +34,20 @@ def page_numbers(asked: Iterable[int]) -> tuple[int, ...]:
     if pages and pages[0] < 1:
         raise UsageError("pages count from 1; give no pages to get them all")
     return pages
+
+
+def typed_page_numbers(typed: str) -> tuple[int, ...]:
+    """Read text like `1, 3-5`."""
+    pages: set[int] = set()
+    for span in typed.split(",") if typed.strip() else ():
+        found = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?", span)
+        if not found or int(found[2] or found[1]) < int(found[1]):
+            raise UsageError(f"`pages` has {span!r}; give numbers and rising ranges, as in 1,3-5")
+        first, last = int(found[1]), int(found[2] or found[1])
+        if last > MAX_PAGES:
+            raise UsageError(f"`pages` has {last}, and no document may have over {MAX_PAGES}")
+        pages.update(range(first, last + 1))
+    return page_numbers(pages)
 
 
 async def save_upload(

@@ -104,6 +104,7 @@ class Recorded:
 
     path: Path
     sha256: str
+    media_type: str
     document: str
     pages: int
     publication_id: int

@@ -28,6 +28,6 @@ def exposed(listener: Listener, port: int) -> Iterator[str]:
         raise UsageError(f"cannot serve metrics on port {port}: {error}; choose another") from error
     with server:
         try:
-            yield f"http{'s' * bool(cert)}://{listener.address(server.server_port)}/metrics"
+            yield f"{listener.url(server.server_port)}/metrics"
         finally:
             server.shutdown()

@@ -79,10 +79,12 @@ class Source:
     version: str = ""
     """Changes whenever the file does, and is known without reading it."""
     problem: str | None = None
+    label: str = ""
+    """What its sender calls it, if its location is only a scratch file."""
 
     @property
     def name(self) -> str:
-        return self.location.name
+        return self.label or self.location.name
 
     def fetch(self) -> AbstractContextManager[Path]:
         if self.problem:

@@ -17,6 +17,9 @@ LEAST_WORKERS, MOST_WORKERS = 2, 8
 
 def api(
     port: Port = DEFAULT_PORT,
+    http_port: Annotated[
+        int | None, Option(min=0, max=65535, help="Also serve HTTP, on this port.")
+    ] = None,
     host: Host = "127.0.0.1",
     cert: Cert = None,
     key: CertKey = None,
@@ -42,18 +45,25 @@ def api(
     strength: Strength = MarkOptions.strength,
     renderer: Renderer = MarkOptions.renderer,
 ) -> None:
-    """Mark and trace for other systems, over gRPC.
+    """Mark and trace for other systems, over gRPC and HTTP.
 
     Who may mark: SCREENNET_API_TOKENS=name:secret,...
     Who may trace: SCREENNET_API_TRACE_TOKENS, likewise.
     """
     import asyncio
+    from contextlib import ExitStack
+    from dataclasses import replace
 
     import cv2
 
-    from screennet.frontends.grpc.server import serve
+    from screennet.frontends.grpc.server import GrpcServer
+    from screennet.frontends.hosting import FrontEnd
+    from screennet.frontends.hosting import host as run_front_ends
+    from screennet.frontends.http.app import build_app
+    from screennet.frontends.http.server import HttpServer
     from screennet.installation.opening import Access, open_installation
     from screennet.runtime.listener import Listener
+    from screennet.service import metrics
     from screennet.service.callers import MARK, Callers
     from screennet.service.handlers import Handlers
     from screennet.service.jobs import FileLimits, ServiceConfig
@@ -89,7 +99,7 @@ def api(
     # A key that one replica of a shared ledger made for itself would be lost with it.
     marks = callers.any_may(MARK)
     access = Access.CREATE if marks and (settings.key or not settings.ledger) else Access.EXISTING
-    with open_installation(settings, access, storage) as installation:
+    with open_installation(settings, access, storage) as installation, ExitStack() as started:
         options = options.with_stored_style(storage.at, installation.store)
         config = ServiceConfig(options=options, limits=limits)
         handlers = Handlers(installation, config)
@@ -97,4 +107,12 @@ def api(
         check()
         confirm = installation.ledger.confirm_delivery
         service = Service(callers, config, capacity, check=check, confirm=confirm, log=complain)
-        asyncio.run(serve(service, listener, metrics_port, say))
+        # gRPC starts last, so that all is ready once its port is open.
+        front_ends: list[FrontEnd] = []
+        if http_port is not None:
+            app, web = build_app(service), replace(listener, port=http_port)
+            front_ends.append(HttpServer(service, app, web, lambda url: say(f"HTTP at {url}")))
+        front_ends.append(GrpcServer(service, listener, say))
+        if metrics_port is not None:
+            say(f"Metrics at {started.enter_context(metrics.exposed(listener, metrics_port))}")
+        asyncio.run(run_front_ends(service, front_ends))

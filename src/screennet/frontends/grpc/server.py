@@ -1,9 +1,8 @@
 """Starting the gRPC server, reporting its health, and stopping it."""
 
 import asyncio
-import signal
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -13,7 +12,6 @@ from screennet.frontends.grpc.messages import SERVICE
 from screennet.frontends.grpc.methods import Methods
 from screennet.runtime.grpc_ports import bind
 from screennet.runtime.listener import Listener
-from screennet.service import metrics
 from screennet.service.service import Service
 
 # For the last replies to leave. A client that watches the health would never hang up.
@@ -29,45 +27,32 @@ _OPTIONS = {
 }
 
 
-async def serve(
-    service: Service, listener: Listener, metrics_port: int | None, say: Callable[[str], None]
-) -> None:
-    """Answer calls until SIGTERM or SIGINT, and then let those in progress finish."""
-    stopping = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with AsyncExitStack() as started:
-        await started.enter_async_context(service.running())
-        handlers = [Methods(service).handler()]
-        server = grpc.aio.server(handlers=handlers, options=list(_OPTIONS.items()))
-        states = health.aio.HealthServicer()
-        await states.set(SERVICE, _Health.SERVING)
-        health_pb2_grpc.add_HealthServicer_to_server(states, server)
+class GrpcServer:
+    """A `FrontEnd`."""
+
+    def __init__(self, service: Service, listener: Listener, say: Callable[[str], None]) -> None:
+        self._service, self._listener, self._say = service, listener, say
+
+    async def start(self) -> None:
+        handlers = [Methods(self._service).handler()]
+        self._server = grpc.aio.server(handlers=handlers, options=list(_OPTIONS.items()))
+        self._states = health.aio.HealthServicer()
+        await self.report_health(is_well=True)
+        health_pb2_grpc.add_HealthServicer_to_server(self._states, self._server)
         names = SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME
-        reflection.enable_server_reflection(names, server)
-        address = bind(server, listener)
-        if metrics_port is not None:
-            say(f"Metrics at {started.enter_context(metrics.exposed(listener, metrics_port))}")
-        await server.start()
-        say(f"Serving on {address}")
+        reflection.enable_server_reflection(names, self._server)
+        address = bind(self._server, self._listener)
+        await self._server.start()
+        self._say(f"Serving on {address}")
 
-        reporting = asyncio.create_task(_report_health(service, states))
-        await stopping.wait()
-        reporting.cancel()
-        await states.enter_graceful_shutdown()
-        await _stop(server, service)
+    async def report_health(self, is_well: bool) -> None:
+        await self._states.set(SERVICE, _Health.SERVING if is_well else _Health.NOT_SERVING)
 
-
-async def _report_health(service: Service, states: health.aio.HealthServicer) -> None:
-    async for is_well in service.health_changes():
-        await states.set(SERVICE, _Health.SERVING if is_well else _Health.NOT_SERVING)
-
-
-async def _stop(server: grpc.aio.Server, service: Service) -> None:
-    service.log(f"stopping, with {service.calls.in_progress} in hand")
-    closing = asyncio.create_task(server.stop(service.capacity.grace))
-    await service.until_idle()  # gRPC cancels the calls that outlast the grace
-    with suppress(TimeoutError):
-        await asyncio.wait_for(asyncio.shield(closing), FLUSH_SECONDS)
-    await server.stop(None)
-    await closing
+    async def stop(self) -> None:
+        await self._states.enter_graceful_shutdown()
+        closing = asyncio.create_task(self._server.stop(self._service.capacity.grace))
+        await self._service.until_idle()  # gRPC cancels the calls that outlast the grace
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(closing), FLUSH_SECONDS)
+        await self._server.stop(None)
+        await closing

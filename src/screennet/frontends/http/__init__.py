@@ -1,0 +1,1 @@
+"""The service over HTTP. `app.py` lists the routes, and `server.py` runs them."""
