@@ -3,7 +3,8 @@
     python -m benchmarks.tracing CORPUS TOOLS WORK
 
 CORPUS holds pages/test, screen/test and formats. TOOLS holds the outside simulators photograph.py,
-leaks.py and replay.py. WORK is a new folder, which keeps each failed leak and a line a trace.
+leaks.py and replay.py. WORK keeps the copies, each failed leak and a line a trace. Given the same
+folder again, the benchmark goes on where it stopped, and reports all that the folder holds.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import sys
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -61,6 +62,10 @@ class Case:
     beside: "Case | None" = None
     """Another page on the same screen."""
 
+    @property
+    def name(self) -> str:
+        return f"{self.scene}{self.edit}.{len(self.leakers)}.{self.source.stem}.{self.page}"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -71,6 +76,22 @@ class Outcome:
     others_named: int
     weakest_score: float
     seconds: float
+    """The tracing process's CPU time."""
+
+    @classmethod
+    def of(
+        cls,
+        row: str,
+        leak: str,
+        verdict: screennet.Verdict,
+        wanted: set[tuple[str, str]],
+        seconds: float,
+    ) -> "Outcome":
+        """`wanted` has the recipient and the document of each copy that leaked."""
+        named = {(copy.id, copy.document) for copy in verdict.recipients}
+        weakest = min((copy.score for copy in verdict.recipients), default=0)
+        others = len(named - wanted)
+        return cls(row, leak, verdict.verdict, named == wanted, others, weakest, seconds)
 
 
 @dataclass(frozen=True)
@@ -80,23 +101,21 @@ class Bench:
 
     def run(self, case: Case) -> Outcome:
         leak = self._leak(case)
-        started = time.perf_counter()
+        started = time.process_time()
         [verdict] = screennet.trace(leak, home=self.work / "home")
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
         shown = [case, case.beside] if case.beside else [case]
         wanted = {(leaker, str(one.source)) for one in shown for leaker in one.leakers}
-        named = {(copy.id, copy.document) for copy in verdict.recipients}
+        outcome = Outcome.of(case.row, leak.name, verdict, wanted, seconds)
         pages = sorted((found.document, found.page) for found in verdict.pages)
-        right_pages = sorted((str(one.source), one.page) for one in shown)
-        is_right = named == wanted and (not wanted or pages == right_pages)
-        if is_right:
+        if wanted and pages != sorted((str(one.source), one.page) for one in shown):
+            outcome = replace(outcome, is_right=False)
+        if outcome.is_right:
             leak.unlink()
-        weakest = min((copy.score for copy in verdict.recipients), default=0)
-        others = len(named - wanted)
-        return Outcome(case.row, leak.name, verdict.verdict, is_right, others, weakest, seconds)
+        return outcome
 
     def _leak(self, case: Case) -> Path:
-        name = f"{case.scene}{case.edit}.{len(case.leakers)}.{case.source.stem}.{case.page}"
+        name = case.name
         is_lossless = case.scene in ("file", "binarised", "screenshot")
         leak = self.work / "leaks" / f"{name}.{'png' if is_lossless else 'jpg'}"
         if case.scene == "replay":
@@ -179,13 +198,21 @@ def sheet_cases(bench: Bench, folder: Path) -> Iterator[Case]:
     pairs = [str(path).removesuffix(".clean.jpg") for path in sorted(folder.glob("*.clean.jpg"))]
     for first in range(len(pairs)):
         four, sheet = tuple((pairs * 2)[first : first + 4]), bench.work / f"sheet{first:02}.png"
-        bench.replay("sheet", sheet, *four)
+        if not sheet.exists():
+            bench.replay("sheet", sheet, *four)
         yield Case("`replay.py` sheets", "replay", sheet, 1, (RECIPIENTS[first % 20],), four)
         yield Case("Unmarked `replay.py` sheets", "replay", sheet, 1, (), four)
 
 
+def logged(log: Path) -> dict[str, Outcome]:
+    """Return each case's latest outcome, by the case's name."""
+    lines = log.read_text().splitlines() if log.exists() else []
+    outcomes = (Outcome(**json.loads(line)) for line in lines)
+    return {Path(outcome.leak).stem: outcome for outcome in outcomes}
+
+
 def report(outcomes: Sequence[Outcome]) -> None:
-    print("| Leak | Right | Others named | Lowest score | Median score | Median seconds |")
+    print("| Leak | Right | Others named | Lowest score | Median score | Median CPU seconds |")
     print("|---|---|---|---|---|---|")
     for row in dict.fromkeys(outcome.row for outcome in outcomes):
         mine = [outcome for outcome in outcomes if outcome.row == row]
@@ -195,7 +222,7 @@ def report(outcomes: Sequence[Outcome]) -> None:
         seconds = statistics.median(outcome.seconds for outcome in mine)
         print(f"| {row} | {right} of {len(mine)} | {others} | {spread} | {seconds:.1f} |")
     seconds = statistics.median(outcome.seconds for outcome in outcomes)
-    print(f"\n{len(outcomes)} traces, with a median of {seconds:.1f} s on one core each.")
+    print(f"\n{len(outcomes)} traces, with a median of {seconds:.1f} s of CPU time.")
 
 
 def main() -> None:
@@ -205,8 +232,9 @@ def main() -> None:
     parser.add_argument("--rows", default="", help="run only the rows that match this pattern")
     parser.add_argument("--every", type=int, default=1, help="use only each n-th document")
     parser.add_argument("--processes", type=int, help="by default, one for each core")
+    parser.add_argument("--again", default="", help="trace again the leaks whose names match this")
     args = parser.parse_args()
-    (args.work / "leaks").mkdir(parents=True)
+    (args.work / "leaks").mkdir(parents=True, exist_ok=True)
     sys.path.append(str(args.tools))
     bench, home = Bench(args.tools, args.work), args.work / "home"
 
@@ -220,17 +248,19 @@ def main() -> None:
     result = screennet.mark(everything, to=RECIPIENTS, out=args.work / "copies", home=home)
     if result.failures:
         raise SystemExit(f"marking failed: {result.failures}")
-    if args.every == 1:
+    log = args.work / "traces.jsonl"
+    if args.every == 1 and not log.exists():
         measure_quality(sources, home)
 
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-    outcomes = []
+    done = {name for name in logged(log) if not (args.again and re.search(args.again, name))}
+    due = [case for case in cases if re.search(args.rows, case.row) and case.name not in done]
     with multiprocessing.get_context("spawn").Pool(args.processes) as pool:
-        for outcome in pool.imap(bench.run, [c for c in cases if re.search(args.rows, c.row)]):
-            outcomes.append(outcome)
-            with (args.work / "traces.jsonl").open("a") as log:
-                print(json.dumps(asdict(outcome)), file=log)
-    report(outcomes)
+        for outcome in pool.imap(bench.run, due):
+            with log.open("a") as file:
+                print(json.dumps(asdict(outcome)), file=file)
+    outcomes = logged(log)
+    report([outcomes[case.name] for case in cases if case.name in outcomes])
 
 
 if __name__ == "__main__":
