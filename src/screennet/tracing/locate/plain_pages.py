@@ -31,11 +31,14 @@ SAMPLES_A_CELL = 6
 MOST_DRAWN = 512
 MOST_ASPECTS = 8
 MOST_FRAMES = 40
+MOST_NEAR_FRAMES = 4
 MOST_SCROLLED = 4
 MOST_PLACINGS = 10
 MOST_LOOK_ALIKES = 256
 COMPARED_AT_ONCE = 4096
 
+# In pixels at WORKING_SIDE. Frames whose corners are this close count as one.
+NEAR_FRAME = 12
 # Aspects within this share of each other are one shape.
 ASPECT_STEP = 0.03
 # Penalties that are added to a frame's distance from a thumbnail. In order: its shape is one step
@@ -96,8 +99,9 @@ def plain_sightings(leak: Leak, index: PageIndex, corners: Floats | None = None)
         return []
     small, size = resize(leak.pixels, (width, height)), np.array([width, height])
     found = frames(straight_edges(small), size, _commonest(plain.aspects))
-    likely = sorted(found, key=lambda frame: _doubt(frame, width * height))[:MOST_FRAMES]
-    partial = [frame for frame in likely if frame.in_view < 1][:MOST_SCROLLED]
+    groups = _grouped(sorted(found, key=lambda frame: _doubt(frame, width * height)))
+    likely = [frame for group in groups for frame in group]
+    partial = [group[0] for group in groups if group[0].in_view < 1][:MOST_SCROLLED]
     likely += [scrolled for frame in partial for scrolled in frame.scrolled()]
     if corners is not None:
         likely.append(Frame.at((corners - 0.5) * size, 1.0, size))
@@ -147,6 +151,24 @@ def _doubt(frame: Frame, image_area: int) -> float:
     smallness = SMALL_FRAME * max(0.0, math.log(image_area / frame.area))
     hidden_ends = (frame.sides is not None) + (frame.hidden_above > 0)
     return NOT_SHOWN * (1 - frame.shown) + HIDDEN_END * hidden_ends + smallness
+
+
+def _grouped(ordered: Sequence[Frame]) -> list[list[Frame]]:
+    """Return the first frames, each with those that are nearly the same.
+
+    A line drawn round a page has an edge on each side. The frames between those edges would crowd
+    out all others if each counted.
+    """
+    groups: list[list[Frame]] = []
+    for frame in ordered:
+        near = (one for one in groups if np.abs(one[0].corners - frame.corners).max() < NEAR_FRAME)
+        if group := next(near, None):
+            group.append(frame)
+        elif len(groups) < MOST_FRAMES:
+            groups.append([frame])
+        else:
+            break
+    return [group[:MOST_NEAR_FRAMES] for group in groups]
 
 
 def _compare(placings: Sequence[_Placing], small: Pixels, plain: _Plain) -> tuple[Floats, Pixels]:
