@@ -106,6 +106,9 @@ def trace(
     page: int | None = None,
     corners: Sequence[tuple[float, float]] | None = None,
     report: Location | None = None,
+    case: str = "",
+    examiner: str = "",
+    note: str = "",
     password: str | None = None,
     home: Location | None = None,
     progress: Progress = silent,
@@ -113,10 +116,12 @@ def trace(
     """Return a verdict for each leak: a photo, a screenshot or a leaked file.
 
     With `together`, the files show one leak and share one verdict. `document`, `page` and the
-    page's `corners` in the leak's pixels are hints. `report` is an HTML file to write. A leak that
+    page's `corners` in the leak's pixels are hints. `report` is an HTML file to write. The ledger
+    records each verdict with `case`, `examiner` and `note`, which the report shows too. A leak that
     cannot be read has the verdict `error`; a missing ledger or a wrong key raises `ScreenNetError`.
     """
     _start_reader()
+    from screennet.installation.ledger.traces import Case
     from screennet.installation.opening import Access, open_installation
     from screennet.runtime.leftovers import clearing_up
     from screennet.runtime.threads import using_cores
@@ -134,13 +139,16 @@ def trace(
         using_cores(settings.cores),
     ):
         sources = find_sources(locations)
-        tracer = Tracer(installation, hints, password, keeps_pictures=report is not None)
+        filed = Case(name=case, examiner=examiner, note=note)
+        tracer = Tracer(
+            installation, hints, password, case=filed, keeps_pictures=report is not None
+        )
         findings = tracer.trace_all(sources, progress, together=together)
         if report is None:
             return [finding.verdict for finding in findings]
         from screennet.tracing.report import write_report
 
-        return write_report(os.fspath(report), findings, hints, installation)
+        return write_report(os.fspath(report), findings, hints, filed, installation)
 
 
 def _start_reader() -> None:

@@ -23,6 +23,10 @@ class InstallationError(ScreenNetError):
     """The key, the ledger, a reference or a release is missing or damaged."""
 
 
+class ReadOnlyLedgerError(InstallationError):
+    """The ledger can be read, but its file or this login does not allow a change."""
+
+
 class ServiceError(ScreenNetError):
     """S3, the ledger's database or the model server failed. No document is to blame."""
 

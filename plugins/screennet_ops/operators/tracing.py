@@ -45,8 +45,11 @@ class TraceOperator(BatchOperator):
     def execute(self, context: Context) -> int:
         from screennet.frontends.bulk.tracing import trace_batch
 
+        user = (
+            getattr(context["dag_run"], "triggering_user_name", None) or ""
+        )  # not in Airflow 3.1.0
         with self.installation() as installation:
-            return trace_batch(installation, run_name(context), self.batch, pdf_password())
+            return trace_batch(installation, run_name(context), self.batch, pdf_password(), user)
 
 
 class VerdictsOperator(ClosingOperator):

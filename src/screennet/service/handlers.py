@@ -89,7 +89,7 @@ class Handlers:
         if hints.document:
             document = find_recorded(hints.document, installation.ledger.history)
             hints = replace(hints, document=document)
-        return Tracer(installation, hints, job.file.password).trace(leak).verdict
+        return Tracer(installation, hints, job.file.password, case=job.case).trace(leak).verdict
 
     def _new_maker(self, options: MarkOptions, password: str | None) -> CopyMaker:
         installation = self._installation.refreshed()

@@ -13,8 +13,8 @@ from screennet.service.jobs import File
 MOST_TEXT_BYTES = 2000
 # A client that has stopped sending or reading must not keep its place for long.
 IDLE_SECONDS = 60
-# A password is never shown, and a recipient's id is tidied before it is.
-_MAY_HAVE_CONTROLS = ("password", "recipient")
+# A password is never shown, a recipient's id is tidied before it is, and a note has lines.
+_MAY_HAVE_CONTROLS = ("password", "recipient", "note")
 
 
 def check_text_fields(fields: Mapping[str, str]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from screennet.documents.base import Note
 from screennet.documents.office.kinds import name_of_copy
 from screennet.errors import TooLargeError
+from screennet.installation.ledger.traces import Case
 from screennet.marking.options import MarkOptions
 from screennet.marking.recipients.ids import Recipient
 from screennet.service.work import Work
@@ -87,6 +88,7 @@ class MarkJob:
 class TraceJob:
     file: File
     hints: Hints
+    case: Case
 
     is_long = True
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -29,12 +30,25 @@ class Hints:
     page: int | None = None
     corners: Corners | None = None
     """In the leak's pixels, in any order."""
+    image: int | None = None
+    """The one page or frame of the leak's file that is to be traced."""
 
     def __post_init__(self) -> None:
         if self.page is not None and self.document is None:
             raise UsageError("a page number needs its document; give the document too")
         if self.corners is not None:
             _clockwise(self.corners)
+
+    def given(self) -> dict[str, Any]:
+        """Return the hints that are set, as JSON's types."""
+        corners = None if self.corners is None else _clockwise(self.corners).tolist()
+        hints = {
+            "document": self.document,
+            "page": self.page,
+            "corners": corners,
+            "image": self.image,
+        }
+        return {name: hint for name, hint in hints.items() if hint is not None}
 
     def corners_in(self, width: int, height: int) -> Floats | None:
         return None if self.corners is None else (_clockwise(self.corners) + 0.5) / (width, height)

@@ -1,9 +1,11 @@
-"""Tracing leaks: find, align, read, score, clear, conclude."""
+"""Tracing leaks: find, align, read, score, clear, conclude, record."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 
-from screennet.errors import DocumentError, UsageError, failure_of
+from screennet.errors import DocumentError, ScreenNetError, UsageError, failure_of
+from screennet.installation.ledger.traces import Case, TraceRecord
 from screennet.installation.opening import Installation
 from screennet.runtime.progress import Progress
 from screennet.storage import Source
@@ -12,6 +14,7 @@ from screennet.tracing.examine import Examination
 from screennet.tracing.hints import Hints
 from screennet.tracing.leak_files import LeakOpener
 from screennet.tracing.lineage.clearing import clear
+from screennet.tracing.logbook import Logbook
 from screennet.tracing.score import Scores, score_copies
 from screennet.tracing.seen import Seen
 from screennet.tracing.verdict import Verdict
@@ -28,6 +31,8 @@ class Finding:
     scores: Scores | None = None
     origins: Sequence[str] = ()
     """Every image that was examined."""
+    record: TraceRecord | None = None
+    """None after an error, and if the ledger is read-only."""
 
 
 class Tracer:
@@ -37,20 +42,22 @@ class Tracer:
         hints: Hints,
         password: str | None,
         *,
+        case: Case | None = None,
         keeps_pictures: bool = False,
     ) -> None:
         self._installation, self._hints = installation, hints
         self._index, self._keeps_pictures = hints.index(installation), keeps_pictures
-        self._opener = LeakOpener(installation.settings.stall_seconds, password)
+        self._opener = LeakOpener(installation.settings.stall_seconds, password, hints.image)
+        self._logbook = Logbook(installation.ledger.traces, case or Case(), hints)
 
     def trace(self, leak: Source) -> Finding:
         examination = self._new_examination()
-        sha256 = self._examine(leak, examination)
-        return self._decide(examination, {leak.name: sha256})
+        return self._decide(examination, self._examine(leak, examination))
 
-    def _examine(self, leak: Source, examination: Examination) -> str:
-        """Find, align and read the pages in each image of a file. Return the file's SHA-256."""
-        with self._opener.open(leak) as file:
+    def _examine(self, leak: Source, examination: Examination) -> dict[str, str]:
+        """Find, align and read the pages in each image of a file. Return its name and SHA-256."""
+        files: dict[str, str] = {}
+        with self._recording_failure(leak.name, files), self._opener.open(leak, files) as file:
             if file.count > 1 and self._hints.corners is not None:
                 raise DocumentError(
                     f"has {file.count} pages; corners are for one image, so leave them out or "
@@ -58,14 +65,30 @@ class Tracer:
                 )
             for image in file.images:
                 examination.examine(image)
-            return file.sha256
+        return files
 
     def _decide(self, examination: Examination, files: dict[str, str]) -> Finding:
-        """Score, clear and conclude. Keys are first used here, after the leak has been read."""
-        scores = score_copies(examination.readings, examination.issued, self._installation.keys)
-        cleared = clear(examination, scores, self._installation, files.values())
-        verdict = conclude(_joined(files), examination, cleared)
-        return Finding(verdict, files, examination.seen, cleared.scores, examination.origins)
+        """Score, clear, conclude and record. Keys are first used here, after the leak is read."""
+        with self._recording_failure(_joined(files), files):
+            earlier = self._logbook.earlier_scores(files)
+            scores = score_copies(examination.readings, examination.issued, self._installation.keys)
+            scores = replace(scores, earlier_tests=earlier)
+            cleared = clear(examination, scores, self._installation, files.values())
+            cleared = replace(cleared, scores=replace(cleared.scores, earlier_tests=earlier))
+            verdict = conclude(_joined(files), examination, cleared)
+        record = self._logbook.add(verdict, files, cleared.scores.tests)
+        return Finding(
+            verdict, files, examination.seen, cleared.scores, examination.origins, record
+        )
+
+    @contextmanager
+    def _recording_failure(self, leak: str, files: dict[str, str]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            with suppress(ScreenNetError):  # the ledger may be what failed
+                self._logbook.add(Verdict.failed(leak, failure_of(error)), files, scores=0)
+            raise
 
     def trace_all(
         self, leaks: Sequence[Source], progress: Progress, *, together: bool
@@ -87,11 +110,11 @@ class Tracer:
                 yield _failed(leak.name, error)
 
     def _trace_together(self, leaks: Iterator[Source]) -> Iterator[Finding]:
-        examination, files = self._new_examination(), {}
+        examination, files = self._new_examination(), dict[str, str]()
         for leak in leaks:
             try:
                 with examination.undone_on_error():
-                    files[leak.name] = self._examine(leak, examination)
+                    files |= self._examine(leak, examination)
             except Exception as error:
                 yield _failed(leak.name, error)
         if files:

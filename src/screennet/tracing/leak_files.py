@@ -17,7 +17,6 @@ from screennet.tracing.examine import LeakImage
 
 @dataclass(frozen=True)
 class LeakFile:
-    sha256: str
     count: int
     """How many images it holds."""
     images: Iterator[LeakImage]
@@ -27,15 +26,19 @@ class LeakFile:
 class LeakOpener:
     stall_seconds: float
     password: str | None = field(repr=False)
+    image: int | None = None
+    """The only page or frame to read."""
 
     @contextmanager
-    def open(self, leak: Source) -> Iterator[LeakFile]:
-        with leak.fetch() as path, self._document(path) as document:
-            sha256 = digest_file(path)
-            yield LeakFile(sha256, len(document.numbers), self._images(leak, sha256, document))
+    def open(self, leak: Source, hashes: dict[str, str]) -> Iterator[LeakFile]:
+        """The file's SHA-256 is put in `hashes`, even if the file then cannot be read."""
+        with leak.fetch() as path:
+            hashes[leak.name] = sha256 = digest_file(path)
+            with self._document(path, [self.image] if self.image else ()) as document:
+                yield LeakFile(len(document.numbers), self._images(leak, sha256, document))
 
     def _images(self, leak: Source, sha256: str, document: Document) -> Iterator[LeakImage]:
-        has_several = len(document.numbers) > 1
+        has_several = len(document.numbers) > 1 or (self.image or 1) > 1
         for page in document.pages():
             origin = f"{leak.name}, image {page.number}" if has_several else leak.name
             yield LeakImage(origin, page.pixels, partial(self._reopen, leak, sha256, page.number))

@@ -54,6 +54,8 @@ class Scores:
     """The best score of any copy by each mark alone."""
     _by_page: Mapping[int, tuple[Sequence[int], Floats]]
     """Page numbers, and scores on them, for each run of copies by the index of its first."""
+    earlier_tests: int = 0
+    """The scores that other traces of the same leak computed. They count in the bound too."""
 
     @property
     def best(self) -> float:
@@ -61,7 +63,7 @@ class Scores:
 
     def needed(self, bound: float = NAMING_BOUND) -> float:
         """Return the score at which the error bound is `bound`."""
-        return math.sqrt(2 * math.log(max(self.tests, 1) / bound))
+        return math.sqrt(2 * math.log(max(self.tests + self.earlier_tests, 1) / bound))
 
     def reaching(self, z: float) -> list[Copy]:
         return [self.copies[index] for index in np.flatnonzero(self.z >= z).tolist()]
@@ -80,7 +82,7 @@ class Scores:
             numbers, run = self._by_page[first]
             z, by_page = float(self.z[index]), run[index - first]
             pages = np.array(numbers)[by_page >= min(by_page.max(), STANDS_OUT)].tolist()
-            chance = error_bound(z, self.tests)
+            chance = error_bound(z, self.tests + self.earlier_tests)
             scores.append(Score(self.copies[index], z, chance, tuple(sorted(set(pages)))))
         return sorted(scores, key=lambda score: -score.z)
 

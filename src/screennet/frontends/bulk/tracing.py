@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from screennet.errors import Fault, UsageError, failure_of, fault_of
 from screennet.frontends.bulk.summary import first_few
+from screennet.installation.ledger.traces import Case
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import (
     PLAN,
@@ -62,15 +63,18 @@ def plan_tracing(
     return batches
 
 
-def trace_batch(installation: Installation, run_name: str, batch: str, password: str | None) -> int:
-    """Return the number of leaks.
+def trace_batch(
+    installation: Installation, run_name: str, batch: str, password: str | None, user: str = ""
+) -> int:
+    """Return the number of leaks. `user` is whoever triggered the run, if Airflow knows.
 
     One that cannot be read, or that meets a bug, gets the verdict `error`, which says which it was.
     Any other error is raised, for a retry.
     """
     run, verdicts = Run(installation.store, run_name), []
     with using_cores(installation.settings.cores):
-        tracer = Tracer(installation, Hints(), password)
+        case = Case(name=run_name, run_by=user or "airflow", front_end="airflow")
+        tracer = Tracer(installation, Hints(), password, case=case)
         for fields in run.batch(batch):
             leak = source_from_json(fields, installation.storage)
             try:

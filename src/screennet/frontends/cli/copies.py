@@ -105,6 +105,9 @@ def trace(
     report: Annotated[
         str | None, Option(metavar="FILE.html", help="Write the evidence as one page.")
     ] = None,
+    case: Annotated[str, Option(metavar="NAME", help="For the ledger and the report.")] = "",
+    examiner: Annotated[str, Option(metavar="NAME", help="Likewise: who examines it.")] = "",
+    note: Annotated[str, Option(metavar="TEXT", help="Likewise: the examiner's note.")] = "",
     password: Password = None,
     json: Json = False,
 ) -> None:
@@ -122,6 +125,9 @@ def trace(
             page=page,
             corners=None if corners is None else parse_corners(corners),
             report=report,
+            case=case,
+            examiner=examiner,
+            note=note,
             password=password,
             progress=progress,
         )

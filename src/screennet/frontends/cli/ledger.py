@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -101,6 +102,25 @@ def lineage(document: Document = None, as_lines: AsLines = False) -> None:
                 f"{one.found_at:%Y-%m-%d %H:%M}  page {one.page} of {earlier} ({whose}) "
                 f"is on page {one.later_page} of {later}"
             )
+
+
+@ledger.command()
+def traces(
+    case: Annotated[str | None, Option(metavar="NAME", help="Only this case's traces.")] = None,
+    as_lines: AsLines = False,
+) -> None:
+    """List each trace, the newest first: its time in UTC, who ran it, the leak and the verdict."""
+    with _opened() as installation:
+        for one in installation.ledger.traces.latest(case=case):
+            if as_lines:
+                row = asdict(one) | {"traced_at": one.traced_at.isoformat(timespec="seconds")}
+                typer.echo(json.dumps(row))
+                continue
+            hashes = " + ".join(sha256[:12] for sha256 in one.files.values())
+            what = f"{hashes}  {one.verdict['leak']}: {one.verdict['verdict']}"
+            what += "".join(f", {copy['id']}" for copy in one.verdict["recipients"])
+            what += f"  (case {one.case.name})" if one.case.name else ""
+            say(f"{one.traced_at:%Y-%m-%d %H:%M}  {one.case.run_by}  {what}")
 
 
 @ledger.command()

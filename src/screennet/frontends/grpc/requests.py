@@ -6,6 +6,7 @@ from pathlib import Path
 import grpc
 
 from screennet.errors import UsageError
+from screennet.installation.ledger.traces import Case
 from screennet.marking.recipients.ids import Recipient
 from screennet.runtime.protos import Message
 from screennet.service.calls import Call
@@ -37,7 +38,14 @@ def mark_job(request: Message, call: Call) -> MarkJob:
 def trace_job(request: Message, call: Call) -> TraceJob:
     corners = [(point.x, point.y) for point in request.corners]
     hints = Hints(request.document or None, request.page or None, corners or None)
-    return TraceJob(_file(request, call.folder), hints)
+    case = Case(
+        name=request.case_name,
+        examiner=request.examiner,
+        note=request.note,
+        run_by=call.caller,
+        front_end="grpc",
+    )
+    return TraceJob(_file(request, call.folder), hints, case)
 
 
 async def contents(context: grpc.aio.ServicerContext, first: Message) -> AsyncIterator[bytes]:

@@ -8,6 +8,7 @@ from pydantic import Field
 from screennet.frontends.http.exchange import while_client_waits
 from screennet.frontends.http.problems import NEEDS_TOKEN, answering, described_problems
 from screennet.frontends.http.uploads import FILE_BODY, FileQuery, Password, file_of, receive_body
+from screennet.installation.ledger.traces import Case
 from screennet.service.callers import TRACE
 from screennet.service.jobs import TraceJob
 from screennet.service.service import Service
@@ -21,6 +22,9 @@ class TraceQuery(FileQuery):
     corners: str = Field(
         "", description="A hint: the page's corners, in the leak's pixels, as `x,y x,y x,y x,y`."
     )
+    case: str = Field("", description="The case's name. It is recorded with the trace.")
+    examiner: str = Field("", description="Likewise: who examines it.")
+    note: str = Field("", description="Likewise: the examiner's note.")
 
 
 def router(service: Service) -> APIRouter:
@@ -38,7 +42,14 @@ def router(service: Service) -> APIRouter:
         async with answering(service.calls, TRACE, request) as call:
             file = file_of(request, query, password, call)
             corners = parse_corners(query.corners) if query.corners else None
-            job = TraceJob(file, Hints(query.document or None, query.page, corners))
+            case = Case(
+                name=query.case,
+                examiner=query.examiner,
+                note=query.note,
+                run_by=call.caller,
+                front_end="http",
+            )
+            job = TraceJob(file, Hints(query.document or None, query.page, corners), case)
             await receive_body(service, request, file)
             async with while_client_waits(request):
                 return await service.trace(job, call)

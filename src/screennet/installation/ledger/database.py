@@ -11,7 +11,13 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from filelock import FileLock
 
-from screennet.errors import InstallationError, ServiceError, UsageError, cause_of
+from screennet.errors import (
+    InstallationError,
+    ReadOnlyLedgerError,
+    ServiceError,
+    UsageError,
+    cause_of,
+)
 from screennet.runtime.digests import digest
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -35,6 +41,10 @@ class Database(ABC):
     def _begin_writing(self, connection: sa.Connection) -> None: ...
 
     @abstractmethod
+    def _is_refused_write(self, error: Any) -> bool:
+        """Say whether the driver's error means that the ledger may only be read."""
+
+    @abstractmethod
     def _begin_snapshot(self, connection: sa.Connection) -> None: ...
 
     @contextmanager
@@ -44,6 +54,8 @@ class Database(ABC):
                 yield connection
         except sa.exc.DBAPIError as error:
             kind = ServiceError if self.is_shared else InstallationError
+            if self._is_refused_write(error.orig):
+                kind = ReadOnlyLedgerError
             cause = cause_of(kind(error.orig))
             remedy = (
                 "check the database's server and the login, then run again"
@@ -121,6 +133,9 @@ class SqliteDatabase(Database):
             self._path.touch(mode=0o600)
         with self._writer, super().writing() as connection:
             yield connection
+
+    def _is_refused_write(self, error: Any) -> bool:
+        return str(getattr(error, "sqlite_errorname", "")).startswith("SQLITE_READONLY")
 
     def _begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")

@@ -31,6 +31,7 @@ from screennet.installation.ledger.schema import (
     promotions,
     publications,
 )
+from screennet.installation.ledger.traces import Traces
 
 _RECIPE_FIELDS = [field.name for field in fields(Recipe)]
 _COPY = [copies.c[name] for name in ("id", "document", "recipient", "name", *_RECIPE_FIELDS)]
@@ -52,6 +53,7 @@ class Ledger:
         self.catalogue = Catalogue(database)
         self.lineage = Lineage(database)
         self.history = History(database)
+        self.traces = Traces(database)
 
     def lock(self, subject: str) -> AbstractContextManager[object]:
         return self._database.lock(subject)

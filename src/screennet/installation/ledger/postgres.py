@@ -151,6 +151,10 @@ class PostgresDatabase(Database):
         connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_number_of("writer"))))
 
+    def _is_refused_write(self, error: Any) -> bool:
+        refusals = psycopg.errors.ReadOnlySqlTransaction, psycopg.errors.InsufficientPrivilege
+        return isinstance(error, refusals)
+
     def _begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 

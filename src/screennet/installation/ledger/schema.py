@@ -121,6 +121,32 @@ reuses = sa.Table(
     sa.Column("created_at", _Time, nullable=False),
 )
 
+# A row for each verdict. `files`, `hints` and `verdict` are as in `TraceRecord`.
+traces = sa.Table(
+    "traces",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("created_at", _Time, nullable=False, index=True),
+    sa.Column("run_by", sa.Text, nullable=False),
+    sa.Column("front_end", sa.Text, nullable=False),
+    sa.Column("case_name", sa.Text, nullable=False),
+    sa.Column("examiner", sa.Text, nullable=False),
+    sa.Column("note", sa.Text, nullable=False),
+    sa.Column("files", sa.JSON, nullable=False),
+    sa.Column("hints", sa.JSON, nullable=False),
+    sa.Column("verdict", sa.JSON, nullable=False),
+)
+
+# How many scores a trace computed, under each of its files, for later traces' error bounds.
+leak_scores = sa.Table(
+    "leak_scores",
+    metadata,
+    sa.Column("trace_id", sa.String(32), sa.ForeignKey("traces.id"), primary_key=True),
+    sa.Column("sha256", _Hash, primary_key=True, index=True),
+    sa.Column("attempt", _Hash, nullable=False),
+    sa.Column("scores", sa.BigInteger, nullable=False),
+)
+
 # The last row is the current release. `version` is its number on the model server.
 promotions = sa.Table(
     "promotions",

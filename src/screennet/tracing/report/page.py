@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,6 +12,7 @@ import jinja2
 
 from screennet.errors import UsageError
 from screennet.installation.ledger.history import Receipt
+from screennet.installation.ledger.traces import Case, TraceRecord
 from screennet.installation.opening import Installation
 from screennet.runtime.durable import draft_of
 from screennet.storage import LocalLocation
@@ -43,6 +44,9 @@ class Section:
     """The origin and page of each exhibit with differences, shown or not."""
     unmarked: list[str]
     """The images in which no named copy's mark stands out."""
+    record: TraceRecord | None
+    earlier_scores: int
+    """Those of other traces of this leak, which count in the bound."""
 
     def was_delivered_to(self, name: str) -> bool:
         own = (one for score, receipts in self.named if score.copy.name == name for one in receipts)
@@ -50,28 +54,36 @@ class Section:
 
 
 def write_report(
-    typed: str, findings: Iterable[Finding], hints: Hints, installation: Installation
+    typed: str, findings: Iterable[Finding], hints: Hints, case: Case, installation: Installation
 ) -> list[Verdict]:
     """Write the report, and return its verdicts. A bad path is refused before any is traced."""
     location = installation.storage.at(typed)
     if not isinstance(location, LocalLocation) or location.path.suffix.lower() != ".html":
         raise UsageError(f"{location.name}: the report must be a file on this machine, named .html")
     with draft_of(location.path, private=True) as draft:
-        sections = [_section(finding, installation) for finding in findings]
-        loader = jinja2.FileSystemLoader(Path(__file__).parent)
-        templates = jinja2.Environment(
-            loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-        )
-        templates.filters |= {"jpeg": _data_url, "zeros": _zeros}
-        templates.globals |= {"most_receipts": MOST_RECEIPTS, "undelivered": UNDELIVERED}
-        page = templates.get_template("report.html").render(
-            sections=sections, hints=hints, now=datetime.now(UTC), version=version("screennet")
-        )
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+        sections = [section_of(finding, installation) for finding in findings]
+        draft.write_bytes(render_report(sections, hints, case))
     return [section.verdict for section in sections]
 
 
-def _section(finding: Finding, installation: Installation) -> Section:
+def render_report(sections: Sequence[Section], hints: Hints, case: Case) -> bytes:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    templates = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    templates.filters |= {"jpeg": _data_url, "zeros": _zeros}
+    templates.globals |= {"most_receipts": MOST_RECEIPTS, "undelivered": UNDELIVERED}
+    page = templates.get_template("report.html").render(
+        sections=sections,
+        hints=hints,
+        case=case,
+        now=datetime.now(UTC),
+        version=version("screennet"),
+    )
+    return page.encode(errors="backslashreplace")
+
+
+def section_of(finding: Finding, installation: Installation) -> Section:
     scores, history = finding.scores, installation.ledger.history
     named = scores.within(NAMING_BOUND) if scores else []
     shown: list[Exhibit] = []
@@ -97,6 +109,8 @@ def _section(finding: Finding, installation: Installation) -> Section:
         compared,
         differing,
         [origin for origin in finding.origins if origin not in marked],
+        finding.record,
+        scores.earlier_tests if scores else 0,
     )
 
 
