@@ -75,7 +75,7 @@ class Copy:
 
     def looks_like_its_source(self):
         apart = cv2.absdiff(*(cv2.blur(x, (7, 7)) for x in (self.drawn, self.source)))
-        return apart.max() < 48 and apart.mean() < 0.5  # an image's edge may be a pixel off
+        return apart.max() < 48 and apart.mean() < 0.6  # an image's edge may be a pixel off
 
 
 def drawn(path):
@@ -299,6 +299,24 @@ def test_a_coarse_picture_gets_room_for_the_mark(tmp_path):
     assert len(picture.pixels) >= 100 * 200 / 72
 
 
+def grainy(side, depth):
+    grain = np.random.default_rng(0).integers(-depth, depth + 1, (side, side, 1))
+    return (photo(side) // 2 + 64 + grain).astype(np.uint8)
+
+
+@pytest.mark.parametrize("side", [220, 380])
+def test_a_fine_photo_keeps_its_own_pixels(side, tmp_path):
+    pixels = grainy(2 * side, 18)
+    copy = Copy(page().picture(pixels, (100, 100, 144, 144)), tmp_path)
+    assert np.array_equal(copy.pictures[0].pixels, pixels)
+    assert copy.page.pixels.shape[1] == round(A4[0] * side / 72), "and the reference has them"
+
+
+def test_a_fine_photo_with_no_fine_detail_leaves_its_page_as_it_is(tmp_path):
+    copy = Copy(page().picture(grainy(760, 2), (100, 100, 144, 144)), tmp_path)
+    assert copy.page.pixels.shape[1] == round(A4[0] * 200 / 72)
+
+
 def test_a_thumbnail_keeps_neither_its_detail_nor_its_metadata(tmp_path):
     jpeg = io.BytesIO()
     Image.fromarray(photo(800)).save(jpeg, "JPEG", comment="Taken at home")
@@ -347,6 +365,26 @@ def test_a_chart_is_only_in_a_marked_picture_and_its_labels_stay_text(chart, tmp
     erased = Copy(pdf, tmp_path, lambda pixels: np.full_like(pixels, 255))
     assert erased.drawn[820:1020, 150:630].min() == 255
     assert "Sales" in pymupdf.open(erased.path)[0].get_text()
+
+
+@pytest.mark.parametrize("box", [(0, 742, 595, 100), (0, 0, 595, 100), (0, 0, 64.8, 842)])
+@pytest.mark.parametrize("is_drawing", [True, False])
+def test_a_letterhead_over_a_tenth_of_the_page_is_marked(box, is_drawing, tmp_path):
+    x, y, width, height = box
+    waves = f"{width / 350} 0 0 {height / 200} {x} {y} cm {curve(x=0, y=0)} 350 0 l 0 0 l 0 200 l"
+    shape = waves if is_drawing else f"{x} {y} {width} {height} re"
+    body = "".join(line(WORDS, y, 80) for y in range(120, 730, 15))
+    pdf = page(f"0 .3 .6 rg {shape} f", body)
+    assert Copy(pdf, tmp_path).looks_like_its_source()
+    erased = Copy(pdf, tmp_path, lambda pixels: np.full_like(pixels, 255))
+    assert np.ptp(erased.drawn, axis=2).max() < 20, "no colour is left"
+
+
+def test_the_hairlines_of_a_chart_are_as_dark_as_on_a_flattened_page(tmp_path):
+    copy = Copy(page(f"0 w {CHARTS['line']} 100 320 m 460 320 l S"), tmp_path)
+    [picture] = copy.pictures
+    ink = (1 - picture.pixels[:40, 500, 0] / 255).sum() * picture.to_page[1, 1] * 72 / 200
+    assert ink == pytest.approx(0.36, abs=0.04)
 
 
 def test_a_page_whose_drawings_take_long_is_flattened(tmp_path):

@@ -25,6 +25,7 @@ from screennet.documents.pdf.scans import JpegScan
 from screennet.documents.pdf.structure.builder import Builder
 from screennet.documents.pdf.typeset.page import Drawn, rewrite
 from screennet.documents.pdf.typeset.paints import MustFlattenError
+from screennet.documents.pdf.typeset.pictures.detail import fine_enough_for_pictures
 from screennet.documents.pdf.withheld import PageSecrets, Secrets
 from screennet.documents.renderers import POPPLER
 from screennet.documents.typeset import Typeset
@@ -129,7 +130,10 @@ class PdfDocument:
         flat = scan.as_page(page, layout) if scan else None
         flat = painting.draw(layout.size) if flat is None else flat
         check_drawn_whole(page)  # only MuPDF logs what is lost, so it draws for Poppler too
-        if (finer := layout.refined(flat)) is not layout:
+        finer = layout.refined(flat)
+        if self._may_stay_text and not finer.is_scan:
+            finer = fine_enough_for_pictures(finer)
+        if finer is not layout:
             layout, scan, flat = finer, JpegScan.of(page, finer), painting.draw(finer.size)
         if self._poppler:
             by_mupdf, flat = as_rgb(flat), self._poppler.draw(page.number + 1, layout.size)

@@ -150,14 +150,21 @@ class Painting:
             mupdf.python_mutable_buffer_data(pixels),
         )
         matrix = mupdf.fz_scale(size[0] / self.bounds.width, size[1] / self.bounds.height)
-        usual = mupdf.fz_graphics_min_line_width()
-        mupdf.fz_set_graphics_min_line_width(1)  # in pixels, as other viewers draw a hairline
-        try:
+        with lines_at_least(1):  # as other viewers draw a hairline
             device = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap)
             yield device, matrix, pixels[..., 1] if alpha_only else pixels
             mupdf.fz_close_device(device)
-        finally:
-            mupdf.fz_set_graphics_min_line_width(usual)
+
+
+@contextmanager
+def lines_at_least(pixels: float) -> Iterator[None]:
+    """Have MuPDF draw no stroke thinner than this."""
+    usual = mupdf.fz_graphics_min_line_width()
+    mupdf.fz_set_graphics_min_line_width(pixels)
+    try:
+        yield
+    finally:
+        mupdf.fz_set_graphics_min_line_width(usual)
 
 
 class _Survey(mupdf.FzDevice2):  # type: ignore[misc]

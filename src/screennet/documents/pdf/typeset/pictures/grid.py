@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pymupdf import mupdf
 
-from screennet.documents.pdf.painting import Box, Matrix
+from screennet.documents.pdf.painting import Box, Matrix, lines_at_least
 from screennet.documents.pdf.typeset.geometry import UNMOVED
 from screennet.documents.pdf.typeset.paints import Clip, Colour, Content, Paint, PathPaint, State
 from screennet.documents.pdf.typeset.pictures.boxes import (
@@ -31,6 +31,8 @@ class Grid:
     to_page: Floats
     """(3, 3): from its pixels to the page's points."""
     size: tuple[int, int]
+    least_line: float = 1
+    """In pixels. No stroke is drawn thinner."""
 
     @classmethod
     def upright(cls, box: ArrayLike, scale: float) -> "Grid":
@@ -98,7 +100,7 @@ class Grid:
     def part(self, rows: slice, columns: slice) -> "Grid":
         shift = as_array((1, 0, 0, 1, columns.start, rows.start))
         size = int(columns.stop - columns.start), int(rows.stop - rows.start)
-        return Grid(self.to_page @ shift, size)
+        return replace(self, to_page=self.to_page @ shift, size=size)
 
     def draw_clear(self, content: Content, paints: Sequence[Paint]) -> Pixels:
         """Draw paints on nothing. Their colours come multiplied by the fourth channel, alpha."""
@@ -136,7 +138,7 @@ class Grid:
             pixels.shape[2] - 3,
             mupdf.python_mutable_buffer_data(pixels),
         )
-        with painting.drawing((1, 1)):  # for its least width of a line
+        with lines_at_least(self.least_line):
             device, reach = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap), (0, 0, *self.size)
             mupdf.fz_run_display_list(
                 painting.display_list, device, matrix, mupdf.FzRect(*reach), mupdf.FzCookie()

@@ -53,7 +53,7 @@ def pieces_of(
             own = np.flatnonzero([x is effect for x in effects] & (is_due | is_free))
             pieces.append(Piece(own.tolist(), around(boxes[own])))
             is_due[own] = is_free[own] = False
-    for cluster in _touching(boxes, np.flatnonzero(is_due), sheet):
+    for cluster in touching(boxes, np.flatnonzero(is_due), sheet):
         reach = around(boxes[cluster])
         is_own = np.isin(np.arange(len(paints)), cluster)
         may_join = is_own | (is_free & (share_within(boxes, padded(reach, 1)) > 0.99))
@@ -65,7 +65,8 @@ def pieces_of(
     return pieces
 
 
-def _touching(boxes: Floats, numbers: Pixels, sheet: Sheet) -> list[Pixels]:
+def touching(boxes: Floats, numbers: Pixels, sheet: Sheet) -> list[Pixels]:
+    """Part the numbers of some boxes into the sets that touch."""
     if len(numbers) < 2:
         return [numbers] if len(numbers) else []
     grid = Grid.upright(padded(sheet.box, 2), CELLS / max(sheet.box))

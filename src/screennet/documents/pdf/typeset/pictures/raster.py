@@ -148,7 +148,10 @@ def _grid_for(members: list[Paint], under: list[Paint], piece: Piece, sheet: She
     if piece.role == "plain":
         return Grid.upright(piece.box, sheet.plain_scale)
     most = sheet.most_scale(under + members, piece.box)
-    return Grid.upright(piece.box, min(sheet.scale_of_drawing(piece.box), most))
+    scale = min(sheet.scale_of_drawing(piece.box), most)
+    # Viewers give a hairline a pixel of the screen. One of this fine grid would fade there, so it
+    # gets one of the page's.
+    return replace(Grid.upright(piece.box, scale), least_line=max(1, scale / sheet.scale))
 
 
 def _unclipped(members: list[Paint], piece: Piece) -> tuple[list[Paint], tuple[Clip, ...]]:

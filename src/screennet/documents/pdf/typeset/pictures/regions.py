@@ -31,11 +31,7 @@ from screennet.imaging.arrays import Floats, Pixels
 
 # A little under a tenth of the page, since a chart's labels lie around its drawings.
 LEAST_REGION = 0.08
-# Lengths are in points, on A4. A narrower region is a margin's ornament.
-LEAST_SIDE = 70
-# One that is wholly within this share of the page, at its head or its foot, is a letterhead.
-LETTERHEAD = 0.14
-# Drawings are one if they come within about two cells of this size.
+# Lengths are in points, on A4. Drawings are one if they come within about two cells of this size.
 CELL = 4
 # Those within this are parts of one region, if their boxes fill at least this share of it.
 NEAR, LEAST_FILLED = 40, 0.4
@@ -267,11 +263,7 @@ def _with_unmarked_tenths(
 
 
 def _large_enough(regions: Floats, sheet: Sheet) -> list[Box]:
-    is_large = area(regions) >= LEAST_REGION * area(sheet.box)
-    is_wide = sides(regions).min(axis=1) >= LEAST_SIDE * sheet.unit
-    _, top, _, bottom = regions.T / sheet.box[3]
-    is_letterhead = (bottom < LETTERHEAD) | (top > 1 - LETTERHEAD)
-    return [around(box) for box in regions[is_large & is_wide & ~is_letterhead]]
+    return [around(box) for box in regions[area(regions) >= LEAST_REGION * area(sheet.box)]]
 
 
 def _chart(

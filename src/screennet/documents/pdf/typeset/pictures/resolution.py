@@ -23,7 +23,9 @@ PLAIN_DPI, COARSE_DPI = 72, 100
 # A screen shows about the first at 400%. Black and white pictures stay small at the second.
 SHARP_DPI, BILEVEL_DPI = 400, 600
 # A drawing is not that sharp if it would pass so many pixels, but it always has this resolution.
-DRAWING_PIXELS, LEAST_DRAWING_DPI = 2_500_000, 280
+DRAWING_PIXELS, LEAST_DRAWING_DPI = 4_000_000, 280
+# Its resolution is a multiple of this, since any other would tell the size of its hidden part too.
+DPI_STEP = 40
 # Each recipient's picture is marked and compressed anew, which takes a second at this size.
 MOST_PIXELS = 24_000_000
 # An image of no more pixels is a logo or a code, and too small to be traced as a page.
@@ -64,6 +66,7 @@ class Sheet:
 
     def scale_of_drawing(self, box: Box) -> float:
         affordable = math.sqrt(DRAWING_PIXELS / max(float(area(box)), 1))
+        affordable -= affordable % (DPI_STEP / 72 / self.unit)
         least = max(LEAST_DRAWING_DPI / 72 / self.unit, self.scale)
         return _within_limit(max(min(affordable, self._finest(SHARP_DPI)), least), box)
 
