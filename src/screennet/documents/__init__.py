@@ -23,6 +23,7 @@ def open_document(
     renderer: str = PYMUPDF,
     only: Collection[int] = (),
     for_copies: bool = True,
+    least_dpi: float = 0,
 ) -> Iterator[Document]:
     """Open a file in this process, whatever its format. `ReadOptions` explains the options.
 
@@ -38,6 +39,7 @@ def open_document(
         renderer=renderer,
         only=only,
         for_copies=for_copies,
+        least_dpi=least_dpi,
     )
     with closing(format_of(path).open(path, options)) as document:
         yield document

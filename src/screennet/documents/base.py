@@ -36,6 +36,8 @@ class ReadOptions:
     """The numbers of the pages to read. If it is empty, all are read."""
     for_copies: bool
     """If false, only the pixels are read, which is quicker."""
+    least_dpi: float = 0
+    """For a PDF page that is not a scan. Marking leaves it at 0, or its references would change."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Page:
     """The pictures on a PDF page, from about 100 pixels a side, the largest first."""
     typeset: Typeset | None = None
     """If the page stays text, this writes its copies, and `packer` is not used."""
+    profile: bytes | None = None
+    """The ICC profile of the file that the pixels came from."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,12 @@ class Document(Protocol):
 
     def pages(self) -> Iterator[Page]:
         """Yield the pages, holding one at a time. They can be read only once."""
+
+    def shapes(self) -> list[tuple[float, float]]:
+        """Return each upright page's width and height, in pixels at `least_dpi` if it has none.
+
+        This is quicker than reading the pages, and is called instead of that.
+        """
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         """Write a copy from each page's packed file, which this may use up."""

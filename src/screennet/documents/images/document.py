@@ -27,6 +27,10 @@ class ImageDocument:
     def pages(self) -> Iterator[Page]:
         yield from map(self._read, self.numbers)
 
+    def shapes(self) -> list[tuple[float, float]]:
+        with reading(), libtiff.checked():
+            return [self._file.upright_size(self._file.indexes[n - 1]) for n in self.numbers]
+
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         if len(packed) > 1:
             self._file.join(packed, copy)
@@ -49,4 +53,4 @@ class ImageDocument:
             write = writers(cell_px)
             return lambda marked, path: write(frame.showing(marked), path)
 
-        return Page(number, frame.pixels, packer)
+        return Page(number, frame.pixels, packer, profile=frame.profile)

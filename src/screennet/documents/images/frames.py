@@ -41,6 +41,7 @@ class Samples:
 class Frame:
     def __init__(self, stored: Samples, orientation: int, profile: bytes | None) -> None:
         self._mode, self._orientation = stored.mode, orientation
+        self.profile = profile
         values = upright(stored.values, orientation)
         self._fractions: Pixels | None = None
         self._deep_alpha = values[..., -1].copy() if self._has_alpha and stored.is_deep else None

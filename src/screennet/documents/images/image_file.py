@@ -29,6 +29,10 @@ class ImageFile(ABC):
     def read(self, index: int, *, is_alone: bool) -> tuple[Frame, Writers]:
         """Decode an image. Its writers make a whole copy if it is alone, or else a part to join."""
 
+    def upright_size(self, index: int) -> Size:
+        height, width = self.read(index, is_alone=True)[0].pixels.shape[:2]
+        return width, height
+
     def join(self, packed: Sequence[Path], copy: Path) -> None:
         """Write a copy from a part for each image that was read. Threads may call this at once."""
         raise NotImplementedError("the format holds one image")

@@ -51,6 +51,9 @@ class TiffFile(ImageFile):
         self._pages.append(TiffPage.like(self._image, self._path, stored, about))
         return frame, self._pages[-1].writer
 
+    def upright_size(self, index: int) -> Size:
+        return self._sizes[index]  # Pillow has allowed for the orientation
+
     def join(self, packed: Sequence[Path], copy: Path) -> None:
         join_tiffs(self._pages, packed, copy)
 

@@ -61,6 +61,10 @@ class _Isolated:
             yield self._next_page(seconds, f"reading page {number}", memory)
         self._next_page(self._limit(pages=len(self.numbers)), "finishing its pages")
 
+    def shapes(self) -> list[tuple[float, float]]:
+        seconds = self._limit(pixels=self.most_pixels, size=self._size, pages=len(self.numbers))
+        return list(self._reader.ask("shapes", seconds=seconds, doing="measuring its pages"))
+
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         size = self._size + sum(path.stat().st_size for path in packed)
         # A PDF's pages are compressed by now, but some formats of image can be only as a whole.

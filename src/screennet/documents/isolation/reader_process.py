@@ -45,6 +45,9 @@ class Steps:
     def next_page(self) -> tuple[Page | None, list[Note]]:
         return next(self._pages, None), self._new_notes()
 
+    def shapes(self) -> list[tuple[float, float]]:
+        return self._document.shapes()
+
     def assemble(self, packed: list[Path], copy: Path) -> None:
         self._document.assemble(packed, copy)
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from screennet.installation.ledger.catalogue import FILE_COLUMNS
 from screennet.installation.ledger.database import ROWS_AT_ONCE, Database
+from screennet.installation.ledger.records import VIEW_PATH
 from screennet.installation.ledger.schema import (
     copies,
     documents,
@@ -43,6 +44,10 @@ class Receipt:
     delivery: str
     """A `DeliveryState`."""
     confirmed_at: datetime | None
+
+    @property
+    def is_view(self) -> bool:
+        return self.path == VIEW_PATH
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from screennet.installation.ledger.database import Database, in_parts
 from screennet.installation.ledger.history import History
 from screennet.installation.ledger.lineage import Lineage
 from screennet.installation.ledger.records import (
+    VIEW_PATH,
     Copy,
     DeliveryState,
     Promotion,
@@ -31,7 +32,11 @@ from screennet.installation.ledger.schema import (
     promotions,
     publications,
 )
+<<<<<<< ours
 from screennet.installation.ledger.traces import Traces
+=======
+from screennet.runtime.spans import numbers_in, spans
+>>>>>>> theirs
 
 _RECIPE_FIELDS = [field.name for field in fields(Recipe)]
 _COPY = [copies.c[name] for name in ("id", "document", "recipient", "name", *_RECIPE_FIELDS)]
@@ -131,15 +136,8 @@ class Ledger:
         copy = publication.copy
         row = {column.name: getattr(publication, field) for field, column in _FILE.items()}
         row["copy_id"] = copy.id
-        kept = sa.select(page_references.c.page).filter_by(document=copy.document, purged_at=None)
-        unpurged = sa.select(copies).filter_by(id=copy.id, purged_at=None)
         with self._database.writing() as connection:
-            has_pages = set(connection.scalars(kept)).issuperset(pages)
-            if not (has_pages and connection.execute(unpurged).first()):
-                raise DocumentError(
-                    "was purged while it was being marked; "
-                    "if it is still to be issued, mark it for new ids"
-                )
+            _check_traceable(connection, copy, pages)
             state = {"delivery": DeliveryState.UNCONFIRMED}
             same = sa.select(publications.c.id).filter_by(**row)
             if not publication.caller and (earlier := connection.scalar(same)):
@@ -149,6 +147,23 @@ class Ledger:
             new = publications.insert().values(row | state | {"created_at": _now()})
             added = connection.execute(new.returning(publications.c.id)).scalar_one()
             return PublicationRow(added, may_have_arrived=False)
+
+    def view(self, publication_id: int) -> Publication | None:
+        """Return the record of a view, unless its copy was purged."""
+        query = sa.select(*_COPY, *_FILE.values()).where(copies.c.purged_at.is_(None))
+        query = query.join(publications).filter_by(id=publication_id, path=VIEW_PATH)
+        return next(map(_publication, self._database.rows(query)), None)
+
+    def add_page_to_view(self, publication_id: int, copy: Copy, page: int) -> None:
+        """Record a page before it is shown. The first one confirms the view."""
+        shown = sa.select(publications.c.pages).filter_by(id=publication_id).where(~_IS_OPEN)
+        row = publications.update().filter_by(id=publication_id)
+        with self._database.writing() as connection:
+            _check_traceable(connection, copy, [page])
+            if not (pages := numbers_in(connection.scalar(shown) or "")):
+                row = row.values(delivery=DeliveryState.DELIVERED, confirmed_at=_now())
+            if page not in pages:
+                connection.execute(row.values(pages=spans([*pages, page])))
 
     def confirm_delivery(self, publication_id: int) -> None:
         row = publications.update().filter_by(id=publication_id).where(_IS_OPEN)
@@ -201,6 +216,16 @@ class Ledger:
         query = sa.select(publications.c.source).join(copies).where(copies.c.document == document)
         first = self._database.rows(query.order_by(publications.c.id).limit(1))
         return str(first[0].source) if first else document
+
+
+def _check_traceable(connection: sa.Connection, copy: Copy, pages: Collection[int]) -> None:
+    kept = sa.select(page_references.c.page).filter_by(document=copy.document, purged_at=None)
+    unpurged = sa.select(copies).filter_by(id=copy.id, purged_at=None)
+    has_pages = set(connection.scalars(kept)).issuperset(pages)
+    if not (has_pages and connection.execute(unpurged).first()):
+        raise DocumentError(
+            "was purged while it was being marked; if it is still to be issued, mark it for new ids"
+        )
 
 
 def _now() -> datetime:

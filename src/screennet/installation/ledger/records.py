@@ -87,6 +87,13 @@ class DeliveryState(StrEnum):
     """It was recorded by a version that did not confirm deliveries."""
 
 
+VIEW_PATH = "view"
+"""The `path` of a publication that is a view: pages shown in a browser, and not a file.
+
+Its `pages` are those shown so far, and its `sha256` is of a copy of its first page alone.
+"""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Publication:
     """A file that holds a copy. It is for a `path`, or else for a `caller`."""
