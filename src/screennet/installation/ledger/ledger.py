@@ -32,11 +32,8 @@ from screennet.installation.ledger.schema import (
     promotions,
     publications,
 )
-<<<<<<< ours
 from screennet.installation.ledger.traces import Traces
-=======
 from screennet.runtime.spans import numbers_in, spans
->>>>>>> theirs
 
 _RECIPE_FIELDS = [field.name for field in fields(Recipe)]
 _COPY = [copies.c[name] for name in ("id", "document", "recipient", "name", *_RECIPE_FIELDS)]
