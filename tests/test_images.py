@@ -406,3 +406,10 @@ def test_an_avif_keeps_its_colour_space(tmp_path):
     srgb, display_p3 = b"colrnclx\0\1\0\x0d", b"colrnclx\0\x0c\0\x0d"
     (tmp_path / "a.avif").write_bytes(encoded(PAGE, "AVIF", speed=10).replace(srgb, display_p3))
     assert display_p3 in repacked(tmp_path / "a.avif").read_bytes()
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA"])
+def test_an_uncompressed_tiff_on_its_side_is_read_upright(tmp_path, mode):
+    stored, path = np.random.default_rng(0).integers(0, 255, (23, 31), np.uint8), tmp_path / "a.tif"
+    Image.fromarray(stored).convert(mode).save(path, tiffinfo={ExifTags.Base.Orientation: 6})
+    assert np.array_equal(np.atleast_3d(read(path))[..., 0], np.rot90(stored, -1))

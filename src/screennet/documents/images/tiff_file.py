@@ -33,6 +33,8 @@ class TiffFile(ImageFile):
         super().__init__()
         self._path = path
         self._image = cast(TiffImagePlugin.TiffImageFile, Image.open(path, formats=["TIFF"]))
+        # Given a name, Pillow maps an uncompressed file, and scrambles a page that is on its side.
+        self._image.filename = ""
         self._pages: list[TiffPage] = []
         self._profiles: dict[bytes | None, bytes | None] = {}
         self._sizes: dict[int, Size] = {}
