@@ -49,6 +49,7 @@ def list_copies(
                 continue
             what = f"{one.document_sha256[:12]}  {one.source}"
             what += f", pages {one.pages}" if one.pages else ""
+            what += "  viewed" if one.is_view else ""
             what += f"  through {one.caller}" if one.caller else ""
             what += f", reference {one.request_id}" if one.request_id else ""
             if remark := DELIVERY_REMARKS.get(one.delivery):
