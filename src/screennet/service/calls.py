@@ -54,17 +54,24 @@ class Calls:
 
     @asynccontextmanager
     async def answering(
-        self, method: str, authorization: str, transport: Transport, seconds_left: float | None
+        self,
+        method: str,
+        authorization: str,
+        transport: Transport,
+        seconds_left: float | None,
+        *,
+        right: str | None = None,
     ) -> AsyncIterator[Call]:
         """Admit a call, and log how it ends. Every error comes out as a `RefusalError`.
 
-        `seconds_left` is the time to the client's own deadline, if it has set one.
+        `seconds_left` is the time to the client's own deadline, if it has set one. `right` is the
+        method that the caller must be allowed, if that is not `method` itself.
         """
         start, call, reason = time.monotonic(), Call(), None
         try:
             caller = self._callers.identify(authorization)
             call.caller = caller.name
-            caller.check(method)
+            caller.check(right or method)
             async with self._admitted() as call.folder:
                 yield call
         except asyncio.CancelledError:

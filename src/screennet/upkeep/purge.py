@@ -1,6 +1,7 @@
 """Deleting a document's references, after which its copies cannot be traced."""
 
 from screennet.index.segment_store import SegmentStore
+from screennet.installation.cases.store import CaseStore
 from screennet.installation.opening import Installation
 from screennet.runtime.progress import Progress, silent
 from screennet.runtime.threads import using_cores
@@ -16,4 +17,7 @@ def purge(installation: Installation, document: str, progress: Progress = silent
         record_reuses(installation, document, progress)
     with installation.ledger.lock("index"):  # a new segment must not bring its features back
         installation.ledger.catalogue.purge(document, installation.store.delete)
+    cases = CaseStore(installation)
+    for case in cases.showing(document):  # their leaks and reports show its pages
+        cases.erase(case.id, by=None)
     SegmentStore(installation, installation.settings.cache).update()

@@ -190,6 +190,7 @@ def purge(
     yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
 ) -> None:
     """Delete a document's references. None of its copies can be traced afterwards."""
+    from screennet.installation.cases.store import CaseStore
     from screennet.installation.document_names import find_document
     from screennet.upkeep import purge as purging
 
@@ -198,6 +199,10 @@ def purge(
         count = len(installation.ledger.issued([found])[found])
         say(f"{installation.ledger.name_of(found)} ({found[:12]})")
         say(f"Its copies, issued to {counted(count, 'recipient')}, will become untraceable.")
+        cases = [case for case in CaseStore(installation).showing(found) if not case.erasure]
+        if cases:
+            some = counted(len(cases), "case")
+            say(f"The leaks and reports of {some} in the console will be erased.")
         say("That is for good, and one that comes back re-saved will not be refused as a source.")
         if not yes:
             typer.confirm("Purge its references?", abort=True)

@@ -1,5 +1,6 @@
 """What is kept of a case. It is stored as JSON, so a new field needs a default."""
 
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -17,6 +18,10 @@ class KeptLeak:
     name: str
     sha256: str
     size: int
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.name.lower().endswith(".pdf")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +86,13 @@ class Outcome:
     """Each file that could not be traced, and why."""
     has_report: bool = False
 
+    @property
+    def verdict(self) -> str:
+        """As `screennet trace` words it."""
+        if self.result in ("identified", "error", "stopped"):
+            return self.result
+        return "no-match" if self.result in ("find", "align") else "inconclusive"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
@@ -118,5 +130,36 @@ class CaseRecord:
     @property
     def documents(self) -> set[str]:
         """Those whose pages its leaks and reports show."""
-        outcomes = [attempt.outcome for attempt in self.attempts if attempt.outcome]
-        return {shown.document for outcome in outcomes for shown in outcome.shown}
+        return {shown.document for outcome in self._outcomes for shown in outcome.shown}
+
+    @property
+    def recipients(self) -> list[str]:
+        """Those whose copies any of its traces named."""
+        return list(dict.fromkeys(c.recipient for one in self._outcomes for c in one.copies))
+
+    @property
+    def has_pdf(self) -> bool:
+        return any(leak.is_pdf for leak in self.leaks)
+
+    def preview(self, preview_id: str) -> Preview | None:
+        return next((preview for preview in self.previews if preview.id == preview_id), None)
+
+    def name_of(self, preview: Preview) -> str:
+        """Name an image as a report does."""
+        name = next(leak.name for leak in self.leaks if leak.sha256 == preview.leak)
+        return f"{name}, image {preview.number}" if preview.is_one_of_several else name
+
+    def matches(self, search: str) -> bool:
+        """Say whether each word is in the case's text, or in a name that it has found."""
+        names = [shown.name for outcome in self._outcomes for shown in outcome.shown]
+        names += [*self.recipients, *(leak.name for leak in self.leaks)]
+        text = _folded(" ".join([self.name, self.examiner, self.note, *names]))
+        return all(word in text for word in _folded(search).split())
+
+    @property
+    def _outcomes(self) -> list[Outcome]:
+        return [attempt.outcome for attempt in self.attempts if attempt.outcome]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())

@@ -39,6 +39,12 @@ class CaseStore:
                 f"{location.name} is damaged; delete it, and restore it from a backup"
             ) from None
 
+    def existing(self, case_id: str) -> CaseRecord:
+        if case := self.get(case_id):
+            return case
+        name = self._record(case_id).name
+        raise InstallationError(f"{name} is missing; restore it from a backup")
+
     def newest_first(self, before: str = "") -> Iterator[CaseRecord]:
         """`before` is the id of a case. Only older ones are read."""
         ids = [file.relative.removesuffix(".json") for file in (self._root / "records").files()]
@@ -52,16 +58,12 @@ class CaseStore:
     def change(self, case_id: str, changed: Callable[[CaseRecord], CaseRecord]) -> CaseRecord:
         """Replace a case's record, with no other process doing so meanwhile."""
         with self._ledger.lock("cases"):
-            if not (case := self.get(case_id)):
-                raise InstallationError(
-                    f"{self._record(case_id).name} is missing; restore it from a backup"
-                )
-            self.put(case := changed(case))
+            self.put(case := changed(self.existing(case_id)))
         return case
 
     def leak(self, case_id: str, leak: KeptLeak) -> Location:
         # A PDF with bytes before its header is known by its name.
-        suffix = ".pdf" if leak.name.lower().endswith(".pdf") else ""
+        suffix = ".pdf" if leak.is_pdf else ""
         return self._files(case_id) / f"leak-{leak.sha256}{suffix}"
 
     def preview(self, case_id: str, preview: Preview) -> Location:

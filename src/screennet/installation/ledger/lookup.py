@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from screennet.installation.ledger.database import Database
-from screennet.installation.ledger.history import LEAST_HASH_DIGITS
+from screennet.installation.ledger.history import LEAST_HASH_DIGITS, VIEW_PATH
 from screennet.installation.ledger.schema import copies, page_references, publications
 
 _FILE, _COPY, _PAGE = publications.c, copies.c, page_references.c
@@ -38,6 +38,10 @@ class ListedDelivery:
     pages: str
     delivery: str
     is_traceable: bool
+
+    @property
+    def is_view(self) -> bool:
+        return self.path == VIEW_PATH
 
 
 @dataclass(frozen=True)

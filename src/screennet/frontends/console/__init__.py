@@ -1,0 +1,1 @@
+"""The investigators' console: pages for a browser. `app.py` puts them together."""

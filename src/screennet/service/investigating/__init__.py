@@ -1,0 +1,1 @@
+"""What the console does for investigators. Start at `investigations.py`."""
