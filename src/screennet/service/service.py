@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from screennet.errors import ScreenNetError, cause_of
 from screennet.service import metrics
@@ -17,10 +18,13 @@ from screennet.service.calls import Call, Calls
 from screennet.service.intake import save_upload
 from screennet.service.jobs import File, MarkJob, Recorded, ServiceConfig, TraceJob
 from screennet.service.pool import Pool
+from screennet.service.work import Job
 from screennet.tracing.verdict import Verdict
 
 HEALTH_CHECK_SECONDS = 5
 _POLL_SECONDS = 0.05
+
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Service:
         self._config, self.capacity, self.log = config, capacity, log
         self.calls = Calls(callers, capacity.calls, capacity.seconds, log)
         self._check, self._confirm = check, confirm
+        self.limits = config.limits
         self._pool = Pool(config, capacity.cores)
 
     @asynccontextmanager
@@ -77,6 +82,12 @@ class Service:
         call.summary = verdict.verdict
         metrics.VERDICTS.labels(verdict.verdict).inc()
         return verdict
+
+    async def run(
+        self, job: Job[_Answer], on_progress: Callable[[Any], None] | None = None
+    ) -> _Answer:
+        """Have a worker do any other kind of job."""
+        return await self._pool.run(job, on_progress)
 
     async def health_changes(self) -> AsyncIterator[bool]:
         """Yield whether calls can be answered, each time that this or its cause changes."""

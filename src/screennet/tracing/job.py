@@ -33,6 +33,8 @@ class Finding:
     """Every image that was examined."""
     record: TraceRecord | None = None
     """None after an error, and if the ledger is read-only."""
+    error: Exception | None = None
+    """Behind the verdict `error`."""
 
 
 class Tracer:
@@ -146,4 +148,4 @@ def _joined(files: dict[str, str]) -> str:
 
 
 def _failed(name: str, error: Exception) -> Finding:
-    return Finding(Verdict.failed(name, failure_of(error)))
+    return Finding(Verdict.failed(name, failure_of(error)), error=error)

@@ -11,6 +11,7 @@ from screennet.frontends.cli.run_model_server import Cert, CertKey, ClientCa, Ho
 from screennet.marking.options import MarkOptions
 
 DEFAULT_PORT = 8600
+MOST_CALLS, MOST_MEGABYTES, MOST_SECONDS = 32, 500, 1800
 # With two, one long document does not hold up every other. Each takes most of a gigabyte.
 LEAST_WORKERS, MOST_WORKERS = 2, 8
 
@@ -19,6 +20,11 @@ def api(
     port: Port = DEFAULT_PORT,
     http_port: Annotated[
         int | None, Option(min=0, max=65535, help="Also serve HTTP, on this port.")
+    ] = None,
+    console: Annotated[bool, Option(help="Serve the console on the HTTP port.")] = True,
+    console_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A name under which a proxy serves the console."),
     ] = None,
     host: Host = "127.0.0.1",
     cert: Cert = None,
@@ -34,9 +40,11 @@ def api(
     workers: Annotated[
         int | None, Option(min=1, help="Calls worked on at once. By default the cores, 2 to 8.")
     ] = None,
-    max_calls: Annotated[int, Option(min=1, help="The most calls running or waiting.")] = 32,
-    max_megabytes: Annotated[int, Option(min=1, help="The largest file.")] = 500,
-    max_seconds: Annotated[float, Option(min=1, help="The longest call.")] = 1800,
+    max_calls: Annotated[
+        int, Option(min=1, help="The most calls running or waiting.")
+    ] = MOST_CALLS,
+    max_megabytes: Annotated[int, Option(min=1, help="The largest file.")] = MOST_MEGABYTES,
+    max_seconds: Annotated[float, Option(min=1, help="The longest call.")] = MOST_SECONDS,
     grace: Annotated[float, Option(min=0, help="Seconds for calls to finish, on a stop.")] = 25,
     keep_text: KeepText = MarkOptions.keep_text,
     flatten: Flatten = MarkOptions.flatten,
@@ -56,6 +64,7 @@ def api(
 
     import cv2
 
+    from screennet.frontends.console.app import Console
     from screennet.frontends.grpc.server import GrpcServer
     from screennet.frontends.hosting import FrontEnd
     from screennet.frontends.hosting import host as run_front_ends
@@ -64,7 +73,7 @@ def api(
     from screennet.installation.opening import Access, open_installation
     from screennet.runtime.listener import Listener
     from screennet.service import metrics
-    from screennet.service.callers import MARK, Callers
+    from screennet.service.callers import MARK, TRACE, Callers
     from screennet.service.handlers import Handlers
     from screennet.service.jobs import FileLimits, ServiceConfig
     from screennet.service.locations import allowed_folder
@@ -112,6 +121,9 @@ def api(
         if http_port is not None:
             app, web = build_app(service), replace(listener, port=http_port)
             front_ends.append(HttpServer(service, app, web, lambda url: say(f"HTTP at {url}")))
+            if console and callers.any_may(TRACE):
+                hosts = console_host or ()
+                front_ends.append(Console(app, service, installation, web, other_hosts=hosts))
         front_ends.append(GrpcServer(service, listener, say))
         if metrics_port is not None:
             say(f"Metrics at {started.enter_context(metrics.exposed(listener, metrics_port))}")

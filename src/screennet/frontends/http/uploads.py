@@ -56,10 +56,10 @@ def file_of(request: Request, query: FileQuery, password: str, call: Call) -> Fi
 
 
 async def receive_body(service: Service, request: Request, file: File) -> None:
-    await service.receive(file, _parts(request), int(request.headers.get("content-length", 0)))
+    await service.receive(file, parts_of(request), int(request.headers.get("content-length", 0)))
 
 
-async def _parts(request: Request) -> AsyncIterator[bytes]:
+async def parts_of(request: Request) -> AsyncIterator[bytes]:
     stream = request.stream()
     while True:
         try:

@@ -15,6 +15,7 @@ from screennet.installation.ledger.catalogue import Catalogue
 from screennet.installation.ledger.database import Database, in_parts
 from screennet.installation.ledger.history import History
 from screennet.installation.ledger.lineage import Lineage
+from screennet.installation.ledger.lookup import Lookup
 from screennet.installation.ledger.records import (
     VIEW_PATH,
     Copy,
@@ -55,6 +56,7 @@ class Ledger:
         self.catalogue = Catalogue(database)
         self.lineage = Lineage(database)
         self.history = History(database)
+        self.lookup = Lookup(database)
         self.traces = Traces(database)
 
     def lock(self, subject: str) -> AbstractContextManager[object]:

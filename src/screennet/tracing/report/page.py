@@ -71,7 +71,7 @@ def render_report(sections: Sequence[Section], hints: Hints, case: Case) -> byte
     templates = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    templates.filters |= {"jpeg": _data_url, "zeros": _zeros}
+    templates.filters |= {"jpeg": _data_url, "zeros": zeros_in}
     templates.globals |= {"most_receipts": MOST_RECEIPTS, "undelivered": UNDELIVERED}
     page = templates.get_template("report.html").render(
         sections=sections,
@@ -118,6 +118,6 @@ def _data_url(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
-def _zeros(bound: float) -> int:
+def zeros_in(bound: float) -> int:
     """Return the most zeros after a 1 for which the chance is still under one in that number."""
     return math.floor(-math.log10(bound))
