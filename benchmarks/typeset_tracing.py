@@ -24,7 +24,7 @@ import numpy as np
 import pymupdf
 
 import screennet
-from benchmarks.tracing import RECIPIENTS, Outcome, report
+from benchmarks.tracing import RECIPIENTS, ROUTES, Outcome, report
 from benchmarks.viewers import PDFIUM, POPPLER, drawn, page_points, rewritten
 from screennet.documents import open_document
 from screennet.documents.typeset import LEAST_LETTERS_IN_PRINT
@@ -41,8 +41,11 @@ SCENES = (
     *("20cm", "30cm", "40cm", "50cm", "100cm", "chat", "grey", "overexposed", "scanner-app"),
     *("angle30-up", "angle30-down", "angle45-up", "angle45-down", "angle45-side", "tenth"),
 )
-# The width in pixels at which each route puts a page on a screen, or None if it does not.
-ROUTES = {"photocopy": None, "fax": None, "scrubbed": None, "video-call": 1100, "paragraph": 1100}
+# The width in pixels at which these routes put a page on a screen. The others take a fine drawing.
+SCREEN_WIDTHS = {
+    **dict.fromkeys(("waxy", "dark-mode", "video-call", "paragraph", "two-lines"), 1100),
+    "curved-monitor": 1500,
+}
 TOOLS = ("Ghostscript's /ebook", "Printing to PDF", "qpdf")
 WINDOW = (1920, 1020)
 """The room for a page on the simulated monitor."""
@@ -144,7 +147,7 @@ def _as_viewed(path: Path, number: int, case: Case) -> Pixels:
     across, down = page_points(path, number)
     width = int(min(WINDOW[0], WINDOW[1] * across / down))
     if case.scene in ROUTES:
-        width = ROUTES[case.scene] or round(across * PRINT_DPI / 72)
+        width = SCREEN_WIDTHS.get(case.scene, round(across * PRINT_DPI / 72))
     return drawn(path, number, case.viewer, width)[: None if case.scene in ROUTES else WINDOW[1]]
 
 
