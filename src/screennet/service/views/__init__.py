@@ -1,0 +1,1 @@
+"""Views: a reader's own pages as images, for a while, to whoever has the view's ticket."""
