@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from screennet.documents.base import Note
 from screennet.documents.formats import format_of
@@ -31,10 +30,10 @@ class _OneCopy:
 
     def __init__(self, work: Work) -> None:
         self._pace = Pace(work)
-        self._delivered: list[Recorded] = []
+        self._delivered: list[CopyFile] = []
         self._notes: list[Note] = []
 
-    def copy_delivered(self, copy: Recorded) -> None:
+    def copy_delivered(self, copy: CopyFile) -> None:
         self._delivered.append(copy)
 
     def copy_blocked(self, blocked: Blocked) -> None:
@@ -46,9 +45,9 @@ class _OneCopy:
     def advance(self, share: float) -> None:
         self._pace.advance(share)
 
-    def answer(self) -> Recorded:
-        [recorded] = self._delivered
-        return replace(recorded, notes=tuple(self._notes))
+    def answer(self) -> tuple[CopyFile, tuple[Note, ...]]:
+        [file] = self._delivered
+        return file, tuple(self._notes)
 
 
 class Handlers:
@@ -64,8 +63,7 @@ class Handlers:
         self._new_maker(self._config.options, password=None)
 
     def mark(self, job: MarkJob, work: Work) -> Recorded:
-        source, observer = self._source(job.file), _OneCopy(work)
-        maker = self._new_maker(job.options_under(self._config.options), job.file.password)
+        source = self.source_of(job.file)
         weigh_source(work, source)
         with source.fetch() as path:
             original = Original(
@@ -74,17 +72,30 @@ class Handlers:
                 written_at=source.location.written_at(source.version),
                 pages=job.pages,
             )
-            for blocked in maker.screen(original.sha256, [job.recipient]).values():
-                observer.copy_blocked(blocked)
-            weigh_pages(work, original, job.file.password)
-            name = printable(source.location.address) if job.file.location else job.file.name
-            record = partial(self._record, job, name or original.sha256, work.check_wanted)
-            maker.make_copies(original, [job.recipient], record, observer)
+            file, notes = self.make_copy(job, original, work)
+        name = printable(source.location.address) if job.file.location else job.file.name
+        recorded = self._record(job, name or original.sha256, work.check_wanted, file)
+        return replace(recorded, notes=notes)
+
+    def make_copy(
+        self, job: MarkJob, original: Original, work: Work
+    ) -> tuple[CopyFile, tuple[Note, ...]]:
+        """Leave a copy in the job's folder. Nobody may see it until its publication is recorded."""
+        maker = self._new_maker(job.options_under(self._config.options), job.file.password)
+        observer = _OneCopy(work)
+        for blocked in maker.screen(original.sha256, [job.recipient]).values():
+            observer.copy_blocked(blocked)
+        weigh_pages(work, original, job.file.password)
+
+        def keep(file: CopyFile) -> CopyFile:
+            return replace(file, path=file.path.rename(job.folder / "copy"))
+
+        maker.make_copies(original, [job.recipient], keep, observer)
         work.has_added_pages = True
         return observer.answer()
 
     def trace(self, job: TraceJob) -> Verdict:
-        leak, hints = self._source(job.file), job.hints
+        leak, hints = self.source_of(job.file), job.hints
         installation = self._installation.refreshed()
         if hints.document:
             document = find_recorded(hints.document, installation.ledger.history)
@@ -103,7 +114,7 @@ class Handlers:
     def _record(
         self, job: MarkJob, source: str, check_wanted: Callable[[], None], file: CopyFile
     ) -> Recorded:
-        sha256, path = digest_file(file.path), file.path.rename(job.file.folder / "copy")
+        sha256, path = digest_file(file.path), file.path
         check_wanted()
         publication = Publication(
             copy=file.copy,
@@ -119,7 +130,7 @@ class Handlers:
         media_type = format_of(path).media_type
         return Recorded(path, sha256, media_type, file.copy.document, len(file.pages), row.id)
 
-    def _source(self, file: File) -> Source:
+    def source_of(self, file: File) -> Source:
         if not file.location:
             [upload] = LocalLocation(file.upload).files()
             return replace(upload, label=file.name or "upload")

@@ -26,6 +26,12 @@ def api(
         list[str] | None,
         Option(metavar="NAME", help="A name under which a proxy serves the console."),
     ] = None,
+    public_url: Annotated[
+        str | None, Option(metavar="URL", help="Where browsers reach the HTTP port, for views.")
+    ] = None,
+    view_cache_megabytes: Annotated[
+        int, Option(min=1, help="The most that views keep in TMPDIR.")
+    ] = 2000,
     host: Host = "127.0.0.1",
     cert: Cert = None,
     key: CertKey = None,
@@ -69,6 +75,8 @@ def api(
     from screennet.frontends.hosting import FrontEnd
     from screennet.frontends.hosting import host as run_front_ends
     from screennet.frontends.http.app import build_app
+    from screennet.frontends.http.iiif import routes as iiif
+    from screennet.frontends.http.iiif.addresses import checked_public_url
     from screennet.frontends.http.server import HttpServer
     from screennet.installation.opening import Access, open_installation
     from screennet.runtime.listener import Listener
@@ -78,6 +86,7 @@ def api(
     from screennet.service.jobs import FileLimits, ServiceConfig
     from screennet.service.locations import allowed_folder
     from screennet.service.service import Capacity, Service
+    from screennet.service.views.views import Views
     from screennet.settings import Settings
     from screennet.storage import Storage
 
@@ -90,6 +99,7 @@ def api(
         raise UsageError(
             f"{host} is not a loopback address, so it needs TLS: give --cert and --key"
         )
+    public_url = checked_public_url(public_url) if public_url else None
     callers = Callers(settings, is_public=not listener.is_loopback)
     options = MarkOptions(
         keep_text=keep_text,
@@ -120,6 +130,8 @@ def api(
         front_ends: list[FrontEnd] = []
         if http_port is not None:
             app, web = build_app(service), replace(listener, port=http_port)
+            views = Views(service, installation, view_cache_megabytes * 10**6)
+            app.include_router(iiif.router(service, views, public_url))
             front_ends.append(HttpServer(service, app, web, lambda url: say(f"HTTP at {url}")))
             if console and callers.any_may(TRACE):
                 hosts = console_host or ()

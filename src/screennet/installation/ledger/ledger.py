@@ -150,7 +150,8 @@ class Ledger:
     def view(self, publication_id: int) -> Publication | None:
         """Return the record of a view, unless its copy was purged."""
         query = sa.select(*_COPY, *_FILE.values()).where(copies.c.purged_at.is_(None))
-        query = query.join(publications).filter_by(id=publication_id, path=VIEW_PATH)
+        file = publications.c
+        query = query.join(publications).where(file.id == publication_id, file.path == VIEW_PATH)
         return next(map(_publication, self._database.rows(query)), None)
 
     def add_page_to_view(self, publication_id: int, copy: Copy, page: int) -> None:
