@@ -21,6 +21,7 @@ from screennet.tracing.locate.bent_pages import BentFits
 from screennet.tracing.locate.by_outline import by_own_outline, sightings_at
 from screennet.tracing.locate.dark_mode import inverted_parts, looks_dark, negative_of
 from screennet.tracing.locate.flatten import flatten
+from screennet.tracing.locate.fragments import Fragments
 from screennet.tracing.locate.match import Match, match
 from screennet.tracing.locate.outline import bright_outline, outlines
 from screennet.tracing.locate.plain_pages import plain_sightings
@@ -140,10 +141,10 @@ class _Search:
                 likely += self._in_dark_mode(view)
             if self._is_certain():
                 break
-        if not any(one.correlation >= FOUND for one in self.sightings):
+        if not self._is_found():
             crop = first_view(leak, area=CROP_AREA)
             likely += self._by_ink(leak, crop, FOR_CROPS)[: THOROUGH.shortlist]
-        if not any(one.correlation >= FOUND for one in self.sightings) and not self._looks_dark:
+        if not self._is_found() and not self._looks_dark:
             # A dark page in dark mode looks light, and gets one brief try.
             self._negatives.append(negative_of(self._views[-1]))
             likely += self._by_ink(leak, self._negatives[0], BRIEF, is_negative=True)
@@ -155,6 +156,8 @@ class _Search:
             sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
             for corners in outlines(leak.grey):
                 self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
+        if not self._is_found() and (fragments := Fragments.of(leak)):
+            self.sightings += fragments.sightings(self._index, self._views[0])
 
     def _as_a_strip(self) -> bool:
         """Search the leak as a strip of a screenshot, and say whether that found it."""
@@ -166,6 +169,9 @@ class _Search:
                 self._by_sliding(self.sightings, likely[: THOROUGH.shortlist])
                 return True
         return False
+
+    def _is_found(self) -> bool:
+        return any(one.correlation >= FOUND for one in self.sightings)
 
     def _is_certain(self) -> bool:
         return any(one.correlation >= CERTAIN for one in self.sightings)
