@@ -62,6 +62,9 @@ class VideoDocument:
                 number, cv2.cvtColor(self._frames.pop(number), cv2.COLOR_BGR2RGB), _no_packer
             )
 
+    def shapes(self) -> list[tuple[float, float]]:
+        raise DocumentError(_NOT_MARKABLE)
+
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         raise DocumentError(_NOT_MARKABLE)
 
