@@ -1,7 +1,8 @@
 """Which of a scan's recognised letters stand for ink that shows.
 
 They are invisible, or lie under the scan, and a redaction often leaves them behind. A letter needs
-strokes in its place, those must be the scan's own, and they must look like its word.
+strokes in its place, those must be the scan's own, and they must look like its word, with no
+letter of it masked.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,14 @@ import numpy as np
 
 from screennet.documents.pdf.glyphs import Glyphs
 from screennet.documents.pdf.recognised.ink import ENOUGH_WORDS, Ink
-from screennet.documents.pdf.recognised.proof import DOUBT, best_placing, margins, proved
+from screennet.documents.pdf.recognised.proof import (
+    DOUBT,
+    Proof,
+    best_placing,
+    maybe_masked,
+    proof_in,
+    proved,
+)
 from screennet.documents.pdf.recognised.scan_views import Views, is_under_a_scan
 from screennet.documents.pdf.recognised.strip import ROWS, Places, Strip, sums_in
 from screennet.imaging.arrays import Floats, Pixels
@@ -44,12 +52,12 @@ def judge_recognised(glyphs: Glyphs, unseen: Pixels, shown: Pixels, pixels: Pixe
     for chosen in (invisible, beneath):
         if not chosen.any():
             continue
-        places, stays = _judge(Places.of(glyphs, chosen), views)
-        share = stays[places.words].mean() if len(stays) >= ENOUGH_WORDS else 1
-        if share >= LEAST_PROVED:
-            kept[places.glyphs] = stays[places.words]
+        places, is_proved, is_masked = _judge(Places.of(glyphs, chosen), views)
+        is_sparse = len(places.firsts) < ENOUGH_WORDS
+        stays = is_proved & ~is_masked & (is_sparse or is_proved.mean() >= LEAST_PROVED)
+        kept[places.glyphs], share = stays, 1 if is_sparse else stays.mean()
         if share < USUALLY_PROVED:
-            lost = "all" if share < LEAST_PROVED else f"{1 - share:.0%}"
+            lost = f"{1 - share:.0%}" if share else "all"
             warning = (
                 f"{lost} of its recognised text is left out of its copies, because the scan does "
                 "not clearly show those words; its picture is whole"
@@ -57,26 +65,32 @@ def judge_recognised(glyphs: Glyphs, unseen: Pixels, shown: Pixels, pixels: Pixe
     return Recognised(kept, warning)
 
 
-def _judge(places: Places, views: Views) -> tuple[Places, Pixels]:
-    """Return the letters that have ink in their places, and which of their words stay."""
+def _judge(places: Places, views: Views) -> tuple[Places, Pixels, Pixels]:
+    """Return the letters that have ink in their places, the proved ones, and the masked ones."""
     strip = places.cut_from(views.whole, views.points)
     places, is_typewritten = best_placing(places, strip)
-    ink, margins_of = Ink(places, strip), partial(margins, is_typewritten=is_typewritten)
-    is_inked, is_added = _inked_letters(ink, views, margins_of)
+    ink, proof_of = Ink(places, strip), partial(proof_in, is_typewritten=is_typewritten)
+    is_inked, is_added = _inked_letters(ink, views, proof_of)
     # From here on it is words that are judged, or what is left of them.
     places = ink.places.only(is_inked)
     if not is_inked.any():
-        return places, np.empty(0, bool)
+        return places, np.empty(0, bool), np.empty(0, bool)
     is_suspect = (ink.places.beside(~is_inked) | is_added)[is_inked]
+    is_at_a_cut = ink.places.beside(~is_inked, in_word=True)[is_inked]
     ink = Ink(places, strip)
     reasons = (
         places.count_in_words(is_suspect) > 0,
         (ink.is_light != ink.is_negative) | ink.is_on_other_paper,
     )
-    margin = margins_of(ink)
-    if np.mean(margin < DOUBT) > (MOSTLY if views.is_only_a_scan else 0):
-        margin[_are_in_own_font(ink, views)] = 1
-    return places, proved(margin, np.sum(reasons, axis=0))
+    proof = proof_of(ink)
+    margin, is_masked = proof.margins, maybe_masked(ink, proof.clarities, is_at_a_cut)
+    is_in_doubt = (margin < DOUBT) | (places.count_in_words(is_masked) > 0)
+    if is_in_doubt.mean() > (MOSTLY if views.is_only_a_scan else 0):
+        in_own_font = _are_in_own_font(ink, views)
+        margin[in_own_font] = 1
+        # One digit can be too like another for that to tell.
+        is_masked &= ~(in_own_font & ~places.have_digits)[places.words]
+    return places, proved(margin, np.sum(reasons, axis=0))[places.words], is_masked
 
 
 def _are_in_own_font(ink: Ink, views: Views) -> Pixels:
@@ -89,7 +103,7 @@ def _are_in_own_font(ink: Ink, views: Views) -> Pixels:
 
 
 def _inked_letters(
-    ink: Ink, views: Views, margins_of: Callable[[Ink], Floats]
+    ink: Ink, views: Views, proof_of: Callable[[Ink], Proof]
 ) -> tuple[Pixels, Pixels]:
     """Say which letters have ink that may be their own, and for which it is not in the scan."""
     places, has_ink = ink.places, ink.letters_in(ink.strip)
@@ -106,7 +120,7 @@ def _inked_letters(
         is_other = places.count_in_words(is_scanned & ~is_covered) == 0
         is_other &= places.count_in_words(is_covered) >= LEAST_STRETCH
         if len(views.glyphs.painting.pictures) > 1 and is_other.any():
-            is_covered &= ~(is_other & (margins_of(ink) >= DOUBT))[places.words]
+            is_covered &= ~(is_other & (proof_of(ink).margins >= DOUBT))[places.words]
     is_inked = _without_gaps(places, ink.is_letter, has_ink & ~is_covered)
     return is_inked, is_added & ink.is_letter
 

@@ -18,6 +18,8 @@ WINDOW, WIDEST = 12, 12
 TYPEWRITER_WIDTH, SPACE, MOST_MARGIN = 0.55, 0.3, 0.6
 # So many columns are kept beyond a word's ends, which may cut through a letter.
 OVERHANG = 1
+# The strip's row from which a word's ends are sought. It takes in the bar of a T.
+CAPITAL_TOP = 3
 # A word's height may be corrected by these factors of what is usual on its page.
 SCALES = 0.75, 1.4
 # In a strip's pixels. It hides the shapes that differ between typefaces, and the grain.
@@ -31,11 +33,17 @@ _FITTED_ROWS = np.linspace(*SHOWN_ROWS, HEIGHT)
 class Fitted:
     ink: Floats
     """A row for each column, so that a window is one stretch of memory."""
+    uncut: Floats
+    """The same, with what really lies beyond each run's ends."""
     centres: Pixels
     """The column where each letter is expected."""
     widths: Floats
     sources: Floats
     """For each column, the strip's column that it shows."""
+    margins: Floats
+    """For each run, how many of the strip's columns are bare at the two ends of its place."""
+    due_ink: Floats
+    """How much ink a column of each letter has in a plain typeface."""
 
 
 def fit(
@@ -65,21 +73,24 @@ def fit(
     lefts = np.minimum.reduceat(cells[:, 0], firsts)
     rights = np.maximum.reduceat(cells[:, 1], firsts)
     seen = _own_rows(strokes, lefts, rights)
-    expected = np.add.reduceat(np.array([_profile(x) for x in kinds.tolist()])[which], firsts)
+    profiles = np.array([_profile(x) for x in kinds.tolist()])
+    expected, place = np.add.reduceat(profiles[which], firsts), np.c_[lefts, rights]
     lefts, rights = _ink_ends(strokes, lefts, rights)
+    margins = (np.c_[lefts, rights] - place) * [1, -1]
+    due_ink = (profiles.sum(axis=1) / [width_of(x, False) for x in kinds.tolist()])[which]
 
     columns = np.arange(spans.sum() + margin)
     owners = np.minimum(np.searchsorted(np.cumsum(spans), columns, "right"), len(firsts) - 1)
     along = (columns + 0.5 - starts[owners]) / lengths[owners]
     xs = (lefts[owners] + along * (rights - lefts)[owners] - 0.5).astype(np.float32)
     ys = _rows_between(seen, expected)[owners]
-    ink = _sampled(cv2.GaussianBlur(strokes, (5, 5), BLUR), xs, ys)
+    uncut = _sampled(cv2.GaussianBlur(strokes, (5, 5), BLUR), xs, ys)
     # Beyond its ends, a run is given its own mean column, which favours no letter.
     is_beyond = np.abs(along - 0.5) > 0.5 + OVERHANG / lengths[owners]
-    ink[is_beyond] = 0
+    ink = uncut * ~is_beyond[:, None]
     means = np.add.reduceat(ink, starts) / lengths[:, None]
     ink[is_beyond] = means[owners[is_beyond]]
-    return Fitted(ink, np.rint(centres).astype(int), widths, xs)
+    return Fitted(ink, uncut, np.rint(centres).astype(int), widths, xs, margins, due_ink)
 
 
 @lru_cache(1 << 13)
@@ -92,9 +103,9 @@ def width_of(letter: str, is_typewritten: bool) -> float:
 
 
 @lru_cache(256)
-def plain_windows(letter: str, is_typewritten: bool) -> Floats:
-    """Return what a window on this letter would show in each typeface."""
-    along = (np.arange(WINDOW) + 0.5 - WINDOW / 2) / width_of(letter, is_typewritten) + 0.5
+def plain_windows(letter: str, width: float) -> Floats:
+    """Return what a window on this letter would show in each typeface, at this fitted width."""
+    along = (np.arange(WINDOW) + 0.5 - WINDOW / 2) / width + 0.5
     inks = [drawn_letter(letter, face) for face in TYPEFACES]
     rows = _rows_between(np.array([ink.sum(axis=1) for ink in inks]), _profile(letter)[None])
     windows = np.empty((len(inks), WINDOW, HEIGHT), np.float32)
@@ -135,7 +146,7 @@ def _own_rows(strokes: Pixels, lefts: Pixels, rights: Pixels) -> Floats:
 
 def _ink_ends(strokes: Pixels, lefts: Pixels, rights: Pixels) -> tuple[Floats, Floats]:
     """Move each run's ends in to its ink, and out again by the room that a letter has beside it."""
-    depths = strokes[MIDDLE.start - 4 : MIDDLE.stop + 1].max(axis=0)
+    depths = strokes[CAPITAL_TOP : MIDDLE.stop + 1].max(axis=0)
     deepest = np.maximum.reduceat(depths, np.c_[lefts, rights].ravel())[::2, None]
     inward = np.arange(round(MOST_MARGIN * EM))
     before = (depths.take(lefts[:, None] + inward, mode="clip") > deepest // 3).argmax(axis=1)

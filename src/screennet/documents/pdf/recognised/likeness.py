@@ -4,55 +4,57 @@ A letter's likeness is its correlation with the ink, less half of what other let
 It is about 0.5 for clear print, 0.4 for poor print, and 0.1 for ink that says something else.
 """
 
-import string
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
 
-from screennet.documents.pdf.recognised.fitting import HEIGHT, WINDOW, fit, plain_windows
+from screennet.documents.pdf.recognised.alphabet import Alphabet
+from screennet.documents.pdf.recognised.clarity import Placed, clarities
+from screennet.documents.pdf.recognised.features import best_correlations, features_of
+from screennet.documents.pdf.recognised.fitting import HEIGHT, WINDOW, fit
 from screennet.documents.pdf.recognised.strip import EM, Places, firsts_of
 from screennet.documents.pdf.recognised.typefaces import TYPEFACES, are_unspaced, as_written
 from screennet.imaging.arrays import Floats, Pixels
 
-# A window is described by so many numbers. Its weight falls off over so many columns.
-FEATURES, TAPER = 64, 3.5
-# Patterns that all letters share are weakened, until they have this share of the strongest's power.
-WEAKEST_PATTERN = 0.02
 # In fitted columns, how far a letter is sought from where its word, or its line, would put it.
 REACH_IN_WORD, REACH_IN_LINE = 4, 14
 # What a letter's correlation pays for the square of its shift against the letter before it.
 SHIFT_COST = 0.015
-# The ink is also compared with so many of the page's commonest letters, and with those that labels
-# have. The mean of the best few is a letter's rival.
-RIVALS, BEST_RIVALS, RIVAL_WEIGHT = 24, 6, 0.5
+# A letter's rival is the mean of so many other letters that fit best, and counts this much.
+BEST_RIVALS, RIVAL_WEIGHT = 6, 0.5
 # Words of so many letters that reach this likeness show what the page's own letters look like.
 EXAMPLE_LENGTH, EXAMPLE_LIKENESS = 2, 0.15
 # Each round of learning finds more examples. A page this clear has enough after one.
 ROUNDS, CLEAR_PAGE = 2, 0.45
-# What a correlation with a plain typeface counts less than one with the page's own letter, once
-# that has so many examples.
-OTHER_TYPE, ENOUGH_EXAMPLES = 0.2, 3
+# What a correlation with a plain typeface counts less than one with the page's own letter.
+OTHER_TYPE = 0.2
 # The likeness that ink has to a word which it does not spell. Where wrong letters, of which so many
 # are tried, reach more than this, the excess is taken off every likeness.
 CHANCE, LEAST_DECOYS, MOST_DECOYS = 0.11, 60, 600
 # About so many letters are compared at once, which bounds the memory.
 BATCH = 6000
 
-_COMMON = string.ascii_lowercase + string.digits + "REDACTX*#()"
+
+def plain_likeness(strokes: Pixels, places: Places, *, is_typewritten: bool) -> float:
+    """Return the letters' mean likeness to a strip's strokes, by plain typefaces alone."""
+    total = sum(
+        _Comparison(strokes, places, some, runs, is_typewritten, REACH_IN_WORD).to_plain().sum()
+        for some, runs in _batches(places, places.words)
+    )
+    return float(total) / len(places.texts)
 
 
-def likenesses(
-    strokes: Pixels, places: Places, *, is_typewritten: bool, rounds: int = ROUNDS
-) -> Floats:
-    """Return each letter's likeness to a strip's strokes, after so many rounds of learning."""
-    found = np.empty(len(places.texts))
+def compare(strokes: Pixels, places: Places, *, is_typewritten: bool) -> tuple[Floats, Floats]:
+    """Return each letter's likeness to a strip's strokes, and its clarity."""
+    found, clear = np.empty((2, len(places.texts)))
     for some, runs in _batches(places, places.words):
         comparison = _Comparison(strokes, places, some, runs, is_typewritten, REACH_IN_WORD)
-        found[some] = comparison.likenesses(rounds)
-    return found
+        found[some], shifts = comparison.to_own_letters()
+        placed = Placed(comparison.alphabet, comparison.fitted, runs, shifts - REACH_IN_WORD)
+        clear[some] = clarities(placed, found[some])
+    return found, clear
 
 
 def found_along_lines(strokes: Pixels, places: Places, *, is_typewritten: bool) -> Places:
@@ -106,87 +108,63 @@ class _Comparison:
         )
         windows = np.lib.stride_tricks.sliding_window_view(fitted.ink.ravel(), WINDOW * HEIGHT)
         columns = fitted.centres[:, None] - WINDOW // 2 + np.arange(-reach, reach + 1)
-        self.seen = _features(windows[columns.ravel() * HEIGHT]).reshape(*columns.shape, -1)
+        self.seen = features_of(windows[columns.ravel() * HEIGHT]).reshape(*columns.shape, -1)
         """For each letter, the ink at each place where it may be."""
 
-        kinds, which = np.unique([*letters, *_COMMON], return_inverse=True)
-        self.kinds, self.runs, self.words = which[: len(letters)], runs, words - words.min()
-        self.plain = np.array([_plain(x, is_typewritten) for x in kinds.tolist()])
-        is_letter = np.array([kind.isalnum() for kind in kinds.tolist()])
-        self.is_letter = is_letter[self.kinds]
-        commonest = np.argsort(-np.bincount(which) * is_letter, kind="stable")[:RIVALS]
-        self.rivals = np.union1d(commonest, which[len(letters) :])
+        self.runs, self.words = runs, words - words.min()
         spellings = np.unique(places.word_texts[words.min() : words.max() + 1], return_inverse=True)
-        self.spellings = spellings[1][self.words]
+        self.alphabet = Alphabet(letters, spellings[1][self.words], is_typewritten=is_typewritten)
+        self.kinds, self.plain = self.alphabet.kinds, self.alphabet.plain
 
     def cells(self) -> Pixels:
         """Return each letter's columns in the strip."""
-        shifts = _best_shifts(_correlations(self.plain[self.kinds], self.seen), self.runs)
+        shifts = _best_shifts(best_correlations(self.plain[self.kinds], self.seen), self.runs)
         centres, sources = self.fitted.centres, self.fitted.sources
         scales = sources[centres + 1] - sources[centres]
         offsets = (shifts - self.reach)[:, None] + (self.fitted.widths[:, None] / 2 + 0.5) * [-1, 1]
         cells: Pixels = np.rint(self.left + sources[centres, None] + offsets * scales[:, None])
         return cells.astype(int)
 
-    def likenesses(self, rounds: int) -> Floats:
-        to_plain = _correlations(self.plain[self.kinds], self.seen)
-        shapes, (found, ink) = self.plain, self._placed(to_plain, self.kinds, self.plain)
-        trust = np.zeros((len(found), 1))
-        for number in range(rounds):
-            if number and np.median(found) >= CLEAR_PAGE:
-                break
-            learnt, from_others, trust = self._learnt(found, ink)
-            to_learnt = _correlations(from_others[:, None], self.seen)
-            best = np.maximum(to_plain - OTHER_TYPE * trust, to_learnt)
-            shapes = np.concatenate([self.plain, learnt[:, None]], axis=1)
-            found, ink = self._placed(best, self.kinds, shapes)
-        return found - max(0, self._chance(shapes, trust) - CHANCE)
+    def to_plain(self) -> Floats:
+        correlations = best_correlations(self.plain[self.kinds], self.seen)
+        found, _ = self._placed(correlations, self.kinds, self.plain)
+        return found - self._excess(self.plain, np.zeros((len(found), 1)))
 
-    def _chance(self, shapes: Floats, trust: Floats) -> float:
-        """Return what wrong words reach here. Poor ink and loose places let more of them fit."""
+    def to_own_letters(self) -> tuple[Floats, Pixels]:
+        """Learn the page's own letters. Return each letter's likeness and its shift."""
+        to_plain = best_correlations(self.plain[self.kinds], self.seen)
+        found, shifts = self._placed(to_plain, self.kinds, self.plain)
+        for _ in range(ROUNDS):
+            ink = self.seen[np.arange(len(shifts)), shifts]
+            learnt = self.alphabet.learnt(ink, self._examples(found))
+            to_learnt = best_correlations(learnt.from_others, self.seen)
+            best = np.maximum(to_plain - OTHER_TYPE * learnt.trust, to_learnt)
+            found, shifts = self._placed(best, self.kinds, learnt.shapes)
+            if np.median(found) >= CLEAR_PAGE:
+                break
+        return found - self._excess(learnt.shapes, learnt.trust), shifts
+
+    def _excess(self, shapes: Floats, trust: Floats) -> float:
+        """Return how far wrong words pass chance here. Poor ink and loose places let them fit."""
         if len(self.kinds) < LEAST_DECOYS:
-            return CHANCE
+            return 0
         others = np.random.default_rng(0).permutation(len(self.kinds))[:MOST_DECOYS]
         kinds, seen, faces = self.kinds[others], self.seen[: len(others)], len(TYPEFACES)
-        best = _correlations(shapes[kinds, :faces], seen) - OTHER_TYPE * trust[others]
-        best = np.maximum(best, _correlations(shapes[kinds, -1:], seen))
-        return float(np.median(self._placed(best, kinds, shapes)[0]))
+        best = best_correlations(shapes[kinds, :faces], seen) - OTHER_TYPE * trust[others]
+        best = np.maximum(best, best_correlations(shapes[kinds, -1:], seen))
+        return max(0, float(np.median(self._placed(best, kinds, shapes)[0])) - CHANCE)
 
-    def _placed(self, correlations: Floats, kinds: Pixels, shapes: Floats) -> tuple[Floats, Floats]:
-        """Place each of the first letters, and return its likeness and the ink there."""
+    def _placed(self, correlations: Floats, kinds: Pixels, shapes: Floats) -> tuple[Floats, Pixels]:
+        """Place each of the first letters, and return its likeness and its shift."""
         letters, best = np.arange(len(kinds)), _best_shifts(correlations, self.runs[: len(kinds)])
-        ink, rivals = self.seen[letters, best], shapes[self.rivals].transpose(1, 2, 0)
-        others = (ink @ np.ascontiguousarray(rivals)).max(axis=0)
-        others[kinds[:, None] == self.rivals] = -1
+        others = self.alphabet.to_rivals(self.seen[letters, best], kinds, shapes)
         rival = np.sort(others, axis=1)[:, -BEST_RIVALS:].mean(axis=1)
-        return correlations[letters, best] - RIVAL_WEIGHT * rival, ink
+        return correlations[letters, best] - RIVAL_WEIGHT * rival, best
 
-    def _learnt(self, found: Floats, ink: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the page's own shape for each kind, one for each letter, and the trust in that.
-
-        A letter's is learnt only from words that are spelt otherwise. So a label that covers the
-        same name again and again cannot vouch for it.
-        """
-        lengths = np.bincount(self.words, self.is_letter)
-        sums = np.bincount(self.words, found * self.is_letter)
-        is_example = (lengths >= EXAMPLE_LENGTH) & (sums >= EXAMPLE_LIKENESS * lengths)
-        keys = self.kinds * len(self.kinds) + self.spellings
-        order = np.argsort(keys, kind="stable")
-        firsts = firsts_of(keys[order])
-        by_spelling = np.add.reduceat((ink * is_example[self.words, None])[order], firsts)
-        kinds = self.kinds[order][firsts]
-        totals = _unit(self.plain.mean(axis=1))
-        totals[np.unique(kinds)] += np.add.reduceat(by_spelling, firsts_of(kinds))
-        own = np.searchsorted(keys[order][firsts], keys)
-        others = totals[kinds] - by_spelling
-        trust = np.clip((np.linalg.norm(others, axis=1) - 1) / ENOUGH_EXAMPLES, 0, 1)
-        return _unit(totals), _unit(others)[own], trust[own, None]
-
-
-def _correlations(shapes: Floats, seen: Floats) -> Floats:
-    """Return how well the best of each letter's shapes fits at each of its places."""
-    best: Floats = (shapes @ seen.transpose(0, 2, 1)).max(axis=1)
-    return best
+    def _examples(self, found: Floats) -> Pixels:
+        lengths = np.bincount(self.words, self.alphabet.is_letter)
+        sums = np.bincount(self.words, found * self.alphabet.is_letter)
+        return ((lengths >= EXAMPLE_LENGTH) & (sums >= EXAMPLE_LIKENESS * lengths))[self.words]
 
 
 def _best_shifts(correlations: Floats, runs: Pixels) -> Pixels:
@@ -204,33 +182,3 @@ def _best_shifts(correlations: Floats, runs: Pixels) -> Pixels:
     for letters in reversed(steps):
         best[letters - 1] = (totals[:, letters - 1] - costs[:, best[letters], 0]).argmax(axis=0)
     return best
-
-
-@lru_cache(1 << 13)
-def _plain(letter: str, is_typewritten: bool) -> Floats:
-    return _features(plain_windows(letter, is_typewritten))
-
-
-def _features(windows: Floats) -> Floats:
-    return _unit(windows @ _patterns())
-
-
-def _unit(vectors: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))
-    unit: Floats = vectors / np.maximum(lengths, 1e-3)[..., None]
-    return unit
-
-
-@cache
-def _patterns() -> Floats:
-    """Return the patterns in which letters differ, weighted so that each counts about equally."""
-    plain = np.concatenate([plain_windows(letter, False) for letter in _COMMON])
-    shifted = np.concatenate([np.roll(plain, HEIGHT * n, axis=1) for n in range(-4, 5)])
-    taper = np.exp(-0.5 * ((np.arange(WINDOW) + 0.5 - WINDOW / 2) / TAPER) ** 2).repeat(HEIGHT)
-    # Even ink, and the rows in which every word is dark, tell nothing.
-    shared, _ = np.linalg.qr(np.c_[taper, taper * shifted.mean(axis=0)])
-    telling = taper[:, None] * (np.eye(len(taper)) - shared @ shared.T)
-    powers, patterns = np.linalg.eigh(telling.T @ (shifted.T @ shifted) @ telling)
-    weights = (powers[-FEATURES:] / powers[-1] + WEAKEST_PATTERN) ** -0.5
-    found: Floats = (telling @ patterns[:, -FEATURES:] * weights).astype(np.float32)
-    return found

@@ -1,10 +1,18 @@
 """Which recognised words the ink proves. A word with no such proof may be one that was covered."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from screennet.documents.pdf.recognised.ink import Ink
-from screennet.documents.pdf.recognised.likeness import CHANCE, found_along_lines, likenesses
+from screennet.documents.pdf.recognised.likeness import (
+    CHANCE,
+    compare,
+    found_along_lines,
+    plain_likeness,
+)
 from screennet.documents.pdf.recognised.strip import Places, Strip
+from screennet.documents.pdf.recognised.typefaces import are_unspaced
 from screennet.imaging.arrays import Floats, Pixels
 
 # A word of one letter needs so much more than chance. Longer words need less, down to this length,
@@ -23,6 +31,19 @@ SAMPLE, SURELY_PLACED, BETTER_PLACED = 300, 0.45, 0.04
 BETTER_TYPED = 0.015
 # A Chinese, Japanese or Korean character tells as much as so many letters.
 IDEOGRAPH_WEIGHT, _IDEOGRAPHS = 2, "\u2e80"
+# Every letter of a word needs this clarity. It needs more in a name, and most in a word with a
+# digit, since the less a covered letter can be guessed from the rest, the more it gives away.
+CLEAR_IN_WORD, CLEAR_IN_NAME, CLEAR_IN_NUMBER = 0.48, 0.52, 0.54
+# So much more is needed at a word's ends, where most masks are, and again beside a covered part.
+AT_AN_END, AT_A_CUT = 0.05, 0.1
+
+
+@dataclass(frozen=True)
+class Proof:
+    margins: Floats
+    """By how much each word's likeness passes what proves it. Below 0, it is not proved."""
+    clarities: Floats
+    """Each letter's."""
 
 
 def best_placing(places: Places, strip: Strip) -> tuple[Places, bool]:
@@ -33,7 +54,7 @@ def best_placing(places: Places, strip: Strip) -> tuple[Places, bool]:
     sampled = strokes.compress(columns, axis=1)
 
     def fit(some: Places, is_typewritten: bool) -> float:
-        return float(likenesses(sampled, some, is_typewritten=is_typewritten, rounds=0).mean())
+        return plain_likeness(sampled, some, is_typewritten=is_typewritten)
 
     as_printed, as_typed = fit(sample, False), fit(sample, True)
     is_typewritten, as_given = as_typed > as_printed + BETTER_TYPED, max(as_printed, as_typed)
@@ -44,12 +65,32 @@ def best_placing(places: Places, strip: Strip) -> tuple[Places, bool]:
     return places, is_typewritten
 
 
-def margins(ink: Ink, *, is_typewritten: bool) -> Floats:
-    """Return by how much each word's likeness passes what proves it. Below 0, it is not proved."""
+def proof_in(ink: Ink, *, is_typewritten: bool) -> Proof:
     places = ink.places
-    found = likenesses(ink.strokes, places, is_typewritten=is_typewritten)
+    found, clarities = compare(ink.strokes, places, is_typewritten=is_typewritten)
     usual = float(np.median(found[ink.is_letter])) if ink.is_letter.any() else CHANCE
-    return _margins(places, ink.is_letter, found, usual)
+    return Proof(_margins(places, ink.is_letter, found, usual), clarities)
+
+
+def maybe_masked(ink: Ink, clarities: Floats, is_at_a_cut: Pixels) -> Pixels:
+    """Say which letters go because they, or another of their word, may not be what is shown.
+
+    In a script without spaces, an unclear letter takes only its neighbours with it.
+    """
+    places, words = ink.places, ink.places.words
+    is_name = places.count_in_words(np.char.isupper(places.texts)) > 0
+    needed = np.select(
+        [places.have_digits, is_name], [CLEAR_IN_NUMBER, CLEAR_IN_NAME], CLEAR_IN_WORD
+    )
+    is_unspaced = are_unspaced(places.texts)
+    ranks = np.cumsum(ink.is_letter) - np.r_[0, np.cumsum(ink.is_letter)][places.firsts][words]
+    is_at_an_end = (ranks == 1) | (ranks == places.count_in_words(ink.is_letter)[words])
+    more = AT_AN_END * (is_at_an_end & ~is_unspaced) + AT_A_CUT * is_at_a_cut
+    is_unclear = ink.is_letter & (clarities < needed[words] + more)
+    is_in_unclear_word = (places.count_in_words(is_unclear & ~is_unspaced) > 0)[words]
+    is_near = is_unclear | places.beside(is_unclear, in_word=True)
+    gone: Pixels = is_near | is_in_unclear_word
+    return gone
 
 
 def proved(margin: Floats, doubts: Pixels) -> Pixels:

@@ -127,12 +127,17 @@ class Places:
         texts = [self.texts[n] for n in np.lexsort([self.cells[:, 0], self.words]).tolist()]
         return ["".join(texts[a:b]) for a, b in pairwise([*self.firsts.tolist(), len(texts)])]
 
+    @cached_property
+    def have_digits(self) -> Pixels:
+        """Which words have any."""
+        return self.count_in_words(np.char.isdigit(self.texts)) > 0
+
     def count_in_words(self, letters: Pixels) -> Pixels:
         return np.add.reduceat(letters.astype(int), self.firsts)
 
-    def beside(self, letters: Pixels) -> Pixels:
-        """Say which letters are next to one of these, on the same line."""
-        is_joined = np.diff(self.lines) == 0
+    def beside(self, letters: Pixels, *, in_word: bool = False) -> Pixels:
+        """Say which letters are next to one of these, on the same line or in the same word."""
+        is_joined = np.diff(self.words if in_word else self.lines) == 0
         before, after = letters[:-1] & is_joined, letters[1:] & is_joined
         found: Pixels = np.r_[False, before] | np.r_[after, False]
         return found
