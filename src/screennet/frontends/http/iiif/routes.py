@@ -23,10 +23,11 @@ from screennet.frontends.http.problems import HTTP, described_problems, problem,
 from screennet.runtime.leftovers import scratch_folder
 from screennet.service.refusals import RefusalError
 from screennet.service.service import Service
+from screennet.service.views.pyramid import TILE_PX
 from screennet.service.views.sharing import Turns
 from screennet.service.views.views import View, Views, no_such_page
 
-# An image that is cut from more pixels takes too long to hold up tiles, and too much memory to wait
+# An image that is cut from more pixels takes too long to hold up others, and too much memory to wait
 # there for a slow client.
 LARGE_PIXELS = 4_000_000
 LARGE_AT_ONCE, LARGE_PER_VIEW = 16, 2
@@ -101,7 +102,7 @@ async def _respond(views: Views, name: str, answer: _Answer, request: Request) -
 class _Viewer:
     def __init__(self, views: Views, public_url: str | None, cores: int) -> None:
         self._views, self._public_url = views, public_url
-        self._for_tiles, self._for_large = ThreadPoolExecutor(cores), ThreadPoolExecutor(1)
+        self._for_small, self._for_large = ThreadPoolExecutor(cores), ThreadPoolExecutor(1)
         self._large_turns = Turns(LARGE_AT_ONCE, LARGE_PER_VIEW)
 
     async def manifest(self, request: Request, view: View) -> Response:
@@ -137,9 +138,12 @@ class _Viewer:
         part = page.part(box, size)
         make = partial(image_of, part, size, asked)
         headers = _headers(view) | {"Content-Type": MEDIA_TYPES[asked.format]}
-        if part.shape[0] * part.shape[1] > LARGE_PIXELS:
+        pixels = part.shape[0] * part.shape[1]
+        if pixels <= TILE_PX**2 and asked.format == "jpg" and asked.quality != "bitonal":
+            return Response(make(), headers=headers)  # under a millisecond: a thread adds a third
+        if pixels > LARGE_PIXELS:
             return Download(partial(self._send_large, request, view, make, headers))
-        image = await asyncio.get_running_loop().run_in_executor(self._for_tiles, make)
+        image = await asyncio.get_running_loop().run_in_executor(self._for_small, make)
         return Response(image, headers=headers)
 
     async def _send_large(
