@@ -39,6 +39,9 @@ class OfficeDocument:
         yield from self._pdf.pages()
         self.notes = self._pdf.notes
 
+    def shapes(self) -> list[tuple[float, float]]:
+        return self._pdf.shapes()
+
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         self._pdf.assemble(packed, copy)
 
