@@ -8,7 +8,16 @@ from collections.abc import Callable
 import typer
 
 from screennet.errors import Fault, failure_of, fault_of
-from screennet.frontends.cli import copies, demo, evaluate, installation, ledger, models, pair
+from screennet.frontends.cli import (
+    console,
+    copies,
+    demo,
+    evaluate,
+    installation,
+    ledger,
+    models,
+    pair,
+)
 from screennet.frontends.cli import run_model_server as serve
 from screennet.frontends.cli import run_service as api
 from screennet.frontends.cli.output import complain
@@ -24,6 +33,7 @@ app = typer.Typer(
 COMMANDS: list[Callable[..., None]] = [
     copies.mark,
     copies.trace,
+    console.console,
     demo.demo,
     installation.init,
     api.api,
