@@ -124,13 +124,10 @@ class CaseRecord:
     previews: tuple[Preview, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     """They are numbered from 1, the oldest first."""
+    documents: frozenset[str] = frozenset()
+    """Those whose pages its leaks and reports show. A purge of any erases the case's files."""
     erasure: Erasure | None = None
     """Set once the leaks, previews and reports are gone."""
-
-    @property
-    def documents(self) -> set[str]:
-        """Those whose pages its leaks and reports show."""
-        return {shown.document for outcome in self._outcomes for shown in outcome.shown}
 
     @property
     def recipients(self) -> list[str]:

@@ -49,7 +49,10 @@ class CaseTraceJob:
             work.report(Headway(stage, done, total))
 
         def reading(_name: str, done: float, total: int) -> None:
-            reach(Stage.READING, int(done), total) if done < total else reach(Stage.SCORING)
+            if done < total:
+                reach(Stage.READING, int(done), total)
+            else:
+                reach(Stage.SCORING)
 
         installation = work.installation.refreshed()
         cases = CaseStore(installation)
@@ -83,6 +86,9 @@ class CaseTraceJob:
         sections = [section_of(finding, installation) for finding in findings]
         outcome = outcome_of(findings, sections, installation.ledger)
         if outcome.has_report:
+            # First, so that a purge finds the report even if this process is killed.
+            shown = {one.document for one in outcome.shown}
+            cases.change(case.id, lambda case: replace(case, documents=case.documents | shown))
             report = render_report(sections, hints, about)
             cases.report(case.id, self.attempt).write(report)
         return outcome

@@ -13,7 +13,7 @@ from screennet.installation.opening import Records
 from screennet.service import metrics
 from screennet.service.calls import Call
 from screennet.service.investigating.case_trace import CaseTraceJob, Headway
-from screennet.service.investigating.uploads import Upload, keep_leaks
+from screennet.service.investigating.uploads import Upload, keep_leaks, new_leaks
 from screennet.service.refusals import RefusalError
 from screennet.service.service import Service
 
@@ -51,19 +51,16 @@ class Investigations:
             opened_at=now,
             opened_by=call.caller,
         )
-        leaks = await asyncio.to_thread(keep_leaks, self.cases, case, uploads, call.folder)
-        await asyncio.to_thread(self.cases.put, case := replace(case, leaks=tuple(leaks)))
-        return case
+        new = await asyncio.to_thread(new_leaks, case, uploads)
+        await asyncio.to_thread(self.cases.put, case)  # first, so that no file is without a case
+        return await asyncio.to_thread(keep_leaks, self.cases, case.id, new, call.folder)
 
     async def add_leaks(
         self, case: CaseRecord, uploads: Sequence[Upload], call: Call
     ) -> CaseRecord:
-        def with_leaks(case: CaseRecord) -> CaseRecord:
-            return replace(case, leaks=tuple(dict.fromkeys([*case.leaks, *leaks])))
-
         self._check_can_change(case)
-        leaks = await asyncio.to_thread(keep_leaks, self.cases, case, uploads, call.folder)
-        return await asyncio.to_thread(self.cases.change, case.id, with_leaks)
+        new = await asyncio.to_thread(new_leaks, case, uploads)
+        return await asyncio.to_thread(keep_leaks, self.cases, case.id, new, call.folder)
 
     async def start_trace(
         self, case: CaseRecord, hints: GivenHints, password: str | None, call: Call, admit: Admit
@@ -72,6 +69,8 @@ class Investigations:
             return replace(case, attempts=(*case.attempts, attempt))
 
         self._check_can_change(case)
+        if not case.leaks:
+            raise UsageError("this case's files never arrived; add them again")
         attempt = Attempt(started_at=datetime.now(UTC), run_by=call.caller, hints=hints)
         case = await asyncio.to_thread(self.cases.change, case.id, with_attempt)
         key = case.id, len(case.attempts)
@@ -131,7 +130,7 @@ class Investigations:
         case = self.cases.change(case_id, with_outcome)
         # A purge or an erasure during the trace missed the files that the trace wrote afterwards.
         lookup = self.records.ledger.lookup
-        if case.erasure or not all(lookup.page_numbers(one.document) for one in outcome.shown):
+        if case.erasure or not all(map(lookup.page_numbers, case.documents)):
             self.cases.erase(case_id, by=None)
 
 

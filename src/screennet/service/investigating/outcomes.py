@@ -1,5 +1,6 @@
 """Boiling a trace's report down to what its case keeps."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,11 +9,14 @@ from screennet.installation.ledger import Ledger
 from screennet.tracing.job import Finding
 from screennet.tracing.report.page import Section
 
+# An aside for users of the command line, as in "give it (--password in a command)".
+_OPTION = re.compile(r" \(--[^)]*\)")
+
 
 def outcome_of(findings: Sequence[Finding], sections: Sequence[Section], ledger: Ledger) -> Outcome:
     """The files were traced together, so the last finding is that of all that could be read."""
     verdicts = (finding.verdict for finding in findings)
-    unreadable = tuple((one.leak, one.error) for one in verdicts if one.error)
+    unreadable = tuple((one.leak, _OPTION.sub("", one.error)) for one in verdicts if one.error)
     finding, section = findings[-1], sections[-1]
     if finding.verdict.error:
         return Outcome(result="error", unreadable=unreadable)

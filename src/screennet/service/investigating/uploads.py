@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -24,10 +24,8 @@ class Upload:
     content: BinaryIO
 
 
-def keep_leaks(
-    cases: CaseStore, case: CaseRecord, uploads: Sequence[Upload], scratch: Path
-) -> list[KeptLeak]:
-    """Check every file, then store those that the case does not have yet, and return them."""
+def new_leaks(case: CaseRecord, uploads: Sequence[Upload]) -> dict[KeptLeak, Upload]:
+    """Check every file, and return those that the case does not have yet."""
     if not uploads:
         raise UsageError("no file was chosen; choose a photo, a video or a PDF of the leak")
     known, new = {leak.sha256 for leak in case.leaks}, dict[KeptLeak, Upload]()
@@ -41,13 +39,23 @@ def keep_leaks(
         raise UsageError("the case already has those files; choose other photos of the leak")
     if len(known) > MOST_FILES:
         raise UsageError(f"a case can have at most {MOST_FILES} files; choose the sharpest")
+    return new
+
+
+def keep_leaks(
+    cases: CaseStore, case_id: str, new: Mapping[KeptLeak, Upload], scratch: Path
+) -> CaseRecord:
+    def with_leaks(case: CaseRecord) -> CaseRecord:
+        return replace(case, leaks=tuple(dict.fromkeys([*case.leaks, *new])))
+
     for leak, upload in new.items():
         upload.content.seek(0)
         with (path := scratch / "leak").open("wb") as file:
             shutil.copyfileobj(upload.content, file)
-        location = cases.leak(case.id, leak)
+        location = cases.leak(case_id, leak)
         location.publish(path, leak.sha256, location.occupant())
-    return list(new)
+    case = cases.change(case_id, with_leaks)
+    return cases.erase(case_id, by=None) if case.erasure else case  # it was erased meanwhile
 
 
 def _described(upload: Upload) -> KeptLeak:
