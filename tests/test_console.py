@@ -180,7 +180,7 @@ def test_a_bad_upload_is_refused_and_opens_no_case(api, visitor, leak):
     many = [(f"{number}.jpg", b"%d" % number) for number in range(MOST_FILES + 1)]
     for files, name, status, cause in [
         ([leak], " ", 422, "has no name"),
-        ([leak], "a" * 2001, 422, "shorten it"),
+        ([leak], "a" * 2001, 422, "Shorten it"),
         ([("", b"")], "x", 422, "No file was chosen"),
         ([leak, ("b.jpg", b"")], "x", 422, "b.jpg is empty"),
         (many, "x", 422, f"at most {MOST_FILES} files"),

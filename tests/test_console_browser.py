@@ -45,7 +45,7 @@ def files(tmp_path_factory):
     save(scan(1, (420, 540), letters=12), root / "in" / f"{'long' * 30}.png")
     save(np.full((800, 600), 235, np.uint8), root / "in" / "blank.png")
     screennet.mark(root / "in", to=["alice", "bob"], out=root / "out", home=root / "home")
-    edgeless = np.full((*LEAK_SIZE[::-1], 3), 235, np.uint8)
+    edgeless = np.full(LEAK_SIZE[::-1], 235, np.uint8)
     (left, top), (right, bottom) = CORNERS[0], CORNERS[2]
     edgeless[top:bottom, left:right] = read(root / "out/alice/blank.png")
     return SimpleNamespace(

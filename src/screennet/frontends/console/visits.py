@@ -113,7 +113,7 @@ async def _visit(
     site = site_of(request)
     async with site.admit(CONSOLE, session.authorization) as call:
         call.summary = f"{request.method} {path_of(request)}"
-        check_text_fields(dict(request.query_params))
+        check_text_fields({"search": " ".join(request.query_params.values())})
         try:
             yield Visit(site, request, session, call)
         except RequestValidationError:
