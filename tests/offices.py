@@ -129,8 +129,11 @@ def style(name, family, properties, parent=""):
 
 
 def docx(path, body, *, links=(), title="", kind=None, **parts):
-    """`parts` are the contents of its `styles`, `header`, `footnotes` and `comments`."""
-    section = '<w:headerReference w:type="default" r:id="header"/>' if "header" in parts else ""
+    """`parts` are the contents of its `styles`, `header`, `footnotes` and so on."""
+    margins = {"header": "w:hdr", "footer": "w:ftr"}
+    section = "".join(
+        f'<w:{x}Reference w:type="default" r:id="{x}"/>' for x in margins if x in parts
+    )
     files = {
         "word/document.xml": xml(
             "w:document", f"<w:body>{body}<w:sectPr>{section}</w:sectPr></w:body>"
@@ -138,7 +141,7 @@ def docx(path, body, *, links=(), title="", kind=None, **parts):
         "word/_rels/document.xml.rels": relations(*links, *((x, x, f"{x}.xml") for x in parts)),
     }
     for name, content in parts.items():
-        files[f"word/{name}.xml"] = xml("w:hdr" if name == "header" else f"w:{name}", content)
+        files[f"word/{name}.xml"] = xml(margins.get(name, f"w:{name}"), content)
     kind = kind or "openxmlformats-officedocument.wordprocessingml.document"
     return _ooxml(path, "word/document.xml", kind, files, title)
 

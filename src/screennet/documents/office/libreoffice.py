@@ -53,6 +53,7 @@ _PDF_SETTINGS = {
     "UseTransitionEffects": False,
     "Quality": 95,  # of pictures, which marking compresses once more
 }
+_DRAFT_SETTINGS = {"ExportBookmarksToPDFDestination": True, "ExportNotes": False}
 _OPENDOCUMENT = {
     Family.WRITER: ("odt", "text"),
     Family.CALC: ("ods", "spreadsheet"),
@@ -84,10 +85,11 @@ class LibreOffice:
         self._profile = folder / "profile"
         _write_profile(self._profile / "user", self._program)
 
-    def to_pdf(self, file: Path, family: Family) -> Path:
+    def to_pdf(self, file: Path, family: Family, *, names_bookmarks: bool = False) -> Path:
+        """With `names_bookmarks`, it is a quick draft, in which each bookmark is a named place."""
         settings = {
             name: {"type": "boolean" if isinstance(x, bool) else "long", "value": json.dumps(x)}
-            for name, x in _PDF_SETTINGS.items()
+            for name, x in (_DRAFT_SETTINGS if names_bookmarks else _PDF_SETTINGS).items()
         }
         return self._convert(file, family, f"pdf:{family.value}_pdf_Export:{json.dumps(settings)}")
 

@@ -1,10 +1,13 @@
 """Taking out of a .docx, .xlsx or .pptx file whatever its copies must not show or depend on."""
 
+from dataclasses import replace
+
 from screennet.documents.office.excel.cleaning import clean_excel
+from screennet.documents.office.findings import Findings
 from screennet.documents.office.kinds import Family
 from screennet.documents.office.moment import Moment
 from screennet.documents.office.package import Package
-from screennet.documents.office.refusals import LINKED_PICTURES, unsupported_kind
+from screennet.documents.office.refusals import unsupported_kind
 from screennet.documents.office.trees import Element, name_of, named, remove, remove_attribute
 from screennet.documents.office.word.cleaning import STORIES, clean_word
 
@@ -28,11 +31,10 @@ def kind_of_ooxml(package: Package) -> tuple[Family, str]:
     raise unsupported_kind("an archive that holds no Word, Excel or PowerPoint document")
 
 
-def clean_ooxml(package: Package, family: Family) -> list[str]:
-    """Return warnings."""
-    moment, warnings = Moment(package.saved_at()), []
+def clean_ooxml(package: Package, family: Family) -> Findings:
+    moment, findings = Moment(package.saved_at()), Findings()
     if family is Family.WRITER:
-        warnings = clean_word(package, moment)
+        findings = clean_word(package, moment)
     elif family is Family.CALC:
         clean_excel(package, moment)
     for root in package.parts.values():
@@ -40,7 +42,7 @@ def clean_ooxml(package: Package, family: Family) -> list[str]:
         for field in named(root, "fld"):  # in a slide or a shape; it holds its saved result
             if field.get("type", "").startswith(("datetime", "file", "author")):
                 _make_plain_run(field)
-    return [*warnings, LINKED_PICTURES] if _remove_links(package) else warnings
+    return replace(findings, has_linked_pictures=_remove_links(package))
 
 
 def has_equations(package: Package) -> bool:

@@ -24,6 +24,13 @@ def protected() -> DocumentError:
     )
 
 
+def page_formula() -> DocumentError:
+    return DocumentError(
+        "has a header or footer whose text is worked out from the page's number or headings, as by "
+        "{IF {PAGE} ...}, which LibreOffice would repeat on every page; export it to PDF in Word"
+    )
+
+
 def unsupported_kind(kind: str) -> DocumentError:
     return DocumentError(
         f"unsupported format: {kind}; save it as .docx, .xlsx or .pptx, or convert it to PDF"

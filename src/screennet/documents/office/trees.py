@@ -7,6 +7,8 @@ from lxml import etree
 
 Element = etree._Element
 
+_OPENDOCUMENT_TEXT = "urn:oasis:names:tc:opendocument:xmlns:text:1.0"
+
 _Style = TypeVar("_Style")
 _Value = TypeVar("_Value")
 
@@ -41,6 +43,20 @@ def new_like(other: Element, name: str, /, **attributes: str) -> Element:
     for key, value in attributes.items():
         set_attribute(element, key, value)
     return element
+
+
+def new_text(name: str, /, **attributes: str) -> Element:
+    """Make an element of OpenDocument's text. An attribute's underscores stand for hyphens."""
+    element = etree.Element(etree.QName(_OPENDOCUMENT_TEXT, name))
+    for key, value in attributes.items():
+        set_attribute(element, key.replace("_", "-"), value)
+    return element
+
+
+def prepend(parent: Element, element: Element) -> None:
+    """Put it before all the content, text included."""
+    element.tail, parent.text = parent.text, None
+    parent.insert(0, element)
 
 
 def set_attribute(element: Element, name: str, value: str) -> None:

@@ -11,7 +11,7 @@ from screennet.documents.blame import parsing
 from screennet.documents.office.confinement import can_confine
 from screennet.documents.office.kinds import RTF, Family
 from screennet.documents.office.legacy.doc import freeze_doc
-from screennet.documents.office.legacy.rtf import frozen_rtf
+from screennet.documents.office.legacy.rtf import frozen_rtf, rtf_has_page_formula
 from screennet.documents.office.legacy.xls import freeze_xls
 from screennet.documents.office.moment import Moment
 from screennet.documents.office.refusals import protected, unsupported_kind
@@ -27,6 +27,8 @@ class Frozen:
     path: Path
     family: Family
     moment: Moment
+    has_page_formula: bool
+    """A header or a footer has a field that is worked out from its page."""
 
 
 def freeze_legacy(source: Path, folder: Path) -> Frozen:
@@ -47,18 +49,18 @@ def freeze_legacy(source: Path, folder: Path) -> Frozen:
 
 def _freeze_rtf(source: Path, folder: Path) -> Frozen:
     path = folder / "older.rtf"
-    path.write_bytes(frozen_rtf(source.read_bytes()))
-    return Frozen(path, Family.WRITER, Moment(None))
+    path.write_bytes(frozen_rtf(content := source.read_bytes()))
+    return Frozen(path, Family.WRITER, Moment(None), rtf_has_page_formula(content))
 
 
 def _freeze_compound_file(source: Path, folder: Path) -> Frozen:
-    path = shutil.copyfile(source, folder / "older")
+    path, has_page_formula = shutil.copyfile(source, folder / "older"), False
     with parsing(), OleFileIO(str(path), write_mode=True) as file:
         if file.exists("EncryptedPackage") or file.exists("EncryptedSummary"):
             raise protected()
         if file.exists("WordDocument"):
             family, ending = Family.WRITER, ".doc"
-            freeze_doc(file)
+            has_page_formula = freeze_doc(file)
         elif file.exists("Workbook"):
             family, ending = Family.CALC, ".xls"
             freeze_xls(file)
@@ -69,7 +71,7 @@ def _freeze_compound_file(source: Path, folder: Path) -> Frozen:
             raise unsupported_kind("not a file of Word, Excel or PowerPoint 97 or later")
         saved_at = vars(file.get_metadata()).get("last_saved_time")
     moment = Moment(saved_at if isinstance(saved_at, datetime) and saved_at.year > 1601 else None)
-    return Frozen(path.rename(path.with_suffix(ending)), family, moment)
+    return Frozen(path.rename(path.with_suffix(ending)), family, moment, has_page_formula)
 
 
 def _check_slides_not_encrypted(file: "OleFileIO[str]") -> None:

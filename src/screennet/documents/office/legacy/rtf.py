@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from screennet.documents.office.word.fields import LIVE_FIELDS
+from screennet.documents.office.word.fields import CHANGING_BY_PAGE, LIVE_FIELDS
 
 _LIVE_FIELDS = LIVE_FIELDS | {"TOC", "PAGEREF"}
 _TOKEN = re.compile(
@@ -12,6 +12,7 @@ _TOKEN = re.compile(
 )
 # Between `\fldinst` and a field's name, there can be braces and control words.
 _FIELD = re.compile(rb"(\\fldinst(?:[\s{}]|\\[a-z]+-?\d*)*+)([A-Za-z]+)")
+_HEADER = re.compile(rb"\{\\(?:header|footer)[lrf]?(?![a-z])")
 # Groups that start with one of these words, or with `\*`, hold something other than text to show.
 _NOT_TEXT = {b"stylesheet", b"fonttbl", b"colortbl", b"info", b"pict", b"sp"}
 _TEXT = {b"shptxt", b"dptxbxtext", b"fldrslt"}
@@ -51,7 +52,25 @@ def frozen_rtf(content: bytes) -> bytes:
 
 def _freeze_field(field: re.Match[bytes]) -> bytes:
     """LibreOffice shows the saved result of a field that it does not know."""
-    return field[0] if field[2].decode().upper() in _LIVE_FIELDS else field[1] + b"SAVEDRESULT"
+    is_live = field[2].decode().upper() in _LIVE_FIELDS
+    return field[0] if is_live else field[1] + b"SAVEDRESULT " + field[2]
+
+
+def rtf_has_page_formula(content: bytes) -> bool:
+    """Say whether a header or a footer has a field that is worked out from its page."""
+    for header in _HEADER.finditer(content):
+        depth, instructions = 1, list[int]()
+        for token in _TOKEN.finditer(content, header.end()):
+            depth += (token[0] == b"{") - (token[0] == b"}")
+            if not depth:
+                break
+            instructions = [x for x in instructions if x <= depth]
+            if token["word"] == b"fldinst":
+                field = _FIELD.match(content, token.start())
+                if instructions and field and field[2].decode().upper() in CHANGING_BY_PAGE:
+                    return True
+                instructions.append(depth)
+    return False
 
 
 def _shown_tokens(content: bytes) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import posixpath
 from urllib.parse import unquote
 
+from screennet.documents.office.findings import Findings
 from screennet.documents.office.kinds import Family
 from screennet.documents.office.moment import Moment
 from screennet.documents.office.opendocument.fields import (
@@ -12,7 +13,7 @@ from screennet.documents.office.opendocument.fields import (
 )
 from screennet.documents.office.opendocument.unseen import accept_changes, remove_hidden
 from screennet.documents.office.package import Package
-from screennet.documents.office.refusals import LINKED_PICTURES, unsupported_kind
+from screennet.documents.office.refusals import unsupported_kind
 from screennet.documents.office.trees import (
     Element,
     child,
@@ -46,13 +47,8 @@ def kind_of_opendocument(package: Package) -> tuple[Family, str]:
     raise unsupported_kind("an archive that holds no text, spreadsheet, presentation or drawing")
 
 
-def clean_opendocument(
-    package: Package, moment: Moment, *, is_just_made: bool = False
-) -> list[str]:
-    """Return warnings.
-
-    If LibreOffice has just made the file from an older kind, its fields hold today's date.
-    """
+def clean_opendocument(package: Package, moment: Moment, *, is_just_made: bool = False) -> Findings:
+    """If LibreOffice has just made the file from an older kind, its fields hold today's date."""
     roots = {
         name: root
         for name, root in package.parts.items()
@@ -72,7 +68,8 @@ def clean_opendocument(
         freeze_fields(root, moment, is_just_made=is_just_made)
         freeze_cells(root, moment)
         had_pictures |= _remove_links(root, folder, package)
-    return [LINKED_PICTURES] if had_pictures else []
+    has_fields = any(named(x, "fieldmark-start") for x in package.roots("document-styles"))
+    return Findings(has_linked_pictures=had_pictures, has_running_heads=has_fields)
 
 
 def _remove_links(root: Element, folder: str, package: Package) -> bool:

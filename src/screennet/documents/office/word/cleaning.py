@@ -1,5 +1,6 @@
 """The steps of cleaning a Word file, and those that need no module of their own."""
 
+from screennet.documents.office.findings import Findings
 from screennet.documents.office.moment import Moment
 from screennet.documents.office.package import Package
 from screennet.documents.office.trees import (
@@ -29,14 +30,9 @@ _REVISION_MARKS = (
     *("tblPrExChange", "tblGridChange", "numberingChange", "cellMerge"),
 )
 _LINK_STYLE = "PlainLink"
-_UNCHANGING_HEADERS = (
-    "its copies repeat the saved text of header or footer fields, such as STYLEREF, that Word "
-    "changes from page to page; to keep those, export it to PDF in Word"
-)
 
 
-def clean_word(package: Package, moment: Moment) -> list[str]:
-    """Return warnings."""
+def clean_word(package: Package, moment: Moment) -> Findings:
     styles, stories = HiddenStyles(package.roots("styles")), package.roots(*STORIES)
     for root in (*stories, *package.roots("styles", "numbering")):
         for mark in named(root, *_COMMENT_MARKS, *_REVISION_MARKS):
@@ -60,7 +56,9 @@ def clean_word(package: Package, moment: Moment) -> list[str]:
         fields.freeze(story)
     links = (link for story in stories for link in named(story, "hyperlink"))
     _keep_links(package, [*fields.linked_runs, *(run for x in links for run in named(x, "r"))])
-    return [_UNCHANGING_HEADERS] if fields.lost_changing_header else []
+    return Findings(
+        has_running_heads=fields.has_running_heads, has_page_formula=fields.has_page_formula
+    )
 
 
 def _remove_unseen(story: Element, styles: HiddenStyles) -> None:

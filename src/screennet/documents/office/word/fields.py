@@ -27,8 +27,10 @@ LIVE_FIELDS = frozenset(
     )
     for name in kind.split()
 )
-# In a header, these have another result on each page. Only one is saved.
-_CHANGING_BY_PAGE = ("STYLEREF", "SECTIONPAGES")
+# In a header, these have another result on each page. They are left for `running_heads`.
+RUNNING_FIELDS = frozenset({"STYLEREF", "SECTIONPAGES"})
+# So has a field whose instruction holds one of these, and nothing here can work that out.
+CHANGING_BY_PAGE = RUNNING_FIELDS | {"PAGE"}
 
 
 def spell_out_simple_fields(story: Element) -> None:
@@ -55,7 +57,6 @@ class _Field:
     is_stale: bool
     instruction: list[Element] = field(default_factory=list)
     has_reached_result: bool = False
-    has_page_number_in_instruction: bool = False
     result: list[Element] = field(default_factory=list)
     all_but_result: list[Element] = field(default_factory=list)
 
@@ -66,6 +67,10 @@ class _Field:
         return [words[0].upper(), *words[1:], ""]
 
 
+def _is_in_instruction(begun: list[_Field]) -> bool:
+    return any(not outer.has_reached_result for outer in begun)
+
+
 class Fields:
     def __init__(self, stories: list[Element], moment: Moment, *, are_stale: bool) -> None:
         """`are_stale` says that the file asks Word to update its fields."""
@@ -74,7 +79,7 @@ class Fields:
         self._stand_ins = {"DATE": moment.date, "TIME": moment.time}
         self._are_stale = are_stale
         self.linked_runs: list[Element] = []
-        self.lost_changing_header = False
+        self.has_running_heads = self.has_page_formula = False
 
     def freeze(self, story: Element) -> None:
         begun: list[_Field] = []
@@ -95,11 +100,15 @@ class Fields:
                 begun[-1].has_reached_result = True
             elif mark == "end":
                 ended = begun.pop()
-                for outer in (x for x in begun if not x.has_reached_result):
-                    outer.has_page_number_in_instruction |= ended.words()[0] == "PAGE"
-                self._settle(ended, is_in_header=name_of(story) in ("hdr", "ftr"))
+                kind, is_in_header = ended.words()[0], name_of(story) in ("hdr", "ftr")
+                if is_in_header and kind in CHANGING_BY_PAGE and _is_in_instruction(begun):
+                    self.has_page_formula = True
+                elif is_in_header and kind in RUNNING_FIELDS:
+                    self.has_running_heads = True
+                else:
+                    self._settle(ended)
 
-    def _settle(self, ended: _Field, *, is_in_header: bool) -> None:
+    def _settle(self, ended: _Field) -> None:
         kind, target, *switches = ended.words()
         if self._is_live(ended):
             if kind == "HYPERLINK":
@@ -121,8 +130,6 @@ class Fields:
                     remove(child(part.getparent(), "rPr", "rStyle"))
             for part in ended.all_but_result:
                 remove(part)
-            changes = kind in _CHANGING_BY_PAGE or ended.has_page_number_in_instruction
-            self.lost_changing_header |= is_in_header and changes
 
     def _is_live(self, ended: _Field) -> bool:
         """A table of contents is not. Only then does LibreOffice work out its page numbers."""

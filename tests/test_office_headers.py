@@ -1,0 +1,114 @@
+"""Word's fields that give each page its own header or footer."""
+
+import re
+
+import pymupdf
+import pytest
+
+from offices import (
+    VANISH,
+    check,
+    deleted,
+    docx,
+    field,
+    needs_landlock,
+    needs_libreoffice,
+    paragraph,
+    run,
+    saved_as,
+)
+from screennet.documents.office.conversion import convert
+from screennet.errors import DocumentError
+
+pytestmark = [needs_libreoffice, pytest.mark.slow]
+
+ENDINGS = ["docx", *(pytest.param(x, marks=needs_landlock) for x in ("doc", "rtf"))]
+NEW_PAGE, HEADING = "<w:pageBreakBefore/>", '<w:pStyle w:val="H"/>'
+STYLES = (
+    '<w:style w:type="paragraph" w:styleId="H"><w:name w:val="heading 1"/><w:pPr><w:numPr>'
+    '<w:numId w:val="1"/></w:numPr><w:outlineLvl w:val="0"/></w:pPr></w:style>'
+    '<w:style w:type="character" w:styleId="T"><w:name w:val="Key term"/></w:style>'
+)
+NUMBERING = (
+    '<w:abstractNum w:abstractNumId="0"><w:lvl w:ilvl="0"><w:start w:val="4"/><w:numFmt '
+    'w:val="decimal"/><w:pStyle w:val="H"/><w:lvlText w:val="%1."/></w:lvl></w:abstractNum>'
+    '<w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>'
+)
+
+
+def in_format(path, ending):
+    return path if ending == "docx" else saved_as(path, ending)
+
+
+def bracketed(pdf):
+    with pymupdf.open(stream=pdf) as document:
+        texts = (page.get_text(sort=True) for page in document)
+        return [[" ".join(x.split()) for x in re.findall(r"\[(.*?)\]", text)] for text in texts]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_each_page_s_header_has_the_heading_that_word_would_give_it(tmp_path, ending):
+    term = '<w:rStyle w:val="T"/>'
+    body = [
+        paragraph("Cover"),
+        paragraph(
+            "Costs", run("SECRETa", VANISH), deleted("SECRETb"), properties=HEADING + NEW_PAGE
+        ),
+        paragraph("on", run("harbour", term), run("tolls", f"{term}<w:b/>"), "paid " * 1300),
+        paragraph("more", properties=NEW_PAGE),
+        paragraph("Risks", properties=HEADING),
+        paragraph("Plans", properties=HEADING),
+        paragraph("last", properties=NEW_PAGE),
+        paragraph("on", run("wages", term)),
+    ]
+    number, title = field(r"STYLEREF 1 \n", "9"), field('STYLEREF "Heading 1"', "Plans")
+    last = field(r'STYLEREF "Überschrift 1" \l \* Upper', "PLANS")
+    path = docx(
+        tmp_path / "a.docx",
+        "".join(body),
+        styles=STYLES,
+        numbering=NUMBERING,
+        header=paragraph("[", number, title, run("]")),
+        footer=paragraph("[", last, field('STYLEREF "Key term"', "wages"), run("]")),
+    )
+    pdf = check(in_format(path, ending), ["Cover"])
+    assert [[x.replace(" ", "") for x in page] for page in bracketed(pdf)] == [
+        *[["4Costs", "COSTSharbourtolls"]] * 3,
+        ["5Risks", "PLANSharbourtolls"],
+        ["6Plans", "PLANSwages"],
+    ]
+    with pymupdf.open(stream=pdf) as document:
+        assert [title.split()[-1] for _, title, _ in document.get_toc()] == [
+            "Costs",
+            "Risks",
+            "Plans",
+        ]
+
+
+def test_a_footer_counts_its_own_section_s_pages(tmp_path):
+    section = '<w:sectPr><w:footerReference w:type="default" r:id="footer"/></w:sectPr>'
+    body = paragraph("letter", properties=section) + paragraph("annex")
+    body += paragraph("more", properties=NEW_PAGE)
+    footer = paragraph("[", field("SECTIONPAGES", "7"), field("STYLEREF Unused", "kept"), "]")
+    path = docx(tmp_path / "a.docx", body, footer=footer)
+    pdf = convert(path).pdf
+    assert bracketed(pdf) == [["1kept"], ["2kept"], ["2kept"]]
+    assert convert(path).pdf == pdf
+
+
+@pytest.mark.parametrize("ending", ["docx", pytest.param("rtf", marks=needs_landlock)])
+def test_a_footer_that_is_worked_out_from_its_page_s_number_is_refused(tmp_path, ending):
+    def made(pages):
+        if ending == "docx":
+            formula = f"<w:r><w:instrText>= 1 + </w:instrText></w:r>{field('PAGE', '1')}"
+            body = paragraph("one", properties=NEW_PAGE) * pages
+            return docx(tmp_path / "a.docx", body, footer=paragraph(field(formula, "2")))
+        (path := tmp_path / "a.rtf").write_text(
+            r"{\rtf1{\footer{\field{\*\fldinst = 1 + {\field{\*\fldinst PAGE}{\fldrslt 1}}}"
+            r"{\fldrslt 2}}\par}" + r"\page ".join([r"one\par "] * pages) + "}"
+        )
+        return path
+
+    check(made(1), ["one", "2"])
+    with pytest.raises(DocumentError, match=r"worked out from the page.*export it to PDF"):
+        convert(made(2))
