@@ -7,7 +7,7 @@ CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 APT ?= $(shell which apt-get 2>/dev/null)
 NPM ?= $(shell which npm 2>/dev/null)
 
-.PHONY: install develop services demo pipeline proto test lint
+.PHONY: install develop services demo pipeline install-mayan mayan proto test lint
 
 install: $(UV)
 	$(SYNC) --no-dev
@@ -25,6 +25,12 @@ demo: install
 
 pipeline: develop $(if $(CONDA),.tools/services/bin/pdftoppm)
 	.venv/bin/python -m stack .stack
+
+# Mayan EDMS has an environment of its own. It needs npm, and to run, `file` and Poppler.
+install-mayan: .tools/mayan/new
+
+mayan: install-mayan install $(if $(shell which pdftoppm),,.tools/services/bin/pdftoppm)
+	.venv/bin/python -m stack.mayan .tools/mayan .mayan
 
 # After a change to a .proto file. A test fails until this is run.
 proto: develop
@@ -63,3 +69,9 @@ $(UV):
 
 .tools/npm/node_modules/openseadragon: | $(UV)
 	$(NPM) install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/npm openseadragon@6.1.1
+
+.tools/mayan/new: stack/mayan/requirements.txt | install
+	$(if $(NPM),,$(error Mayan's pages need npm))
+	$(UV) venv --quiet --clear --no-project --python .venv/bin/python .tools/mayan
+	$(UV) pip install --quiet --python .tools/mayan --no-deps --requirements $<
+	.venv/bin/python -m stack.mayan .tools/mayan
