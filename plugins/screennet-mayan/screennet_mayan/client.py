@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from email.message import Message
+from io import BufferedIOBase
 from typing import IO
 
 import requests
@@ -99,10 +100,10 @@ def _posting(body: IO[bytes], query: dict[str, str]) -> Iterator[requests.Respon
             raise _unavailable(str(error)) from error
 
 
-def _sha256(file: IO[bytes]) -> bytes:
+def _sha256(file: BufferedIOBase) -> bytes:
     """Hash a whole file, and rewind it."""
     file.seek(0)
-    digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256").digest()
     file.seek(0)
     return digest
 

@@ -43,11 +43,11 @@ LIBRARIES = ("humanize", "i18n", "l10n", "tz", "templating_")
 _rendering = ContextVar("rendering", default=False)
 
 
-class TemplateRefusedError(TemplateSyntaxError, RefusedError):
+class TemplateRefusedError(RefusedError, TemplateSyntaxError):
     """Mayan shows a syntax error's message to the template's writer."""
 
     def __init__(self, what: str) -> None:
-        RefusedError.__init__(self, f"Refused: with ScreenNet, a template cannot {what}.")
+        super().__init__(f"Refused: with ScreenNet, a template cannot {what}.")
 
 
 @patch("templating.template_backends.Template.render", "c135ed0eb857")
