@@ -63,6 +63,18 @@ def page(api):
     return api.view(put(api, "letter.png", letter(1)))["pages"][0]
 
 
+# This comes first, as a purge takes longer the more pages there are.
+def test_a_view_ends_when_it_expires_or_its_document_is_purged(api, run):
+    source = put(api, "brief.pdf", memos(6))
+    [lasting], [brief] = (api.view(source, "dave", seconds=n)["pages"] for n in (3600, 1))
+    api.image(lasting, TILE)
+    time.sleep(1)
+    assert_problem(api.client.get(f"{brief}/{TILE}"), 403, "expired")
+    run("ledger", "purge", source, "--yes")
+    wait_for("the view's end", lambda: api.client.get(f"{lasting}/{TILE}").status_code == 404)
+    assert_problem(api.post_view(source, "dave"), 409, "purged")
+
+
 def test_every_image_is_cut_from_the_readers_own_copy(api, page, tmp_path):
     (tmp_path / "copy.png").write_bytes(api.post_copy(letter(1)).content)
     copy = read(tmp_path / "copy.png")
@@ -138,17 +150,6 @@ def test_any_site_may_show_a_view_and_no_shared_cache_may_keep_it(api, page):
             assert re.fullmatch(kept, reply.headers["cache-control"].replace("3600", "3599"))
         assert api.client.options(url).headers["access-control-allow-headers"] == "*"
     assert api.metric("screennet_http_calls_total", call="Image", status="501") == 2
-
-
-def test_a_view_ends_when_it_expires_or_its_document_is_purged(api, run):
-    source = put(api, "brief.pdf", memos(6))
-    [lasting], [brief] = (api.view(source, "dave", seconds=n)["pages"] for n in (3600, 1))
-    api.image(lasting, TILE)
-    time.sleep(1)
-    assert_problem(api.client.get(f"{brief}/{TILE}"), 403, "expired")
-    run("ledger", "purge", source, "--yes")
-    wait_for("the view's end", lambda: api.client.get(f"{lasting}/{TILE}").status_code == 404)
-    assert_problem(api.post_view(source, "dave"), 409, "purged")
 
 
 def test_a_changed_source_is_not_shown_and_its_reader_learns_no_path(api):
@@ -250,9 +251,9 @@ def test_replicas_behind_a_proxy_share_views_until_the_key_changes(s3, run, tmp_
         for path in paths:
             assert np.array_equal(other.image(path), one.image(path))
         assert [receipt["pages"] for receipt in receipts(run, "alice")] == ["1-3"]
-        assert 0 < other.metric("screennet_view_cache_bytes") <= 10**6
+        assert one.metric("screennet_view_cache_bytes") > 3 * 917 * 1167
         marked = other.metric(MARKED)
-        other.image(paths[0], TILE)
+        other.image(paths[0], TILE)  # its cache had no room to keep that
         assert other.metric(MARKED) == marked + 1
 
         monkeypatch.setenv("SCREENNET_KEY", env["SCREENNET_KEY"])

@@ -40,8 +40,8 @@ CACHE_SECONDS = 3600
 MOST_PAGES, MOST_ORIGINALS = 256, 32
 ORIGINALS_SHARE = 0.25
 """Of the cache's bytes."""
-MOST_NOTES = 50_000
-"""The most records, shapes and pages shown that a replica remembers, of each."""
+# Beyond these, a replica asks the ledger or the source again.
+MOST_VIEWS, MOST_SHAPES, MOST_SHOWN = 1000, 100_000, 50_000
 # A strip of thumbnails asks for many pages, and other readers' pages must get in between.
 JOBS_PER_VIEW = 2
 
@@ -76,9 +76,9 @@ class Views:
             for_originals, CACHE_SECONDS, lambda x: max(x.bytes, for_originals // MOST_ORIGINALS)
         )
         self._seal = Memo[TicketSeal](1, RECHECK_SECONDS)
-        self._views = Memo[View](MOST_NOTES, RECHECK_SECONDS, lambda view: len(view.numbers))
-        self._shapes = Memo[list[Size]](MOST_NOTES, CACHE_SECONDS, len)
-        self._shown = Memo[None](MOST_NOTES, CACHE_SECONDS)
+        self._views = Memo[View](MOST_VIEWS, RECHECK_SECONDS)
+        self._shapes = Memo[list[Size]](MOST_SHAPES, CACHE_SECONDS, len)
+        self._shown = Memo[None](MOST_SHOWN, CACHE_SECONDS)
         self._turns = Turns(service.capacity.workers, JOBS_PER_VIEW)
         _CACHED.set_function(lambda: self._pages.size + self._originals.size)
 

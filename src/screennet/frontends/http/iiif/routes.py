@@ -27,8 +27,8 @@ from screennet.service.views.pyramid import TILE_PX
 from screennet.service.views.sharing import Turns
 from screennet.service.views.views import View, Views, no_such_page
 
-# An image that is cut from more pixels takes too long to hold up others, and too much memory to wait
-# there for a slow client.
+# An image that is cut from more pixels is made apart, so as not to hold up small ones, and then
+# waits for its client in a file, not in memory.
 LARGE_PIXELS = 4_000_000
 LARGE_AT_ONCE, LARGE_PER_VIEW = 16, 2
 # Longer JSON is compressed. A long manifest shrinks fifty times.
