@@ -5,6 +5,7 @@ nearly square-on and nearly filled by its page. So every such placing is tried o
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -14,9 +15,8 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.likeness import blur
 from screennet.imaging.pixels import as_grey, resize
-from screennet.imaging.warps import Leak
-from screennet.index.features import Features
-from screennet.index.page_index import Entry, PageIndex
+from screennet.imaging.warps import Leak, Warp
+from screennet.index.page_index import Entry
 from screennet.runtime.threads import in_parallel
 from screennet.tracing.locate.align import align
 from screennet.tracing.locate.sighting import Sighting
@@ -24,18 +24,17 @@ from screennet.tracing.locate.strips import is_strip
 
 # A leak is black and white if under this share of it has a middle tone.
 MOST_GREY = 0.02
-# Specks are found at about a canvas's length. What fills a square of side SOLID there is no ink
-# but a scan's dark surround, which many pages share.
+# Specks are found at about a canvas's length. What fills one of the SOLIDS there, a square or a
+# long bar, is a scan's dark surround or a rule. Many pages share those, so they are left out.
 SHEET_LENGTH = 1600
-SOLID = 9
+SOLIDS = ((9, 9), (1, 41), (41, 1))
+SOLID_RIM = 11
 # Specks cover between these shares of a sheet. With more, it has features.
 LEAST_BLACK = 0.0001
 MOST_BLACK = 0.03
 
 # Noise decides which of the darkest ink is kept, so the specks lie within this many times as much.
 KEPT_TIMES = 1.5
-# So many pages are tried: those with most votes. Specks vote only a little better than chance.
-MOST_PAGES = 128
 
 # Pages are compared with the leak at this length, in a square of FIELD pixels a side.
 LENGTH = 200
@@ -50,6 +49,8 @@ OFFSETS = np.arange(-24, 25)
 # In standard deviations of what a placing scores by chance. The best of another page's is about 6.
 LEAST_SCORE = 6.0
 MOST_ALIGNED = 4
+# A fax's pixels are not square, so a stretch is fitted: this many times smaller than the canvas.
+STRETCH_PASSES = (8, 4)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Fragments:
 
     def __init__(self, leak: Leak, specks: Floats) -> None:
         self._leak, self._share = leak, float(specks.mean())
+        self._alone = Leak(_drawn(specks))
         self._size = _fitted(leak.width / leak.height, 2 * LENGTH)
         self._specks = blur(cv2.resize(specks, self._size, interpolation=cv2.INTER_AREA), 1)
         self._views: dict[tuple[float, int], tuple[Floats, Floats]] = {}
@@ -77,10 +79,7 @@ class Fragments:
         specks = (1 - sheet / np.float32(255)) * (sheet < 191) * ~_is_solid(sheet < 128)
         return cls(leak, specks) if LEAST_BLACK < specks.mean() < MOST_BLACK else None
 
-    def sightings(self, index: PageIndex, view: Features) -> list[Sighting]:
-        """`view` has the leak's features."""
-        is_small = len(index) <= MOST_PAGES
-        entries = index.everything() if is_small else index.shortlist(view, MOST_PAGES)
+    def sightings(self, entries: Sequence[Entry]) -> list[Sighting]:
         placings = sorted(in_parallel(self._best_placing, entries), key=lambda one: -one.score)
         likely = [one for one in placings[:MOST_ALIGNED] if one.score >= LEAST_SCORE]
         return [one for one in in_parallel(self._aligned, likely) if one]
@@ -124,9 +123,27 @@ class Fragments:
         return np.asarray(cv2.LUT(grey, likelihood.astype(np.float32)) * is_free)
 
     def _aligned(self, placing: _Placing) -> Sighting | None:
-        copied = cv2.convertScaleAbs(1 - self._kept_of(placing.entry), alpha=255)
-        fit = align(self._leak, copied, placing.homography, trusted=True, rough=True)
+        """Fit the specks to what a copier would keep of the page, ever more finely."""
+        kept, homography = self._kept_of(placing.entry), placing.homography
+        for shrink in STRETCH_PASSES:
+            size = kept.shape[1] // shrink, kept.shape[0] // shrink
+            seen, _ = self._alone.rectify(Warp(homography), size, colour=False)
+            wanted = resize(kept, size)  # which is 0 only on what is solid
+            specks = (1 - seen / np.float32(255)) * (wanted > 0)
+            pair = (blur(np.sqrt(one), 1.5) for one in (wanted, specks))
+            try:
+                _, moved = cv2.findTransformECC(*pair, np.eye(2, 3, dtype=np.float32))
+            except cv2.error:  # how it says that the two are unrelated
+                return None
+            to_pixels = np.array([[size[0], 0, -0.5], [0, size[1], -0.5], [0, 0, 1]])
+            moved = np.vstack([moved, [0, 0, 1]])
+            homography = homography @ np.linalg.inv(to_pixels) @ moved @ to_pixels
+        fit = align(self._alone, _drawn(kept), homography, trusted=True)
         return Sighting(placing.entry, self._leak, fit) if fit else None
+
+
+def _drawn(ink: Floats) -> Pixels:
+    return cv2.convertScaleAbs(1 - ink, alpha=255)
 
 
 def _fitted(aspect: float, length: int) -> tuple[int, int]:
@@ -134,8 +151,10 @@ def _fitted(aspect: float, length: int) -> tuple[int, int]:
 
 
 def _is_solid(is_dark: Pixels) -> Pixels:
-    inner = cv2.erode(is_dark.astype(np.uint8), np.ones((SOLID, SOLID), np.uint8))
-    return np.asarray(cv2.dilate(inner, np.ones((2 * SOLID + 1,) * 2, np.uint8)) > 0)
+    dark, solid = is_dark.astype(np.uint8), np.zeros(is_dark.shape, np.uint8)
+    for shape in SOLIDS:
+        solid |= cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+    return np.asarray(cv2.dilate(solid, np.ones((SOLID_RIM, SOLID_RIM), np.uint8)) > 0)
 
 
 def _spectrum(ink: Floats) -> Floats:

@@ -18,6 +18,9 @@ TURN_SLACK = 0.07
 OCTAVE_SLACK = 0.6
 # In pixels of the leak's view. It covers lens distortion, which a homography cannot express.
 INLIER_PX = 3.5
+# No camera is this many times as far from one corner of a page as from another.
+WILD_DEPTH_RATIO = 4
+SQUARE_ON_TRIES = 200
 
 # Where a page repeats itself, a feature is paired with all its near-equal matches.
 NEIGHBOURS = 8
@@ -51,8 +54,17 @@ def match(page: Features, leak: Features, *, repeats: bool) -> list[Match]:
     if min(len(page), len(leak)) < NEIGHBOURS:
         return []
     pairs = _Pairs(page, leak)
-    found = pairs.grow(pairs.agreeing_and_unique())
-    return [*([found] if found else []), *(pairs.repeats() if repeats else ())]
+    unique = pairs.agreeing_and_unique()
+    found = [pairs.grow(unique)]
+    if found[0] is None or _is_wild(found[0].homography):
+        found.append(pairs.square_on(unique))
+    return [*filter(None, found), *(pairs.repeats() if repeats else ())]
+
+
+def _is_wild(homography: Floats) -> bool:
+    depths = np.array([[0, 0, 1], [1, 0, 1], [0, 1, 1], [1, 1, 1]]) @ homography[2]
+    depths *= np.sign(depths[0])
+    return bool(depths.max() > WILD_DEPTH_RATIO * depths.min())
 
 
 class _Pairs:
@@ -115,10 +127,24 @@ class _Pairs:
                 return None
         is_new = self._is_free[chosen].mean() > 0.5
         self._is_free[chosen] = False
+        return self._match(homography, chosen) if is_new else None
+
+    def square_on(self, chosen: Floats) -> Match | None:
+        """Fit only a scale, a turn and a shift. A few lines in one corner cannot fix more."""
+        if len(chosen) < LEAST_INLIERS:
+            return None
+        matrix, fits = cv2.estimateAffinePartial2D(
+            self._source[chosen], self._target[chosen], None, cv2.RANSAC, INLIER_PX, SQUARE_ON_TRIES
+        )
+        if matrix is None or self._places(chosen := chosen[fits.ravel() > 0]) < LEAST_INLIERS:
+            return None
+        return self._match(np.vstack([matrix, [0, 0, 1]]), chosen)
+
+    def _match(self, homography: Floats, chosen: Floats) -> Match:
         after, before = self._to_units
         counts = self._places(chosen), self._places(chosen[self._is_unique[chosen]])
         ends = self._source[chosen] / before.diagonal()[:2], self._target[chosen] @ after[:2, :2]
-        return Match(after @ homography @ before, *counts, *ends) if is_new else None
+        return Match(after @ homography @ before, *counts, *ends)
 
     def _agree(self, some: Floats, others: Floats) -> Floats:
         octaves, turns = (values[some] - values[others] for values in (self._octaves, self._turns))

@@ -22,6 +22,7 @@ from screennet.tracing.locate.by_outline import by_own_outline, sightings_at
 from screennet.tracing.locate.dark_mode import inverted_parts, looks_dark, negative_of
 from screennet.tracing.locate.flatten import flatten
 from screennet.tracing.locate.fragments import Fragments
+from screennet.tracing.locate.full_width import full_width_sightings
 from screennet.tracing.locate.match import Match, match
 from screennet.tracing.locate.outline import bright_outline, outlines
 from screennet.tracing.locate.plain_pages import plain_sightings
@@ -50,6 +51,8 @@ BRIEF = Effort(4, 1)
 # A small crop of type under fringes gets few votes among many pages in one typeface.
 FOR_CROPS = Effort(64, 0)
 FOR_STRIPS = Effort(48, 0, is_upright=True)
+# Specks, or a word or two, vote for their page only a little better than chance does.
+MOST_TRIED = 128
 MOST_REPEATS = 48
 MOST_PAGES_IN_VIEW = 12
 # A page with under this share of the best page's inliers shares only a typeface or a letterhead.
@@ -89,6 +92,8 @@ def locate(leak: Leak, index: PageIndex, corners: Floats | None = None) -> Locat
         sightings += plain_sightings(leak, index, corners)
     # Of a page that lines up, the ink says more than the features do.
     lines_up = any(sighting.correlation >= FOUND for sighting in sightings)
+    if not lines_up and is_strip(leak):
+        sightings += full_width_sightings(leak, search.worth_trying())
     return Located(with_likeliest(sightings), None if lines_up else search.resembled)
 
 
@@ -157,7 +162,13 @@ class _Search:
             for corners in outlines(leak.grey):
                 self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
         if not self._is_found() and (fragments := Fragments.of(leak)):
-            self.sightings += fragments.sightings(self._index, self._views[0])
+            self.sightings += fragments.sightings(self.worth_trying())
+
+    def worth_trying(self) -> list[Entry]:
+        """Return the pages on which to lay a leak whose features have found none."""
+        if len(self._index) <= MOST_TRIED:
+            return self._index.everything()
+        return self._index.shortlist(self._views[0], MOST_TRIED) if self._views else []
 
     def _as_a_strip(self) -> bool:
         """Search the leak as a strip of a screenshot, and say whether that found it."""
