@@ -21,6 +21,7 @@ FLATTENED = 0.92
 # LEAST_GAIN. Other words in the same typeface, on the same form, reach about LEAST_CORRELATION.
 LEAST_GAIN = 0.02
 LEAST_CORRELATION = 0.65
+UNPROVEN = FOUND - 0.01
 
 # These bound the work on a view that shows no marked page.
 LEAST_INLIERS = 10
@@ -58,8 +59,13 @@ class BentFits:
             fit = flatten(self._leak, image, flat.warp, is_close=True)
         else:
             fit = self._from_features(page, image, seed, inverted)
-        least = max(LEAST_CORRELATION, flat.correlation + LEAST_GAIN if flat else 0)
-        return fit if fit and fit.correlation >= least else None
+        if fit is None or (flat and fit.correlation < flat.correlation + LEAST_GAIN):
+            return None
+        if fit.correlation < LEAST_CORRELATION:
+            # So poor a fit is no claim to the page. But a scanner app that drops faint ink leaves
+            # the right page no better, so it is still read.
+            return replace(fit, correlation=min(fit.correlation, UNPROVEN))
+        return fit
 
     def _from_features(
         self, page: Features, image: Pixels, seed: Match, inverted: Pixels | None

@@ -112,7 +112,7 @@ def _fits(
         flat = align(leak, image, found.homography, inverted=inverted)
         bent = bent_fits.better_than(flat, entry.features, image, found, inverted)
         # Far from any ink, a flat fit may be the better guess.
-        keeps_flat = bent is None or entry.features.are_sparse
+        keeps_flat = bent is None or bent.correlation < FOUND or entry.features.are_sparse
         return [fit for fit in (flat if keeps_flat else None, bent) if fit]
 
     fits = [] if is_negative else fitted(None)
