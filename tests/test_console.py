@@ -255,6 +255,7 @@ def test_a_failure_clears_nobody_and_more_photos_can_be_added(visitor, issued, l
     page = text_of(visitor.verdict(visitor.submit(f"{reply.url}/leaks", [original])))
     assert all(part in page for part in ("Inconclusive", "clears nobody", "best score is"))
     assert "--" not in page
+    assert "--together" not in visitor.get(f"{reply.url}/reports/2").text
 
     page = text_of(visitor.verdict(visitor.submit(f"{reply.url}/leaks", [leak])))
     assert "issued to bob" in page

@@ -148,7 +148,7 @@ def test_a_dropped_photo_gets_a_verdict_and_a_report(opened, files):
     with page.expect_download() as saving:
         page.get_by_text("Save the report").click()
     assert "Dropped" in saving.value.path().read_text()
-    page.get_by_text("Read the report").click()
+    page.get_by_role("link", name="Read the report").click()
     page.wait_for_url(re.compile("reports"))
     assert page.get_by_alt_text("The original").evaluate("image => image.naturalWidth") > 0
 

@@ -9,7 +9,7 @@ from screennet.errors import DocumentError, Fault, InstallationError, fault_of
 from screennet.installation.cases.records import CaseRecord, KeptLeak, Outcome, Preview
 from screennet.installation.cases.store import CaseStore
 from screennet.installation.ledger.traces import Case
-from screennet.service.investigating.outcomes import outcome_of
+from screennet.service.investigating.outcomes import outcome_of, without_options
 from screennet.service.investigating.pictures import previews_of
 from screennet.service.work import Work
 from screennet.storage import Source
@@ -77,7 +77,7 @@ class CaseTraceJob:
         )
         tracer = Tracer(installation, hints, self.password, keeps_pictures=True, case=about)
         sources = [self._source(cases, leak) for leak in leaks]
-        findings = list(tracer.trace_all(sources, reading, together=True))
+        findings = list(map(without_options, tracer.trace_all(sources, reading, together=True)))
         for error in (finding.error for finding in findings):
             if error and fault_of(error) is not Fault.DOCUMENT:
                 raise error  # or a sound photo would get the blame

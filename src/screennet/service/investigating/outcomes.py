@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from screennet.installation.cases.records import CopyFound, Outcome, PagesShown, Result
 from screennet.installation.ledger import Ledger
@@ -13,10 +14,20 @@ from screennet.tracing.report.page import Section
 _OPTION = re.compile(r" \(--[^)]*\)")
 
 
+def without_options(finding: Finding) -> Finding:
+    """Drop the advice that is in the command line's terms. The console gives its own."""
+    verdict = finding.verdict
+    if verdict.error:
+        verdict = replace(verdict, error=_OPTION.sub("", verdict.error))
+    elif verdict.step and verdict.reason:  # its last clause says what to try
+        verdict = replace(verdict, reason=verdict.reason.rpartition("; ")[0])
+    return replace(finding, verdict=verdict)
+
+
 def outcome_of(findings: Sequence[Finding], sections: Sequence[Section], ledger: Ledger) -> Outcome:
     """The files were traced together, so the last finding is that of all that could be read."""
     verdicts = (finding.verdict for finding in findings)
-    unreadable = tuple((one.leak, _OPTION.sub("", one.error)) for one in verdicts if one.error)
+    unreadable = tuple((one.leak, one.error) for one in verdicts if one.error)
     finding, section = findings[-1], sections[-1]
     if finding.verdict.error:
         return Outcome(result="error", unreadable=unreadable)
@@ -30,11 +41,9 @@ def outcome_of(findings: Sequence[Finding], sections: Sequence[Section], ledger:
         )
         for score, _ in section.named
     )
-    reason = finding.verdict.reason or ""
     return Outcome(
         result=_result(finding),
-        # A failure's last clause is its remedy, in the command line's terms.
-        detail=reason if copies else reason.rpartition("; ")[0],
+        detail=finding.verdict.reason or "",
         copies=copies,
         shown=_pages_shown(finding, copies, ledger),
         needed=section.needed,
