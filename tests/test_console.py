@@ -264,6 +264,7 @@ def test_a_failure_clears_nobody_and_more_photos_can_be_added(visitor, issued, l
     assert "Inconclusive" in text_of(visitor.get(f"{reply.url}?trace=2")).partition("Trace 1")[0]
 
 
+@pytest.mark.slow
 def test_an_altered_page_is_pointed_out_with_the_verdict(visitor, issued):
     page = read(issued / "out/bob/letter.png").copy()
     page[200:230, 100:220] = 30

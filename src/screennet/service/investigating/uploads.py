@@ -62,7 +62,7 @@ def _described(upload: Upload) -> KeptLeak:
     name = re.split(r"[/\\]", upload.name)[-1][-MOST_NAME_LETTERS:]
     name = "".join(letter if letter.isprintable() else " " for letter in name).strip() or "leak"
     upload.content.seek(0)
-    sha256 = hashlib.file_digest(upload.content, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256 = hashlib.file_digest(upload.content, "sha256").hexdigest()  # type: ignore[call-overload]
     if not (size := upload.content.seek(0, 2)):
         raise UsageError(f"the file {name} is empty; choose it again")
     return KeptLeak(name=name, sha256=sha256, size=size)
