@@ -138,13 +138,11 @@ class Ledger:
         with self._database.writing() as connection:
             _check_traceable(connection, copy, pages)
             state = {"delivery": DeliveryState.UNCONFIRMED}
-            same = sa.select(publications.c.id).filter_by(**row)
-            if not publication.caller and (earlier := connection.scalar(same)):
+            if not publication.caller and (earlier := connection.scalar(_SAME_FILE, row)):
                 failed = {"id": earlier, "delivery": DeliveryState.FAILED}
                 again = connection.execute(publications.update().filter_by(**failed).values(state))
                 return PublicationRow(earlier, may_have_arrived=not again.rowcount)
-            new = publications.insert().values(row | state | {"created_at": _now()})
-            added = connection.execute(new.returning(publications.c.id)).scalar_one()
+            added = connection.execute(_ADD_FILE, row | state | {"created_at": _now()}).scalar_one()
             return PublicationRow(added, may_have_arrived=False)
 
     def view(self, publication_id: int) -> Publication | None:
@@ -166,9 +164,13 @@ class Ledger:
                 connection.execute(row.values(pages=spans([*pages, page])))
 
     def confirm_delivery(self, publication_id: int) -> None:
-        row = publications.update().filter_by(id=publication_id).where(_IS_OPEN)
+        values = {
+            "row": publication_id,
+            "delivery": DeliveryState.DELIVERED,
+            "confirmed_at": _now(),
+        }
         with self._database.writing() as connection:
-            connection.execute(row.values(delivery=DeliveryState.DELIVERED, confirmed_at=_now()))
+            connection.execute(_CHANGE_IF_OPEN, values)
 
     def confirm_found(self, path: str, sha256: str) -> None:
         """Confirm a file that an earlier run put at its path, if that run did not."""
@@ -218,11 +220,22 @@ class Ledger:
         return str(first[0].source) if first else document
 
 
+# These run for every file, and building a statement takes longer than running it.
+_SAME_FILE = sa.select(publications.c.id).where(
+    *(x == sa.bindparam(x.name) for x in (publications.c.copy_id, publications.c.sha256)),
+    *(x.is_not_distinct_from(sa.bindparam(x.name)) for x in _FILE.values()),
+)
+_ADD_FILE = publications.insert().returning(publications.c.id)
+_CHANGE_IF_OPEN = publications.update().filter_by(id=sa.bindparam("row")).where(_IS_OPEN)
+_KEPT_PAGES = sa.select(page_references.c.page).filter_by(
+    document=sa.bindparam("document"), purged_at=None
+)
+_UNPURGED = sa.select(copies.c.id).filter_by(id=sa.bindparam("id"), purged_at=None)
+
+
 def _check_traceable(connection: sa.Connection, copy: Copy, pages: Collection[int]) -> None:
-    kept = sa.select(page_references.c.page).filter_by(document=copy.document, purged_at=None)
-    unpurged = sa.select(copies).filter_by(id=copy.id, purged_at=None)
-    has_pages = set(connection.scalars(kept)).issuperset(pages)
-    if not (has_pages and connection.execute(unpurged).first()):
+    kept = connection.scalars(_KEPT_PAGES, {"document": copy.document})
+    if not (set(kept).issuperset(pages) and connection.scalar(_UNPURGED, {"id": copy.id})):
         raise DocumentError(
             "was purged while it was being marked; if it is still to be issued, mark it for new ids"
         )
