@@ -117,7 +117,7 @@ def score_copies(
             for start in range(0, len(alike), COPIES_AT_ONCE):
                 some = alike[start : start + COPIES_AT_ONCE]
                 z = evidence.scores(some, key, marks)
-                tests += z.size
+                tests += len(some) * evidence.chances(marks)
                 for mark, top in zip(marks, z.max(axis=(0, 1)), strict=False):
                     by_mark[mark] = max(by_mark.get(mark, -math.inf), float(top))
                 by_page[len(copies)] = evidence.pages, z[:, : len(evidence.pages)].max(axis=2)
@@ -155,9 +155,20 @@ class _Evidence:
         self._norms |= {mark: self._norms_of(mark) for mark in marks if mark not in self._norms}
         z = [self._agreements(copies, key, mark) / self._norms[mark] for mark in marks]
         # A mark of which nothing was read, such as the letter mark on a scan, is left out.
-        were_read = np.sum([self._norms[mark] > 2 * _TINY for mark in marks], axis=0)
-        together = np.sum(z, axis=0) / np.sqrt(np.maximum(were_read, 1))
+        together = np.sum(z, axis=0) / np.sqrt(np.maximum(self._count_read(marks), 1))
         return np.dstack([*z, together] if len(z) > 1 else z)
+
+    def chances(self, marks: Sequence[Mark]) -> int:
+        """Count the scores by which one copy could pass, once `scores` has been called.
+
+        A mark that was not read scores 0. If just one was read, its score is also that of all.
+        """
+        read = self._count_read(marks)
+        return int(read.sum() + np.count_nonzero(read > 1))
+
+    def _count_read(self, marks: Sequence[Mark]) -> Floats:
+        """Count the marks of which anything was read, in each reading and in each sum."""
+        return np.sum([self._norms[mark] > 2 * _TINY for mark in marks], axis=0, dtype=float)
 
     def _soft_bits(self, mark: Mark) -> dict[Place, list[SoftBits]]:
         return {place: [one.bits_of(mark) for one in own] for place, own in self._places.items()}
