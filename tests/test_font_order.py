@@ -1,6 +1,7 @@
 """Fonts that are numbered by first use, and so spell words that a copy does not show."""
 
 import io
+import re
 import subprocess
 
 import numpy as np
@@ -252,4 +253,88 @@ def test_a_renumbered_font_may_show_nothing(font, tmp_path):
     field = pdf.add("<</Subtype/Widget/FT/Tx/T(a)/F 4/Rect[40 40 130 60]/DA(/N 9 Tf)>>")
     pdf.set(pdf.page, Annots=f"[{field}]")
     pdf.set(pdf.root, AcroForm=f"<</Fields[{field}]/DR<</Font<</N {unused}>>>>>>")
-    assert b"ABCDEF+N" in Copy.of(pdf, tmp_path).contents
+    assert b"+N" in Copy.of(pdf, tmp_path).contents
+
+
+def renamed(pdf, name):
+    pdf.set(pdf.document.xref_get_key(pdf.page, "Resources/Font/N")[1], BaseFont=f"/{name}")
+    return pdf
+
+
+def test_a_subset_tag_may_be_a_hash_of_hidden_glyphs_and_so_is_replaced(tmp_path):
+    def tagged(tag):
+        def program(codes):
+            *kind, data = type_1(codes)
+            return *kind, data.replace(b"/FontName /N", b"/FontName /%s+N" % tag.encode())
+
+        return copy_in(renamed(page_in(embedded(program), ROWAN), f"{tag}+N"), tmp_path / tag)
+
+    one, other = tagged("QWERTY"), tagged("ZXCVBN")
+    assert_is_as_its_source(one)
+    assert one.path.read_bytes() == other.path.read_bytes()
+    assert len(set(re.findall(rb"/([A-Z]{6})\+N", one.contents))) == 1
+
+
+def in_segments(codes):
+    """As a PFB file has it. Viewers read that, but a PDF should not hold it."""
+    *kind, data = type_1(codes)
+    start = data.index(b"eexec\n") + 6
+    parts = enumerate((data[:start], data[start:]), 1)
+    segments = (bytes([128, n]) + len(x).to_bytes(4, "little") + x for n, x in parts)
+    return *kind, b"".join(segments) + b"\x80\3"
+
+
+@pytest.mark.parametrize(
+    ("order", "shown", "stays_text"),
+    [(" Ranorw", SHOWN, True), (" Ranorw", "ran", False), (ROWAN, SHOWN, False)],
+    ids=["all of it shows", "it has hidden letters", "its order spells a name"],
+)
+def test_a_font_that_cannot_be_cut_stays_only_if_it_has_nothing_to_tell(
+    order, shown, stays_text, tmp_path
+):
+    pdf = typeset(f"BT /N 12 Tf 40 60 Td ({shown}) Tj ET")
+    embedded(in_segments)(pdf, order)
+    copy = Copy.of(pdf, tmp_path)
+    assert bool(copy.page.typeset) == (b"eexec" in copy.contents) == stays_text
+
+
+@pytest.mark.parametrize("font", ["TrueType with ASCII codes", "TrueType", "composite"])
+def test_a_subset_that_a_field_types_in_is_cut_although_it_has_no_tag(font, tmp_path):
+    def with_a_field(order):
+        pdf = page_in(FONTS[font], order)
+        own = pdf.document.xref_get_key(pdf.page, "Resources/Font/N")[1]
+        field = pdf.add("<</Subtype/Widget/FT/Tx/T(a)/F 4/Rect[40 10 130 30]/DA(/N 9 Tf)>>")
+        pdf.set(pdf.page, Annots=f"[{field}]")
+        pdf.set(pdf.root, AcroForm=f"<</Fields[{field}]/DR<</Font<</N {own}>>>>>>")
+        return pdf
+
+    one, other = (copy_in(with_a_field(x), tmp_path / x) for x in (ROWAN, NORA))
+    assert b"/Widget" in one.contents
+    assert one.path.read_bytes() == other.path.read_bytes()
+
+
+@pytest.mark.parametrize("is_simple", [True, False])
+def test_a_whole_typeface_that_a_field_types_in_keeps_its_letters(is_simple, tmp_path):
+    pdf, program = typeset(), pymupdf.Font("tiro").buffer
+    own = pdf.document[0].insert_font("N", fontbuffer=program, set_simple=is_simple)
+    field = pdf.add("<</Subtype/Widget/FT/Tx/T(a)/F 4/Rect[40 10 130 30]/DA(/N 9 Tf)>>")
+    pdf.set(pdf.page, Annots=f"[{field}]")
+    pdf.set(pdf.root, AcroForm=f"<</Fields[{field}]/DR<</Font<</N {own} 0 R>>>>>>")
+    copy = pymupdf.open(Copy.of(pdf, tmp_path).path)
+    number = copy.xref_get_key(copy.pdf_catalog(), "AcroForm/DR/Font/N")[1].split()[0]
+    kept = pymupdf.Font(fontbuffer=copy.extract_font(int(number))[3])
+    assert all(kept.has_glyph(ord(letter)) for letter in "Zq~é")
+
+
+@pytest.mark.parametrize("spread", [1, 3])
+def test_a_font_is_renumbered_although_its_order_is_nearly_a_typefaces(spread, tmp_path):
+    """Its codes have gaps too if a redaction took glyphs out."""
+
+    def font(pdf, order):
+        codes = {letter: 1 + spread * n for n, letter in enumerate(order)}
+        _, key, entries, data = truetype(codes)
+        descriptor = pdf.add(DESCRIPTOR % (4, key, pdf.add(entries, data)))
+        return simple_font(pdf, codes, f"/Subtype/TrueType/BaseFont/N/FontDescriptor {descriptor}")
+
+    one, other = (copy_in(page_in(font, x), tmp_path / x) for x in ("anorRw ", "noRrw a"))
+    assert one.path.read_bytes() == other.path.read_bytes()

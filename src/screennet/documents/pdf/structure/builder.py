@@ -101,7 +101,8 @@ class Builder:
         xref = original.xref
         try:
             made = self._typeset.make(Reference(xref), parts)
-        except UnfitError:
+        except UnfitError as error:
+            self._has_telling_font |= isinstance(error, TellingFontError)
             return False
         self._skeleton.add_empty(original, pixels).set_rotation(rotation)
         pairs = list(zip(parts.parts, made.streams, strict=True))

@@ -1,14 +1,21 @@
 """What a font's dictionaries in the source say."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
+from pymupdf import mupdf
+
+from screennet.documents.pdf.glyphs import ink_box
 from screennet.documents.pdf.structure.programs.wanted import letters_of
 from screennet.documents.pdf.structure.source import Source
-from screennet.documents.pdf.structure.syntax import Reference
+from screennet.documents.pdf.structure.syntax import Reference, Value
 
 _PROGRAMS = ("FontFile", "FontFile2", "FontFile3")
+# These fix the number of every glyph.
+_COLLECTIONS = ("Japan1", "Japan2", "GB1", "CNS1", "Korea1", "KR")
 
 
 class FontEntries:
@@ -43,6 +50,38 @@ class FontEntries:
         return names
 
     @property
+    def has_standard_cids(self) -> bool:
+        collection = self.source.entries(self.owner.get("CIDSystemInfo"))
+        return self.source.text(collection.get("Ordering")) in _COLLECTIONS
+
+    @property
+    def is_offered_to_fields(self) -> bool:
+        source = self.source
+        form = source.entries(source.catalogue.get("AcroForm"))
+        offered = source.entries(source.entries(form.get("DR")).get("Font")).values()
+        return self.entries in map(source.entries, offered)
+
+    @cached_property
+    def widths(self) -> dict[int, Value]:
+        """Of a simple font's codes."""
+        source, first = self.source, self.source.integer(self.entries.get("FirstChar"))
+        return dict(enumerate(source.plain(source.items(self.entries.get("Widths"))), first))
+
+    def metrics(self, key: str, cids: list[int]) -> dict[int, list[Value]]:
+        """Read the array W, or W2, which has three numbers for each glyph. `cids` are sorted."""
+        source, size = self.source, 3 if key == "W2" else 1
+        items, place, found = source.plain(source.items(self.owner.get(key))), 0, {}
+        while place + 1 < len(items):
+            first, second = source.integer(items[place]), items[place + 1]
+            is_listed = isinstance(second, list)
+            last = first + len(second) // size - 1 if is_listed else source.integer(second)
+            for cid in cids[bisect_left(cids, first) : bisect_right(cids, last)]:
+                row, start = (second, (cid - first) * size) if is_listed else (items, place + 2)
+                found[cid] = row[start : start + size]
+            place += 2 if is_listed else 2 + size
+        return found
+
+    @property
     def to_unicode(self) -> bytes:
         return self.source.decoded(self.entries.get("ToUnicode"))
 
@@ -54,3 +93,22 @@ class FontEntries:
 
     def loaded(self) -> AbstractContextManager[Any]:
         return self.source.loaded_font(self.reference)
+
+
+def cid_of(loaded: Any, code: int) -> int:
+    return max(0, int(mupdf.ll_pdf_lookup_cmap(loaded.encoding, code)))
+
+
+def glyph_of(loaded: Any, cid: int) -> int:
+    return int(mupdf.ll_pdf_font_cid_to_gid(loaded, cid))
+
+
+def glyphs_by_program(loaded: Any, letters: Iterable[str]) -> dict[str, int]:
+    """Look letters up in the font program's own map, if it has one."""
+    glyphs = {x: mupdf.ll_fz_encode_character(loaded.font, ord(x)) for x in letters}
+    return {x: glyph for x, glyph in glyphs.items() if glyph > 0}
+
+
+def has_ink(loaded: Any, glyph: int) -> bool:
+    """Glyph 0 stands for those that are missing."""
+    return glyph > 0 and any(ink_box(loaded.font, glyph))

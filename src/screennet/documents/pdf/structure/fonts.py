@@ -1,6 +1,5 @@
 """A copy's fonts, cut down to what it shows. Anything more would tell which letters were hidden."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,19 +7,16 @@ from dataclasses import dataclass, field
 from pymupdf import mupdf
 
 from screennet.documents.pdf.structure import cmaps
+from screennet.documents.pdf.structure.cuts import TrialCuts, wanted_as_renumbered, wanted_for
 from screennet.documents.pdf.structure.file import deflated
 from screennet.documents.pdf.structure.font_entries import FontEntries
 from screennet.documents.pdf.structure.programs import Program, Wanted, cut_program
 from screennet.documents.pdf.structure.programs.wanted import new_names
-from screennet.documents.pdf.structure.renumbering import (
-    OrderCheck,
-    Renumbering,
-    cid_of,
-    glyph_of,
-    guard_for,
-)
+from screennet.documents.pdf.structure.renumbering import OrderCheck, Renumbering, guard_for
 from screennet.documents.pdf.structure.source import Source, UnfitError
+from screennet.documents.pdf.structure.subset_tags import SubsetTags
 from screennet.documents.pdf.structure.syntax import Entries, Indirect, Reference, Value
+from screennet.documents.pdf.structure.typing_fonts import codes_for_typing, is_whole_typeface
 
 Clean = Callable[[bytes, Value], tuple[bytes, Entries]]
 """Takes a content and its resources, and returns those of the copy."""
@@ -33,7 +29,6 @@ _DESCRIPTOR = (
 _SYMBOLIC, _NOT_SYMBOLIC = 4, 32
 _SPACE = ord(" ")
 _M = ord("m")  # Poppler sizes a stand-in font by its width
-_EVERY_BYTE = [bytes([code]) for code in range(256)]
 
 
 @dataclass
@@ -44,14 +39,36 @@ class _Font:
     spaces: set[bytes] = field(default_factory=set)
     procedures: Entries = field(default_factory=dict)
     resources: Entries = field(default_factory=dict)
+    is_used: bool = False
     is_whole: bool = False
+    """Only a composite font that a field types in can be."""
     guard: Renumbering | OrderCheck | None = None
+
+    def numbers_with(self, codes: Collection[bytes]) -> dict[int, int] | None:
+        """Return the new code for each of these and of its own, if it is renumbered."""
+        if not isinstance(self.guard, Renumbering):
+            return None
+        shown = sorted({*self.codes, *codes}) + sorted(self.spaces)
+        self.guard.show(shown)
+        kept = {*map(int.from_bytes, shown), *[0] * self.original.is_composite}
+        return {old: new for old, new in self.guard.numbers.items() if old in kept}
+
+    def wanted_with(self, codes: Collection[bytes] = ()) -> Wanted:
+        if (numbers := self.numbers_with(codes)) is not None:
+            return wanted_as_renumbered(self.original, numbers)
+        return wanted_for(self.original, None if self.is_whole else {*self.shown, *codes})
+
+    @property
+    def shown(self) -> set[bytes]:
+        has_own_codes = self.original.is_composite and not self.original.is_identity
+        return self.codes if has_own_codes else self.codes | self.spaces
 
 
 class Fonts:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._fonts: dict[str, _Font] = {}
+        self._trials, self._tags = TrialCuts(), SubsetTags()
 
     def is_by_first_use(self, value: Value) -> bool:
         return self._font(value).guard is not None
@@ -66,13 +83,21 @@ class Fonts:
         font = self._font(value)
         if font.original.is_type_3:
             self._add_procedures(font, set(codes) - font.codes, clean)
+        elif (program := font.original.program) and not (font.is_used and font.codes >= {*codes}):
+            self._trials.check(font.original, program, font.wanted_with(codes))
         font.codes.update(codes)
+        font.is_used = True
         return font.copy
 
     def keep_for_typing(self, value: Value) -> None:
         """A field's font needs every letter. One that is already a subset never had them."""
         font = self._font(value)
-        font.is_whole = self._is_for_typing(font.original)
+        if font.guard is None and font.original.is_composite:
+            font.is_whole = is_whole_typeface(font.original)
+        elif font.guard is None and (codes := codes_for_typing(font.original)):
+            if program := font.original.program:
+                self._trials.check(font.original, program, font.wanted_with(codes))
+            font.codes |= codes
 
     def codes_in(self, value: Value, strings: Iterable[bytes]) -> list[bytes]:
         font = self._font(value).original
@@ -85,19 +110,24 @@ class Fonts:
     def finish(self, *, lists_glyphs: bool) -> None:
         """Write the fonts. PDF/A-1 asks each to list its glyphs."""
         wanted: dict[Reference, Wanted] = defaultdict(Wanted)
-        shared = []
-        for font in self._fonts.values():
-            original, own = font.original, Wanted(is_whole=font.is_whole)
-            if isinstance(font.guard, Renumbering):
-                font.guard.show(sorted(font.spaces))
-                self._write_renumbered(font, font.guard.numbers, lists_glyphs=lists_glyphs)
+        shared, fonts = [], [font for font in self._fonts.values() if font.is_used]
+        for font in fonts:
+            codes = sorted(set(map(int.from_bytes, font.codes)))
+            meanings = sorted(cmaps.meanings_in(font.original.to_unicode, codes).values())
+            self._tags.add(font.original, (meanings, len(codes) if font.guard else codes))
+        for font in fonts:
+            original = font.original
+            if (numbers := font.numbers_with(())) is not None:
+                self._write_renumbered(font, numbers, lists_glyphs=lists_glyphs)
                 continue
-            copy = (self._composite if original.is_composite else self._simple)(font, own)
+            own = Wanted() if original.is_type_3 else font.wanted_with()
+            copy = self._composite(font, own.cids) if original.is_composite else self._simple(font)
             self._describe(original, copy)
             if original.program:
                 wanted[original.program].add(own)  # fonts may share one
+                wanted[original.program].is_whole |= original.program in self._trials.uncut
                 shared.append((original, original.program, copy, own))
-        programs = {x: cut_program(self._source.decoded(x), each) for x, each in wanted.items()}
+        programs = {x: self._cut(x, each) for x, each in wanted.items()}
         streams = {x: self._stream_of(x, program) for x, program in programs.items()}
         for original, reference, copy, own in shared:
             program, described = programs[reference], copy["FontDescriptor"].value
@@ -116,21 +146,19 @@ class Fonts:
             font = _Font(original := FontEntries(self._source, self._source.as_reference(value)))
             if not original.is_type_3:
                 font.spaces = self._spaces(original)  # now, while a bad font costs only its page
-            if not self._is_for_typing(original):
-                font.guard = guard_for(original, font.spaces)
+            font.guard = guard_for(original, font.spaces)
             self._fonts[key] = font
         return self._fonts[key]
 
-    def _is_for_typing(self, font: FontEntries) -> bool:
-        source = self._source
-        form = source.entries(source.catalogue.get("AcroForm"))
-        offered = source.entries(source.entries(form.get("DR")).get("Font")).values()
-        is_offered = font.entries in map(source.entries, offered)
-        return is_offered and not font.is_subset and not font.is_type_3
+    def _cut(self, program: Reference, wanted: Wanted) -> Program:
+        return cut_program(self._tags.in_data(self._source.decoded(program)), wanted)
+
+    def _picked(self, value: Value, keys: Iterable[str]) -> Entries:
+        return {key: self._tags.in_name(x) for key, x in self._source.picked(value, keys).items()}
 
     def _describe(self, font: FontEntries, copy: Entries) -> None:
         if font.descriptor:
-            described = self._source.picked(font.descriptor, _DESCRIPTOR.split())
+            described = self._picked(font.descriptor, _DESCRIPTOR.split())
             copy["FontDescriptor"] = Indirect(described)
 
     def _stream_of(self, reference: Reference, program: Program) -> Indirect:
@@ -150,12 +178,11 @@ class Fonts:
                 for kind, objects in used.items():
                     font.resources.setdefault(kind, {}).update(objects)
 
-    def _simple(self, font: _Font, wanted: Wanted) -> Entries:
+    def _simple(self, font: _Font) -> Entries:
         original, base = font.original, font.original.base_encoding
         entries, names = original.entries, original.differences
-        shown = {*_EVERY_BYTE} if font.is_whole else font.codes | font.spaces
-        codes = sorted(set(map(int.from_bytes, shown)))
-        copy = font.copy.value = self._common(entries, shown)
+        codes = sorted(set(map(int.from_bytes, font.shown)))
+        copy = font.copy.value = self._common(entries, font.shown)
         copy["Encoding"] = base
         if original.encoding:
             differences = _differences({code: names[code] for code in codes if code in names})
@@ -166,11 +193,7 @@ class Fonts:
         if original.is_type_3:
             copy |= {"CharProcs": font.procedures, "Resources": font.resources}
         has_stand_in = not original.program and not original.is_type_3
-        copy |= _listed(self._widths(entries, codes, has_stand_in=has_stand_in))
-        if original.program:
-            with original.loaded() as loaded:
-                wanted.glyphs += (glyph_of(loaded, code) for code in codes)
-            wanted.codes.update((code, names.get(code), base) for code in codes)
+        copy |= _listed(self._widths(original, codes, has_stand_in=has_stand_in))
         return copy
 
     def _write_renumbered(
@@ -178,13 +201,13 @@ class Fonts:
     ) -> None:
         """Write a font under its new codes, with a program of its own."""
         source, original, olds = self._source, font.original, sorted(numbers)
-        outer = copy = font.copy.value = source.picked(original.entries, _FONT)
+        outer = copy = font.copy.value = self._picked(original.entries, _FONT)
         meanings = cmaps.meanings_in(original.to_unicode, olds)
         if original.is_composite:
             copy = self._descendant(original, {old: numbers[old] for old in olds})
             outer |= {"Encoding": original.base_encoding, "DescendantFonts": [Indirect(copy)]}
         else:
-            widths = self._widths(original.entries, olds, has_stand_in=False)
+            widths = self._widths(original, olds, has_stand_in=False)
             copy |= _listed({numbers.get(old, 0): width for old, width in widths.items()})
             texts = {old: original.text_by_encoding(old) for old in olds}
             meanings = {old: cmaps.meaning_of_text(x) for old, x in texts.items() if x} | meanings
@@ -195,10 +218,8 @@ class Fonts:
         if original.is_type_3:
             copy |= _renumbered_procedures(font, numbers)
         elif original.program:
-            with original.loaded() as loaded:
-                codes = {numbers[old]: (old, glyph_of(loaded, old)) for old in olds}
-            wanted = Wanted(renumbered=codes, is_composite=original.is_composite)
-            program = cut_program(source.decoded(original.program), wanted)
+            wanted = wanted_as_renumbered(original, numbers)
+            program, codes = self._cut(original.program, wanted), wanted.renumbered or {}
             described = copy["FontDescriptor"].value
             described[original.program_key] = self._stream_of(original.program, program)
             if lists_glyphs:
@@ -226,15 +247,11 @@ class Fonts:
         }
 
     def _widths(
-        self, entries: Entries, codes: list[int], *, has_stand_in: bool
+        self, font: FontEntries, codes: list[int], *, has_stand_in: bool
     ) -> dict[int, Value]:
-        first = self._source.integer(entries.get("FirstChar"))
-        widths = dict(
-            enumerate(self._source.plain(self._source.items(entries.get("Widths"))), first)
-        )
-        if not widths:
+        if not (widths := font.widths):
             return {}
-        kept = {code: widths[code] for code in codes if code in widths} or {first: 0}
+        kept = {code: widths[code] for code in codes if code in widths} or {_SPACE: 0}
         if has_stand_in:
             if all(widths.get(code) for code in range(32, 127)):  # a full table tells nothing
                 kept = widths
@@ -246,19 +263,12 @@ class Fonts:
             kept |= {x: widths[x] for x in [_M, *others[:is_even]] if x in widths}
         return kept
 
-    def _composite(self, font: _Font, wanted: Wanted) -> Entries:
+    def _composite(self, font: _Font, cids: set[int]) -> Entries:
         source, original = self._source, font.original
-        shown = font.codes | (font.spaces if original.is_identity else set())
-        codes = None if font.is_whole else shown
-        with original.loaded() as loaded:
-            found = {0, *(cid_of(loaded, int.from_bytes(code)) for code in shown)}
-            cids = range(2**16) if font.is_whole else found
-            wanted.cids.update(cids)
-            wanted.glyphs += (glyph_of(loaded, cid) for cid in sorted(cids))
+        codes = None if font.is_whole else font.shown
         copy = self._descendant(original, {cid: cid for cid in cids})
         copy |= source.picked(original.owner, ["CIDToGIDMap"])
         table = source.decoded(original.owner.get("CIDToGIDMap"))
-        wanted.keeps_numbers = not (table and original.is_truetype)
         if table:
             places = range(0, min(len(table), 2 * max(cids) + 2), 2)
             kept = (table[n : n + 2] if n // 2 in cids else b"\0\0" for n in places)
@@ -271,37 +281,24 @@ class Fonts:
 
     def _descendant(self, font: FontEntries, numbers: Mapping[int, int]) -> Entries:
         """`numbers` has the new CID of each that stays."""
-        copy = self._source.picked(font.owner, _FONT)
+        copy = self._picked(font.owner, _FONT)
         copy["CIDSystemInfo"] = self._collection(font.owner)
-        for key, size in (("W", 1), ("W2", 3)):
-            metrics = self._metrics(font.owner.get(key), size, sorted(numbers))
+        for key in ("W", "W2"):
+            metrics = font.metrics(key, sorted(numbers))
             moved = {numbers[cid]: row for cid, row in metrics.items()}
             copy[key] = [x for run in _runs(moved) for x in run] or None
         return copy
 
-    def _metrics(self, array: Value, size: int, cids: list[int]) -> dict[int, list[Value]]:
-        """Read a W array, or a W2 array, which has three numbers for each glyph."""
-        items, place, found = self._source.plain(self._source.items(array)), 0, {}
-        while place + 1 < len(items):
-            first, second = self._source.integer(items[place]), items[place + 1]
-            is_listed = isinstance(second, list)
-            last = first + len(second) // size - 1 if is_listed else self._source.integer(second)
-            for cid in cids[bisect_left(cids, first) : bisect_right(cids, last)]:
-                row, start = (second, (cid - first) * size) if is_listed else (items, place + 2)
-                found[cid] = row[start : start + size]
-            place += 2 if is_listed else 2 + size
-        return found
-
     def _common(self, entries: Entries, codes: Collection[bytes] | None) -> Entries:
         meanings = self._cmap(entries.get("ToUnicode"), codes)
-        return self._source.picked(entries, _FONT) | {"ToUnicode": meanings}
+        return self._picked(entries, _FONT) | {"ToUnicode": meanings}
 
     def _cmap(self, value: Value, codes: Collection[bytes] | None, depth: int = 0) -> Value:
         source = self._source
         if not source.is_stream(value) or depth > 3:
             return source.name(value) or None
-        entries, data = source.entries(value), source.decoded(value)
-        kept = source.picked(entries, ["Type", "CMapName", "WMode"]) | {
+        entries, data = source.entries(value), self._tags.in_data(source.decoded(value))
+        kept = self._picked(entries, ["Type", "CMapName", "WMode"]) | {
             "CIDSystemInfo": self._collection(entries),
             "UseCMap": self._cmap(entries.get("UseCMap"), codes, depth + 1),
         }
@@ -312,6 +309,7 @@ class Fonts:
         if not (info := source.entries(owner.get("CIDSystemInfo"))):
             return None
         names = {key: source.text(info.get(key)).encode() for key in ("Registry", "Ordering")}
+        names = {key: self._tags.in_data(name) for key, name in names.items()}
         return names | {"Supplement": source.integer(info.get("Supplement"))}
 
 

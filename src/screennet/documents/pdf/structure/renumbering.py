@@ -1,5 +1,6 @@
 """What keeps a font that is numbered by first use from spelling words that a copy does not show."""
 
+import string
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
@@ -7,23 +8,27 @@ from typing import Any
 from fontTools import agl
 from pymupdf import mupdf
 
-from screennet.documents.pdf.glyphs import ink_box
 from screennet.documents.pdf.structure import first_uses
 from screennet.documents.pdf.structure.cmaps import meanings_in, text_of_meaning
-from screennet.documents.pdf.structure.font_entries import FontEntries
+from screennet.documents.pdf.structure.font_entries import (
+    FontEntries,
+    cid_of,
+    glyph_of,
+    glyphs_by_program,
+    has_ink,
+)
 from screennet.documents.pdf.structure.programs import Wanted, can_renumber
 from screennet.documents.pdf.structure.source import UnfitError
+from screennet.documents.pdf.structure.typing_fonts import codes_for_typing, is_whole_typeface
 
 _SPACE = ord(" ")
 _PRINTABLE = range(33, 127)
-# Different shapes among the glyphs that are looked at. Latin text uses fewer.
-LEAST_SHAPES_OF_A_TYPEFACE = 150
-# These fix the number of every glyph.
-_COLLECTIONS = ("Japan1", "Japan2", "GB1", "CNS1", "Korea1", "KR")
+# The start of a numbering is enough to tell its kind.
+NUMBERS_LOOKED_AT = 256
 
 
 class TellingFontError(UnfitError):
-    """A font that cannot be renumbered would spell words that are not shown."""
+    """A font that cannot be cut down or renumbered would spell words that are not shown."""
 
 
 class Renumbering:
@@ -68,22 +73,18 @@ class OrderCheck:
 
 
 def guard_for(font: FontEntries, spaces: Iterable[bytes]) -> Renumbering | OrderCheck | None:
-    """A font whose codes come from an encoding or from its typeface needs neither."""
+    """A font needs neither if its codes are known to come from an encoding or from its typeface."""
+    if font.is_composite and (font.program is None or font.has_standard_cids):
+        return None
     with font.loaded() as loaded:
         glyphs = _first_glyphs(font, loaded)
-        if not _may_be_by_first_use(font, loaded, glyphs):
-            return None
+        texts = _texts_of_loose_codes(font, loaded, glyphs)
+    is_explained = _is_explained(font, texts)
+    if is_explained and not _needs_no_codes(font, texts):
+        return None
     if font.is_type_3 or _can_be_renumbered(font, glyphs):
-        return Renumbering(1 + font.is_composite, min(glyphs), spaces)
-    return OrderCheck(font, spaces)
-
-
-def cid_of(loaded: Any, code: int) -> int:
-    return max(0, int(mupdf.ll_pdf_lookup_cmap(loaded.encoding, code)))
-
-
-def glyph_of(loaded: Any, cid: int) -> int:
-    return int(mupdf.ll_pdf_font_cid_to_gid(loaded, cid))
+        return Renumbering(1 + font.is_composite, min(glyphs, default=1), spaces)
+    return None if is_explained else OrderCheck(font, spaces)
 
 
 def _first_glyphs(font: FontEntries, loaded: Any) -> dict[int, int]:
@@ -93,37 +94,48 @@ def _first_glyphs(font: FontEntries, loaded: Any) -> dict[int, int]:
         return {
             code: code for code, x in font.differences.items() if x in drawn and 0 <= code < 256
         }
-    glyphs = {x: glyph_of(loaded, x) for x in range(first_uses.NUMBERS_LOOKED_AT)}
+    glyphs = {x: glyph_of(loaded, x) for x in range(NUMBERS_LOOKED_AT)}
     return {code: glyph for code, glyph in glyphs.items() if glyph > 0}
 
 
-def _may_be_by_first_use(font: FontEntries, loaded: Any, glyphs: Mapping[int, int]) -> bool:
-    is_drawn_by_file = font.is_type_3 or font.program is not None
-    if font.is_composite:
-        collection = font.source.entries(font.owner.get("CIDSystemInfo"))
-        if not is_drawn_by_file or font.source.text(collection.get("Ordering")) in _COLLECTIONS:
-            return False
-        if _is_whole_typeface(font, loaded):
-            return False
+def _texts_of_loose_codes(
+    font: FontEntries, loaded: Any, glyphs: Mapping[int, int]
+) -> dict[int, str]:
+    """Return the text, if it is known, of each code that no standard encoding accounts for."""
     texts = _texts(font, loaded, glyphs)
-    if not is_drawn_by_file:  # its encoding may list letters that were never used
-        texts = {code: text for code, text in texts.items() if text.isascii()}
-    if first_uses.are_like_words(first_uses.steps_between(texts)):
+    if font.is_type_3 or font.program:
+        inked = (code for code, x in glyphs.items() if font.is_type_3 or has_ink(loaded, x))
+        texts = {code: texts.get(code, "") for code in inked}
+    else:  # its encoding may list letters that were never used
+        texts = {code: text for code, text in texts.items() if text and text.isascii()}
+    if font.is_composite:
+        return texts
+    if all(code in texts and not texts[code] for code in _PRINTABLE):  # ASCII, with no names
+        return {}
+    return {code: text for code, text in texts.items() if not first_uses.is_usual(code, text)}
+
+
+def _is_explained(font: FontEntries, texts: Mapping[int, str]) -> bool:
+    """Say whether there is evidence that these codes were not given out as letters were used."""
+    if len(texts) < first_uses.LEAST_TELLING or (font.is_composite and is_whole_typeface(font)):
         return True
-    if not is_drawn_by_file or any(map(str.isalnum, texts.values())):
-        return False
-    boxes = {code: ink_box(loaded.font, glyph) for code, glyph in glyphs.items()}
-    inked = {code for code, (left, _, right, _) in boxes.items() if right > left}
-    is_ascii = not font.is_composite and inked.issuperset(_PRINTABLE)
-    return not is_ascii and first_uses.are_counted_off(inked)
+    letters = {code: text for code, text in texts.items() if text.isalnum() and len(text) == 1}
+    if len(letters) >= first_uses.LEAST_TELLING:
+        return first_uses.are_in_a_typefaces_order(letters)
+    unknown = [code for code, text in texts.items() if not text]
+    if font.is_composite:
+        return len(unknown) < first_uses.LEAST_TELLING
+    # Extractors take such codes for letters, which is right for TeX's bitmap fonts.
+    return not first_uses.are_counted_off(texts if unknown else ())
 
 
-def _is_whole_typeface(font: FontEntries, loaded: Any) -> bool:
-    """Its designer's order can jump about as words do. A subset has a tag, such as `ABCDEF+`."""
-    if font.is_subset:
+def _needs_no_codes(font: FontEntries, texts: Mapping[int, str]) -> bool:
+    """Say whether new codes would lose nothing. It then gets them, whatever the evidence."""
+    if font.is_composite:
+        return bool(font.to_unicode) and not (font.is_offered_to_fields and is_whole_typeface(font))
+    if sum(map(str.isalnum, texts.values())) < first_uses.LEAST_TELLING or not all(texts.values()):
         return False
-    shapes = {tuple(ink_box(loaded.font, glyph)) for glyph in range(first_uses.NUMBERS_LOOKED_AT)}
-    return len(shapes) >= LEAST_SHAPES_OF_A_TYPEFACE
+    return not (font.is_offered_to_fields and codes_for_typing(font))
 
 
 def _texts(font: FontEntries, loaded: Any, glyphs: Mapping[int, int]) -> dict[int, str]:
@@ -134,8 +146,11 @@ def _texts(font: FontEntries, loaded: Any, glyphs: Mapping[int, int]) -> dict[in
             texts[code] = font.text_by_encoding(code)
             if is_named and not texts[code]:
                 texts[code] = agl.toUnicode(mupdf.ll_fz_get_glyph_name2(loaded.font, glyph))
+    elif not font.to_unicode:
+        known = {x: y for y, x in glyphs_by_program(loaded, string.ascii_letters).items()}
+        texts = {cid: known[glyph] for cid, glyph in glyphs.items() if glyph in known}
     has_own_codes = font.is_composite and not font.is_identity
-    codes = range(2**16 if has_own_codes else first_uses.NUMBERS_LOOKED_AT)
+    codes = range(2**16 if has_own_codes else NUMBERS_LOOKED_AT)
     for code, meaning in meanings_in(font.to_unicode, codes).items():
         if (cid := cid_of(loaded, code)) in glyphs:
             texts[cid] = text_of_meaning(meaning)

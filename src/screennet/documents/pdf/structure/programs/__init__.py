@@ -7,7 +7,7 @@ from pymupdf import mupdf
 from screennet.documents.pdf.structure.programs.wanted import Program, Wanted
 from screennet.errors import DocumentError
 
-__all__ = ["Program", "Wanted", "can_renumber", "cut_program"]
+__all__ = ["Program", "Wanted", "can_cut", "can_renumber", "cut_program"]
 
 # It reports each oddity of a font, and embedded fonts have many.
 logging.getLogger("fontTools").setLevel(logging.CRITICAL)
@@ -16,19 +16,18 @@ _SFNT = (b"\0\1\0\0", b"true", b"OTTO")
 
 
 def cut_program(data: bytes, wanted: Wanted) -> Program:
-    """A font that is too odd to cut stays whole, since it must draw as it did."""
-    program = None if wanted.is_whole else _cut(data, wanted)
-    if program is None and wanted.renumbered is not None:
+    program = _cut(data, wanted)
+    if program is None:
         raise DocumentError("one of its fonts is damaged; mark it with --flatten")
-    return program or Program(data)
+    return program
+
+
+def can_cut(data: bytes, wanted: Wanted) -> bool:
+    return _cut(data, wanted) is not None
 
 
 def can_renumber(data: bytes, trial: Wanted, *, is_truetype: bool) -> bool:
-    try:
-        _open(data)  # or else MuPDF's glyphs are those of a stand-in
-    except mupdf.FzErrorBase:
-        return False
-    return data.startswith(_SFNT) == is_truetype and _cut(data, trial) is not None
+    return data.startswith(_SFNT) == is_truetype and can_cut(data, trial)
 
 
 def _cut(data: bytes, wanted: Wanted) -> Program | None:
@@ -36,7 +35,10 @@ def _cut(data: bytes, wanted: Wanted) -> Program | None:
     from screennet.documents.pdf.structure.programs import compact, truetype, type1
 
     try:
-        if data.startswith(_SFNT):
+        _open(data)  # or else MuPDF's glyphs are those of a stand-in
+        if wanted.is_whole:
+            program = Program(data)
+        elif data.startswith(_SFNT):
             program = truetype.cut(data, wanted)
         elif data.startswith(b"\1\0"):
             program = compact.cut(data, wanted)

@@ -53,7 +53,7 @@ def cut(data: bytes, wanted: Wanted) -> Program:
         is_long = bool(int.from_bytes(tables["head"][50:52]))
         outlines = _outlines(old["glyf"], old["loca"], is_long, order, count)
         numbers = {x: place if can_move else x for place, x in enumerate(outlines)}
-        count = len(numbers) if can_move else count
+        count = max(numbers.values()) + 1  # a subset may end with the last glyph that it used
         tables["glyf"], tables["loca"] = _glyph_tables(outlines, numbers, is_long, count)
     full_rows = int.from_bytes(tables["hhea"][34:36])
     tables["hmtx"] = _metrics(old["hmtx"], full_rows, numbers, count)
