@@ -245,7 +245,90 @@ def outlines_under_a_scribble(secret):
     return page(f"{letter} 180 201 l 180 204 l 170 204 l f {SCRIBBLE}")
 
 
+def a_bar_that_ends_just_under_a_box(secret):
+    return page(f"1 0 0 rg 190 130 20 {30.6 + 0.5 * secret} re f 0 g {COVER} f")
+
+
+def a_bar_that_ends_under_a_line(secret):
+    return page(f"1 0 0 rg 190 130 20 {28.8 + 2.4 * secret} re f 4 w 160 160 m 240 160 l S")
+
+
+def a_black_bar_that_runs_onto_a_black_box(secret):
+    return page(f"{COVER} f 190 130 20 {50 + 30 * secret} re f")
+
+
+def rounded_bar(secret):
+    top = 190 + 30 * secret
+    return f"190 130 m 210 130 l 210 {top} l 210 {top + 9} 190 {top + 9} 190 {top} c h"
+
+
+def a_rounded_bar_that_ends_under_a_box(secret):
+    return page(f"1 0 0 rg {rounded_bar(secret)} B 0 g {COVER} f")
+
+
+def a_bar_as_a_clip(secret):
+    bar = f"190 130 20 {50 + 30 * secret} re"
+    return page(f"q {bar} W n 1 0 0 rg 100 100 200 200 re f Q {COVER} f")
+
+
+def a_rounded_bar_as_a_clip(secret):
+    return page(f"q {rounded_bar(secret)} W n 1 0 0 rg 100 100 200 200 re f Q {COVER} f")
+
+
+def a_rounded_bar_of_a_picture(secret):
+    return page(f"q {rounded_bar(secret)} W n").picture(photo(), FRAME).paint(f"Q {COVER} f")
+
+
+def a_rounded_bar_of_a_gradient(secret):
+    pdf = page(f"/Pattern cs /P scn {rounded_bar(secret)} f 0 g {COVER} f")
+    shades = "/Function<</FunctionType 2/Domain[0 1]/C0[0]/C1[.8]/N 1>>"
+    shading = f"<</ShadingType 2/ColorSpace/DeviceGray/Coords[180 0 220 0]{shades}>>"
+    pdf.resource("Pattern/P", f"<</PatternType 2/Shading{shading}>>")
+    return pdf
+
+
+def an_arrow_that_points_under_a_box(secret):
+    return page(f"q 130 120 m {178 + 27 * secret} {184 + 36 * secret} l S Q {COVER} f")
+
+
+def a_dashed_line_that_starts_under_a_box(secret):
+    return page(f"q [4 2] 0 d {176 + 18 * secret} 200 m 100 200 l S Q {COVER} f")
+
+
+def outlines_whose_tips_are_covered(secret):
+    corners = f"170 150 m 178 150 l 178 160.9 l {176 - 4 * secret} 160.9 l 176 160.5 l 176 152 l"
+    return page(f"{corners} 170 152 l f {COVER} f")
+
+
+def squares_just_inside_a_box(secret):
+    return page(f"{170 + 8 * secret} 160.5 .6 .6 re f {COVER} f")
+
+
+def outlines_under_a_line(secret):
+    return page(f"{170 + 8 * secret} 199.4 1.2 1.2 re f 2.2 w 160 200 m 240 200 l S")
+
+
+def under_a_line(secret):
+    pixels = photo(400)
+    pixels[199:201, 130:270] = 255 * secret
+    return page().picture(pixels, FRAME).paint("2 w 160 200 m 240 200 l S")
+
+
+def a_chart_whose_peak_is_whited_out(secret):
+    peak = f"460 100 m 470 330 l 480 {400 + 50 * secret} l 490 330 l 500 100 l"
+    return page(f"{curve()} {peak} S 1 g 440 310 100 400 re f")
+
+
+SIMPLE_SHAPES = [
+    *(a_bar_that_ends_under_a_box, a_bar_that_ends_just_under_a_box, a_bar_that_ends_under_a_line),
+    *(a_black_bar_that_runs_onto_a_black_box, a_rounded_bar_that_ends_under_a_box, a_bar_as_a_clip),
+    *(an_arrow_that_points_under_a_box, a_dashed_line_that_starts_under_a_box),
+    *(squares_just_inside_a_box, outlines_under_a_line),
+]
 HIDINGS = [
+    *SIMPLE_SHAPES,
+    *(a_rounded_bar_as_a_clip, a_rounded_bar_of_a_picture, a_rounded_bar_of_a_gradient),
+    *(outlines_whose_tips_are_covered, under_a_line, a_chart_whose_peak_is_whited_out),
     *(under_a_box, small_under_a_box, under_a_box_that_is_nearly_opaque, under_another_picture),
     *(under_a_box_that_multiplies, under_a_letter, cropped_by_a_clip, cut_out_by_a_clip),
     *(turned_and_cropped, past_the_crop_box, where_its_mask_is_clear, a_stencil_under_a_box),
@@ -255,7 +338,7 @@ HIDINGS = [
     *(outlines_whose_tops_are_covered, outlines_as_a_clip_under_a_box, squares_under_a_box),
     *(white_outlines_that_run_off_a_dark_box, a_white_stencil_that_runs_off_a_dark_box),
     *(multiplied_with_a_black_box, under_a_scribble, outlines_under_a_scribble),
-    *(a_bar_that_ends_under_a_box, a_curve_that_passes_under_a_box),
+    a_curve_that_passes_under_a_box,
 ]
 QUICK = under_a_box, cropped_by_a_clip, outlines_under_a_box, outlines_in_white_on_white
 
@@ -267,6 +350,7 @@ def test_no_stream_of_a_copy_depends_on_what_its_source_hides(make, tmp_path):
     one, other = (Copy(make(secret), tmp_path) for secret in (0, 1))
     assert make(0).document.tobytes(no_new_id=True) != make(1).document.tobytes(no_new_id=True)
     assert one.streams == other.streams
+    assert make not in SIMPLE_SHAPES or not one.images, "they stay sharp"
     assert one.looks_like_its_source()
 
 

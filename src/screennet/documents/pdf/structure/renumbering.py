@@ -131,11 +131,11 @@ def _is_explained(font: FontEntries, texts: Mapping[int, str]) -> bool:
 
 def _needs_no_codes(font: FontEntries, texts: Mapping[int, str]) -> bool:
     """Say whether new codes would lose nothing. It then gets them, whatever the evidence."""
+    if sum(map(str.isalnum, texts.values())) < first_uses.LEAST_TELLING:
+        return False
     if font.is_composite:
         return bool(font.to_unicode) and not (font.is_offered_to_fields and is_whole_typeface(font))
-    if sum(map(str.isalnum, texts.values())) < first_uses.LEAST_TELLING or not all(texts.values()):
-        return False
-    return not (font.is_offered_to_fields and codes_for_typing(font))
+    return all(texts.values()) and not (font.is_offered_to_fields and codes_for_typing(font))
 
 
 def _texts(font: FontEntries, loaded: Any, glyphs: Mapping[int, int]) -> dict[int, str]:

@@ -42,6 +42,7 @@ class Clip:
     even_odd: bool
     box: Box
     is_box: bool
+    is_partly_hidden: bool = False
 
 
 class State(NamedTuple):

@@ -1,24 +1,33 @@
 """Which paint is the last to cover each place on a page."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
+from screennet.documents.pdf.painting import Box
 from screennet.documents.pdf.typeset.paints import Content, Paint
-from screennet.documents.pdf.typeset.pictures.boxes import around, boxes_of, overlap, sides
+from screennet.documents.pdf.typeset.pictures.boxes import area, around, boxes_of, overlap, sides
 from screennet.documents.pdf.typeset.pictures.grid import Grid, square
 from screennet.documents.pdf.typeset.pictures.kinds import OPAQUE, blend_of, is_opaque
 from screennet.documents.pdf.typeset.pictures.outlines import Outlines
 from screennet.imaging.arrays import Floats, Pixels
 
-# In points. Paint that is narrower, as ordinary letters and rules are, hides nothing that matters,
-# unless its strokes are closer than this too, as in a scribble.
+# Pixels a point at which shapes are judged, unless the page would then have more pixels than this.
+# It is not a whole number, or else round coordinates would lie just between two pixels.
+SCALE, MOST_PIXELS = 3.9871, 8_000_000
+# In points. Strokes that are closer than this are a scribble, and hide what is between them too.
+# Letters move, so only those parts of them that are wider count as covering a picture.
 LEAST_COVER = 2.5
 # In points. Black letters, as a row of full blocks is, could hide a shape no larger than this.
 LARGEST_UNDER_LETTERS = 40
-_FRACTION_BITS = 3
+
+
+def fine_grid(box: ArrayLike, page: Box) -> Grid:
+    return Grid.over(box, min(SCALE, math.sqrt(MOST_PIXELS / area(page))))
 
 
 def last_covers(content: Content, grid: Grid, outlines: Outlines, is_vector: Pixels) -> Floats:
@@ -28,7 +37,7 @@ def last_covers(content: Content, grid: Grid, outlines: Outlines, is_vector: Pix
     """
     paints, boxes = content.paints, boxes_of(content.paints)
     last = np.full(grid.size[::-1], -1, np.float32)
-    places = (grid.in_pixels(outlines.points) - 0.5).clip(-1e6, 1e6) * 2**_FRACTION_BITS
+    places = np.floor(grid.in_pixels(outlines.points)).clip(-1e6, 1e6)
     polygons = outlines.points_by_subpath(places.astype(np.int32))
     firsts = np.searchsorted(outlines.paints, np.arange(len(paints) + 1))
     drawn = [number for number, paint in enumerate(paints) if paint.kind != "text"]
@@ -57,13 +66,13 @@ def _cover_with_path(
     rows, columns = grid.area_of(paint.box)
     if not (part := last[rows, columns]).size:
         return
-    corner = np.array([columns.start, rows.start], np.int32) << _FRACTION_BITS
+    corner = np.array([columns.start, rows.start], np.int32)
     polygons = [polygon - corner for polygon in polygons]
     if fills:
-        cv2.fillPoly(part, polygons, (number,), shift=_FRACTION_BITS)
+        cv2.fillPoly(part, polygons, (number,))
     if strokes:
-        thickness = int(np.clip(width, 1, 1000))
-        cv2.polylines(part, polygons, False, (number,), thickness, shift=_FRACTION_BITS)
+        thickness = int(np.clip(width - 1, 1, 1000))  # OpenCV draws a pixel more
+        cv2.polylines(part, polygons, False, (number,), thickness)
 
 
 def _cover_as_drawn(last: Floats, content: Content, grid: Grid, numbers: Sequence[int]) -> None:

@@ -154,6 +154,10 @@ def filled_box(box: ArrayLike, grey: float, clips: tuple[Clip, ...] = ()) -> Pat
     return PathPaint(kind="path", state=state, box=edges, fills=True, segments=segments)
 
 
+def clip_to_box(box: Box) -> Clip:
+    return Clip(filled_box(box, 0).segments, False, box, True)
+
+
 def area_around(is_chosen: Pixels) -> tuple[slice, slice] | None:
     left, top, width, height = cv2.boundingRect(is_chosen.view(np.uint8))
     return (slice(top, top + height), slice(left, left + width)) if width else None

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from screennet.documents.pdf.typeset import geometry
 from screennet.documents.pdf.typeset.paints import Clip, Paint, PathPaint, Segment
 from screennet.documents.pdf.typeset.pictures.boxes import padded
 from screennet.imaging.arrays import Floats, Pixels
@@ -15,12 +16,16 @@ from screennet.imaging.arrays import Floats, Pixels
 SPACING = 1
 MOST_POINTS, MOST_POINTS_A_CURVE = 1_000_000, 3000
 # A convex shape of so many straight sides is a box, a rounded box, a disc or the like. Any shape of
-# the second number of curves is as simple. The part that shows tells all that there is to tell.
+# the second number of curves is as simple. The part that shows tells its kind.
 MOST_CONVEX_SIDES, MOST_ODD_CURVES = 8, 3
 # A convex outline turns once round, and a little more where its numbers were rounded.
 MOST_TURNING = 2.3 * math.pi
 # A clip of so many such shapes is a frame or a table's cell.
 MOST_CLIP_SHAPES = 3
+# In halves of a stroke's width. It is a PDF's usual limit.
+LONGEST_MITRE = 10
+# A straight side can be inferred from this share of it, or so many points. A curve needs half.
+LEAST_SHARE_OF_A_LINE, ENOUGH_POINTS, LEAST_SHARE_OF_A_CURVE = 0.25, 10, 0.5
 
 Curve = tuple[float, ...]
 """The x and y of a cubic's four points. A straight one has each of its ends twice."""
@@ -52,8 +57,12 @@ class Outlines:
     owners: Pixels
     """Each point's subpath."""
     points: Floats
-    steps: Floats
-    """From each point to the next of its subpath."""
+    directions: Floats
+    """Of the outline at each point, with a length of 1 or 0."""
+    curve_starts: Pixels
+    """For each curve, where its points begin."""
+    is_straight: Pixels
+    """For each curve."""
 
     @classmethod
     def of(cls, paints: Sequence[Paint]) -> "Outlines | None":
@@ -76,15 +85,36 @@ class Outlines:
         points, samples = _sample(curves)
         sizes = np.add.reduceat(samples, firsts)
         starts = np.cumsum(sizes) - sizes
+        curve_starts = np.cumsum(samples) - samples
         steps = np.roll(points, -1, axis=0) - points
-        steps[starts - 1] = 0
+        steps[curve_starts - 1] = steps[curve_starts - 2]
+        directions = steps / np.hypot(*steps.T).clip(1e-12)[:, None]
         reaches = np.array([reach_of(paint) for paint in paints])[numbers]
         ends = [extreme.reduceat(points, starts) for extreme in (np.minimum, np.maximum)]
         is_level = np.ptp(curves, axis=1).min(axis=1) < 0.01
         is_upright = np.logical_and.reduceat(is_level, firsts) & np.isin(counts, (1, 4))
         owners = np.repeat(np.arange(len(subpaths)), sizes)
         boxes = padded(np.hstack(ends), reaches)
-        return cls(subpaths, numbers, boxes, reaches, is_upright, starts, owners, points, steps)
+        along = owners, points, directions, curve_starts, _are_straight(curves)
+        return cls(subpaths, numbers, boxes, reaches, is_upright, starts, *along)
+
+    def are_within(self, box: Floats) -> Pixels:
+        return np.asarray(((self.points >= box[:2]) & (self.points <= box[2:])).all(axis=1))
+
+    def are_told_by(self, shows: Pixels) -> Pixels:
+        """Say which subpaths can be inferred from the points that show.
+
+        A hidden corner can, if the sides that meet in it show. A hidden end cannot.
+        """
+        firsts, lasts = self.curve_starts, np.r_[self.curve_starts[1:], len(shows)] - 1
+        counts, sizes = np.add.reduceat(shows, firsts, dtype=int), lasts - firsts + 1
+        is_line_told = counts >= np.clip(LEAST_SHARE_OF_A_LINE * sizes, 2, ENOUGH_POINTS)
+        is_line_told |= shows[firsts] & shows[lasts]
+        is_told = np.where(self.is_straight, is_line_told, counts > LEAST_SHARE_OF_A_CURVE * sizes)
+        ends = np.r_[self.starts[1:], len(shows)] - 1
+        is_closed = np.abs(self.points[self.starts] - self.points[ends]).max(axis=1) < 0.01
+        has_ends = is_closed | (shows[self.starts] & shows[ends])
+        return np.asarray(has_ends & (np.bincount(self.owners[firsts], ~is_told) == 0))
 
     def points_by_subpath(self, values: Floats) -> list[Floats]:
         return np.split(values, self.starts[1:])
@@ -110,7 +140,12 @@ def is_simple_shape(segments: Sequence[Segment]) -> bool:
 
 
 def is_simple_clip(clip: Clip) -> bool:
-    return clip.is_box or is_simple_shape(clip.segments)
+    return not clip.is_partly_hidden and (clip.is_box or is_simple_shape(clip.segments))
+
+
+def clip_to_outline(path: PathPaint) -> Clip:
+    outline = geometry.transformed(path.segments, path.state.matrix)
+    return Clip(outline, path.even_odd, path.box, False)
 
 
 def straightened(segments: Sequence[Segment]) -> Iterator[tuple[str, Floats]]:
@@ -151,14 +186,17 @@ def _curves(segments: Sequence[Segment], *, is_closed: bool) -> list[Curve]:
     return curves or [start * 4]
 
 
+def _are_straight(curves: Floats) -> Pixels:
+    return np.asarray((curves[:, ::2] == curves[:, 1::2]).all(axis=(1, 2)))
+
+
 def _sample(curves: Floats) -> tuple[Floats, Pixels]:
     """Return points along (n, 4, 2) curves, with both ends of each, and how many each has."""
     lengths = np.linalg.norm(np.diff(curves, axis=1), axis=2).sum(axis=1)
     lengths = np.minimum(lengths, SPACING * MOST_POINTS_A_CURVE)
     counts = np.ceil(lengths / max(SPACING, lengths.sum() / MOST_POINTS)).astype(int).clip(1) + 1
-    is_straight = (curves[:, ::2] == curves[:, 1::2]).all(axis=(1, 2))
     thirds = np.linspace(curves[:, 0], curves[:, 3], 4, axis=1)  # so that the points are even
-    curves = np.where(is_straight[:, None, None], thirds, curves)
+    curves = np.where(_are_straight(curves)[:, None, None], thirds, curves)
     places = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     after = (places / np.repeat(counts - 1, counts))[:, None]
     before, (a, b, c, d) = 1 - after, np.repeat(curves.swapaxes(0, 1), counts, axis=1)

@@ -27,6 +27,7 @@ from screennet.documents.pdf.typeset.paints import (
     Tag,
 )
 from screennet.documents.pdf.typeset.pictures.boxes import area, around, as_array, boxes_of, shared
+from screennet.documents.pdf.typeset.pictures.clips import with_hidden_clips_noted
 from screennet.documents.pdf.typeset.pictures.encoding import (
     encode_exactly,
     encode_small,
@@ -58,7 +59,7 @@ def plan_artwork(content: Content, layout: Layout) -> Artwork:
     paths = [x for x in content.paints if isinstance(x, PathPaint) and not _is_boxes(x)]
     if area(boxes_of(paths)).sum() > MOST_PAGES_OF_PATHS * area(sheet.box):
         raise MustFlattenError("its drawings would take too long")
-    shown = without_hidden_shapes(content, sheet.box)
+    shown = without_hidden_shapes(with_hidden_clips_noted(content, sheet.box), sheet.box)
     content, paints = replace(content, paints=shown.paints), shown.paints
     is_due = np.array([paint in shown.as_pixels for paint in paints], bool)
     is_free = np.array([paint.kind != "text" for paint in paints], bool)

@@ -6,28 +6,34 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from screennet.documents.pdf.painting import Box
 from screennet.documents.pdf.typeset.paints import Clip, Content, Paint, PathPaint
 from screennet.documents.pdf.typeset.pictures.boxes import (
     around,
-    as_array,
     boxes_of,
-    moved,
     overlap,
     padded,
     shared,
     sides,
 )
-from screennet.documents.pdf.typeset.pictures.covers import LEAST_COVER, with_gaps_closed
+from screennet.documents.pdf.typeset.pictures.covers import LEAST_COVER
 from screennet.documents.pdf.typeset.pictures.grid import (
     Grid,
     area_around,
+    clip_to_box,
     filled_box,
     square,
     strongest,
 )
 from screennet.documents.pdf.typeset.pictures.inpainting import paint_over
 from screennet.documents.pdf.typeset.pictures.kinds import blend_of
-from screennet.documents.pdf.typeset.pictures.outlines import is_simple_clip, reach_of, straightened
+from screennet.documents.pdf.typeset.pictures.outlines import (
+    LONGEST_MITRE,
+    clip_to_outline,
+    is_simple_clip,
+    reach_of,
+    straightened,
+)
 from screennet.documents.pdf.typeset.pictures.pieces import Piece
 from screennet.documents.pdf.typeset.pictures.resolution import (
     ROUNDING,
@@ -50,8 +56,6 @@ DETAILED_SHARE, DETAILED_CONTRAST = 0.02, 48
 AROUND_LETTERS = 1
 # In points. A picture whose whole pixels reach further past its source's edge is clipped.
 MOST_OVERHANG = 0.2
-# In halves of a stroke's width. It is a PDF's usual limit.
-LONGEST_MITRE = 10
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,12 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
     if piece.role != "plain":
         box = around(np.vstack([piece.box, *map(_with_sharp_corners, members)]))
         piece = replace(piece, box=around(shared(box, sheet.box)))
+    has_paths = piece.role == "picture" and any(isinstance(x, PathPaint) for x in members)
+    if piece.role == "chart" or (has_paths and sheet.is_coarsened(piece.box)):
+        if not (shown := _where_it_shows(content, piece, sheet)):
+            return None
+        piece = replace(piece, box=shown)
+        members = [replace(x, box=around(shared(x.box, shown))) for x in members]
     members, clips = _unclipped(members, piece)
     under, over = _neighbours(content, piece)
     grid = _grid_for(members, under, piece, sheet)
@@ -92,7 +102,7 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
         raster = _coarser_if_smooth(raster, sheet)
     box = around(shared(raster.grid.box, piece.box))
     if np.abs(np.subtract(box, raster.grid.box)).max() > MOST_OVERHANG:
-        clips = (*clips, Clip(filled_box(box, 0).segments, False, box, True))
+        clips = (*clips, clip_to_box(box))
     return replace(raster, colours=grey_if_neutral(raster.colours), clips=clips)
 
 
@@ -180,12 +190,8 @@ def _unclipped(members: list[Paint], piece: Piece) -> tuple[list[Paint], tuple[C
 
 def _through_its_outline(path: PathPaint) -> PathPaint:
     """Return a larger box of the same paint, which the path clips."""
-    own, to_page = list(straightened(path.segments)), as_array(path.state.matrix)
-    outline = [(operator, moved(points, to_page).ravel().tolist()) for operator, points in own]
-    state = path.state._replace(
-        clips=(*path.state.clips, Clip(outline, path.even_odd, path.box, False))
-    )
-    reach = around(np.vstack([points for _, points in own]))
+    state = path.state._replace(clips=(*path.state.clips, clip_to_outline(path)))
+    reach = around(np.vstack([points for _, points in straightened(path.segments)]))
     larger = filled_box(padded(reach, sides(reach).max() / 10), 0)
     return replace(path, state=state, segments=larger.segments, strokes=False)
 
@@ -198,19 +204,36 @@ def _is_clipped(content: Content, grid: Grid, clips: tuple[Clip, ...]) -> Pixels
 
 
 def _is_covered(content: Content, grid: Grid, over: Sequence[Paint]) -> Pixels:
-    """Say where the paints over a picture look the same on black as on white."""
-    is_covered = np.zeros(grid.size[::-1], bool)
-    part = grid.area_of(padded(around(boxes_of(over)), 1)) if over else (slice(0), slice(0))
-    if is_covered[part].size:
-        within = grid.part(*part)
+    """Say where the paints over a picture hide it. A letter's thin strokes do not, as it moves."""
+    drawn = [paint for paint in over if paint.kind != "text"]
+    is_covered = _is_opaque(content, grid, drawn)
+    if len(drawn) < len(over):
+        is_same = _is_opaque(content, grid, over)
+        least = square(LEAST_COVER * grid.scales.min() - 1)
+        is_covered |= cv2.morphologyEx(is_same.view(np.uint8), cv2.MORPH_OPEN, least) > 0
+    return is_covered
+
+
+def _is_opaque(content: Content, grid: Grid, paints: Sequence[Paint]) -> Pixels:
+    """Say where paints look the same on black as on white."""
+    is_same = np.zeros(grid.size[::-1], bool)
+    part = grid.area_of(padded(around(boxes_of(paints)), 1)) if paints else (slice(0), slice(0))
+    if is_same[part].size:
+        within = replace(grid.part(*part), least_line=0)
         # Paper would not do: a page's paints are blended with one another before they meet it.
         grounds = (filled_box(padded(within.box, 1), grey) for grey in (0, 1))
-        on_black, on_white = (within.draw(content, [ground, *over]) for ground in grounds)
-        is_same = strongest(cv2.absdiff(on_black, on_white)) < VISIBLE_CONTRAST
-        least = square(LEAST_COVER * grid.scales.min() - 1)
-        joined = with_gaps_closed(is_same.view(np.uint8), grid)
-        is_covered[part] = (cv2.morphologyEx(joined, cv2.MORPH_OPEN, least) > 0) & is_same
-    return is_covered
+        on_black, on_white = (within.draw(content, [ground, *paints]) for ground in grounds)
+        is_same[part] = strongest(cv2.absdiff(on_black, on_white)) < VISIBLE_CONTRAST
+    return is_same
+
+
+def _where_it_shows(content: Content, piece: Piece, sheet: Sheet) -> Box | None:
+    """A drawing's picture must go by this box, or it would tell how far the hidden rest goes on."""
+    grid, (under, over) = Grid.over(piece.box, sheet.scale), _neighbours(content, piece)
+    members = [content.paints[number] for number in piece.members]
+    change = cv2.absdiff(grid.draw(content, under), grid.draw(content, [*under, *members]))
+    part = area_around((strongest(change) >= LEAST_CHANGE) & ~_is_covered(content, grid, over))
+    return around(shared(padded(grid.part(*part).box, 1), sheet.box)) if part else None
 
 
 def _with_backdrop(

@@ -70,6 +70,10 @@ class Sheet:
         least = max(LEAST_DRAWING_DPI / 72 / self.unit, self.scale)
         return _within_limit(max(min(affordable, self._finest(SHARP_DPI)), least), box)
 
+    def is_coarsened(self, box: Box) -> bool:
+        """Say whether a drawing of this size gets a lower resolution than a small one."""
+        return self.scale_of_drawing(box) < self.scale_of_drawing((0, 0, 1, 1))
+
     def scale_for(self, paint: Paint) -> float:
         is_cut_out = has_soft_mask(paint) or not all(map(is_simple_clip, paint.state.clips))
         if not is_cut_out and (own := own_grid(paint)):
@@ -142,7 +146,8 @@ def is_gradient(paint: Paint) -> bool:
     if not isinstance(paint, PathPaint):
         return paint.kind == "shading"
     is_shaded = paint.state.fill.pattern is not None and not paint.state.fill.is_tiled
-    return is_shaded and not paint.strokes and is_simple_shape(paint.segments)
+    is_hidden = any(clip.is_partly_hidden for clip in paint.state.clips)
+    return is_shaded and not paint.strokes and not is_hidden and is_simple_shape(paint.segments)
 
 
 def _factor(own: float, wanted: float, least: float, most: float) -> float:

@@ -1,51 +1,47 @@
 """Taking out of a page's paths whatever the page does not show.
 
-A piece of an outline shows if nothing covers it, and the drawn page has an edge there. A subpath
-that shows stays. One that does not is cut out, unless the page then looks different. An intricate
-one that partly shows would tell what the rest is like, so its paint must become pixels.
+A subpath stays as it is if all of it shows, or can be inferred from what does. One that does not
+show is cut out, unless the page then looks different. A simple one that partly shows is trimmed. An
+intricate one would still tell what the rest is like, so its paint must become pixels.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-import cv2
 import numpy as np
 
 from screennet.documents.pdf.painting import Box
+from screennet.documents.pdf.typeset import geometry
+from screennet.documents.pdf.typeset.interpreter import HAIRLINE_REACH
 from screennet.documents.pdf.typeset.paints import Content, Paint, PathPaint, Segment
-from screennet.documents.pdf.typeset.pictures.boxes import (
-    area,
-    around,
-    as_array,
-    boxes_of,
-    moved,
-    overlap,
-    padded,
-    shared,
-)
-from screennet.documents.pdf.typeset.pictures.covers import (
-    LEAST_COVER,
-    at_least_cover,
-    last_covers,
-    with_gaps_closed,
-)
-from screennet.documents.pdf.typeset.pictures.grid import Grid, area_around, square, strongest
+from screennet.documents.pdf.typeset.pictures.boxes import area, around, overlap, padded, shared
+from screennet.documents.pdf.typeset.pictures.covers import at_least_cover, with_gaps_closed
+from screennet.documents.pdf.typeset.pictures.grid import area_around, clip_to_box
 from screennet.documents.pdf.typeset.pictures.kinds import may_stay_vector
-from screennet.documents.pdf.typeset.pictures.outlines import Outlines, is_simple, straightened
+from screennet.documents.pdf.typeset.pictures.outlines import (
+    LONGEST_MITRE,
+    Outlines,
+    is_simple,
+    reach_of,
+)
+from screennet.documents.pdf.typeset.pictures.showing import Showing
+from screennet.documents.pdf.typeset.pictures.trial import Trial
+from screennet.documents.pdf.typeset.pictures.trimming import OVERLAP, fitted, shown_outline
+from screennet.documents.pdf.typeset.writer import CLIP_MARGIN
 from screennet.imaging.arrays import Floats, Pixels
 
-# Pixels a point at which shapes are judged, unless the page would then have more pixels than this.
-SCALE, MOST_PIXELS = 2, 8_000_000
-# In levels. The palest tint that people give a table's cell is about 5 from white.
-FAINTEST = 3
-# In points. An outline is hidden for no longer than this where a line or a dot crosses it.
-LONGEST_CROSSING = 3
 # A subpath with less of its outline on show stays only if the page needs it. A dashed one has gaps.
 LEAST_SHOWN, LEAST_SHOWN_DASHED = 0.5, 0.2
 # Each costs a drawing. Shapes that lie deeper on one another, with no edges, are a gradient.
 MOST_ROUNDS = 3
+# Each takes a few milliseconds to trim. A page with more has a chart, which will be pixels anyway.
+MOST_TRIMMED = 500
+# In points. A shape is drawn no further than this past its box.
+EDGE = 0.5
+
+Changes = dict[int, Sequence[Segment]]
+"""New outlines, by their subpaths' numbers."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +60,15 @@ def without_hidden_shapes(content: Content, page: Box) -> Shown:
         kept = [x for x, is_empty in zip(paints, is_vector, strict=True) if not is_empty]
         return Shown(kept, {paints[number] for number in as_pixels})
     judge = _Judge(content, page, outlines, is_vector)
-    is_kept, is_whole = judge.by_outlines()
+    is_kept, is_told = judge.by_outlines()
     as_pixels |= judge.keep_what_is_needed(is_kept)
-    for number in np.flatnonzero(is_kept & (~is_whole | judge.are_scribbled_over())).tolist():
+    for number in np.flatnonzero(is_kept & (~is_told | judge.are_scribbled_over())).tolist():
         if not is_simple((subpath := outlines.subpaths[number]).curves):
             as_pixels.add(subpath.paint)
-    cut = judge.paints_with(is_kept, judge.trimmed(is_kept & ~is_whole))
+    due = np.flatnonzero(is_kept & ~is_told & ~np.isin(outlines.paints, list(as_pixels)))
+    changes, untrimmed = judge.trimmed(is_kept, due)
+    as_pixels.update(outlines.paints[untrimmed].tolist())
+    cut = judge.paints_with(is_kept, changes)
     for number in as_pixels:  # cutting out a subpath that is slightly on show would leave a nick
         cut[number] = paints[number]
     return Shown([cut[number] for number in sorted(cut)], {cut[number] for number in as_pixels})
@@ -78,35 +77,25 @@ def without_hidden_shapes(content: Content, page: Box) -> Shown:
 class _Judge:
     def __init__(self, content: Content, page: Box, outlines: Outlines, is_vector: Pixels) -> None:
         self._content, self._outlines, self._is_vector = content, outlines, is_vector
-        self._boxes = boxes_of(content.paints)
-        reach = shared(padded(around(self._boxes[is_vector]), 2 * LEAST_COVER), page)
-        scale = min(SCALE, math.sqrt(MOST_PIXELS / max(float(area(reach)), 1)))
-        self._grid = Grid.upright(padded(reach, 0.01), scale)
-        self._last = last_covers(content, self._grid, outlines, is_vector)
-        self._last_nearby = at_least_cover(self._last, self._grid)
-        self._letterless = self._grid.draw(content, [x for x in content.paints if x.kind != "text"])
+        self._showing = Showing(content, page, outlines, is_vector)
+        self._grid, self._page = self._showing.grid, page
+        self._boxes = shared(outlines.boxes, self._showing.boxes[outlines.paints])
+        """Of the subpaths, within their clips."""
 
     def by_outlines(self) -> tuple[Pixels, Pixels]:
-        """Say which subpaths mostly show, and which wholly."""
-        outlines, paints = self._outlines, self._content.paints
-        lengths = np.hypot(*outlines.steps.T)
-        has_edge, is_open = self._along_outlines(lengths)
-        shows = has_edge & is_open
-        shares = np.bincount(outlines.owners, shows) / np.bincount(outlines.owners)
+        """Say which subpaths mostly show, and which can be wholly inferred."""
+        outlines, paints, showing = self._outlines, self._content.paints, self._showing
+        shares = np.bincount(outlines.owners, showing.plainly) / np.bincount(outlines.owners)
         is_dashed = np.array([x.strokes and bool(x.state.dash[0]) for x in paints])[outlines.paints]
         is_kept = shares >= np.where(is_dashed, LEAST_SHOWN_DASHED, LEAST_SHOWN)
-        shows |= is_open & (is_dashed & is_kept)[outlines.owners]
-        along = np.cumsum(lengths) - lengths
-        shows[outlines.starts] = True
-        hidden_for = along - np.maximum.accumulate(np.where(shows, along, 0))
-        is_whole = is_kept & (np.maximum.reduceat(hidden_for, outlines.starts) <= LONGEST_CROSSING)
-        is_pixels = ~self._is_vector[outlines.paints]
-        return is_kept | is_pixels, is_whole | is_pixels
+        shows = showing.at(outlines.points, outlines.directions, outlines.owners)
+        is_told, is_pixels = outlines.are_told_by(shows), ~self._is_vector[outlines.paints]
+        return is_kept | is_pixels, is_told | is_pixels
 
     def are_scribbled_over(self) -> Pixels:
         """Say which subpaths lie mostly under thin strokes that are close together."""
         outlines, grid = self._outlines, self._grid
-        last = at_least_cover(with_gaps_closed(self._last, grid), grid)
+        last = at_least_cover(with_gaps_closed(self._showing.last, grid), grid)
         is_under = last[grid.pixels_at(outlines.points)] > outlines.paints[outlines.owners]
         return np.bincount(outlines.owners, is_under) > LEAST_SHOWN * np.bincount(outlines.owners)
 
@@ -117,103 +106,133 @@ class _Judge:
         """
         if is_kept.all():
             return set()
-        outlines, grid, content = self._outlines, self._grid, self._content
-        doubtful = np.flatnonzero(~is_kept)
-        doubtful = doubtful[np.argsort(-area(outlines.boxes[doubtful]), kind="stable")]
-        boxes = shared(outlines.boxes[doubtful], self._boxes[outlines.paints[doubtful]])
-        areas = [grid.area_of(box) for box in padded(boxes, 0.5)]
-        numbers = outlines.paints[doubtful]
-        letters = {  # a shape may be there only to hide a part of them
-            number
-            for number, paint in enumerate(content.paints[: numbers.max()])
-            if paint.kind == "text" and overlap(boxes[numbers > number], paint.box).any()
-        }
-
-        def draw(is_drawn: Pixels) -> Pixels:
-            paints = sorted(self.paints_with(is_drawn, {}).items())
-            return grid.draw(content, [x for n, x in paints if x.kind != "text" or n in letters])
-
-        whole = draw(np.ones_like(is_kept)) if letters else self._letterless
+        doubtful = self._largest_first(np.flatnonzero(~is_kept))
+        trial = self._trial(doubtful, np.ones_like(is_kept))
         for attempt in range(MOST_ROUNDS + 1):
-            differs = strongest(cv2.absdiff(whole, draw(is_kept))) >= FAINTEST
+            differs = trial.differences(self.paints_with(is_kept, {}))
             if not differs.any():
                 return set()
-            left = [x for x in zip(doubtful, numbers, areas, strict=True) if not is_kept[x[0]]]
-            for subpath, number, own in left if attempt < MOST_ROUNDS else ():
-                if (differs[own] & (self._last_nearby[own] <= number)).any():
-                    is_kept[subpath], differs[own] = True, False
-        return {int(number) for _, number, own in left if differs[own].any()}
+            if attempt < MOST_ROUNDS:
+                is_kept[self._to_blame(doubtful[~is_kept[doubtful]], differs)] = True
+        left = (x for x in doubtful[~is_kept[doubtful]] if differs[self._area_of(x, EDGE)].any())
+        return {int(self._outlines.paints[number]) for number in left}
 
-    def trimmed(self, chosen: Pixels) -> dict[int, list[Segment]]:
-        """Shorten boxes and rules that run on under a cover, as a chart's bars may."""
-        outlines, grid = self._outlines, self._grid
-        shorter: dict[int, list[Segment]] = {}
-        for number in np.flatnonzero(chosen & outlines.is_upright).tolist():
-            subpath, box = outlines.subpaths[number], outlines.boxes[number]
-            paint = self._content.paints[subpath.paint]
-            rows, columns = grid.area_of(padded(shared(box, paint.box), 0.5))
-            is_open = self._last_nearby[rows, columns] <= subpath.paint
-            to_page = as_array(paint.state.matrix)
-            if paint.state.dash[0] or not (part := area_around(is_open)):
-                continue
-            seen = grid.part(rows, columns).part(*part)
-            limits = padded(seen.box, 2 * outlines.reaches[number])
-            if np.abs(shared(box, limits) - box).max() > LEAST_COVER / 2:
-                back = np.linalg.inv(to_page)
-                shorter[number] = [
-                    (
-                        x,
-                        moved(moved(ends, to_page).clip(limits[:2], limits[2:]), back)
-                        .ravel()
-                        .tolist(),
-                    )
-                    for x, ends in straightened(subpath.segments)
-                ]
-        return shorter
+    def trimmed(self, is_kept: Pixels, due: Pixels) -> tuple[Changes, list[int]]:
+        """Return new outlines with which the page looks the same, and the subpaths that get none.
 
-    def paints_with(self, is_kept: Pixels, changed: dict[int, list[Segment]]) -> dict[int, Paint]:
+        Each is first cut to the stretches that show. A box is next cut to what is not covered.
+        """
+        ways: dict[int, list[Sequence[Segment]]] = {}
+        for place, number in enumerate(self._largest_first(due).tolist()):
+            first = self._to_its_outline(number) if place < MOST_TRIMMED else None
+            second = self._to_what_is_open(number) if self._outlines.is_upright[number] else None
+            ways[number] = [way for way in (first, second) if way]
+        trial = None
+        for _ in range(2 * MOST_ROUNDS):
+            own = ((n, left[0]) for n, left in ways.items() if left)
+            changes = {n: way for n, way in own if way is not self._outlines.subpaths[n].segments}
+            if not changes:
+                break
+            trial = trial or self._trial(np.array([n for n in ways if ways[n]]), is_kept)
+            differs = trial.differences(self.paints_with(is_kept, changes))
+            if not (wrong := self._wrongly_trimmed(changes, differs)):
+                break
+            for number in wrong:
+                del ways[number][0]
+        else:
+            return {}, list(ways)
+        return changes, [number for number in ways if not ways[number]]
+
+    def paints_with(self, is_kept: Pixels, changes: Changes) -> dict[int, Paint]:
         """Return the paints by their places, with only these subpaths."""
         outlines, paints = self._outlines, self._content.paints
         result = {n: paint for n, paint in enumerate(paints) if not self._is_vector[n]}
         for number, run in groupby(range(len(is_kept)), key=lambda n: outlines.subpaths[n].paint):
             paint, own = paints[number], list(run)
             kept = [n for n in own if is_kept[n]]
-            if kept == own and not any(n in changed for n in own):
+            if kept == own and not any(n in changes for n in own):
                 result[number] = paint
             elif kept and isinstance(paint, PathPaint):
-                segments = [x for n in kept for x in changed.get(n, outlines.subpaths[n].segments)]
-                reach = padded(around(outlines.boxes[kept]), 1 + outlines.reaches[kept[0]])
-                box = around(shared(paint.box, reach))
-                result[number] = replace(paint, segments=segments, box=box)
+                segments = [x for n in kept for x in changes.get(n, outlines.subpaths[n].segments)]
+                result[number] = _with_outline(paint, segments, self._page)
         return result
 
-    def _along_outlines(self, lengths: Floats) -> tuple[Pixels, Pixels]:
-        """Say at which points the page has an edge, and which are neither covered nor clipped."""
-        outlines = self._outlines
-        numbers, reaches = outlines.paints[outlines.owners], outlines.reaches[outlines.owners]
-        edges, limits = self._edges(), padded(self._boxes, LEAST_COVER / 2)[numbers]
-        has_edge, is_open = np.zeros((2, len(numbers)), bool)
-        across = outlines.steps[:, ::-1] * [1, -1] * (reaches / lengths.clip(1e-6))[:, None]
-        # A wide stroke has its edges to either side of its outline.
-        for side in (0, 1, -1) if reaches.max() > LEAST_COVER / 4 else (0,):
-            points = outlines.points + side * across
-            rows, columns = self._grid.pixels_at(points)
-            is_within = ((points >= limits[:, :2]) & (points <= limits[:, 2:])).all(axis=1)
-            is_open |= is_within & (self._last_nearby[rows, columns] <= numbers)
-            has_edge |= edges[rows, columns] >= FAINTEST
-        return has_edge, is_open
+    def _to_its_outline(self, number: int) -> Sequence[Segment] | None:
+        subpath = self._outlines.subpaths[number]
+        paint = self._content.paints[subpath.paint]
 
-    def _edges(self) -> Pixels:
-        """Return the contrast near each pixel, where it is not simply that of a picture."""
-        content, near = self._content, square(LEAST_COVER * self._grid.scales.min())
-        edges = strongest(cv2.morphologyEx(self._letterless, cv2.MORPH_GRADIENT, near))
-        paths = self._boxes[self._is_vector]
-        pictures = [
-            paint
-            for paint, is_vector in zip(content.paints, self._is_vector, strict=True)
-            if paint.kind != "text" and not is_vector and overlap(paths, paint.box).any()
-        ]
-        if not pictures:
-            return edges
-        by_paths = strongest(cv2.absdiff(self._letterless, self._grid.draw(content, pictures)))
-        return cv2.min(edges, cv2.dilate(by_paths, near))
+        def shows(points: Floats, directions: Floats) -> Pixels:
+            return self._showing.at(points, directions, np.full(len(points), number))
+
+        outline = shown_outline(subpath.curves, paint, shows)
+        if outline and paint.fills and self._outlines.is_upright[number]:  # it stays a box
+            return fitted(subpath.segments, paint, geometry.box_around(outline, paint.state.matrix))
+        return outline
+
+    def _to_what_is_open(self, number: int) -> Sequence[Segment] | None:
+        subpath, showing = self._outlines.subpaths[number], self._showing
+        own = self._area_of(number, 0)
+        if not (part := area_around(showing.last_nearby[own] <= subpath.paint)):
+            return None
+        margin = showing.pixel + self._outlines.reaches[number]
+        limits = padded(self._grid.part(*own).part(*part).box, margin)
+        paint = self._content.paints[subpath.paint]
+        box = geometry.box_around(subpath.segments, paint.state.matrix)
+        return fitted(subpath.segments, paint, shared(box, limits))
+
+    def _largest_first(self, subpaths: Pixels) -> Pixels:
+        return subpaths[np.argsort(-area(self._outlines.boxes[subpaths]), kind="stable")]
+
+    def _area_of(self, subpath: int, margin: float) -> tuple[slice, slice]:
+        return self._grid.area_of(padded(self._boxes[subpath], margin))
+
+    def _to_blame(self, subpaths: Pixels, differs: Pixels) -> list[int]:
+        """Return those that may have made the differences, each of which is laid to only one."""
+        blamed = []
+        for number in subpaths.tolist():
+            own, paint = self._area_of(number, EDGE), self._outlines.paints[number]
+            if (differs[own] & (self._showing.last_nearby[own] <= paint)).any():
+                blamed.append(number)
+                differs[own] = False
+        return blamed
+
+    def _wrongly_trimmed(self, changes: Changes, differs: Pixels) -> list[int]:
+        """Lay each difference to the topmost subpath that was changed there."""
+        outlines, wrong = self._outlines, []
+        for number in sorted(changes, reverse=True) if differs.any() else ():
+            is_same = np.zeros_like(differs[own := self._area_of(number, 2 * OVERLAP)])
+            paint = self._content.paints[outlines.paints[number]]
+            if outlines.is_upright[number] and paint.fills:
+                new = geometry.box_around(changes[number], paint.state.matrix)
+                both = padded(shared(new, self._boxes[number]), -self._showing.pixel)
+                if area(both):
+                    is_same[self._grid.part(*own).area_of(both)] = True
+            if (differs[own] & ~is_same).any():
+                wrong.append(number)
+                differs[own] &= is_same
+        return wrong
+
+    def _trial(self, subpaths: Pixels, is_kept: Pixels) -> Trial:
+        content, numbers = self._content, self._outlines.paints[subpaths]
+        boxes = padded(self._boxes[subpaths], 2 * OVERLAP)
+        letters = {  # a shape may be there only to hide a part of them
+            number
+            for number, paint in enumerate(content.paints[: numbers.max()])
+            if paint.kind == "text" and overlap(boxes[numbers > number], paint.box).any()
+        }
+        part = self._grid.area_of(around(boxes))
+        return Trial(content, self._grid, part, letters, self.paints_with(is_kept, {}))
+
+
+def _with_outline(paint: PathPaint, segments: list[Segment], page: Box) -> PathPaint:
+    """Its clips' boxes keep only the sides that still cut it, since the others may be hidden."""
+    reach = reach_of(paint)
+    ink = padded(geometry.box_around(segments, paint.state.matrix), reach)
+    clear = padded(ink, LONGEST_MITRE * reach + CLIP_MARGIN + 1)
+    clips, box = [], padded(ink, reach / 2 + HAIRLINE_REACH * paint.strokes)
+    for clip in paint.state.clips:
+        sides = around(np.where(shared(ink, clip.box) == ink, clear, clip.box))
+        clips.append(clip_to_box(sides) if clip.is_box else clip)
+        box = shared(box, clips[-1].box)
+    state = paint.state._replace(clips=tuple(clips))
+    return replace(paint, segments=segments, box=around(shared(box, page)), state=state)
