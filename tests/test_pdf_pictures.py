@@ -319,7 +319,17 @@ def a_chart_whose_peak_is_whited_out(secret):
     return page(f"{curve()} {peak} S 1 g 440 310 100 400 re f")
 
 
+def a_white_bar_under_a_white_out(secret):
+    return page(f"170 170 9 9 re f 1 g 150 150 {60 + 30 * secret} 60 re f 165 165 9 20 re f")
+
+
+def a_clear_bar_over_a_white_out(secret):
+    pdf = state(page("170 170 9 9 re f 1 g 165 165 9 20 re f"), "/ca 0")
+    return pdf.paint(f"/G gs 150 150 {60 + 30 * secret} 60 re f")
+
+
 SIMPLE_SHAPES = [
+    *(a_white_bar_under_a_white_out, a_clear_bar_over_a_white_out),
     *(a_bar_that_ends_under_a_box, a_bar_that_ends_just_under_a_box, a_bar_that_ends_under_a_line),
     *(a_black_bar_that_runs_onto_a_black_box, a_rounded_bar_that_ends_under_a_box, a_bar_as_a_clip),
     *(an_arrow_that_points_under_a_box, a_dashed_line_that_starts_under_a_box),

@@ -36,12 +36,14 @@ LEAST_SHOWN, LEAST_SHOWN_DASHED = 0.5, 0.2
 # Each costs a drawing. Shapes that lie deeper on one another, with no edges, are a gradient.
 MOST_ROUNDS = 3
 # Each takes a few milliseconds to trim. A page with more has a chart, which will be pixels anyway.
-MOST_TRIMMED = 500
+MOST_TRIMMED = 300
 # In points. A shape is drawn no further than this past its box.
 EDGE = 0.5
 
 Changes = dict[int, Sequence[Segment]]
 """New outlines, by their subpaths' numbers."""
+Ways = dict[int, list[Sequence[Segment]]]
+"""The outlines that are left to try for each, the best first."""
 
 
 @dataclass(frozen=True)
@@ -122,26 +124,26 @@ class _Judge:
 
         Each is first cut to the stretches that show. A box is next cut to what is not covered.
         """
-        ways: dict[int, list[Sequence[Segment]]] = {}
-        for place, number in enumerate(self._largest_first(due).tolist()):
-            first = self._to_its_outline(number) if place < MOST_TRIMMED else None
-            second = self._to_what_is_open(number) if self._outlines.is_upright[number] else None
-            ways[number] = [way for way in (first, second) if way]
+        outlines, ways = self._outlines, Ways()
+        for number in due.tolist():
+            ways[number] = [self._to_its_outline(number)] if len(due) <= MOST_TRIMMED else []
+            if outlines.is_upright[number]:
+                ways[number].append(self._to_what_is_open(number))
         trial = None
-        for _ in range(2 * MOST_ROUNDS):
+        for rounds_left in reversed(range(2 * MOST_ROUNDS)):
             own = ((n, left[0]) for n, left in ways.items() if left)
-            changes = {n: way for n, way in own if way is not self._outlines.subpaths[n].segments}
+            changes = {n: way for n, way in own if way is not outlines.subpaths[n].segments}
             if not changes:
                 break
             trial = trial or self._trial(np.array([n for n in ways if ways[n]]), is_kept)
             differs = trial.differences(self.paints_with(is_kept, changes))
-            if not (wrong := self._wrongly_trimmed(changes, differs)):
+            if not rounds_left:
+                ways |= {n: [] for n in changes if differs[self._area_of(n, 2 * OVERLAP)].any()}
+            elif not (wrong := self._wrongly_trimmed(changes, ways, differs)):
                 break
-            for number in wrong:
-                del ways[number][0]
-        else:
-            return {}, list(ways)
-        return changes, [number for number in ways if not ways[number]]
+            else:
+                ways |= {n: ways[n][1:] for n in wrong}
+        return {n: x for n, x in changes.items() if ways[n]}, [n for n in ways if not ways[n]]
 
     def paints_with(self, is_kept: Pixels, changes: Changes) -> dict[int, Paint]:
         """Return the paints by their places, with only these subpaths."""
@@ -152,12 +154,13 @@ class _Judge:
             kept = [n for n in own if is_kept[n]]
             if kept == own and not any(n in changes for n in own):
                 result[number] = paint
-            elif kept and isinstance(paint, PathPaint):
-                segments = [x for n in kept for x in changes.get(n, outlines.subpaths[n].segments)]
+            elif isinstance(paint, PathPaint) and (
+                segments := [x for n in kept for x in changes.get(n, outlines.subpaths[n].segments)]
+            ):
                 result[number] = _with_outline(paint, segments, self._page)
         return result
 
-    def _to_its_outline(self, number: int) -> Sequence[Segment] | None:
+    def _to_its_outline(self, number: int) -> Sequence[Segment]:
         subpath = self._outlines.subpaths[number]
         paint = self._content.paints[subpath.paint]
 
@@ -169,11 +172,11 @@ class _Judge:
             return fitted(subpath.segments, paint, geometry.box_around(outline, paint.state.matrix))
         return outline
 
-    def _to_what_is_open(self, number: int) -> Sequence[Segment] | None:
+    def _to_what_is_open(self, number: int) -> Sequence[Segment]:
         subpath, showing = self._outlines.subpaths[number], self._showing
         own = self._area_of(number, 0)
         if not (part := area_around(showing.last_nearby[own] <= subpath.paint)):
-            return None
+            return []
         margin = showing.pixel + self._outlines.reaches[number]
         limits = padded(self._grid.part(*own).part(*part).box, margin)
         paint = self._content.paints[subpath.paint]
@@ -196,13 +199,17 @@ class _Judge:
                 differs[own] = False
         return blamed
 
-    def _wrongly_trimmed(self, changes: Changes, differs: Pixels) -> list[int]:
-        """Lay each difference to the topmost subpath that was changed there."""
-        outlines, wrong = self._outlines, []
-        for number in sorted(changes, reverse=True) if differs.any() else ():
+    def _wrongly_trimmed(self, changes: Changes, ways: Ways, differs: Pixels) -> list[int]:
+        """Lay each difference to one subpath that was changed there.
+
+        The smallest go first, but not before all that have another way left.
+        """
+        outlines, wrong, areas = self._outlines, [], area(self._boxes)
+        suspects = sorted(changes, key=lambda n: (len(ways[n]) == 1, areas[n]))
+        for number in suspects if differs.any() else ():
             is_same = np.zeros_like(differs[own := self._area_of(number, 2 * OVERLAP)])
             paint = self._content.paints[outlines.paints[number]]
-            if outlines.is_upright[number] and paint.fills:
+            if outlines.is_upright[number] and paint.fills and changes[number]:
                 new = geometry.box_around(changes[number], paint.state.matrix)
                 both = padded(shared(new, self._boxes[number]), -self._showing.pixel)
                 if area(both):

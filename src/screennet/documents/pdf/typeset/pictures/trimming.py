@@ -21,12 +21,12 @@ STEP, MOST_STEPS = 0.1, 20_000
 OVERLAP = 0.75
 
 
-def shown_outline(curves: Sequence[Curve], paint: Paint, shows: Shows) -> list[Segment] | None:
+def shown_outline(curves: Sequence[Curve], paint: Paint, shows: Shows) -> list[Segment]:
     """Return the stretches that show, joined by straight lines if the paint is filled."""
     to_page, segments = as_array(paint.state.matrix), list[Segment]()
     on_page = moved(np.reshape(curves, (-1, 4, 2)), to_page)
     if not (pieces := [x for curve in on_page for x in _shown_pieces(curve, paint, shows)]):
-        return None
+        return []
     breaks = [math.dist(pieces[n - 1][-1], x[0]) > 1e-6 for n, x in enumerate(pieces)]
     first = breaks.index(True) if any(breaks) else 0  # so that a frame keeps its corners
     for number in np.roll(range(len(pieces)), -first).tolist():
