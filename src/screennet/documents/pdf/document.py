@@ -53,6 +53,7 @@ class PdfDocument:
         self._keep_text, self._for_copies = options.keep_text, options.for_copies
         self._may_stay_text = options.keep_text and not options.flatten
         self._least_letters = options.least_letters
+        self._least_dpi = options.least_dpi
         self._fill: Callable[[Sequence[Path], Path], None] | None = None
         with _in_mupdf(), ExitStack() as closing:
             source = self._source = closing.enter_context(open_pdf(path))
@@ -86,6 +87,12 @@ class PdfDocument:
                 template, warnings = self._skeleton.finish(self._secrets)
             self._fill = template.fill
             self.notes += [Note(None, warning) for warning in warnings]
+
+    def shapes(self) -> list[tuple[float, float]]:
+        scale = self._least_dpi / 72
+        with _in_mupdf():
+            boxes = [self._source[number - 1].rect for number in self.numbers]
+        return [(box.width * scale, box.height * scale) for box in boxes]
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         if not self._fill:
@@ -126,6 +133,8 @@ class PdfDocument:
 
     def _draw(self, page: pymupdf.Page) -> tuple[Layout, JpegScan | None, Pixels]:
         layout = Layout.of(Painting.of(page), page.number + 1)
+        if self._least_dpi and not layout.is_scan:
+            layout = layout.at_least(self._least_dpi)
         scan, painting = JpegScan.of(page, layout), layout.painting
         flat = scan.as_page(page, layout) if scan else None
         flat = painting.draw(layout.size) if flat is None else flat

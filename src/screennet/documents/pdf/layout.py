@@ -57,10 +57,10 @@ class Layout:
         layout = cls(painting, scales or (DEFAULT_DPI / 72,) * 2, large if scales else ())
         check_size(number, *layout.size)
         if is_covered:
-            layout = layout._at_least(max(map(layout._dpi_for, pictures)))
+            layout = layout.at_least(max(map(layout._dpi_for, pictures)))
         if min(layout.size) < (LEAST_TILE_PX if scales else TILE):  # as a label is
-            layout = layout._at_least(72 * TILE / min(painting.bounds.br))
-        return layout._at_least(_dpi_for_type(painting))
+            layout = layout.at_least(72 * TILE / min(painting.bounds.br))
+        return layout.at_least(_dpi_for_type(painting))
 
     def refined(self, pixels: Pixels) -> "Layout":
         """Return a finer layout if the page, as drawn at this one, has detail at its limit."""
@@ -68,7 +68,7 @@ class Layout:
         if dpi * LEAST_GAIN > CODE_DPI or len(self.painting.steps) <= len(self.scans):
             return self
         if has_fine_code(self.painting, self.scans, as_grey(pixels)):
-            return self._at_least(CODE_DPI)
+            return self.at_least(CODE_DPI)
         wanted = [
             min(self._dpi_for(picture), FINE_DPI)
             for picture in pictures
@@ -76,7 +76,7 @@ class Layout:
             and self._dpi_for(picture) >= LEAST_GAIN * dpi
             and _is_sharp(as_grey(pixels[self.area_of(picture.box)]))
         ]
-        return self._at_least(max(wanted, default=0))
+        return self.at_least(max(wanted, default=0))
 
     @property
     def size(self) -> tuple[int, int]:
@@ -114,7 +114,7 @@ class Layout:
         is_large = self.painting.share_of(picture) > LEAST_SHARE
         return min(72 * min(picture.scales), FINEST_DPI if is_large else FINE_DPI)
 
-    def _at_least(self, dpi: float) -> "Layout":
+    def at_least(self, dpi: float) -> "Layout":
         scale = min(dpi / 72, math.sqrt(MOST_REFINED_PIXELS / abs(self.painting.bounds)))
         is_too_small = min(self.size) < LEAST_TILE_PX
         if scale < (1 if is_too_small else LEAST_GAIN) * max(self.scales):
