@@ -4,8 +4,10 @@ All places are in the pixels of the upright page, `Page.pixels`, measured from i
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from screennet.imaging.arrays import Floats, Pixels
 
@@ -31,6 +33,9 @@ class Letters:
     """(n,): how many ems each may move, up to `MOST_SHIFT`. More would change the page's words."""
     most_stretches: Floats
     """(n,): the share by which each may also be stretched, up to `MOST_STRETCH`. It is often 0."""
+    glyphs: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """(m, 3): each inked glyph's letter, its origin's x (or y, if its line runs up or down), and a
+    number that it shares with the glyphs of the same shape."""
 
     def __len__(self) -> int:
         return len(self.boxes)

@@ -111,8 +111,19 @@ class Units:
         boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
         ratios = 1000 * (np.r_[ems, 0][units] / setting.ems).real
         return (
-            Letters(boxes, lines, shifts, stretches),
+            Letters(boxes, lines, shifts, stretches, self._glyphs(turn, (e, f), lines)),
             Followers(units, ratios, 1000 * middles, shifts, stretches),
+        )
+
+    def _glyphs(self, turn: Floats, offset: tuple[float, float], lines: Floats) -> Floats:
+        setting, shapes = self._setting, dict[object, int]()
+        inked = np.flatnonzero((self._units >= 0) & setting.has_ink)
+        units, origins = self._units[inked], setting.origins[inked]
+        x, y = (np.c_[origins.real, origins.imag] @ turn + offset).T
+        looks = ((setting.fonts[n], setting.glyphs[n].number) for n in inked.tolist())
+        numbers = [shapes.setdefault(look, len(shapes)) for look in looks]
+        return np.column_stack(
+            [units, np.where(np.abs(lines).argmax(axis=1)[units], y, x), numbers]
         )
 
     def _join(self, first: Pixels, second: Pixels) -> None:
