@@ -10,6 +10,7 @@ import pytest
 from pages import scan
 from pdfs import Pdf, line
 from screennet.documents import open_document
+from screennet.documents.stamp import Stamp
 from screennet.documents.typeset import LEAST_LETTERS_IN_PRINT, MOST_SHIFT, Moves
 from typeset_pdfs import (
     BODY,
@@ -504,3 +505,23 @@ def test_a_page_that_cannot_be_rewritten_is_flattened(why, tmp_path):
     assert copy.page.typeset is None
     before, after = ((255 - drawn(x, 2)[170:]).sum() for x in (copy.source, copy.path))
     assert after == pytest.approx(before, rel=0.1)
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_a_stamp_lies_upright_in_its_box_whatever_state_the_page_ends_in(rotation, tmp_path):
+    pdf = typeset("/G gs 1 0 0 rg 2 0 0 2 0 0 cm 50 50 4 4 re f")
+    pdf.resource("ExtGState/G", "<</ca .3>>")
+    pdf.set(pdf.page, Rotate=str(rotation), CropBox="[7 5 240 200]")
+    coverage = np.zeros((20, 61), np.uint8)
+    coverage[:10, :30] = 255
+    with open_document(pdf.saved(tmp_path), flatten=False) as document:
+        [page] = document.pages()
+        moves = Moves(np.zeros(len(page.typeset.letters)))
+        for name, stamp in ("plain", None), ("stamped", Stamp(coverage, (30, 8, 152, 24), 96)):
+            page.typeset.write(moves, [], tmp_path / "1", stamp)
+            document.assemble([tmp_path / "1"], tmp_path / name)
+    plain, stamped = (drawn(tmp_path / name, 200 / 72) for name in ("plain", "stamped"))
+    rows, columns = np.nonzero(np.abs(plain - stamped) > 80)
+    box = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+    assert np.allclose(box, (30, 8, 90, 16), atol=1)
+    assert stamped[12, 60] == 96

@@ -3,12 +3,14 @@
 All places are in the pixels of the upright page, `Page.pixels`, measured from its top left corner.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
+from screennet.documents.stamp import Stamp
 from screennet.imaging.arrays import Floats, Pixels
 
 LEAST_LETTERS = 200
@@ -60,14 +62,20 @@ class Picture:
     """(2, 3): from the picture's pixels, measured from its top left corner, to the page's."""
 
 
+class WritePage(Protocol):
+    def __call__(
+        self, moves: Moves, pictures: Sequence[Pixels], path: Path, stamp: Stamp | None = None
+    ) -> None:
+        """Pack one copy's page into a file, given a marked version of each picture.
+
+        It runs outside the reader process, and threads may share it.
+        """
+
+
 @dataclass(frozen=True)
 class Typeset:
     """A page whose copies keep their text as text."""
 
     letters: Letters
     pictures: Sequence[Picture]
-    write: Callable[[Moves, Sequence[Pixels], Path], None]
-    """Packs one copy's page into a file, given a marked version of each picture.
-
-    It runs outside the reader process, and threads may share it.
-    """
+    write: WritePage

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,6 +17,7 @@ from screennet.documents.pdf.copy import Skeleton
 from screennet.documents.pdf.damage import check_drawn_whole, cut_loops, open_pdf
 from screennet.documents.pdf.layout import Layout, most_pixels
 from screennet.documents.pdf.letters import Wording
+from screennet.documents.pdf.lock import MUPDF
 from screennet.documents.pdf.losses import check_pages_are_its_content, left_out, not_drawn
 from screennet.documents.pdf.painting import Painting
 from screennet.documents.pdf.render import Poppler
@@ -40,9 +40,6 @@ TYPE_STEPS = (8, 11, 14, 18, 23, 30, 40)
 TYPE_BYTES, TYPE_PIXELS = 640_000, 1654 * 2339
 
 log = logging.getLogger(__name__)
-
-# PyMuPDF has one context and one log for all threads.
-_MUPDF = threading.RLock()
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 
@@ -98,11 +95,11 @@ class PdfDocument:
         if not self._fill:
             raise RuntimeError("a copy is assembled only after all its pages are read")
         self._fill(packed, copy)
-        with _MUPDF:
+        with MUPDF:
             self._skeleton.protect(copy)
 
     def close(self) -> None:
-        with _MUPDF:
+        with MUPDF:
             self._closing.close()
 
     def _read(self, number: int) -> Page:
@@ -175,7 +172,7 @@ class PdfDocument:
 
 @contextmanager
 def _in_mupdf() -> Iterator[None]:
-    with _MUPDF, reading():
+    with MUPDF, reading():
         yield
 
 

@@ -10,6 +10,7 @@ from typing import TypeGuard
 from pymupdf import mupdf
 
 from screennet.documents.pdf.objects import entry
+from screennet.documents.pdf.painting import Matrix
 from screennet.documents.pdf.structure.parts import Encoded, Part, pack
 from screennet.documents.pdf.typeset import geometry
 from screennet.documents.pdf.typeset.offsets import Offsets, number
@@ -24,9 +25,11 @@ from screennet.documents.pdf.typeset.paints import (
     Tag,
 )
 from screennet.documents.pdf.typeset.source import SourcePage, syntax_of
+from screennet.documents.pdf.typeset.stamping import stamped
 from screennet.documents.pdf.typeset.text import TextPaint
 from screennet.documents.pdf.typeset.units import Followers
 from screennet.documents.pdf.typeset.writer import Codes, Writer, clips_that_cut
+from screennet.documents.stamp import Stamp
 from screennet.documents.typeset import Moves
 from screennet.imaging.arrays import Pixels
 
@@ -47,15 +50,24 @@ class CopyWriter:
     streams: Sequence[Offsets | int]
     """For each part that varies, its content or the number of its picture."""
     encoders: Sequence[Callable[[Pixels], Encoded]]
+    from_pixels: Matrix = geometry.UNMOVED
+    """From the upright page's pixels to the coordinates of its content, which is the first part."""
 
-    def __call__(self, moves: Moves, pictures: Sequence[Pixels], path: Path) -> None:
-        pack(self.encoded(moves, pictures), path)
+    def __call__(
+        self, moves: Moves, pictures: Sequence[Pixels], path: Path, stamp: Stamp | None = None
+    ) -> None:
+        pack(self.encoded(moves, pictures, stamp), path)
 
-    def encoded(self, moves: Moves, pictures: Sequence[Pixels]) -> Iterator[Encoded]:
+    def encoded(
+        self, moves: Moves, pictures: Sequence[Pixels], stamp: Stamp | None = None
+    ) -> Iterator[Encoded]:
         steps, stretches = self.followers.following(moves)
-        for stream in self.streams:
+        for place, stream in enumerate(self.streams):
             if isinstance(stream, Offsets):
-                yield _deflated(stream.filled(steps, stretches))
+                content = stream.filled(steps, stretches)
+                if stamp and not place:
+                    content = stamped(content, stamp, self.from_pixels)
+                yield _deflated(content)
             else:
                 yield self.encoders[stream](pictures[stream])
 

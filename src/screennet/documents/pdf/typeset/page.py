@@ -114,7 +114,8 @@ def _rewritten(
             draft = Draft(source, artwork, codes)
         _limit_growth(units, draft)
         letters, followers = units.described(to_pixels)
-        write = CopyWriter(followers, draft.streams, [x.encode for x in stored])
+        from_pixels = geometry.inverse(geometry.then(source.matrix, to_pixels))
+        write = CopyWriter(followers, draft.streams, [x.encode for x in stored], from_pixels)
         emptied = interpreter.emptied | shown.emptied
         partly_hidden = {x.mcid for x in emptied if isinstance(x, Tag) and x.mcid is not None}
         parts = PageParts(parts=draft.parts, fields=fields, partly_hidden=partly_hidden)

@@ -33,7 +33,7 @@ class Showing:
         self._edges = self._contrasts(content, is_vector)
         self._is_dashed = np.array([x.strokes and bool(x.state.dash[0]) for x in paints])
         self._strokes = np.array([paint.strokes for paint in paints])
-        self._middles = np.zeros(self.last.shape, np.uint8)
+        self._middles: Pixels = np.zeros(self.last.shape, np.uint8)
         self.plainly = self.at(outlines.points, outlines.directions, outlines.owners, gaps=False)
         """For each point of the outlines, whether its own ink makes an edge there."""
         self._note_middles()

@@ -81,7 +81,7 @@ def _places_on_line(line: Floats) -> Floats:
     start, end = line[[0, 3]] @ _unit(line[3] - line[0])
     step = STEP * math.ceil(max(end - start, STEP) / STEP / MOST_STEPS)
     inner = np.arange(math.floor(start / step) + 1, math.ceil(end / step)) * step
-    return np.r_[0, (inner - start) / max(end - start, 1e-9), 1]
+    return np.concatenate([[0], (inner - start) / max(end - start, 1e-9), [1]])
 
 
 def _places_on_curve(curve: Floats) -> Floats:
