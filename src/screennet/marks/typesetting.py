@@ -10,6 +10,8 @@ from screennet.documents.typeset import Letters, Typeset
 from screennet.imaging import array_files
 from screennet.imaging.arrays import Floats, Pixels
 
+# A glyph's origin is stored in so many steps a pixel, since viewers round it to parts of one.
+GLYPH_STEPS = 256
 _UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
@@ -36,13 +38,14 @@ class Typesetting:
             np.rint(4 * letters.boxes) / 4,
             (letters.most_shifts, letters.most_stretches),
         )
-        arrays = (np.array(self.size), self.pictures, boxes.T, letters.ems.T, *limits)
+        glyphs = np.rint(GLYPH_STEPS * letters.glyphs) / GLYPH_STEPS
+        arrays = (np.array(self.size), self.pictures, boxes.T, letters.ems.T, *limits, glyphs.T)
         return zlib.compress(array_files.to_bytes(x.astype(np.float32, "C") for x in arrays))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Typesetting":
-        size, pictures, boxes, ems, *limits = array_files.views(zlib.decompress(content), 6)
-        return cls((int(size[0]), int(size[1])), Letters(boxes.T, ems.T, *limits), pictures)
+        size, pictures, *columns = array_files.views(zlib.decompress(content), 7)
+        return cls((int(size[0]), int(size[1])), Letters(*(one.T for one in columns)), pictures)
 
     def picture_mask(self, size: tuple[int, int]) -> Pixels:
         """Return the page at `size`, with 1 inside its pictures and 0 elsewhere."""

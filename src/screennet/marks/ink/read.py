@@ -1,7 +1,5 @@
 """Reading the ink mark: how much bolder or lighter each cell's strokes are than expected."""
 
-from itertools import combinations_with_replacement
-
 import cv2
 import numpy as np
 
@@ -11,6 +9,7 @@ from screennet.imaging.likeness import Likeness, blur
 from screennet.imaging.pixels import as_grey, resize
 from screennet.marks.canvas import Canvas
 from screennet.marks.ink.embed import INK_CELLS, Edges
+from screennet.marks.local_fit import Sums
 from screennet.marks.rectified import Rectified
 from screennet.marks.soft_bits import SoftBits
 
@@ -52,17 +51,12 @@ def _stroke_weights(seen: Pixels, reference: Pixels, in_view: Pixels, canvas: Ca
     causes += [cv2.Sobel(expected, -1, 1, 0), cv2.Sobel(expected, -1, 0, 1), halved(effect)]
     rest, *causes = (blur(one, MISFIT_SIGMA) for one in (rest, *causes))
     causes = [cause * usable for cause in causes]
-    pull = np.dstack([by_cell(cause * rest) for cause in causes])
-    gram = np.empty((*pull.shape, len(causes)), np.float32)
-    for i, j in combinations_with_replacement(range(len(causes)), 2):
-        gram[..., i, j] = gram[..., j, i] = by_cell(causes[i] * causes[j])
-    around = blur(gram.reshape(*pull.shape[:2], -1), COMMON_SIGMA).reshape(gram.shape)
-    ridge = np.diag(1e-4 * gram.mean(axis=(0, 1), dtype=float).diagonal() + _TINY)
-    terms = np.linalg.solve(around + ridge, blur(pull, COMMON_SIGMA)[..., None])
-    left = pull - (gram @ terms)[..., 0]
-    noise = np.maximum(by_cell(rest * rest) - np.sum(terms[..., 0] * (pull + left), axis=-1), 0)
+    sums = Sums.of(causes, rest, by_cell)
+    terms = sums.local_amounts(COMMON_SIGMA, ridge=1e-4)
+    left = sums.pull - (sums.gram @ terms[..., None])[..., 0]
+    noise = np.maximum(by_cell(rest * rest) - np.sum(terms * (sums.pull + left), axis=-1), 0)
 
-    power = gram[..., -1, -1].astype(float)
+    power = sums.gram[..., -1, -1].astype(float)
 
     def typical(values: Floats) -> float:
         return float(np.sum(values * power) / (power.sum() + _TINY))

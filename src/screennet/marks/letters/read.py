@@ -1,26 +1,34 @@
-"""Reading the letter mark: how far each letter lies from its place, beside those around it."""
+"""Reading the letter mark: how far each letter lies from its place, for no other reason."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from screennet.engines import Engine
-from screennet.imaging.arrays import Floats, Pixels
+from screennet.imaging.arrays import Floats
 from screennet.marks.letters.embed import WORD_BITS, Amounts
-from screennet.marks.letters.residue import Residue
+from screennet.marks.letters.measure import Measures, measure
+from screennet.marks.letters.residue import CELL, Residue
+from screennet.marks.letters.rounding import Rounding
+from screennet.marks.letters.shared_errors import from_nearby, from_same_shape, shapes_of
 from screennet.marks.rectified import Rectified
 from screennet.marks.soft_bits import SoftBits, no_bits
 
-# A letter's evidence is gathered this many canvas pixels beyond its ink, which blur spreads.
-MARGIN = 0.5
-# A letter's estimate is trusted as if it had at most this many times the usual letter's edges.
-# Viewers round a letter's place to a part of a pixel, however clear the letter is.
-FULL_TRUST = 1.0
-# Evidence this many times smaller than the usual already counts as nearly sure.
-GAIN = 1.3
+Error = Callable[[Floats, Floats], Floats]
+"""Given the letters' values and weights, returns the part of each value that is one kind of error."""
+
 # In canvas pixels. Larger type needs wider local fits, or they would take up its letters' shifts.
 ORDINARY_EM, MOST_REACH = 20, 4
+# Each kind of error is fitted to what the others leave, so many times in turn.
+ROUNDS = 2
+# A value that is further out than this many deviations, as under a pen stroke, counts as that far.
+OUTLIER = 3.0
+# One clear copy's values lie in two heaps, with a low kurtosis, and only their signs matter. An
+# average of copies, or a noisy leak, gives one heap, and is best read in proportion. With long
+# tails, large values are mostly errors. So each kurtosis has its gain, before values are capped.
+KURTOSES, GAINS = (1.6, 2.6, 3.0, 4.0), (2.0, 0.5, 0.5, 1.2)
 _TINY = 1e-12
 
 
@@ -28,67 +36,69 @@ def read_letters(view: Rectified, engine: Engine) -> SoftBits:
     typesetting = view.typesetting
     if not typesetting or not len(typesetting.letters):
         return no_bits(WORD_BITS)
+    letters, amounts = typesetting.letters, Amounts.of(typesetting)
     scale = np.divide(view.canvas.size, typesetting.size)
-    boxes, ems = typesetting.letters.boxes * np.tile(scale, 2), typesetting.letters.ems * scale
-    reach = np.clip(np.rint(np.median(np.linalg.norm(ems, axis=1)) / ORDINARY_EM), 1, MOST_REACH)
-    residue, amounts = view.computed_once(Residue.of, int(reach)), Amounts.of(typesetting)
-    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
-    pixels = _LetterPixels.of(boxes, view.canvas.size)
+    boxes, ems = letters.boxes * np.tile(scale, 2), letters.ems * scale
+    middles, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, np.linalg.norm(ems, axis=1)
+    reach = int(np.clip(np.rint(np.median(sizes) / ORDINARY_EM), 1, MOST_REACH))
+    directions = ems / sizes[:, None]
+    shifts, stretches = measure(view.computed_once(Residue.of, reach), boxes, directions)
 
-    # What a shift of one em would do to each pixel, and then what a stretch would.
-    em, at = ems[pixels.owners], (pixels.rows, pixels.columns)
-    effects = [-(residue.slope_x[at] * em[:, 0] + residue.slope_y[at] * em[:, 1])]
-    sizes = [amounts.shifts]
+    cells = (middles.clip(0, view.canvas.size) // (CELL * reach)).astype(int)
+    ripples = partial(from_nearby, cells, directions)
+    shapes = partial(from_same_shape, shapes_of(letters))
+    rounding = Rounding.of(letters, amounts).in_shifts
+    found = [_bits_in(shifts, amounts.shifts * sizes, [ripples, shapes, rounding])]
     if amounts.stretches is not None:
-        offsets = np.column_stack([pixels.columns, pixels.rows]) + 0.5 - middles[pixels.owners]
-        effects.append(effects[0] * np.sum(offsets * em, axis=1) / np.sum(em * em, axis=1))
-        sizes.append(amounts.stretches)
+        found.append(_bits_in(stretches, amounts.stretches, [shapes]))
 
-    bits = []
-    for effect, size in zip(effects, sizes, strict=True):
-        pull = size * pixels.sums(effect * residue.left[at] / residue.noise[at])
-        power = size**2 * pixels.sums(effect**2 / residue.noise[at])
-        bits.append(_soft_bits(pull, power))
+    largest = max(np.abs(bits).max() for bits in found) + _TINY
+    values = np.vstack([_in_words(bits / largest, "constant") for bits in found])
     places = _in_words(middles / view.canvas.size, "edge").mean(axis=1)
-    values = np.vstack([_in_words(one, "constant") for one in bits])
-    return SoftBits(values, np.tile(places, (len(bits), 1)))
+    return SoftBits(values, np.tile(places, (len(found), 1)))
 
 
-def _soft_bits(pull: Floats, power: Floats) -> Floats:
-    """`pull / power` estimates a letter's bit, and is the surer the more `power` it has."""
-    usual = np.sum(power**2) / (power.sum() + _TINY)
-    evidence = pull / (power + FULL_TRUST * usual + _TINY)
-    spread = np.sqrt(np.sum(evidence**2 * power) / (power.sum() + _TINY))
-    return np.asarray(np.tanh(GAIN * evidence / (spread + _TINY)))
+def _bits_in(measures: Measures, amounts: Floats, errors: Sequence[Error]) -> Floats:
+    """Return each letter's estimated bit over its variance, which gives the highest scores.
+
+    `amounts` is how much a bit changes each letter's measure.
+    """
+    is_read = (measures.powers > 0) & (amounts > 0)
+    if not is_read.any():
+        return np.zeros(len(amounts))
+    # A value varies with its bit, with noise, and by an amount that is the same for every letter.
+    sources = np.array([amounts[is_read] ** 2, 1 / measures.powers[is_read], is_read[is_read]])
+    left, fitted = measures.values * is_read, np.zeros((len(errors), len(amounts)))
+    weights = np.zeros(len(amounts))
+    for _ in range(ROUNDS):
+        weights[is_read] = 1 / _variances(left[is_read], sources)
+        limits = OUTLIER / np.sqrt(weights + _TINY)
+        for error, part in zip(errors, fitted, strict=True):
+            values = left + part
+            part[:] = error(left.clip(-limits, limits) + part, weights)
+            left = values - part
+    weights[is_read] = 1 / _variances(left[is_read], sources)
+    deviations = left * np.sqrt(weights)
+    squares = np.minimum(deviations[is_read] ** 2, (OUTLIER + 1) ** 2) + _TINY
+    gain = np.interp(np.mean(squares**2) / np.mean(squares) ** 2, KURTOSES, GAINS)
+    capped = np.tanh(gain * deviations)
+    capped /= np.sqrt(np.mean(capped[is_read] ** 2)) + _TINY
+    return np.asarray(capped * amounts * np.sqrt(weights))
+
+
+def _variances(values: Floats, sources: Floats) -> Floats:
+    """Fit the values' variances as a sum of (kinds, values) `sources`, by maximum likelihood."""
+    squares = values**2 + _TINY
+    sources = sources / np.median(sources, axis=1, keepdims=True)
+    amounts = np.full(len(sources), np.median(squares))
+    for _ in range(20):
+        variances = amounts @ sources
+        ratios = np.minimum(squares / variances, OUTLIER**2)
+        amounts *= sources @ (ratios / variances) / (sources @ (1 / variances))
+    return np.asarray(amounts @ sources)
 
 
 def _in_words(values: Floats, filling: Literal["edge", "constant"]) -> Floats:
     """Group the letters' values by word. `filling` is NumPy's way to pad the last one."""
     padding = [(0, -len(values) % WORD_BITS)] + [(0, 0)] * (values.ndim - 1)
     return np.asarray(np.pad(values, padding, filling).reshape(-1, WORD_BITS, *values.shape[1:]))
-
-
-@dataclass(frozen=True)
-class _LetterPixels:
-    """The canvas pixels that belong to a letter, and whose each is."""
-
-    rows: Pixels
-    columns: Pixels
-    owners: Pixels
-    letters: int
-
-    @classmethod
-    def of(cls, boxes: Floats, size: tuple[int, int]) -> "_LetterPixels":
-        owners = np.zeros(size[::-1], np.int32)
-        # Where boxes overlap, as in italics, the smaller letter has the pixel.
-        order = np.argsort(-np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)).tolist()
-        for margin in (MARGIN, 0):
-            edges = np.rint(boxes + margin * np.array([-1, -1, 1, 1])).clip(0).astype(int).tolist()
-            for letter in order:
-                left, top, right, bottom = edges[letter]
-                owners[top:bottom, left:right] = letter + 1
-        rows, columns = np.nonzero(owners)
-        return cls(rows, columns, owners[rows, columns] - 1, len(boxes))
-
-    def sums(self, values: Floats) -> Floats:
-        return np.bincount(self.owners, values, self.letters)

@@ -1,24 +1,26 @@
 """What is left of a leak of type, once all that its letters have in common is explained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 
 import cv2
 import numpy as np
 
-from screennet.imaging.arrays import Floats
+from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.likeness import Likeness, blur
 from screennet.imaging.pixels import as_grey, resize
+from screennet.marks.local_fit import Sums
 from screennet.marks.rectified import Rectified
 
 CELL = 8
 """Local fits are made on a grid of this many canvas pixels."""
-# In cells, for each round of following the paper's ripples. Even the last spans several letters,
-# so it takes up little of any one's shift.
+# In cells, for each round of following the paper's ripples. Even the last spans several letters.
 RIPPLE_SIGMAS = (5.0, 4.0)
 # In cells. Over this reach, what letters have in common is the camera's doing, not the mark's.
 COMMON_SIGMA = 4.0
 NOISE_SIGMA = 2.5
+# The reference shows plain paper where it varies by fewer levels than this within a few pixels.
+PLAIN_LEVELS = 8
 _TINY = 1e-12
 
 
@@ -31,14 +33,17 @@ class Residue:
     slope_x: Floats
     slope_y: Floats
     """The slopes of what the unmarked page would look like."""
+    softening: Floats
+    """What a little more blur would do to that."""
+    ripples: Floats
+    """(2, rows, columns): how far the leak lay from its place at each cell, across and down."""
     noise: Floats
     """The usual square of `left` around the ink nearby. It is never 0."""
 
     @classmethod
     def of(cls, view: Rectified, reach: int) -> "Residue":
         """Fits reach `reach` times as far as for ordinary type."""
-        seen = as_grey(view.seen)
-        likeness = Likeness.of(seen, view.unmarked, view.in_view)
+        likeness = Likeness.of(_cleanest(view), view.unmarked, view.in_view)
         usable = likeness.usable.astype(np.float32)
         slopes = _slopes(likeness.expected, usable)
         leak, shift = likeness.seen, np.zeros((2, *_by_cell(usable).shape), np.float32)
@@ -47,7 +52,8 @@ class Residue:
             leak = _moved(likeness.seen, shift)
 
         expected = likeness.expected
-        causes = [usable, expected * usable, cv2.Laplacian(expected, -1) * usable, *slopes]
+        softening = cv2.Laplacian(expected, -1) * usable
+        causes = [usable, expected * usable, softening, *slopes]
         left = (leak - expected) * usable
         amounts = _local_fit(causes, left, COMMON_SIGMA * reach)
         for cause, amount in zip(causes, amounts, strict=True):
@@ -56,7 +62,20 @@ class Residue:
         errors, weights = _by_cell(left * left * edges), _by_cell(edges)
         noise = blur(errors, NOISE_SIGMA * reach) / (blur(weights, NOISE_SIGMA * reach) + _TINY)
         usual = errors.sum() / (weights.sum() + _TINY)
-        return cls(left, *slopes, _enlarged(noise + usual + _TINY))
+        return cls(left, *slopes, softening, shift - amounts[-2:], _enlarged(noise + usual + _TINY))
+
+
+def _cleanest(view: Rectified) -> Pixels:
+    """Removing moire costs some of the mark, so it is undone unless it left the paper smoother."""
+    page, near = as_grey(view.unmarked), np.ones((9, 9), np.uint8)
+    is_plain = cv2.morphologyEx(page, cv2.MORPH_GRADIENT, near) < PLAIN_LEVELS
+    paper = is_plain & cv2.erode(view.in_view, near, borderValue=0)
+
+    def roughness(grey: Pixels) -> float:
+        return cv2.norm(cv2.Laplacian(grey, cv2.CV_16S, ksize=5), cv2.NORM_L1, paper)
+
+    untouched = np.where(view.in_view, as_grey(view.straightened), page)
+    return min(as_grey(view.seen), untouched, key=roughness)
 
 
 def _slopes(image: Floats, usable: Floats) -> tuple[Floats, Floats]:
@@ -64,14 +83,9 @@ def _slopes(image: Floats, usable: Floats) -> tuple[Floats, Floats]:
     return across * usable, down * usable
 
 
-def _local_fit(causes: list[Floats] | tuple[Floats, ...], image: Floats, sigma: float) -> Floats:
+def _local_fit(causes: Sequence[Floats], image: Floats, sigma: float) -> Floats:
     """Return (causes, rows, columns): how much of each cause explains an image around each cell."""
-    pull = np.dstack([blur(_by_cell(cause * image), sigma) for cause in causes])
-    gram = np.empty((*pull.shape, len(causes)), np.float32)
-    for i, j in combinations_with_replacement(range(len(causes)), 2):
-        gram[..., i, j] = gram[..., j, i] = blur(_by_cell(causes[i] * causes[j]), sigma)
-    ridge = np.diag(1e-3 * gram.mean(axis=(0, 1), dtype=float).diagonal() + _TINY)
-    amounts = np.linalg.solve(gram + ridge, pull[..., None])[..., 0]
+    amounts = Sums.of(causes, image, _by_cell).local_amounts(sigma, ridge=1e-3)
     return np.ascontiguousarray(amounts.transpose(2, 0, 1), np.float32)
 
 
