@@ -80,12 +80,7 @@ class Bench:
         [verdict] = screennet.trace(leak, home=self.work / "home")
         seconds = time.process_time() - started
         wanted = {(leaker, str(case.source)) for leaker in case.leakers}
-        named = {(copy.id, copy.document) for copy in verdict.recipients}
-        weakest = min((copy.score for copy in verdict.recipients), default=0)
-        others = len(named - wanted)
-        return Outcome(
-            case.row, case.name, verdict.verdict, named == wanted, others, weakest, seconds
-        )
+        return Outcome.of(case.row, case.name, verdict, wanted, seconds)
 
     def copy_of(self, source: Path, recipient: str, folder: str = "copies") -> Path:
         name = source.name if source.suffix == ".pdf" else f"{source.name}.pdf"

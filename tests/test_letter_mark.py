@@ -68,6 +68,23 @@ def test_five_who_average_their_copies_are_all_named(archive, tmp_path):
     assert named(save(mean, tmp_path / "mean.png"), home=archive.home) == EVERYONE
 
 
+def test_ten_who_average_a_full_page_are_all_named_despite_rounding(tmp_path):
+    rng, ten = np.random.default_rng(0), [f"reader{number}" for number in range(10)]
+    with pymupdf.open() as document:
+        page = document.new_page()
+        for top in range(80, 580, 13):
+            letters = "".join(rng.choice(list("abdeghikmnorstuwy   "), 85))
+            page.insert_text((70, top), letters, fontsize=10, fontname="tiro")
+        document.save(source := tmp_path / "page.pdf", no_new_id=True)
+    screennet.mark(source, to=ten, out=tmp_path / "copies")
+    pages = [read(tmp_path / "copies" / name / source.name) for name in ten]
+    mean = np.rint(np.mean(pages, axis=0)).astype(np.uint8)
+    [verdict] = screennet.trace(save(mean, tmp_path / "mean.png"))
+    assert sorted(copy.id for copy in verdict.recipients) == ten
+    # With no error at all they would score 16. Rounding, if left in, takes that below 10.
+    assert np.mean([copy.score for copy in verdict.recipients]) > 12
+
+
 def test_the_unmarked_source_names_nobody(archive):
     assert named(archive.source("report.pdf"), home=archive.home) == []
 

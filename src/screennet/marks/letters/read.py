@@ -17,7 +17,7 @@ from screennet.marks.rectified import Rectified
 from screennet.marks.soft_bits import SoftBits, no_bits
 
 Error = Callable[[Floats, Floats], Floats]
-"""Given the letters' values and weights, returns the part of each value that is one kind of error."""
+"""Given the letters' values and weights, returns one kind of error in each value."""
 
 # In canvas pixels. Larger type needs wider local fits, or they would take up its letters' shifts.
 ORDINARY_EM, MOST_REACH = 20, 4

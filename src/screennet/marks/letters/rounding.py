@@ -16,7 +16,7 @@ from screennet.marks.letters.regression import explained
 
 # MuPDF rounds to quarters of a pixel, to halves from the first of these sizes, and then to wholes.
 MUPDF_EMS_PX = 24, 48
-# In cycles a pixel of the page. Slower waves are ripples, and faster rounding is too fine to matter.
+# In cycles a pixel of the page. Slower waves are ripples, and faster ones are too small to matter.
 SLOWEST, FASTEST = 0.1, 6
 MOST_WAVES = 4
 # A wave must have this many times the power that chance gives. There are about 10,000 to try.
@@ -50,11 +50,12 @@ class Rounding:
         shares, places = np.sign(ems) / np.bincount(owners)[owners], origins[:, None] + moves
 
         steps = 0.25 * 2.0 ** np.digitize(np.abs(ems), MUPDF_EMS_PX)[:, None]
-        in_reference, in_copy = (
-            np.bincount(owners, shares * (np.rint(x / steps) * steps - x).mean(axis=1), len(letters))
-            for x in (origins[:, None], places)
-        )
-        return cls(owners, shares, places, (-in_reference, in_copy))
+
+        def rounded_by(at: Floats) -> Floats:
+            errors = np.mean(np.rint(at / steps) * steps - at, axis=1)
+            return np.bincount(owners, shares * errors, len(letters))
+
+        return cls(owners, shares, places, (-rounded_by(origins[:, None]), rounded_by(places)))
 
     def in_shifts(self, shifts: Floats, weights: Floats) -> Floats:
         """Return the part of the letters' shifts that rounding explains."""
