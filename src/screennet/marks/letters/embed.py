@@ -23,9 +23,13 @@ LEAST_SHIFT, MOST_SHIFT = 0.008, 0.018
 SHIFT_STEP = 0.002
 # A page with fewer letters than this makes up for it with larger shifts.
 FULL_PAGE = 2000
+# They grow by at most this factor. A sparser page lacks bits, which larger shifts do not give it.
+MOST_FOR_SPARSENESS = 2.0
 # On a page with fewer letters than this, each has a second bit, which changes its width.
 SPARSE_PAGE = 900
 STRETCH = 0.03
+# Type from this share of the root of the page's area, as on slides, reads as well with less.
+LARGE_EM, STRETCH_IF_LARGE = 0.035, 0.02
 # There, what cannot be stretched, such as a run of joined letters, moves this many times as far.
 INSTEAD_OF_STRETCH = 1.4
 
@@ -41,9 +45,9 @@ class Amounts:
     @classmethod
     def of(cls, typesetting: Typesetting, strength: float = 1) -> "Amounts":
         letters = typesetting.letters
-        em = np.linalg.norm(letters.ems, axis=1)
-        sparseness = max(FULL_PAGE / max(len(letters), 1), 1) ** 0.4
-        wanted = SHIFT * sparseness * math.sqrt(math.prod(typesetting.size)) / em
+        em = np.linalg.norm(letters.ems, axis=1) / math.sqrt(math.prod(typesetting.size))
+        sparseness = np.clip((FULL_PAGE / max(len(letters), 1)) ** 0.4, 1, MOST_FOR_SPARSENESS)
+        wanted = SHIFT * sparseness / em
         is_sparse = len(letters) < SPARSE_PAGE
         wanted = np.clip(wanted, LEAST_SHIFT, MOST_SHIFT)
         if is_sparse:
@@ -52,7 +56,8 @@ class Amounts:
         shifts = np.minimum(wanted * SHIFT_STEP, letters.most_shifts)
         if not is_sparse:
             return cls(shifts, None)
-        return cls(shifts, np.minimum(STRETCH * strength, letters.most_stretches))
+        stretches = np.where(em < LARGE_EM, STRETCH, STRETCH_IF_LARGE)
+        return cls(shifts, np.minimum(stretches * strength, letters.most_stretches))
 
     @property
     def kinds(self) -> int:
