@@ -81,7 +81,7 @@ def test_ten_who_average_a_full_page_are_all_named_despite_rounding(tmp_path):
     mean = np.rint(np.mean(pages, axis=0)).astype(np.uint8)
     [verdict] = screennet.trace(save(mean, tmp_path / "mean.png"))
     assert sorted(copy.id for copy in verdict.recipients) == ten
-    # With no error at all they would score 16. Rounding, if left in, takes that below 10.
+    # With no error at all they would score about 16.
     assert np.mean([copy.score for copy in verdict.recipients]) > 12
 
 

@@ -69,7 +69,7 @@ def _cleanest(view: Rectified) -> Pixels:
     """Removing moire costs some of the mark, so it is undone unless it left the paper smoother."""
     page, near = as_grey(view.unmarked), np.ones((9, 9), np.uint8)
     is_plain = cv2.morphologyEx(page, cv2.MORPH_GRADIENT, near) < PLAIN_LEVELS
-    paper = is_plain & cv2.erode(view.in_view, near, borderValue=0)
+    paper = is_plain * cv2.erode(view.in_view, near, borderValue=0)
 
     def roughness(grey: Pixels) -> float:
         return cv2.norm(cv2.Laplacian(grey, cv2.CV_16S, ksize=5), cv2.NORM_L1, paper)
