@@ -111,18 +111,18 @@ class Bench:
                     row(name, kind, measure, *(f"{1000 * figure:.2f}" for figure in figures))
 
     def latency(self) -> None:
-        head("Document", "Clients", "Request", "Count", "Median ms", "95%")
+        head("Document", "Clients", "Request", "Count", "Median ms", "95%", "CPU ms")
         for name, source in self._sources.items():
             for clients in (1, CLIENTS):
                 with serving(self._corpus, self._work) as served:
-                    for request, times in self._time_requests(served, source, clients):
-                        figures = 1000 * np.percentile(times, (50, 95))
+                    for request, times, cpu in self._time_requests(served, source, clients):
+                        figures = 1000 * np.append(np.percentile(times, (50, 95)), cpu / len(times))
                         cells = str(clients), request, str(len(times))
                         row(name, *cells, *(f"{figure:.1f}" for figure in figures))
 
     def _time_requests(
         self, served: Served, source: Path, clients: int
-    ) -> Iterator[tuple[str, list[float]]]:
+    ) -> Iterator[tuple[str, list[float], float]]:
         """Each view is a new reader's. All the clients make the same kind of request at once."""
         own, views = threading.local(), []
 
@@ -135,10 +135,14 @@ class Bench:
         def open_view(number: int) -> float:
             return _seconds(lambda: views.append(own.client.view(source, f"reader{number}")))
 
+        def timed(act: Callable[[Any], float], items: Sequence[Any]) -> tuple[list[float], float]:
+            before = _cpu_seconds(served.process)
+            return list(pool.map(act, items)), _cpu_seconds(served.process) - before
+
         with ThreadPoolExecutor(CLIENTS) as pool:  # so that every worker has loaded the networks
             list(pool.map(lambda n: Client(served.port).view(self._warm_up, str(n)), range(4)))
         with ThreadPoolExecutor(clients, initializer=connect) as pool:
-            yield "`POST /v1/views`", list(pool.map(open_view, range(VIEWS)))
+            yield "`POST /v1/views`", *timed(open_view, range(VIEWS))
             firsts = [view["pages"][0] for view in views]
             information = json.loads(Client(served.port).get(f"{firsts[0]}/info.json"))
             first, *later = map(_path, tiles_of(information, [1]))
@@ -151,7 +155,7 @@ class Bench:
                 "First tile of a new page": [page + first for pages in unseen for page in pages],
             }.items():
                 if urls:
-                    yield request, list(pool.map(get, urls))
+                    yield request, *timed(get, urls)
 
 
 def _seconds(act: Callable[[], object]) -> float:
@@ -161,7 +165,9 @@ def _seconds(act: Callable[[], object]) -> float:
 
 
 def _cpu_seconds(server: Process) -> float:
-    return float(sum(psutil.Process(server.pid).cpu_times()[:2]))
+    """Count its workers and their readers too."""
+    top = psutil.Process(server.pid)
+    return float(sum(sum(one.cpu_times()[:4]) for one in (top, *top.children(recursive=True))))
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
