@@ -77,6 +77,11 @@ PARAMS = {
         "Mark a copy that came back signed or annotated, and record whose it was.",
         type="boolean",
     ),
+    "notice": Param(
+        config.option("notice"),
+        "Print this on each page, with the recipient and the date.",
+        type=["null", "string"],
+    ),
     "max_copies": Param(
         int(config.option("max_copies") or Request.max_copies),
         "The most copies in one run. The rest wait for the next.",

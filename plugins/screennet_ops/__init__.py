@@ -12,6 +12,7 @@ _MARKING_PARAMS = (
     "style",
     "strength",
     "renderer",
+    "notice",
     "max_copies",
 )
 

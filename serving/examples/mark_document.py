@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("--pages", type=int, nargs="+", metavar="N", help="only these, from 1")
     parser.add_argument("--reference", help="your own name for this delivery")
     parser.add_argument("--pass-on", action="store_true", help="the source is a returned copy")
+    parser.add_argument("--notice", help="a line to print on each page")
     parser.add_argument("--ca", type=Path, help="who signed the server's certificate, as PEM")
     parser.add_argument("--timeout", type=float, default=1800, help="in seconds")
     given = parser.parse_args()
@@ -106,6 +107,7 @@ def main() -> None:
             pages=given.pages,
             reference=given.reference,
             pass_on=given.pass_on,
+            notice=given.notice,
             password=os.environ.get("SCREENNET_PASSWORD"),
         )
         token, draft = [("authorization", f"Bearer {secret}")], Path(drafts) / "copy"

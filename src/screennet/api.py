@@ -31,6 +31,7 @@ def mark(
     strength: float = MarkOptions.strength,
     renderer: str = MarkOptions.renderer,
     pass_on: bool = MarkOptions.pass_on,
+    notice: str = MarkOptions.notice,
     home: Location | None = None,
     progress: Progress = silent,
 ) -> MarkResult:
@@ -39,9 +40,9 @@ def mark(
     Locations are paths or `s3://` URLs. Recipients are the ids in `to` and those in the file
     `recipients`. `style` is "paper", "aged", "none" or a picture of paper, and `renderer`
     "pymupdf" or "poppler". `flatten` makes every page of a PDF a picture. `pass_on` marks a copy
-    that came back, and records its lineage. `home` names a whole installation, in place of the
-    environment's. A document that cannot be marked is listed in `failures`; a run that cannot
-    start raises `ScreenNetError`.
+    that came back, and records its lineage. `notice` is printed on each page, with the recipient
+    and the date. `home` names a whole installation, in place of the environment's. A document that
+    cannot be marked is listed in `failures`; a run that cannot start raises `ScreenNetError`.
     """
     _start_reader()
     from screennet.installation.opening import Access, open_installation
@@ -65,6 +66,7 @@ def mark(
         strength=strength,
         renderer=renderer,
         pass_on=pass_on,
+        notice=notice,
     ).validated()
     settings, storage = Settings.of(home), Storage()
     listing = storage.at(recipients) if recipients else None

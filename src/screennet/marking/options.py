@@ -33,6 +33,8 @@ class MarkOptions:
     """What draws a PDF's pages."""
     pass_on: bool = False
     """Whether to mark a copy that came back, and record its lineage."""
+    notice: str = ""
+    """If not empty, each page shows it in a line, with the recipient and the date."""
 
     @property
     def flattens(self) -> bool:
@@ -51,10 +53,13 @@ class MarkOptions:
         A front end calls this once, before it makes any folder or installation.
         """
         from screennet.documents.renderers import choose_renderer
+        from screennet.marking.notice import tidied_notice
         from screennet.marks.compose import check_strength
 
         check_strength(self.strength)
-        return replace(self, renderer=choose_renderer(self.renderer))
+        return replace(
+            self, renderer=choose_renderer(self.renderer), notice=tidied_notice(self.notice)
+        )
 
     def with_stored_style(self, locate: Callable[[str], "Location"], store: "PrivateStore") -> Self:
         """Return the options with `style` as the ledger names it, which is what marking takes.

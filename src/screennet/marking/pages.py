@@ -15,11 +15,13 @@ from pathlib import Path
 
 from screennet.documents import Document, Page
 from screennet.documents.base import Note
+from screennet.documents.stamp import Strip
 from screennet.index.features import Features, describe_page, load_features
 from screennet.installation.ledger import Copy, PageRecord, Recipe
 from screennet.installation.opening import Installation
 from screennet.installation.private_store import PrivateStore
 from screennet.marking.embedding import draft_of_copy, stylist_for
+from screennet.marking.notice import line_on
 from screennet.marking.page_checks import check_shape, warning_for
 from screennet.marking.page_references import DraftReferences
 from screennet.marking.prepared import prepare_page
@@ -69,8 +71,8 @@ class PageMarker:
         self._installation, self._own_copies, self._scratch = installation, own_copies, scratch
         self._references = DraftReferences(installation, self._sha256, scratch)
         self._by_recipe: dict[Recipe, list[Copy]] = defaultdict(list)
-        for copy in copies:  # the key changes only the words, so it does not part copies
-            self._by_recipe[replace(copy.recipe, key_id="")].append(copy)
+        for copy in copies:  # keys and notices play no part in the work that copies share
+            self._by_recipe[replace(copy.recipe, key_id="", notice="", notice_date="")].append(copy)
         self._stylists = {recipe: stylist_for(recipe, installation) for recipe in self._by_recipe}
         self._is_large = document.most_pixels > LARGE_PAGE
         self._most_threads = 1 if self._is_large else None
@@ -108,7 +110,9 @@ class PageMarker:
 
         def write_page(copy: Copy) -> None:
             draft = draft_of_copy(prepared.to_mark, page.number, copy, self._installation)
-            prepared.write(draft, _page_file(self._scratch, copy, page.number))
+            line = line_on(copy)
+            stamp = Strip.of(page.pixels).stamp(line) if line else None
+            prepared.write(draft, stamp, _page_file(self._scratch, copy, page.number))
             self._count_page()
 
         in_parallel(write_page, self._by_recipe[recipe], most=self._most_threads)

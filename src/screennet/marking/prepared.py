@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from screennet.documents import Page
+from screennet.documents.stamp import Stamp
 from screennet.documents.typeset import Typeset
 from screennet.marking.style.stylist import Stylist, is_mostly_black, with_black_lifted
 from screennet.marks.compose import Draft, StyledPage, prepare
@@ -17,7 +18,7 @@ class PreparedPage:
     reference: StyledPage
     """What a copy would look like with no mark."""
     to_mark: StyledPage
-    write: Callable[[Draft, Path], None]
+    write: Callable[[Draft, Stamp | None, Path], None]
     """Compresses one copy's page into a file."""
 
 
@@ -26,9 +27,14 @@ def prepare_page(page: Page, stylist: Stylist) -> PreparedPage:
         return _as_text(page, page.typeset)
     styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
     compress = page.packer(styled.cell_px)
-    return PreparedPage(
-        reference=styled, to_mark=styled, write=lambda draft, path: compress(draft.pixels(), path)
-    )
+
+    def write(draft: Draft, stamp: Stamp | None, path: Path) -> None:
+        pixels = draft.pixels()
+        if stamp:
+            stamp.print_on(pixels)
+        compress(pixels, path)
+
+    return PreparedPage(reference=styled, to_mark=styled, write=write)
 
 
 def _as_text(page: Page, typeset: Typeset) -> PreparedPage:
@@ -41,9 +47,9 @@ def _as_text(page: Page, typeset: Typeset) -> PreparedPage:
     typesetting = Typesetting.of(typeset, size)
     reference = prepare(pixels, typesetting)
 
-    def write(draft: Draft, path: Path) -> None:
+    def write(draft: Draft, stamp: Stamp | None, path: Path) -> None:
         [moves] = draft.moves
-        typeset.write(moves, draft.pictures(pictures), path)
+        typeset.write(moves, draft.pictures(pictures), path, stamp)
 
     # Without pictures, no mark looks at the pixels.
     to_mark = prepare(pictures_alone(pictures, size), typesetting) if pictures else reference

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from screennet.documents.renderers import RENDERERS, is_installed
 from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.opening import Installation
+from screennet.marking.notice import date_for
 from screennet.marking.options import MarkOptions
 from screennet.marking.pinned import Pinned
 from screennet.marking.recipients.ids import Recipient
@@ -38,6 +39,8 @@ def reserve_copies(
             scheme=scheme_for_new_copy(ink=options.ink),
             keeps_text=with_text,
             flatten=options.flattens or not (is_pdf and with_text),
+            notice=options.notice,
+            notice_date=date_for(options.notice),
         )
         copies |= installation.ledger.reserve(document, names, recipe, pinned.last_entry)
     return {recipient: copies[recipient.id] for recipient in keeps_text}
@@ -62,7 +65,9 @@ def unmet_options(copy: Copy, options: MarkOptions, *, has_text: bool) -> Iterat
     is_pdf = recipe.renderer in RENDERERS
     ink = "without the ink mark" if options.ink else "with the ink mark"
     pages = "with its pages as pictures" if recipe.flatten else "with its pages as text"
+    notice = f"with the notice {recipe.notice!r}" if recipe.notice else "without a notice"
     for differs, how in (
+        (recipe.notice != options.notice, notice),
         (recipe.strength != options.strength, f"at strength {recipe.strength:g}"),
         (recipe.style != options.style, "in another style"),
         (has_ink(recipe.scheme) != options.ink, ink),

@@ -7,6 +7,7 @@ from screennet.documents.base import Note
 from screennet.documents.office.kinds import name_of_copy
 from screennet.errors import TooLargeError
 from screennet.installation.ledger.traces import Case
+from screennet.marking.notice import tidied_notice
 from screennet.marking.options import MarkOptions
 from screennet.marking.recipients.ids import Recipient
 from screennet.service.work import Work
@@ -68,6 +69,7 @@ class MarkJob:
     request_id: str
     """The caller's own id for its request. The wire and the ledger call it `reference`."""
     pass_on: bool
+    notice: str = ""
 
     is_long = False  # until the worker has seen its pages
 
@@ -79,9 +81,10 @@ class MarkJob:
         return work.handlers.mark(self, work)
 
     def options_under(self, configured: MarkOptions) -> MarkOptions:
-        """A caller can drop the text, but cannot keep what the operator drops."""
+        """A caller cannot keep text that the operator drops, nor replace the operator's notice."""
+        notice = configured.notice or tidied_notice(self.notice)
         keep_text = self.keep_text and configured.keep_text
-        return replace(configured, keep_text=keep_text, pass_on=self.pass_on)
+        return replace(configured, keep_text=keep_text, pass_on=self.pass_on, notice=notice)
 
 
 @dataclass(frozen=True)

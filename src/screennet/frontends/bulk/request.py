@@ -27,6 +27,7 @@ class Request:
     @classmethod
     def from_params(cls, **params: Any) -> "Request":
         """Take the DAG's params, among which each of the `options` stands by itself."""
+        params["notice"] = params.get("notice") or ""  # Airflow's form gives None for an empty box
         options = MarkOptions.take_from(params)
         return cls(options=options, **params)
 

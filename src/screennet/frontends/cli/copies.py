@@ -27,6 +27,9 @@ Style = Annotated[
 ]
 Strength = Annotated[float, Option(help="The mark's depth, from 0.75 to 3.")]
 Renderer = Annotated[str, Option(help="What draws PDF pages: pymupdf or poppler.")]
+Notice = Annotated[
+    str, Option(metavar="TEXT", help="Print this on each page, with the recipient and the date.")
+]
 
 
 def mark(
@@ -47,6 +50,7 @@ def mark(
     pass_on: Annotated[
         bool, Option("--pass-on", help="Mark a copy that came back, and record its lineage.")
     ] = MarkOptions.pass_on,
+    notice: Notice = MarkOptions.notice,
     json: Json = False,
 ) -> None:
     """Write a marked copy of each document for each recipient.
@@ -68,6 +72,7 @@ def mark(
             strength=strength,
             renderer=renderer,
             pass_on=pass_on,
+            notice=notice,
             progress=progress,
         )
     for warning in result.warnings:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from screennet.errors import UsageError
-from screennet.frontends.cli.copies import Flatten, Ink, KeepText, Renderer, Strength, Style
+from screennet.frontends.cli.copies import Flatten, Ink, KeepText, Notice, Renderer, Strength, Style
 from screennet.frontends.cli.output import complain, say
 from screennet.frontends.cli.run_model_server import Cert, CertKey, ClientCa, Host, Port
 from screennet.marking.options import MarkOptions
@@ -58,6 +58,7 @@ def api(
     style: Style = MarkOptions.style,
     strength: Strength = MarkOptions.strength,
     renderer: Renderer = MarkOptions.renderer,
+    notice: Notice = MarkOptions.notice,
 ) -> None:
     """Mark and trace for other systems, over gRPC and HTTP.
 
@@ -108,6 +109,7 @@ def api(
         style=style,
         strength=strength,
         renderer=renderer,
+        notice=notice,
     ).validated()
     allowed = tuple(allowed_folder(typed, storage) for typed in allow or ())
     limits = FileLimits(allowed=allowed, most_bytes=max_megabytes * 10**6)

@@ -32,6 +32,7 @@ def mark_job(request: Message, call: Call) -> MarkJob:
         caller=call.caller,
         request_id=request.reference,
         pass_on=request.pass_on,
+        notice=request.notice,
     )
 
 

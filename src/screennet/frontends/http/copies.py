@@ -43,6 +43,7 @@ class CopyQuery(FileQuery):
     reference: str = Field("", description="Your own id for this delivery. It is recorded.")
     drop_text: bool = Field(False, description="Leaves out a PDF's searchable text.")
     pass_on: bool = Field(False, description="Marks a copy that came back.")
+    notice: str = Field("", description="Printed on each page, with the recipient and the date.")
 
 
 def router(service: Service) -> APIRouter:
@@ -68,6 +69,7 @@ def router(service: Service) -> APIRouter:
                     caller=call.caller,
                     request_id=query.reference,
                     pass_on=query.pass_on,
+                    notice=query.notice,
                 )
                 await receive_body(service, request, file)
                 async with while_client_waits(request) as stop_watching:

@@ -22,6 +22,9 @@ class Recipe:
     """Whether this copy's files may have a PDF's text. A later run can still leave it out."""
     flatten: bool = True
     """Whether every page is a picture, even one that could stay text."""
+    notice: str = ""
+    """If not empty, each page shows it, with the recipient and `notice_date`."""
+    notice_date: str = ""
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,8 @@ copies = sa.Table(
     sa.Column("scheme", sa.Integer, nullable=False),
     sa.Column("keeps_text", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.Column("flatten", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("notice", sa.Text, nullable=False, server_default=""),
+    sa.Column("notice_date", sa.Text, nullable=False, server_default=""),
     sa.Column("created_at", _Time, nullable=False),
     # A purged copy is never scored again. While it could not be recognised, it may have been
     # marked for someone else, whose leak would then name this recipient.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from screennet.documents.stamp import strips_of
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import resize
 from screennet.imaging.tiles import TILE
@@ -20,7 +21,7 @@ from screennet.marks.words import PageWords
 from screennet.tracing.locate.agreement import Agreement
 from screennet.tracing.picture import Picture, as_jpeg, decoded, fitted
 from screennet.tracing.read.readings import Reading
-from screennet.tracing.report.differences import Box, differences
+from screennet.tracing.report.differences import REACH, Box, differences
 from screennet.tracing.score import STANDS_OUT, Score
 from screennet.tracing.seen import Seen
 
@@ -154,6 +155,8 @@ def _exhibit(
     found = None
     if is_this_page:
         found = differences(straightened, cleaned, reference, in_view, is_bent=is_bent)
+    if found and any(score.copy.recipe.notice for score in named):
+        found = _beside_the_notice(found, page, canvas)
     boxes, leak = found or [], np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
     x, y, width, height = cv2.boundingRect(in_view)
     # A canvas stretches its page, which the pictures undo.
@@ -198,3 +201,14 @@ def _exhibit(
         [area(box, str(n) if n <= MOST_CLOSE_UPS else "") for n, box in enumerate(boxes, 1)],
         [(cut(leak, box), cut(reference, box)) for box in wider],
     )
+
+
+def _beside_the_notice(boxes: Sequence[Box], page: PageRecord, canvas: Canvas) -> list[Box]:
+    """Leave out the differences that lie where a notice can, since the reference has none."""
+    scale, slack = canvas.rows * TILE / page.height, REACH[1]
+    strips = [(box[1] * scale, box[3] * scale) for box in strips_of(page.width, page.height)]
+    return [
+        box
+        for box in boxes
+        if not any(top - slack <= box[1] and box[3] <= bottom + slack for top, bottom in strips)
+    ]

@@ -1,0 +1,32 @@
+"""The wording of a copy's visible notice."""
+
+import unicodedata
+from datetime import UTC, datetime
+
+from screennet.errors import UsageError
+from screennet.installation.ledger import Copy
+
+# With a recipient and a date, more would not fit across A4 in type that can be read.
+MOST_LETTERS = 120
+
+
+def tidied_notice(typed: str) -> str:
+    text = " ".join(unicodedata.normalize("NFC", typed).split())
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise UsageError("the notice has a control character or is not valid text; type it again")
+    if len(text) > MOST_LETTERS:
+        raise UsageError(f"the notice is one line, of up to {MOST_LETTERS} characters; shorten it")
+    return text
+
+
+def date_for(notice: str) -> str:
+    """Return the date that a new copy's notice shows."""
+    return datetime.now(UTC).date().isoformat() if notice else ""
+
+
+def line_on(copy: Copy) -> str:
+    """Return what is printed on each page of a copy. It is empty if the copy has no notice."""
+    recipe = copy.recipe
+    # Each part is isolated, so that a right-to-left one does not reorder its neighbours.
+    parts = (f"\u2068{part}\u2069" for part in (recipe.notice, copy.name, recipe.notice_date))
+    return " · ".join(parts) if recipe.notice else ""
