@@ -130,6 +130,7 @@ services:
       - --cert=/run/secrets/api-cert
       - --key=/run/secrets/api-key
       - --metrics-port=8601
+      - --http-port=8602
       - --allow=s3://documents
       - --allow=s3://leaks
     environment:
@@ -140,7 +141,7 @@ services:
       SCREENNET_SERVING: serving:8500
       SCREENNET_SERVING_TLS: "false"
     secrets: [api-cert, api-key]
-    ports: ["127.0.0.1:8600:8600", "127.0.0.1:8601:8601"]
+    ports: ["127.0.0.1:8600:8600", "127.0.0.1:8601:8601", "127.0.0.1:8602:8602"]
     stop_grace_period: 30s
     depends_on:
       serving: { condition: service_healthy }

@@ -12,10 +12,17 @@ from pathlib import Path
 from screennet.simulation.sample import write_sample
 from stack.airflow import ADMIN
 from stack.pipeline import Pipeline, running
-from stack.processes import StackError, free_port, is_listening, started
+from stack.processes import HOST, StackError, free_port, is_listening, started
 from stack.services import ApiServer
 
-USUAL_PORTS = {"airflow": 8080, "minio": 9000, "serve": 8500, "postgres": 5433, "api": 8600}
+USUAL_PORTS = {
+    "airflow": 8080,
+    "minio": 9000,
+    "serve": 8500,
+    "postgres": 5433,
+    "api": 8600,
+    "http": 8602,
+}
 DEFAULTS = {
     "AIRFLOW__SCREENNET__SOURCE": "s3://documents",
     "AIRFLOW__SCREENNET__OUT": "s3://copies",
@@ -34,9 +41,9 @@ def main() -> None:
     with (
         contextlib.suppress(KeyboardInterrupt),
         running(folder, ports, DEFAULTS) as pipeline,
-        started(_api(pipeline, folder, secret, ports["api"])) as api,
+        started(_api(pipeline, folder, secret, ports)) as api,
     ):
-        _welcome(pipeline, folder, api.address, secret)
+        _welcome(pipeline, folder, api.address, f"http://{HOST}:{ports['http']}", secret)
         while True:
             time.sleep(1)
             for process in (
@@ -49,13 +56,13 @@ def main() -> None:
                 process.check()
 
 
-def _api(pipeline: Pipeline, folder: Path, secret: str, port: int) -> ApiServer:
+def _api(pipeline: Pipeline, folder: Path, secret: str, ports: dict[str, int]) -> ApiServer:
     tokens = {f"SCREENNET_API_{kind}": f"local:{secret}" for kind in ("TOKENS", "TRACE_TOKENS")}
-    allowed = "--allow=s3://documents", "--allow=s3://leaks"
-    return ApiServer(folder, {**pipeline.env, **tokens}, *allowed, port=port)
+    options = "--allow=s3://documents", "--allow=s3://leaks", f"--http-port={ports['http']}"
+    return ApiServer(folder, {**pipeline.env, **tokens}, *options, port=ports["api"])
 
 
-def _welcome(pipeline: Pipeline, folder: Path, api: str, secret: str) -> None:
+def _welcome(pipeline: Pipeline, folder: Path, api: str, url: str, secret: str) -> None:
     if not (sample := folder / "sample.pdf").exists():
         write_sample(sample)
         pipeline.s3.client.upload_file(str(sample), "documents", sample.name)
@@ -68,7 +75,8 @@ def _welcome(pipeline: Pipeline, folder: Path, api: str, secret: str) -> None:
         f"Airflow: {pipeline.airflow.url}  (user {ADMIN}, password {pipeline.secrets['admin']})\n"
         "Trigger screennet_watermark with some recipients: s3://documents holds a sample.\n"
         f"For `screennet`, `airflow` and `aws` on it: source {shlex.quote(str(settings))}\n"
-        f"API: {api}  (its token is in that file)\n"
+        f"API: {api} for gRPC, {url} for HTTP  (its token is in that file)\n"
+        f"Console: {url}/console  (sign in with that token)\n"
         "Ctrl-C stops everything.",
         flush=True,
     )

@@ -8,7 +8,7 @@ import pymupdf
 import pytest
 
 import screennet
-from pages import copy_of, is_flattened, letter, named, read, save, scan
+from pages import copy_of, is_flattened, memo, named, read, save, scan
 from screennet.documents.stamp import Strip, strips_of
 from screennet.errors import UsageError
 from screennet.imaging.pixels import as_grey
@@ -47,7 +47,7 @@ def test_a_scans_notice_is_no_alteration_and_the_marks_outlast_it(tmp_path):
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 def test_a_typeset_page_stays_text_under_its_notice(tmp_path, rotation):
-    with pymupdf.open(stream=letter(1)) as document:
+    with pymupdf.open(stream=memo(1)) as document:
         document[0].set_cropbox(document[0].rect + (7, 11, -5, -3))  # noqa: RUF005
         document[0].set_rotation(rotation)
         document.save(source := tmp_path / "letter.pdf")
