@@ -3,6 +3,7 @@
 import sqlite3
 from datetime import UTC, datetime
 
+import cv2
 import numpy as np
 import pymupdf
 import pytest
@@ -32,7 +33,7 @@ def is_in_a_strip(rows, columns, page):
 
 def test_a_scans_notice_is_no_alteration_and_the_marks_outlast_it(tmp_path):
     source = save(scan(4), tmp_path / "deed.png")
-    copy, page = read(copy_of(source, "bob", notice=NOTICE)), read(source)
+    copy, page = read(copy_of(source, "bob", notice=NOTICE)).copy(), read(source)
     rows, columns = inked(copy, page)
     assert len(rows) > 300
     assert is_in_a_strip(rows, columns, page)
@@ -59,7 +60,8 @@ def test_a_typeset_page_stays_text_under_its_notice(tmp_path, rotation):
     line = f"{NOTICE} · bob · {datetime.now(UTC):%Y-%m-%d}"
     (stamp := Strip.of(page).stamp(line)).print_on(stamped)
     left, top, right, bottom = stamp.box
-    parts = [as_grey(one)[top:bottom, left:right].ravel() for one in (stamped, drawn)]
+    smoothed = (cv2.blur(as_grey(one), (3, 3)) for one in (stamped, drawn))  # MuPDF snaps a mask
+    parts = [one[top:bottom, left:right].ravel() for one in smoothed]
     assert np.corrcoef(*parts)[0, 1] > 0.7
 
 

@@ -27,6 +27,6 @@ def date_for(notice: str) -> str:
 def line_on(copy: Copy) -> str:
     """Return what is printed on each page of a copy. It is empty if the copy has no notice."""
     recipe = copy.recipe
-    # Each part is isolated, so that a right-to-left one does not reorder its neighbours.
-    parts = (f"\u2068{part}\u2069" for part in (recipe.notice, copy.name, recipe.notice_date))
-    return " · ".join(parts) if recipe.notice else ""
+    # The left-to-right marks keep an Arabic or Hebrew part from reordering its neighbours.
+    separator = "\u200e · \u200e"
+    return separator.join([recipe.notice, copy.name, recipe.notice_date]) if recipe.notice else ""
