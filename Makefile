@@ -73,5 +73,5 @@ $(UV):
 .tools/mayan/new: stack/mayan/requirements.txt | install
 	$(if $(NPM),,$(error Mayan's pages need npm))
 	$(UV) venv --quiet --clear --no-project --python .venv/bin/python .tools/mayan
-	$(UV) pip install --quiet --python .tools/mayan --no-deps --requirements $<
+	$(UV) pip install --quiet --python .tools/mayan --no-compile-bytecode --no-deps --requirements $<
 	.venv/bin/python -m stack.mayan .tools/mayan

@@ -1,5 +1,6 @@
 """Run by Mayan's own Python, for what cannot be seen over HTTP. It prints its findings in JSON."""
 
+import dataclasses
 import functools
 import http.server
 import inspect
@@ -7,8 +8,11 @@ import io
 import json
 import os
 import re
+import ssl
+import sys
 import threading
 from datetime import timedelta
+from pathlib import Path
 from unittest import mock
 
 import django
@@ -105,25 +109,45 @@ def unknown_view():
     return Added().render_to_response().status_code
 
 
-def wrong_service():
-    """Ask a server that sends back what it is sent."""
-    from screennet_mayan import client, configuration
+def marking(content, **settings):
+    """Return the copy, with some of the app's settings changed."""
+    from screennet_mayan import client
+
+    changed = dataclasses.replace(client.configuration(), **settings)
+    with mock.patch.object(client, "configuration", return_value=changed):
+        return client.mark(io.BytesIO(content), "probe.png", "probe", "").file.read()
+
+
+def wrong_service(tls):
+    """Ask a server that is busy at first, and then sends back what it is sent."""
+    received = []
 
     class Echo(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
+            received.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(429 if len(received) == 1 else 200)
             self.send_header("Content-Type", "application/pdf")
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(received[-1].encode())
 
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(tls / "server.pem")
     with http.server.HTTPServer(("127.0.0.1", 0), Echo) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        echo = configuration.Configuration(
-            f"http://127.0.0.1:{server.server_port}", "t", None, False
-        )
-        with mock.patch.object(client, "configuration", return_value=echo):
-            return failure(client.mark, io.BytesIO(b"an original"), "a.pdf", "alice", "")
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever).start()
+        url = f"https://127.0.0.1:{server.server_port}"
+        failures = [
+            failure(marking, b"not trusted", url=url),
+            failure(marking, b"trusted", url=url, ca=str(tls / "ca.pem")),
+            failure(marking, b"wrong token", token="wrong"),
+        ]
+        server.shutdown()
+    return {"failures": failures, "received": received}
+
+
+def passing_on(folder):
+    copy = marking((folder / "letter.png").read_bytes())
+    return [failure(marking, copy, pass_on=pass_on) for pass_on in (False, True)]
 
 
 def ids_of_one_username_and_key():
@@ -141,6 +165,7 @@ def ids_of_one_username_and_key():
 
 if __name__ == "__main__":
     django.setup()
+    folder = Path(sys.argv[1])
     changes = io.StringIO()
     call_command("makemigrations", "screennet_mayan", dry_run=True, stdout=changes)
     findings = {
@@ -149,7 +174,8 @@ if __name__ == "__main__":
         "starting": starting(),
         "without a user": without_a_user(),
         "unknown view": unknown_view(),
-        "wrong service": wrong_service(),
+        "wrong service": wrong_service(folder),
+        "passing on": passing_on(folder),
         "ids": ids_of_one_username_and_key(),
         "migrations": changes.getvalue(),
         "has mirroring": apps.is_installed("mayan.apps.mirroring"),

@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pytest
+import trustme
 from PIL import Image
 
 import screennet
@@ -20,7 +21,7 @@ from mayan_mail import Outbox
 from pages import letter, read
 from stack.mayan.clients import API, User, ok
 from stack.mayan.servers import running
-from stack.processes import ROOT, StackError
+from stack.processes import HOST, ROOT, StackError
 from stack.processes import run as run_program
 
 TOOLS = os.environ.get("SCREENNET_TEST_MAYAN")
@@ -101,8 +102,12 @@ def outbox(admin, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def probe(servers, outbox):
-    command = [servers.mayan.python, ROOT / "tests/mayan_probe.py"]
+def probe(servers, outbox, tmp_path_factory):
+    folder, authority = tmp_path_factory.mktemp("probe"), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert(HOST).private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+    (folder / "letter.png").write_bytes(letter(9))
+    command = [servers.mayan.python, ROOT / "tests/mayan_probe.py", folder]
     return json.loads(run_program(command, servers.mayan.env).splitlines()[-1])
 
 
@@ -318,6 +323,17 @@ def test_what_cannot_be_marked_is_refused(admin, alice, bob, note):
     assert_refused(bob.get(returned.download), 403, "cannot mark signed.png")
 
 
+def test_a_copy_that_came_back_is_passed_on_only_if_that_is_set(probe):
+    refused, passed_on = probe["passing on"]
+    assert (refused.startswith("RefusedError"), passed_on) == (True, None)
+
+
+def test_only_a_trusted_service_is_asked_and_only_a_copy_is_taken(probe):
+    kinds = [failure.partition(":")[0] for failure in probe["wrong service"]["failures"]]
+    assert kinds == ["UnavailableError"] * 3
+    assert probe["wrong service"]["received"] == ["trusted", "trusted"]
+
+
 def test_routes_with_no_user_and_unknown_routes_are_refused(admin, probe, outbox, tmp_path):
     assert all("there is none" in failure for failure in probe["without a user"].values())
     assert outbox.take() == []
@@ -424,8 +440,7 @@ def test_the_app_imports_nothing_of_screennet():
 
 
 # This stops the service, so it comes last.
-def test_without_the_service_nothing_goes_out(servers, admin, alice, outbox, probe):
-    assert probe["wrong service"].startswith("UnavailableError")
+def test_without_the_service_nothing_goes_out(servers, admin, alice, outbox):
     new = admin.upload("new.png", letter(7))
     seen = ok(alice.get(new.image)).content
     servers.api.stop()

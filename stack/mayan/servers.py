@@ -18,6 +18,7 @@ USERS = ("alice", "bob", "admin")
 SETTINGS = {
     "DJANGO_SETTINGS_MODULE": "local_settings",
     "PYTHONPATH": f"{INSIDE}:{ROOT / 'plugins/screennet-mayan'}",
+    "PYTHONDONTWRITEBYTECODE": "",  # or each start compiles all of Mayan again
     "PYTHONWARNINGS": "ignore",
     # It fetches messages from Mayan's makers.
     "MAYAN_COMMON_DISABLED_APPS": "[mayan.apps.fundraisers.apps.FundraisersAppConfig]",
