@@ -62,7 +62,7 @@ def test_the_verdict_names_one_copy_and_the_innocent_stay_within_the_bound(findi
     scores = finding.scores
     z = scores.z[[copy.name != "bob" for copy in scores.copies]]
     assert len(z) == INNOCENTS + 4
-    assert scores.tests == 4 * len(scores.z)  # each mark, and all together
+    assert scores.tests == 3 * len(scores.z)  # paper, ink and both: a scan has no letters to read
     # Up to the threshold at which the bound allows one innocent in all.
     for threshold in np.linspace(0.25, scores.needed(1), 100):
         assert np.count_nonzero(z >= threshold) <= scores.tests * error_bound(threshold, 1) + 1e-6
@@ -76,7 +76,7 @@ def test_an_innocent_score_has_mean_0_and_deviation_1(finding, installation):
 
 def test_the_bound_counts_every_score(finding, installation):
     [few], [many] = (scores_of(finding, installation, n).within(NAMING_BOUND) for n in (9, 999))
-    assert few.error_bound / math.exp(-(few.z**2) / 2) == pytest.approx(40)
+    assert few.error_bound / math.exp(-(few.z**2) / 2) == pytest.approx(30)
     assert many.error_bound / few.error_bound == pytest.approx(100)
 
 
