@@ -74,11 +74,7 @@ def test_one_persons_mark_on_an_altered_form_shows_the_alterations(tmp_path, pho
 
 
 @pytest.mark.slow
-def test_a_folded_printout_is_shown_flat_with_its_alteration(tmp_path, home):
-    home.mkdir()
-    (home / "key").write_text(
-        bytes(range(32)).hex()
-    )  # the creases' false alarms vary with the mark
+def test_a_folded_printout_is_shown_flat_with_its_alteration(tmp_path):
     source = save(form("1,300.00", "Acme Ltd"), tmp_path / "form.png")
     mark = read(copy_of(source)) - styled(read(source)).astype(int)
     altered = np.clip(styled(form("7,300.00", "Acme Ltd")) + mark, 0, 255).astype(np.uint8)
@@ -91,7 +87,7 @@ def test_a_folded_printout_is_shown_flat_with_its_alteration(tmp_path, home):
     assert any(
         x < 167 / 8.5 < x + across and y < 522 / 11 < y + down for x, y, across, down in boxes
     )
-    assert sum(across * down for _, _, across, down in boxes) / 2 < 0.03 * 100**2
+    assert sum(across * down for _, _, across, down in boxes) / 2 < 0.01 * 100**2
     assert "check each one by eye" in report.text
 
 
@@ -156,7 +152,26 @@ def test_a_difference_must_show_both_with_and_without_moire_and_needs_room_to_be
     page = text_page(3, (400, 400))
     smeared, in_view = page.copy(), np.ones((400, 400), np.uint8)
     smeared[200:210, 180:220] = 0
-    assert len(differences(smeared, smeared, page, in_view)) == 1
-    assert differences(page, smeared, page, in_view) == []
+    assert len(differences(smeared, smeared, page, in_view).firm) == 1
+    assert differences(page, smeared, page, in_view).firm == []
     in_view[20:] = 0
     assert differences(page, page, page, in_view) is None
+
+
+def test_on_bent_paper_new_words_are_firm_differences_and_print_out_of_place_is_not():
+    page, other = (text_page(seed, (700, 700), letters=22) for seed in (3, 4))
+    leak = page.copy()
+    leak[125:230, 80:260] = page[119:224, 69:249]
+    leak[335:370, 300:380], leak[475:580, 200:500] = (
+        other[335:370, 300:380],
+        other[475:580, 200:500],
+    )
+    found = differences(leak, leak, page, np.ones((700, 700), np.uint8), is_bent=True)
+
+    def is_in(boxes, x, y):
+        return any(left < x < right and top < y < bottom for left, top, right, bottom in boxes)
+
+    assert is_in(found.firm, 340, 352)
+    assert is_in(found.firm, 350, 528)
+    assert is_in(found.doubtful, 170, 178)
+    assert min(top for _, top, _, _ in found.firm) > 300

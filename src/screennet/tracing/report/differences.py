@@ -1,11 +1,13 @@
 """Where a leak's content differs from its reference."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.likeness import Likeness, blur
-from screennet.imaging.pixels import as_grey
+from screennet.tracing.report.shapes import Shapes
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in canvas pixels."""
@@ -25,9 +27,17 @@ LEAST_AREA = 4
 REACH = 37, 19
 # The filters see past the edge of the view, so a square this large around a pixel must be in it.
 MARGIN = 33
-# On bent paper, ink that correlates this well over about a letter is the same.
-SAME_SHAPE = 0.7
-LETTER_SIGMA = 4
+# On bent paper, what is this close to the page's edge may be the edge itself, or the desk.
+EDGE = 48
+
+
+@dataclass(frozen=True)
+class Differences:
+    """The places where either has ink that the other lacks, the largest first."""
+
+    firm: list[Box]
+    doubtful: list[Box]
+    """Where a crease or a curled edge may be the cause."""
 
 
 def differences(
@@ -37,11 +47,8 @@ def differences(
     in_view: Pixels,
     *,
     is_bent: bool = False,
-) -> list[Box] | None:
-    """Return the places where either has ink that the other lacks, the largest first.
-
-    The leak is given with its moire and without. Return None if it is too thin to compare.
-    """
+) -> Differences | None:
+    """The leak is given with its moire and without. Return None if it is too thin to compare."""
     usable = cv2.erode(in_view, np.ones((MARGIN, MARGIN), np.uint8), borderValue=0)
     if not usable.any():
         return None
@@ -50,23 +57,25 @@ def differences(
     if marked.any():  # removing moire also fades a lone rule, and smears its ends
         apart, least, _ = _apart(straightened, reference, in_view, usable)
         marked *= apart > CONFIRMING_SHARE * least
-    if is_bent:
-        marked *= _shapes_differ(straightened, reference)
+    if not is_bent:
+        return Differences(_places(marked), [])
+    shapes, found = Shapes(straightened, reference), Differences([], [])
+    marked *= shapes.differ
+    inner = np.pad(marked[EDGE:-EDGE, EDGE:-EDGE], EDGE)
+    for left, top, right, bottom in _places(marked):
+        own = inner[top:bottom, left:right]
+        is_firm = own.any() and not shapes.are_only_displaced(own, (left, top))
+        (found.firm if is_firm else found.doubtful).append((left, top, right, bottom))
+    return found
 
+
+def _places(marked: Pixels) -> list[Box]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
-    marked *= (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[labels.astype(int)]
-    joined = cv2.dilate(marked, np.ones(REACH[::-1], np.uint8))
+    large = marked * (stats[:, cv2.CC_STAT_AREA] >= LEAST_AREA)[labels.astype(int)]
+    joined = cv2.dilate(large, np.ones(REACH[::-1], np.uint8))
     places = cv2.connectedComponentsWithStats(joined)[2][1:]
     largest = sorted(places.tolist(), key=lambda place: -place[4])
     return [(x, y, x + width, y + height) for x, y, width, height, _ in largest]
-
-
-def _shapes_differ(seen: Pixels, reference: Pixels) -> Pixels:
-    """Light and focus vary over bent paper. They change a stroke's tone, and not its shape."""
-    greys = (as_grey(image).astype(np.float32) for image in (seen, reference))
-    leak, page = (blur(grey, 1.2) - blur(grey, 3) for grey in greys)
-    both, *powers = (blur(one, LETTER_SIGMA) for one in (leak * page, leak**2, page**2))
-    return np.asarray(both < SAME_SHAPE * np.sqrt(powers[0] * powers[1] + 1e-3))
 
 
 def _apart(

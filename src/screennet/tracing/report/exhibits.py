@@ -66,6 +66,8 @@ class Exhibit:
     maps: dict[str, list[Area]]
     """For each recipient named, the tiles in view."""
     differences: list[Area]
+    doubts: list[Area]
+    """Where bent paper could not be compared."""
     close_ups: list[tuple[bytes, bytes]]
 
 
@@ -155,9 +157,10 @@ def _exhibit(
     found = None
     if is_this_page:
         found = differences(straightened, cleaned, reference, in_view, is_bent=is_bent)
-    if found and any(score.copy.recipe.notice for score in named):
-        found = _beside_the_notice(found, page, canvas)
-    boxes, leak = found or [], np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
+    boxes, doubts = (found.firm, found.doubtful) if found else ([], [])
+    if any(score.copy.recipe.notice for score in named):
+        boxes, doubts = (_beside_the_notice(some, page, canvas) for some in (boxes, doubts))
+    leak = np.where(in_view[..., None], straightened, np.uint8(UNSEEN_GREY))
     x, y, width, height = cv2.boundingRect(in_view)
     # A canvas stretches its page, which the pictures undo.
     stretch = page.aspect * canvas.rows / canvas.columns
@@ -199,6 +202,7 @@ def _exhibit(
             if reading.place.layer == picture.layer
         },
         [area(box, str(n) if n <= MOST_CLOSE_UPS else "") for n, box in enumerate(boxes, 1)],
+        [area(box, "") for box in doubts],
         [(cut(leak, box), cut(reference, box)) for box in wider],
     )
 
