@@ -2,9 +2,9 @@
 
     python -m benchmarks.passing_on PAGES TOOLS WORK
 
-PAGES is a folder of scans, and TOOLS holds the outside simulator photograph.py. WORK keeps a line
-for every trace, and each ledger in which one went wrong. A run that was stopped goes on from there.
-With --report, it only prints the tables for the scans that are done.
+PAGES is a folder of scans, and TOOLS holds the outside simulator photograph.py. WORK keeps each
+scan's ledger and leaks in a folder N, and their verdicts in N.json. A run that was stopped goes on
+from there. To trace a scan's leaks again, delete its N.json.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -53,71 +54,87 @@ class Outcome:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Reused:
+    """A later document that was marked. Its files are numbered, in the trial's folder."""
+
+    kind: str
+    number: int
+    source: str
+    was_refused: bool
+
+
 class Trial:
     """One scan, its reuses and their leaks, in a ledger of their own."""
 
     def __init__(self, scan: Path, number: int, folder: Path) -> None:
         self._scan, self._number, self._folder = scan, number, folder
         self._home, self._out = folder / "home", folder / "copies"
-        self._refused: set[str] = set()
+        self._traced_home, self._list = folder / "traced", folder / "reuses.json"
 
-    def run(self) -> Iterator[Outcome]:
+    def prepare(self) -> None:
+        """Mark the documents and make the leaks, unless an earlier run did."""
+        if self._list.exists():
+            return
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder.mkdir(parents=True)
         screennet.mark(self._scan, to=["alice", "dave"], out=self._out, home=self._home)
         copy = as_rgb(read_page(self._out / "alice" / self._scan.name, 1))
         first, rng = self._number * REUSES_A_SCAN, np.random.default_rng(self._number)
-        kinds = list(islice(cycle(KINDS), first, first + REUSES_A_SCAN))
-        sources = {
-            kind: self._reuse(kind, KINDS[kind](copy, rng), n)
-            for n, kind in enumerate(kinds, first)
-        }
-        own = self._photo(copy, OWN_SCENES[self._number // 2 % len(OWN_SCENES)], "own")
-        for kind, (source, crop, photo, unmarked) in sources.items():
-            yield self._trace(kind, LEAKS[0], crop)
-            yield self._trace(kind, LEAKS[1], photo)
-            yield self._trace(kind, LEAKS[2], self._out / "bob" / source.name, self._scan)
-            yield self._trace(kind, SOURCE_LEAKS[0], unmarked)
-        yield self._trace(OWN, "Photo", own)
-        with open_installation(Settings.of(self._home), Access.EXISTING) as installation:
-            for source, *_ in sources.values():
-                purge(installation, digest_file(source))
-        for kind, (source, *parts, unmarked) in sources.items():
-            yield self._trace(kind, LEAKS[3], self._out / "bob" / source.name)
-            yield self._trace(kind, LEAKS[4], parts[self._number // 2 % 2])
-            yield self._trace(kind, SOURCE_LEAKS[1], unmarked)
-        yield self._trace(OWN, "Purged, photo", own)
+        kinds = islice(cycle(KINDS), first, first + REUSES_A_SCAN)
+        reuses = [self._reuse(x, KINDS[x](copy, rng), n) for n, x in enumerate(kinds, first)]
+        self._photo(copy, OWN_SCENES[self._number // 2 % len(OWN_SCENES)], "own")
+        self._list.write_text(json.dumps([asdict(reuse) for reuse in reuses]))
 
-    def _reuse(self, kind: str, later: LaterDocument, number: int) -> tuple[Path, ...]:
-        """Mark a later document. Return it, a crop and a photo of bob's figure, and its own."""
+    def run(self) -> Iterator[Outcome]:
+        """Trace and purge in a copy of the ledger, so that it can be done again."""
+        shutil.rmtree(self._traced_home, ignore_errors=True)
+        shutil.copytree(self._home, self._traced_home)
+        reuses = [Reused(**one) for one in json.loads(self._list.read_text())]
+        own = Reused(OWN, 0, "", was_refused=False)
+        for one in reuses:
+            yield self._trace(one, LEAKS[0], f"crop{one.number}.png")
+            yield self._trace(one, LEAKS[1], f"photo{one.number}.jpg")
+            yield self._trace(one, LEAKS[2], f"copies/bob/{one.source}", self._scan)
+            yield self._trace(one, SOURCE_LEAKS[0], f"unmarked{one.number}.png")
+        yield self._trace(own, "Photo", "own.jpg")
+        with open_installation(Settings.of(self._traced_home), Access.EXISTING) as installation:
+            for one in reuses:
+                purge(installation, digest_file(self._folder / one.source))
+        for one in reuses:
+            parts = f"crop{one.number}.png", f"photo{one.number}.jpg"
+            yield self._trace(one, LEAKS[3], f"copies/bob/{one.source}")
+            yield self._trace(one, LEAKS[4], parts[self._number // 2 % 2])
+            yield self._trace(one, SOURCE_LEAKS[1], f"unmarked{one.number}.png")
+        yield self._trace(own, "Purged, photo", "own.jpg")
+
+    def _reuse(self, kind: str, later: LaterDocument, number: int) -> Reused:
+        """Mark a later document. Crop and photograph bob's figure, and crop the source's."""
         source = self._folder / f"later{number}{later.suffix}"
         source.write_bytes(later.content)
-        for pass_on in (False, True):
-            result = screennet.mark(
-                source, to="bob", out=self._out, home=self._home, pass_on=pass_on
-            )
-            if not result.failures:
-                break
-            self._refused.add(kind)
+        mark = partial(screennet.mark, source, to="bob", out=self._out, home=self._home)
+        if was_refused := bool(mark().failures):
+            mark(pass_on=True)
         issue_to_crowd(self._home, source, OTHER_READERS)
         crop, unmarked = (self._folder / f"{name}{number}.png" for name in ("crop", "unmarked"))
         figure = _cropped(self._out / "bob" / source.name, later, crop)
         _cropped(source, later, unmarked)
-        photo = self._photo(figure, SCENES[number % len(SCENES)], f"photo{number}")
-        return source, crop, photo, unmarked
+        self._photo(figure, SCENES[number % len(SCENES)], f"photo{number}")
+        return Reused(kind, number, source.name, was_refused)
 
-    def _photo(self, image: Pixels, scene: str, name: str) -> Path:
+    def _photo(self, image: Pixels, scene: str, name: str) -> None:
         camera, path = importlib.import_module("photograph"), self._folder / f"{name}.jpg"
         shown = np.ascontiguousarray(image)
         path.write_bytes(camera.photograph(shown, camera.SCENES[scene], self._number))
-        return path
 
-    def _trace(self, kind: str, leak: str, path: Path, hint: Path | None = None) -> Outcome:
-        started = time.process_time()
-        [verdict] = screennet.trace(path, document=hint, home=self._home)
+    def _trace(self, reuse: Reused, leak: str, file: str, hint: Path | None = None) -> Outcome:
+        started, path = time.process_time(), self._folder / file
+        [verdict] = screennet.trace(path, document=hint, home=self._traced_home)
         if verdict.error:
             raise RuntimeError(f"{path}: {verdict.error}")
         named, seconds = [copy.id for copy in verdict.recipients], time.process_time() - started
         return Outcome(
-            self._scan.name, kind, leak, named, verdict.step, kind in self._refused, seconds
+            self._scan.name, reuse.kind, leak, named, verdict.step, reuse.was_refused, seconds
         )
 
 
@@ -157,18 +174,17 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", type=int, nargs="+", help="these scans, counted from 0")
     parser.add_argument("--report", action="store_true", help="run no more scans")
+    parser.add_argument("--prepare", action="store_true", help="mark, but do not trace yet")
     given = parser.parse_args()
     sys.path.append(str(given.tools))
     for number, scan in enumerate(sorted(given.pages.iterdir())):
         folder, record = given.work / str(number), given.work / f"{number}.json"
         if given.report or record.exists() or (given.only and number not in given.only):
             continue
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        outcomes = list(Trial(scan, number, folder).run())
-        record.write_text(json.dumps([asdict(outcome) for outcome in outcomes], indent=1))
-        if not any(map(is_wrong, outcomes)):
-            shutil.rmtree(folder)
+        trial = Trial(scan, number, folder)
+        trial.prepare()
+        if not given.prepare:
+            record.write_text(json.dumps([asdict(outcome) for outcome in trial.run()], indent=1))
     records = sorted(given.work.glob("*.json"))
     print_tables([Outcome(**one) for path in records for one in json.loads(path.read_text())])
 
