@@ -231,7 +231,7 @@ def test_a_later_page_in_the_leak_stands_in_the_way_in_the_last_batch_too(small,
 
 
 def test_detail_is_not_measured_if_no_page_came_later(small, monkeypatch):
-    monkeypatch.delattr(leaked_page, "least_figure_scale")
+    monkeypatch.delattr(leaked_page, "Detail")
     assert named(save(read(copy_of(small, "alice")), small.with_name("leak.jpg"))) == ["alice"]
 
 

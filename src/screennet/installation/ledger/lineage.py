@@ -2,6 +2,7 @@
 
 import base64
 import json
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
@@ -17,6 +18,10 @@ from screennet.marks.typesetting import Typesetting
 
 GRID = 48
 """A page is divided into this many cells each way, to say which parts of it are meant."""
+
+GRAIN_SIDE = 6 * GRID
+# A grain is kept to a third of a level, and only up to four levels, so that it holds no ink.
+_GRAIN_STEP, _MOST_STEPS = 1 / 3, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +39,25 @@ class Setting:
     """
     typesetting: Typesetting | None = None
     """If the later page stays text: its pictures and letters, as they lie on the earlier page."""
+    contrast: float = 1
+    """Of the earlier page's ink on the later one, as a share of its own."""
+    grain: Floats | None = None
+    """(GRAIN_SIDE, GRAIN_SIDE): any strong pattern, such as moire, on the earlier page's paper."""
 
     def saved(self) -> dict[str, Any]:
         typesetting = self.typesetting and base64.b64encode(self.typesetting.to_bytes()).decode()
         cells = {"added": _packed(self.added), "inked": _packed(self.inked)}
-        return cells | {"border_tone": self.border_tone, "typesetting": typesetting}
+        grain = None if self.grain is None else _packed_grain(self.grain)
+        tones = {"border_tone": self.border_tone, "contrast": self.contrast, "grain": grain}
+        return cells | tones | {"typesetting": typesetting}
 
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> "Setting":
         text = saved["typesetting"]
         typesetting = Typesetting.from_bytes(base64.b64decode(text)) if text else None
         added, inked = _unpacked(saved["added"]), _unpacked(saved["inked"])
-        return cls(added, inked, saved["border_tone"], typesetting)
+        grain = _unpacked_grain(saved["grain"]) if saved.get("grain") else None
+        return cls(added, inked, saved["border_tone"], typesetting, saved.get("contrast", 1), grain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +107,16 @@ def _packed(cells: Pixels) -> str:
 
 def _unpacked(text: str) -> Pixels:
     return np.unpackbits(np.frombuffer(bytes.fromhex(text), np.uint8)).reshape(GRID, GRID) > 0
+
+
+def _packed_grain(grain: Floats) -> str:
+    steps = np.clip(np.rint(grain / _GRAIN_STEP), -_MOST_STEPS, _MOST_STEPS).astype(np.int8)
+    return base64.b64encode(zlib.compress(steps.tobytes())).decode()
+
+
+def _unpacked_grain(text: str) -> Floats:
+    steps = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.int8)
+    return steps.reshape(GRAIN_SIDE, GRAIN_SIDE) * np.float32(_GRAIN_STEP)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from screennet.tracing.lineage.negatives import versions_of
 from screennet.tracing.lineage.placing import placements
 from screennet.tracing.lineage.returned import RETURNED_BOUND, ReturnedCopies
 from screennet.tracing.lineage.setting import setting_of
+from screennet.tracing.lineage.writing import has_other_writing
 
 PAGES_AT_ONCE = 20
 
@@ -89,7 +90,10 @@ class _Search:
             if (own := [proposal for proposal in proposals if proposal.page == n])
             for placement in placements(image, later_image, own)
             for reuse in self._carried_by(
-                earlier, later, replace(placement, is_negative=is_negative)
+                earlier,
+                later,
+                replace(placement, is_negative=is_negative),
+                is_look_alike=has_other_writing(image, later_image, placement),
             )
         ]
 
@@ -106,7 +110,7 @@ class _Search:
         return found
 
     def _carried_by(
-        self, earlier: PageRecord, later: PageRecord, placement: Placement
+        self, earlier: PageRecord, later: PageRecord, placement: Placement, *, is_look_alike: bool
     ) -> Iterator[Reuse]:
         setting = setting_of(Figure(earlier, later, placement), placement, self._installation.store)
         figure = Figure(earlier, later, replace(placement, setting=setting))
@@ -115,7 +119,8 @@ class _Search:
         copies = [copy for copy in issued if copy.id < self._first_copy]
         scores = figure.marks_in_reference(copies, self._installation)
         yield from map(figure.as_reuse, scores.reaching(IN_THE_REFERENCE))
-        if copies and not scores.within(RETURNED_BOUND) and not figure.would_show_a_mark:
+        may_hide_a_mark = not (figure.would_show_a_mark or is_look_alike)
+        if copies and may_hide_a_mark and not scores.within(RETURNED_BOUND):
             yield figure.as_reuse(None)
 
     def _image_of(self, page: PageRecord, layer: int) -> Pixels | None:

@@ -1,5 +1,6 @@
 """Deciding which of the copies whose marks are in a leak may be named for it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -15,7 +16,8 @@ from screennet.installation.ledger import Copy, PageRecord
 from screennet.installation.opening import Installation
 from screennet.tracing.examine import Examination
 from screennet.tracing.lineage.cells import grown
-from screennet.tracing.lineage.figure import IN_THE_REFERENCE, Figure
+from screennet.tracing.lineage.faint_marks import FaintMarks
+from screennet.tracing.lineage.figure import IN_THE_REFERENCE, LEAST_MARKED_SCALE, Figure
 from screennet.tracing.lineage.known import figures_in_view, recorded_figures
 from screennet.tracing.lineage.later_page import read_later_page
 from screennet.tracing.lineage.leaked_page import LeakedPage
@@ -152,11 +154,12 @@ class _Clearing:
         if self._score(copy, outside) >= max(own.needed(), own.best / 2):
             return outside, figures
         known = {_later_page(figure) for figure in recorded}
-        possible = []
-        for figure in sorted(figures, key=lambda one: not self._is_in_view(one)):
+        all_purged = all(figure.is_purged for figure in figures)
+        faint, possible = FaintMarks(leaked, copy, self._installation), []
+        for figure in sorted(figures, key=lambda one: self._unlikelihood(one, leaked)):
             if _later_page(figure) not in known and not self._may_carry(figure, copy):
                 continue
-            ruling = rule_on(figure, leaked, copy, own, self._installation)
+            ruling = rule_on(figure, faint, own)
             if ruling.is_ruled_out:
                 self._carriers[copy].append(figure)
                 continue
@@ -164,13 +167,20 @@ class _Clearing:
             if evidence and not figure.is_purged:
                 read_later_page(evidence, seen, self._examination)
                 self.has_read_later_pages = True
-            if evidence and evidence.points_to_later and _left_by([figure], seen) is None:
+            # After a purge there is no copy left to name, so any figure that is in the way will do.
+            is_enough = all_purged or bool(evidence and evidence.points_to_later)
+            if is_enough and _left_by([figure], seen) is None:
                 return [], [figure]  # it explains the whole sighting
             possible.append(figure)
         return (self._outside(copy, leaked, possible) if possible else readings), possible
 
-    def _is_in_view(self, figure: Figure) -> bool:
-        return any(figure.later in seen.pages for seen in self._examination.seen)
+    def _unlikelihood(self, figure: Figure, leaked: LeakedPage) -> tuple[bool, float]:
+        """Orders figures, so that the one that gave the leak is mostly the first to be read."""
+        is_in_view = any(figure.later in seen.pages for seen in self._examination.seen)
+        if is_in_view or not figure.placement:
+            return not is_in_view, 0
+        too_large = figure.own_scale / max(leaked.least_figure_scale, LEAST_MARKED_SCALE)
+        return True, too_large if too_large >= 1 else math.inf
 
     def _may_carry(self, figure: Figure, copy: Copy) -> bool:
         """Read the later reference for the copy's mark, and record it if it is there."""

@@ -30,6 +30,8 @@ FULLY_READ_TEXT_SCALE = 0.7
 # A figure with fewer pixels than this, for each of a canvas's, has too little mark to name a copy.
 # Read at their known places, whole training scans scored up to 4.9 at 0.07, and 10.7 at 0.1.
 LEAST_MARKED_SCALE = 0.08
+# A figure is upright, or on its side, if its lines rise by less than this.
+UPRIGHT_SLOPE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,18 @@ class Figure:
         pixels = self.share * self.later.width * self.later.height
         return math.sqrt(pixels / self.earlier.references[0].canvas.tiles) / TILE
 
+    @property
+    def upright_scales(self) -> Floats | None:
+        """The most that `own_scale` is anywhere, across and down. None if the figure is askew."""
+        if not (self.placement and self.placement.is_exact and self.held.any()):
+            return None
+        pixels = np.dstack(warp_of(self.placement).grid((GRID, GRID)))
+        pixels = pixels * (self.later.width, self.later.height)
+        steps = np.abs([np.gradient(pixels, axis=axis)[self.held] for axis in (1, 0)])
+        if np.any(steps.min(axis=2) > UPRIGHT_SLOPE * steps.max(axis=2)):
+            return None
+        return np.asarray(steps.max(axis=(1, 2)) * GRID / self.earlier.references[0].canvas.size)
+
     def on_later(self, cells: Pixels) -> Floats:
         """Return (n, 2): where some cells of the earlier page lie on the later one."""
         warp = warp_of(self.placement) if self.placement else Warp(np.eye(3))
@@ -77,7 +91,7 @@ class Figure:
         """Mirror an image, or make it negative, as the later page did to the earlier one."""
         if self.placement and self.placement.is_negative:
             image = Leak(cv2.bitwise_not(image.pixels), is_mirrored=image.is_mirrored)
-        return image.mirrored if self._is_mirrored else image
+        return image.mirrored if self.is_mirrored else image
 
     def warp_from_later(self, onward: Warp, cells: Pixels) -> Warp | None:
         """Turn a warp from the earlier page, right in some cells, into one from the later.
@@ -92,14 +106,19 @@ class Figure:
         if not flat or not (onward.is_bent or onward.inverted is not None):
             return flat
         back = warp_between(self.on_later(self.held), centres(self.held))
-        return onward.after(back, flat) if back and not self._is_mirrored else None
+        return onward.after(back, flat) if back and not self.is_mirrored else None
+
+    def drawn_on_later(self, image: Leak, size: tuple[int, int]) -> Pixels:
+        """Draw an image of the earlier page, as `facing_later` gives it, in the figure's place."""
+        back = self.warp_from_later(Warp(np.eye(3)), self.held) or Warp(np.eye(3))
+        return image.rectify(back, size, colour=True)[0]
 
     @property
-    def _is_mirrored(self) -> bool:
+    def is_mirrored(self) -> bool:
         return bool(self.placement and self.placement.is_mirrored)
 
     def _flipped(self, points: Floats) -> Floats:
-        return points * (-1, 1) + (1, 0) if self._is_mirrored else points
+        return points * (-1, 1) + (1, 0) if self.is_mirrored else points
 
     def marks_in_reference(self, copies: Sequence[Copy], installation: Installation) -> Scores:
         """Score the earlier document's copies on the later reference, as if that had leaked."""

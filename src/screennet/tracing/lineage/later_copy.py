@@ -60,8 +60,7 @@ def later_evidence(
     """
     placement, later, store = figure.placement, figure.later, installation.store
     warp = figure.warp_from_later(leaked.seen.warp, leaked.seen.shown)
-    back = figure.warp_from_later(Warp(np.eye(3)), figure.held)
-    if not (placement and placement.is_exact and warp and back):
+    if not (placement and placement.is_exact and warp):
         return None
     copies = installation.ledger.issued([later.document], purged_too=True)[later.document]
     earlier = figure.facing_later(Leak(load_image(store, figure.earlier.references[0])))
@@ -70,7 +69,7 @@ def later_evidence(
 
     def redrawn(reference: Reference) -> Pixels:
         """The earlier page outlives a purge, and is a cleaner reference for a small figure."""
-        return earlier.rectify(back, reference.canvas.size, colour=True)[0]
+        return figure.drawn_on_later(earlier, reference.canvas.size)
 
     def evidence(readings: list[Reading], *, is_around: bool = False) -> LaterEvidence:
         scores = scores_of(copies, readings, installation)

@@ -13,7 +13,7 @@ from screennet.installation.ledger import PageRecord
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.references import load_grey
 from screennet.tracing.lineage.cells import centres, grown, hull_of
-from screennet.tracing.lineage.detail import least_figure_scale
+from screennet.tracing.lineage.detail import Detail
 from screennet.tracing.lineage.placing import moved
 from screennet.tracing.read.readings import Reading
 from screennet.tracing.seen import Seen
@@ -21,6 +21,8 @@ from screennet.tracing.seen import Seen
 # A page that is smaller than its canvas was enlarged for its reference. A figure of its full size
 # is enlarged in the same way, and the patterns that this leaves would pass for finer detail.
 MOST_OF_OWN_DETAIL = 0.9
+# Knowing a figure's rows and columns rules out figures up to about this much larger.
+UPRIGHT_GAIN = 1.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +47,36 @@ class LeakedPage:
     def reference(self) -> Pixels:
         return load_grey(self.store, self.page.references[0])
 
+    def straightened(self) -> tuple[Pixels, Pixels]:
+        """Return the leak in grey on the page's canvas, and a mask of the part in view."""
+        return self.leak.rectify(self.seen.warp, self.page.references[0].canvas.size, colour=False)
+
     @cached_property
     def least_figure_scale(self) -> float:
         """The pixels that a figure needs, for each of the page's canvas, to give this detail."""
-        size = self.page.references[0].canvas.size
-        straightened, in_view = self.leak.rectify(self.seen.warp, size, colour=False)
-        found = least_figure_scale(straightened, self.reference(), in_view, grown(self.seen.shown))
-        own_scale = math.sqrt(self.page.width * self.page.height / math.prod(size))
-        return min(found, MOST_OF_OWN_DETAIL * own_scale)
+        return min(self._detail().least_scale, self._most_scale)
+
+    def is_finer_than(self, scale: float, upright_scales: Floats | None) -> bool:
+        """Say whether it has detail that a figure cannot hold. The scales are as in `Figure`."""
+        if scale < self.least_figure_scale:
+            return True
+        is_near = scale < min(UPRIGHT_GAIN * self.least_figure_scale, self._most_scale)
+        return is_near and upright_scales is not None and self._detail().is_beyond(upright_scales)
 
     @property
-    def least_figure_pixels(self) -> float:
-        """The pixels that a figure needs in all, to give this part in this detail."""
+    def canvas_pixels_shown(self) -> float:
         share = hull_of(centres(self.seen.shown)).mean()
+        return float(share * math.prod(self.page.references[0].canvas.size))
+
+    def _detail(self) -> Detail:
+        """It is not kept, since it is large and a leak can have many pages."""
+        straightened, in_view = self.straightened()
+        return Detail(straightened, self.reference(), in_view, grown(self.seen.shown))
+
+    @property
+    def _most_scale(self) -> float:
         canvas_pixels = math.prod(self.page.references[0].canvas.size)
-        return float(share * canvas_pixels * self.least_figure_scale**2)
+        return MOST_OF_OWN_DETAIL * math.sqrt(self.page.width * self.page.height / canvas_pixels)
 
     @cached_property
     def shape(self) -> Floats:

@@ -9,8 +9,8 @@ from screennet.imaging.warps import Leak, Warp
 from screennet.installation.ledger import Copy, PageRecord, Reference
 from screennet.installation.opening import Installation
 from screennet.installation.references import load_image
+from screennet.tracing.lineage.window import Window
 from screennet.tracing.read.readings import Reading, read
-from screennet.tracing.read.rectify import laid_on
 from screennet.tracing.score import Scores, score_copies
 
 
@@ -24,15 +24,18 @@ def readings_at(
     image_of: Callable[[Reference], Pixels] | None = None,
 ) -> list[Reading]:
     """Read the page, or only the cells `within`. `image_of` stands in for purged references."""
-    is_purged = image_of is not None
+    page = replace(page, typesetting=None) if image_of else page
     image_of = image_of or partial(load_image, installation.store)
-    views = (
-        laid_on(reference.canvas, layer, partial(image_of, reference), leak, warp, within)
-        for layer, reference in enumerate(page.references)
-    )
     issued, engines, store = {page.document: copies}, installation.engines, installation.store
-    page = replace(page, typesetting=None) if is_purged else page
-    return [one for view in views if view for one in read([page], view, issued, engines, store)]
+    found = []
+    for layer, reference in enumerate(page.references):
+        # Letters are placed on the whole page, so a page that has any is read whole.
+        window = Window.around(None if page.typesetting else within, reference.canvas)
+        view = window.view_of(leak, warp, layer, partial(image_of, reference), within)
+        part = replace(reference, canvas=window.part)
+        own = replace(page, references=(part,) * (layer + 1))
+        found += map(window.on_whole, read([own], view, issued, engines, store) if view else ())
+    return found
 
 
 def scores_of(

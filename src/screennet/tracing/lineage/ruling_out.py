@@ -1,23 +1,26 @@
 """Whether a leak shows that it came neither from a later page's copies nor from its source."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from screennet.documents.renderers import RENDERERS
 from screennet.imaging.arrays import Pixels
-from screennet.installation.ledger import Copy, Recipe
+from screennet.installation.ledger import Recipe
 from screennet.installation.ledger.lineage import GRID, Setting
 from screennet.installation.opening import Installation
 from screennet.marks.balance import least_depth_ratio
 from screennet.marks.mark import Mark
-from screennet.marks.schemes import favours_ink, marks_of
+from screennet.marks.probe import PROBE
+from screennet.marks.schemes import favours_ink, has_even_tint, marks_of
 from screennet.marks.typesetting import Typesetting
 from screennet.tracing.lineage.cells import grown
+from screennet.tracing.lineage.faint_marks import FaintMarks
 from screennet.tracing.lineage.figure import Figure
 from screennet.tracing.lineage.later_copy import LaterEvidence, later_evidence
 from screennet.tracing.lineage.leaked_page import LeakedPage
-from screennet.tracing.lineage.setting import contradicts, setting_of
+from screennet.tracing.lineage.setting import contradicts, setting_of, typesetting_of
 from screennet.tracing.score import Scores
 
 # A later mark counts as missing if it scores this far below the least that it should. The noise on
@@ -37,34 +40,56 @@ class Ruling:
     evidence: LaterEvidence | None = None
 
 
-def rule_on(
-    figure: Figure, leaked: LeakedPage, copy: Copy, own: Scores, installation: Installation
-) -> Ruling:
-    """`own` has the scores of `copy` in this image of the leak."""
-    if not figure.placement:
+def rule_on(figure: Figure, faint: FaintMarks, own: Scores) -> Ruling:
+    """`own` has the scores of the first holder's copy in this image of the leak."""
+    leaked, installation, placement = faint.leaked, faint.installation, figure.placement
+    if not placement:
         return Ruling(False)
-    setting = setting_of(figure, figure.placement, installation.store)
-    evidence = later_evidence(figure, leaked, setting.typesetting, installation)
+    typesetting = typesetting_of(figure, placement, installation.store)
+    evidence = later_evidence(figure, leaked, typesetting, installation)
     if evidence and evidence.points_to_later:
         return Ruling(False, evidence)
-    marked = _MarkedParts.of(setting.typesetting, leaked.seen.shown & figure.held)
-    is_finer = figure.own_scale < leaked.least_figure_scale
-    if setting.typesetting:  # its text keeps all its detail, at any size
-        is_text = figure.earlier.typesetting and marked.has_any_letters
-        is_finer = is_finer and not is_text and leaked.least_figure_pixels > SMALL_PICTURE_PIXELS
-    if is_finer and not _is_from_pdf(figure, installation):
+    marked = _MarkedParts.of(typesetting, leaked.seen.shown & figure.held)
+    is_finer = _is_finer(leaked, figure, typesetting, marked)
+    recipes = _recipes_of(figure, installation)
+    # A PDF can hold a picture in more detail than its page was drawn with.
+    if is_finer and not any(recipe.renderer in RENDERERS for recipe in recipes):
         return Ruling(True, evidence)
-    is_from_no_copy = is_finer or bool(
-        evidence and _lacks_later_marks(evidence, setting, marked, copy, own)
+    setting = setting_of(figure, placement, installation.store)
+    is_not_from_source = not faint.has_grain(setting) and (
+        contradicts(leaked, figure, setting)
+        or (all(map(_adds_no_grain, recipes)) and faint.lacks_grain(setting))
     )
-    return Ruling(is_from_no_copy and contradicts(leaked, figure, setting), evidence)
+    is_ruled_out = is_not_from_source and (
+        is_finer or bool(evidence and _lacks_later_marks(evidence, setting, marked, faint, own))
+    )
+    return Ruling(is_ruled_out, evidence)
 
 
-def _is_from_pdf(figure: Figure, installation: Installation) -> bool:
-    """If so, the source can hold a picture in more detail than its page was drawn with."""
+def _is_finer(
+    leaked: LeakedPage, figure: Figure, typesetting: Typesetting | None, marked: "_MarkedParts"
+) -> bool:
+    """Say whether the leak has detail that no later copy's figure can hold."""
+    scale, upright = figure.own_scale, figure.upright_scales
+    if typesetting is None:
+        return leaked.is_finer_than(scale, upright)
+    if figure.earlier.typesetting and marked.has_any_letters:
+        return False  # text keeps all its detail, at any size
+    sharper = max(
+        1, math.sqrt(SMALL_PICTURE_PIXELS / leaked.canvas_pixels_shown) / max(scale, 1e-6)
+    )
+    return leaked.is_finer_than(sharper * scale, None if upright is None else sharper * upright)
+
+
+def _recipes_of(figure: Figure, installation: Installation) -> set[Recipe]:
     document = figure.later.document
     copies = installation.ledger.issued([document], purged_too=True)[document]
-    return any(copy.recipe.renderer in RENDERERS for copy in copies)
+    return {copy.recipe for copy in copies}
+
+
+def _adds_no_grain(recipe: Recipe) -> bool:
+    """A style's own grain is in the later reference, but not in the later document's source."""
+    return recipe.style == "none" or (recipe.style == "paper" and has_even_tint(recipe.scheme))
 
 
 @dataclass(frozen=True)
@@ -93,9 +118,10 @@ class _MarkedParts:
 
 
 def _lacks_later_marks(
-    evidence: LaterEvidence, setting: Setting, marked: _MarkedParts, copy: Copy, own: Scores
+    evidence: LaterEvidence, setting: Setting, marked: _MarkedParts, faint: FaintMarks, own: Scores
 ) -> bool:
     """A leak that kept the earlier copy's mark would also keep a later one in the same place."""
+    copy = faint.copy
     in_letters = max((z for mark, z in own.by_mark.items() if mark.moves_letters), default=0)
     earlier = favours_ink(copy.recipe.scheme, is_typeset=bool(evidence.figure.earlier.typesetting))
 
@@ -107,9 +133,16 @@ def _lacks_later_marks(
         least = depth * mark.least_share_in_figure(evidence.figure.scale) * kept
         return marked.has(mark) and least - evidence.scores.by_mark.get(mark, np.inf) >= MISSING_BY
 
+    def is_missing_by_trial(recipe: Recipe) -> bool:
+        """Her score has a ceiling, so in a clear leak it understates what a later one would be."""
+        needed = evidence.scores.by_mark.get(PROBE, np.inf) + MISSING_BY
+        may_pass = marked.has(PROBE) and needed < np.inf
+        return may_pass and faint.trial_score(evidence, setting, recipe) >= needed
+
     recipes = {later.recipe for later in evidence.scores.copies}
     return all(
         any(is_missing(mark, recipe) for mark in marks_of(recipe.scheme))
+        or is_missing_by_trial(recipe)
         for recipe in recipes
         if not (setting.typesetting and recipe.flatten)  # such copies have a page of their own
     )

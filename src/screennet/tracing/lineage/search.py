@@ -36,6 +36,7 @@ from screennet.tracing.lineage.typeset_areas import (
     least_scale_as_text,
 )
 from screennet.tracing.lineage.unsought import unsought_in
+from screennet.tracing.lineage.writing import has_other_writing
 
 MOST_STRETCH = 4
 # A later page is drawn this much larger than landmarks need it for the smallest possible figure.
@@ -173,6 +174,7 @@ class _ShownPart:
 
     def __init__(self, leaked: LeakedPage) -> None:
         self.page, self._cells, self._image = leaked.page, leaked.seen.shown, leaked.reference()
+        self._in_leak = leaked.straightened()[0]
         self.detail, self._shapes = leaked.least_figure_scale, _shapes(leaked)
         self.is_negative = leaked.seen.warp.inverted is not None
         in_leak = MIRRORED @ leaked.shape if leaked.seen.is_mirrored else leaked.shape
@@ -181,7 +183,8 @@ class _ShownPart:
         """The size of each letter that it shows, in canvas pixels. A scan has none."""
 
     def placements(self, later: Pixels, proposals: Sequence[Proposal]) -> list[Placement]:
-        return placements(self._image, later, proposals)
+        found = placements(self._image, later, proposals)
+        return [x for x in found if not has_other_writing(self._image, later, x, self._in_leak)]
 
     @cached_property
     def landmarks(self) -> list[Landmarks]:

@@ -21,6 +21,7 @@ from screennet.tracing.lineage.added_ink import added_ink, lacks_added_ink
 from screennet.tracing.lineage.border import Border
 from screennet.tracing.lineage.cells import grown, hull_of
 from screennet.tracing.lineage.figure import Figure
+from screennet.tracing.lineage.grain import LEAST_FIGURE_SCALE, Residue, grain_of
 from screennet.tracing.lineage.leaked_page import LeakedPage
 from screennet.tracing.lineage.placing import WHOLE_BUT_FOR, flattened, warp_of
 
@@ -50,13 +51,24 @@ def setting_of(figure: Figure, placement: Placement, store: PrivateStore) -> Set
     area = grown(hull_of(figure.on_later(~_NO_CELLS)))
     inked = (_Cells.of(image).detail > INKED * np.percentile(image[::8, ::8], 90)) & ~area
     added = added_ink(later, warp, earlier) & figure.held
-    typesetting = load_typesetting(store, figure.later)
+    residue = Residue.of(later, warp, earlier)
+    may_show_grain = placement.is_exact and figure.scale >= LEAST_FIGURE_SCALE
     return Setting(
         added,
         inked,
         Border.of(later, warp, earlier).tone,
-        typesetting and _on_earlier_page(typesetting, figure, placement),
+        typesetting_of(figure, placement, store),
+        residue.contrast,
+        grain_of(residue, earlier, figure.held & ~grown(added)) if may_show_grain else None,
     )
+
+
+def typesetting_of(figure: Figure, placement: Placement, store: PrivateStore) -> Typesetting | None:
+    """Return that part of the setting alone, which is quick."""
+    if figure.is_purged:
+        return (placement.setting or _UNKNOWN).typesetting
+    typesetting = load_typesetting(store, figure.later)
+    return typesetting and _on_earlier_page(typesetting, figure, placement)
 
 
 def contradicts(leaked: LeakedPage, figure: Figure, setting: Setting) -> bool:
