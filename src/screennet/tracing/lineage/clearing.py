@@ -164,7 +164,9 @@ class _Clearing:
                 self._carriers[copy].append(figure)
                 continue
             evidence = ruling.evidence
-            if evidence and not figure.is_purged:
+            # A mark that is too faint to point anywhere can still add to one in another image.
+            may_name = evidence and (evidence.points_to_later or len(self._examination.origins) > 1)
+            if evidence and may_name and not figure.is_purged:
                 read_later_page(evidence, seen, self._examination)
                 self.has_read_later_pages = True
             # After a purge there is no copy left to name, so any figure that is in the way will do.
