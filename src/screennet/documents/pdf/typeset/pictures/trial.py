@@ -35,7 +35,9 @@ class Trial:
         if cv2.norm(change, cv2.NORM_INF) >= FAINTEST:
             edges = strongest(cv2.morphologyEx(self._before, cv2.MORPH_GRADIENT, square(3)))
             least = cv2.convertScaleAbs(edges, None, ROUNDING_AT_EDGES, FAINTEST)
-            differs[self._part] = strongest(change) >= least
+            found = (strongest(change) >= least).view(np.uint8)
+            # A lone pixel is where two covers meet, and let a little of what is under them through.
+            differs[self._part] = found * cv2.boxFilter(found, -1, (3, 3), normalize=False) > 1
         return differs
 
     def _draw(self, paints: Mapping[int, Paint]) -> Pixels:
