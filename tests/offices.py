@@ -255,6 +255,15 @@ def saved_as(path, ending):
     return folder / f"{path.stem}.{ending}"
 
 
+def with_replaced(path, old, new):
+    """Change an OpenDocument file's content where `old` last stands."""
+    with zipfile.ZipFile(path) as file:
+        parts = {name: file.read(name) for name in file.namelist()}
+    before, _, after = parts["content.xml"].decode().rpartition(old)
+    assert before
+    return archive(path, parts | {"content.xml": before + new + after})
+
+
 def shown_in(pdf):
     with pymupdf.open(stream=pdf) as document:
         return " ".join(word for page in document for word in page.get_text().split())

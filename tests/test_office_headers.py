@@ -1,6 +1,7 @@
 """Word's fields that give each page its own header or footer."""
 
 import re
+import struct
 
 import pymupdf
 import pytest
@@ -17,6 +18,7 @@ from offices import (
     run,
     saved_as,
 )
+from older_offices import stream_of
 from screennet.documents.office.conversion import convert
 from screennet.errors import DocumentError
 
@@ -112,3 +114,16 @@ def test_a_footer_that_is_worked_out_from_its_page_s_number_is_refused(tmp_path,
     check(made(1), ["one", "2"])
     with pytest.raises(DocumentError, match=r"worked out from the page.*export it to PDF"):
         convert(made(2))
+
+
+@needs_landlock
+def test_such_a_footer_is_refused_in_a_doc_file(tmp_path):
+    """LibreOffice cannot write one field inside another, so the list of their marks is changed."""
+    footer = paragraph(field("SECTIONPAGES", "2"), field("PAGE", "1"))
+    body = paragraph("one") + paragraph("two", properties=NEW_PAGE)
+    path = saved_as(docx(tmp_path / "a.docx", body, footer=footer), "doc")
+    with stream_of(path, "WordDocument") as document, stream_of(path, "1Table") as table:
+        end = sum(struct.unpack_from("<II", document, 0x122))
+        table[end - 12 : end] = b"\x13\x07\x13\x21\x14\xff\x15\x80\x14\xff\x15\x80"
+    with pytest.raises(DocumentError, match="worked out from the page"):
+        convert(path)

@@ -1,13 +1,29 @@
 """What a workbook's PDF shows of its formulas, pivot tables and shapes."""
 
+import shutil
+import struct
+
 import pytest
 
-from offices import cell, check, needs_landlock, needs_libreoffice, relations, saved_as, xlsx, xml
+from offices import (
+    cell,
+    check,
+    needs_landlock,
+    needs_libreoffice,
+    relations,
+    saved_as,
+    shown_in,
+    with_replaced,
+    xlsx,
+    xml,
+)
+from older_offices import change_records
 from screennet.documents.office.conversion import convert
 from screennet.errors import DocumentError
 
 pytestmark = needs_libreoffice
 
+FORMULA, FORMULA_TEXT, LABEL, ROW = 0x0006, 0x0207, 0x00FD, 0x0208  # an .xls file's records
 BY_A_SCRIPT = '<calcPr fullCalcOnLoad="1"/>'
 WIDE = '<cols><col min="1" max="9" width="16"/></cols>'
 
@@ -20,8 +36,8 @@ def rows(*lines):
     return f"{WIDE}<sheetData>{''.join(f'<row>{x}</row>' for x in cells)}</sheetData>"
 
 
-def with_pivot_table(folder):
-    """Its source has changed since it was last refreshed."""
+def with_pivot_table(folder, name="SECRETname"):
+    """It was last refreshed when the name in its source was Ann."""
     fields = (
         '<cacheField name="Who"><sharedItems><s v="Ann"/></sharedItems></cacheField>'
         '<cacheField name="Grade"><sharedItems/></cacheField>'
@@ -38,7 +54,7 @@ def with_pivot_table(folder):
     )
     sheets = {
         "Pivot": rows(("Who", "Count"), ("Ann", "1"), ("Total", "1")),
-        "SECRETdata": rows(("Who", "Grade"), ("SECRETname", "A")),
+        "SECRETdata": rows(("Who", "Grade"), (name, "SECRETgrade")),
     }
     parts = {
         "xl/_rels/workbook.xml.rels": relations(
@@ -83,6 +99,76 @@ def with_shapes(folder):
 
 def test_a_pivot_table_is_not_refreshed_from_its_hidden_source(tmp_path):
     check(with_pivot_table(tmp_path), ["Who Count Ann 1 Total 1"])
+
+
+@pytest.mark.slow
+def test_a_pivot_table_in_an_ods_file_is_not_refreshed_either(tmp_path):
+    path = saved_as(with_pivot_table(tmp_path, "Ann"), "ods")
+    check(with_replaced(path, "<text:p>Ann<", "<text:p>SECRETname<"), ["Who Count Ann 1 Total"])
+
+
+@pytest.mark.slow
+@needs_landlock
+def test_a_pivot_table_in_an_xls_file_is_not_refreshed_either(tmp_path):
+    """The source's cell is given the shared text of a cell that is just as hidden."""
+    path, cells = saved_as(with_pivot_table(tmp_path, "Ann"), "xls"), []
+    change_records(path, lambda kind, body: kind == LABEL and cells.append(bytes(body)))
+    *_, name, grade = cells
+
+    def change(kind, body):
+        if kind == LABEL and body == name:
+            body[6:] = grade[6:]
+
+    change_records(path, change)
+    assert "Count SECRET" in shown_in(saved_as(path, "pdf").read_bytes())
+    check(path, ["Who Count Ann 1 Total"])
+
+
+def drawing_on_a_hidden_sheet(folder):
+    formulas = (
+        *("SECRETpay!A1*2", "VLOOKUP(20,SECRETpay!A1:B2,2,0)", "Rate+1", "SECRETpay!A1/0"),
+        "YEAR(NOW())",
+    )
+    cells = "".join(f"<row><c><f>{formula}</f></c></row>" for formula in formulas)
+    hidden = (
+        f'<row r="1"><c r="A1"><v>20</v></c>{cell("B1", "found")}</row>'
+        f'<row r="2"><c r="A2"><v>7.375</v></c>{cell("B2", "SECRETname")}</row>'
+    )
+    sheets = {
+        "A": f"{WIDE}<sheetData>{cells}<row>{cell('A6', 'last')}</row></sheetData>",
+        "SECRETpay": f"<sheetData>{hidden}</sheetData>",
+    }
+    names = '<definedNames><definedName name="Rate">SECRETpay!$A$2</definedName></definedNames>'
+    return xlsx(folder / "a.xlsx", sheets, workbook=names)
+
+
+@pytest.mark.slow
+def test_formulas_in_an_ods_file_keep_their_results_when_a_hidden_sheet_has_changed(tmp_path):
+    path = saved_as(drawing_on_a_hidden_sheet(tmp_path), "ods")
+    check(with_replaced(path, ">found<", ">SECRETnew<"), ["40 found 8.375 #DIV/0!"])
+
+
+@pytest.mark.slow
+@needs_landlock
+def test_formulas_in_an_xls_file_show_their_results_or_are_worked_out_if_they_have_none(tmp_path):
+    def change_source_and_flatten_last_row(kind, body):
+        if kind == LABEL and body[:4] == struct.pack("<HH", 0, 1):
+            body[6] += 1  # to the next shared text
+        if kind == ROW and body[0] == 5:
+            body[6:8], body[12] = b"\0\0", 0x40
+
+    def drop_results(kind, body):  # as xlwt writes them
+        if kind == FORMULA:
+            body[6:14] = b"\3\0\0\0\0\0\xff\xff"
+        if kind == FORMULA_TEXT:
+            body[:2] = b"\0\0"
+
+    path = saved_as(drawing_on_a_hidden_sheet(tmp_path), "xls")
+    unworked = shutil.copy(path, tmp_path / "unworked.xls")
+    change_records(path, change_source_and_flatten_last_row)
+    assert "last" not in shown_in(check(path, ["40 found 8.375 #DIV/0!"]))
+    change_records(unworked, drop_results)
+    check(unworked, ["40 found 8.375 #DIV/0! 2019 last"])
 
 
 @pytest.mark.parametrize(

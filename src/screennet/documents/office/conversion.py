@@ -6,7 +6,7 @@ from pathlib import Path
 import pymupdf
 
 from screennet.documents.blame import reading
-from screennet.documents.office.excel.formulas import check_worked_out, has_formulas
+from screennet.documents.office.excel.formulas import check_worked_out
 from screennet.documents.office.findings import Findings
 from screennet.documents.office.finishing import finished
 from screennet.documents.office.kinds import ZIP, Family
@@ -41,7 +41,6 @@ class _Cleaned:
     family: Family
     findings: Findings
     has_equations: bool
-    has_formulas: bool
 
 
 def convert(source: Path) -> Converted:
@@ -58,7 +57,7 @@ def convert(source: Path) -> Converted:
         if cleaned.has_equations:  # without Math, LibreOffice leaves them out and says nothing
             libreoffice.check_installed(Family.MATH)
         pdf = libreoffice.to_pdf(_with_right_headers(cleaned, libreoffice), cleaned.family)
-        if cleaned.has_formulas:
+        if cleaned.findings.has_formulas:
             check_worked_out(pdf)
         if cleaned.findings.has_page_formula or (older and older.has_page_formula):
             _check_is_one_page(pdf)
@@ -92,4 +91,4 @@ def _clean(path: Path, folder: Path, moment_of_older: Moment | None = None) -> _
             findings = clean_opendocument(package, moment, is_just_made=bool(moment_of_older))
         cleaned = folder / f"document{ending}"
         package.save(cleaned)
-        return _Cleaned(cleaned, family, findings, has_equations(package), has_formulas(package))
+        return _Cleaned(cleaned, family, findings, has_equations(package))

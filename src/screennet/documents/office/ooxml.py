@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from screennet.documents.office.excel.cleaning import clean_excel
+from screennet.documents.office.excel.formulas import has_formulas
 from screennet.documents.office.findings import Findings
 from screennet.documents.office.kinds import Family
 from screennet.documents.office.moment import Moment
@@ -19,6 +20,18 @@ _MAIN_PARTS = {
     "document": (Family.WRITER, ".docx"),
 }
 _SHAPES = ("sp", "pic", "grpSp", "cxnSp", "graphicFrame", "wsp", "anchor", "inline")
+_OLDER_SHAPES = (
+    "shape",
+    "group",
+    "rect",
+    "roundrect",
+    "oval",
+    "line",
+    "polyline",
+    "curve",
+    "arc",
+    "image",
+)
 
 
 def kind_of_ooxml(package: Package) -> tuple[Family, str]:
@@ -37,6 +50,7 @@ def clean_ooxml(package: Package, family: Family) -> Findings:
         findings = clean_word(package, moment)
     elif family is Family.CALC:
         clean_excel(package, moment)
+        findings = Findings(has_formulas=has_formulas(package))
     for root in package.parts.values():
         _remove_hidden_shapes(root)
         for field in named(root, "fld"):  # in a slide or a shape; it holds its saved result
@@ -58,8 +72,8 @@ def _remove_hidden_shapes(root: Element) -> None:
             if shape is not None and name_of(shape) in ("anchor", "inline"):
                 shape = shape.getparent()
             remove(shape)
-    for shape in named(root, "shape", "rect", "roundrect", "oval", "group"):  # the older drawings
-        if "visibility:hidden" in shape.get("style", ""):
+    for shape in named(root, *_OLDER_SHAPES):
+        if "visibility:hidden" in shape.get("style", "").replace(" ", "").lower():
             remove(shape)
 
 

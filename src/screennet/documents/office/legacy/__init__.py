@@ -1,6 +1,6 @@
 """The older formats: .doc, .xls, .ppt and .rtf.
 
 LibreOffice turns them into OpenDocument files, which are then cleaned like any other. On the way it
-would work out fields and formulas afresh, and forget that text in a shape was deleted or hidden.
+would work out fields and formulas afresh, and forget that some things were deleted or hidden.
 So the modules here see to those first.
 """

@@ -4,7 +4,7 @@ import struct
 
 from olefile import OleFileIO
 
-from screennet.documents.office.legacy.doc_shapes import erase_unseen_text_in_shapes
+from screennet.documents.office.legacy.doc_unseen import erase_unseen
 from screennet.documents.office.refusals import protected, unsupported_kind
 
 _WORD_97, _IS_ENCRYPTED, _USES_TABLE_1 = 0xC0, 0x0100, 0x0200
@@ -34,7 +34,7 @@ def freeze_doc(file: "OleFileIO[str]") -> bool:
     table = bytearray(file.openstream(table_name).read())
     has_page_formula = _has_page_formula(document, table)
     _freeze_fields(document, table)
-    erase_unseen_text_in_shapes(document, table)
+    erase_unseen(document, table)
     file.write_stream("WordDocument", bytes(document))
     file.write_stream(table_name, bytes(table))
     return has_page_formula

@@ -1,7 +1,6 @@
-"""Taking deleted and hidden text out of an RTF file, and fixing its fields."""
+"""Taking deleted and hidden text and shapes out of an RTF file, and fixing its fields."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from screennet.documents.office.word.fields import CHANGING_BY_PAGE, LIVE_FIELDS
@@ -15,8 +14,11 @@ _FIELD = re.compile(rb"(\\fldinst(?:[\s{}]|\\[a-z]+-?\d*)*+)([A-Za-z]+)")
 _HEADER = re.compile(rb"\{\\(?:header|footer)[lrf]?(?![a-z])")
 # Groups that start with one of these words, or with `\*`, hold something other than text to show.
 _NOT_TEXT = {b"stylesheet", b"fonttbl", b"colortbl", b"info", b"pict", b"sp"}
-_TEXT = {b"shptxt", b"dptxbxtext", b"fldrslt"}
-_OBJECTS = {b"pict", b"shp", b"shpgrp", b"object", b"footnote", b"field"}
+_TEXT = {b"shptxt", b"dptxbxtext", b"fldinst", b"fldrslt", b"footnote"}
+_SHAPES = {b"pict", b"shp", b"shpgrp"}
+_OBJECTS = {*_SHAPES, b"object", b"footnote", b"field"}
+_HIDES_SHAPE = re.compile(rb"\s*fHidden\s*\}\s*\{\s*\\sv\s+1")  # it follows `\sn`
+_OMITTED = b"\\*\\omitted "  # a reader skips a group that it does not know
 _CHARACTERS = {
     *(b"par", b"line", b"page", b"tab", b"chftn", b"emdash", b"endash", b"bullet"),
     *(b"lquote", b"rquote", b"ldblquote", b"rdblquote"),
@@ -34,8 +36,12 @@ _NOTHING = b"{}"
 class _Group:
     is_text: bool = True
     hidden_by: frozenset[bytes] = frozenset()
+    shape_at: int | None = None
+    """The number of the token that starts the shape which it is in."""
 
-    def after(self, word: bytes, number: bytes | None) -> "_Group":
+    def after(self, word: bytes, number: bytes | None, at: int) -> "_Group":
+        if word in _SHAPES:
+            return replace(self, shape_at=at, is_text=self.is_text and word not in _NOT_TEXT)
         if word in (_DELETED, _MOVED_AWAY, _HIDDEN):
             others = self.hidden_by - {word}
             return replace(self, hidden_by=others if number == b"0" else others | {word})
@@ -73,10 +79,10 @@ def rtf_has_page_formula(content: bytes) -> bool:
     return False
 
 
-def _shown_tokens(content: bytes) -> Iterator[bytes]:
-    groups, at = [_Group()], 0
+def _shown_tokens(content: bytes) -> list[bytes]:
+    groups, shown, at = [_Group()], list[bytes](), 0
     while token := _TOKEN.match(content, at):
-        at, word, group = token.end(), token["word"], groups[-1]
+        at, word, group, kept = token.end(), token["word"], groups[-1], token[0]
         is_hidden = group.is_text and bool(group.hidden_by)
         if token[0] == b"{":
             groups.append(group)
@@ -86,15 +92,23 @@ def _shown_tokens(content: bytes) -> Iterator[bytes]:
             groups[-1] = replace(group, is_text=False)
         elif word == b"bin":  # so many raw bytes follow
             at += max(int(token["number"] or 0), 0)
+            kept = content[token.start() : at]
+        elif word == b"sn" and group.shape_at is not None and _HIDES_SHAPE.match(content, at):
+            shown[group.shape_at] = _OMITTED
         elif word and word != b"u":
-            groups[-1] = group.after(word, token["number"])
-            if group.hidden_by and word in _OBJECTS:
-                yield b"\\*\\omitted "  # a reader skips a group that it does not know
-                continue
-            if word in _TRACKING or (is_hidden and word in _CHARACTERS):
-                yield _NOTHING
-                continue
+            groups[-1] = group.after(word, token["number"], len(shown))
+            kept = _control_word(token, group)
         elif is_hidden:
-            yield _NOTHING
-            continue
-        yield content[token.start() : at]
+            kept = _NOTHING
+        shown.append(kept)
+    return shown
+
+
+def _control_word(token: re.Match[bytes], group: _Group) -> bytes:
+    """Return it, or what is to stand in its place."""
+    word, is_hidden = token["word"], bool(group.hidden_by)
+    if is_hidden and word in _OBJECTS:
+        return _OMITTED
+    if word in _TRACKING or (is_hidden and group.is_text and word in _CHARACTERS):
+        return _NOTHING
+    return token[0]

@@ -12,6 +12,8 @@ _FORMULA, _STRING, _NUMBER, _LABEL, _BOOLEAN_OR_ERROR = 0x0006, 0x0207, 0x0203, 
 _BLANK, _PASSWORD, _UNKNOWN_RECORD = 0x0201, 0x002F, 0x7FFF
 _ARRAY, _SHARED_FORMULA, _DATA_TABLE = 0x0221, 0x04BC, 0x0236
 _PIVOT_TABLE = 0x00B0  # its cells are saved too
+_ROW, _ROW_HEIGHT, _ROW_FLAGS = 0x0208, slice(6, 8), 12  # the record, and places in it
+_ROW_IS_HIDDEN, _HEIGHT_IS_SET = 0x20, 0x40
 _CELL_BYTES = 6  # its row, column and format
 
 
@@ -19,14 +21,27 @@ def freeze_xls(file: "OleFileIO[str]") -> None:
     file.write_stream("Workbook", _with_results(file.openstream("Workbook").read()))
 
 
+def _lacks_results(workbook: bytes) -> bool:
+    """A script that cannot calculate gives every formula a zero, or an empty text."""
+    formulas = (body for _, kind, body in _records(workbook) if kind == _FORMULA)
+    results = (_as_constant(body[_CELL_BYTES : _CELL_BYTES + 8]) for body in formulas)
+    has_text = any(kind == _STRING and any(body[:2]) for _, kind, body in _records(workbook))
+    return not has_text and not any(kind == _BOOLEAN_OR_ERROR or any(x) for kind, x in results)
+
+
 def _with_results(workbook: bytes) -> bytes:
     """Turn each formula's record into one for its result. Every sheet stays where it starts."""
+    keeps_formulas = _lacks_results(workbook)
     changed = bytearray(workbook)
     text_cell_at = None
     for at, kind, body in _records(workbook):
         if kind == _PASSWORD:
             raise protected()
-        if kind in (_ARRAY, _SHARED_FORMULA, _DATA_TABLE, _PIVOT_TABLE):
+        if kind == _ROW and body[_ROW_HEIGHT] == b"\0\0" and body[_ROW_FLAGS] & _HEIGHT_IS_SET:
+            changed[at + 4 + _ROW_FLAGS] |= _ROW_IS_HIDDEN
+        elif keeps_formulas and kind != _PIVOT_TABLE:
+            continue
+        elif kind in (_ARRAY, _SHARED_FORMULA, _DATA_TABLE, _PIVOT_TABLE):
             struct.pack_into("<H", changed, at, _UNKNOWN_RECORD)
         elif kind == _FORMULA:
             cell, result = body[:_CELL_BYTES], body[_CELL_BYTES : _CELL_BYTES + 8]

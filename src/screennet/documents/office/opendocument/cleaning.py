@@ -7,6 +7,7 @@ from screennet.documents.office.findings import Findings
 from screennet.documents.office.kinds import Family
 from screennet.documents.office.moment import Moment
 from screennet.documents.office.opendocument.fields import (
+    cells_with_formulas,
     freeze_cells,
     freeze_fields,
     freeze_references,
@@ -63,13 +64,17 @@ def clean_opendocument(package: Package, moment: Moment, *, is_just_made: bool =
         for element in named(root, *_NEVER_SHOWN, *_MACROS, *_FETCHERS):
             remove(element)
         accept_changes(root, styles)
-        remove_hidden(root, styles)
+        remove_hidden(root, styles, is_just_made=is_just_made)
         freeze_references(root)
         freeze_fields(root, moment, is_just_made=is_just_made)
-        freeze_cells(root, moment)
+        freeze_cells(root, moment, is_just_made=is_just_made)
         had_pictures |= _remove_links(root, folder, package)
     has_fields = any(named(x, "fieldmark-start") for x in package.roots("document-styles"))
-    return Findings(has_linked_pictures=had_pictures, has_running_heads=has_fields)
+    return Findings(
+        has_linked_pictures=had_pictures,
+        has_running_heads=has_fields,
+        has_formulas=any(map(cells_with_formulas, roots.values())),
+    )
 
 
 def _remove_links(root: Element, folder: str, package: Package) -> bool:

@@ -20,6 +20,8 @@ _CHANGING_FIELDS = (
     *("editing-duration", "editing-cycles", "modification-date", "modification-time"),
     *("print-date", "print-time", "printed-by", "creator"),
 )
+_FORMULA = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}formula"
+_RESULTS = ("value-type", "value", *(f"{x}-value" for x in ("string", "date", "time", "boolean")))
 
 
 def freeze_references(root: Element) -> None:
@@ -58,19 +60,28 @@ def freeze_fields(root: Element, moment: Moment, *, is_just_made: bool) -> None:
                 footer.attrib[key], footer.text = "fixed", moment.date
 
 
-def freeze_cells(root: Element, moment: Moment) -> None:
+def freeze_cells(root: Element, moment: Moment, *, is_just_made: bool) -> None:
+    """In a file that LibreOffice has just made, the formulas are those that had no result."""
     if child(root, "body", "spreadsheet") is None:
         return
-    for cell in root.xpath("//*[@*[local-name() = 'formula']]"):
-        if attribute(cell, "value-type"):
+    for cell in cells_with_formulas(root):
+        if attribute(cell, "value-type") and not is_just_made:
             for name in ("formula", "number-matrix-rows-spanned", "number-matrix-columns-spanned"):
                 remove_attribute(cell, name)
         else:
+            for name in _RESULTS:
+                remove_attribute(cell, name)
+            for paragraph in cell.findall("{*}p"):
+                remove(paragraph)
             _fix_formulas(cell, moment)
     for holder in named(root, "condition", "map", "named-expression"):
         _fix_formulas(holder, moment)
     for rule in named(root, "date-is"):  # it colours cells by today's date
         remove(rule)
+
+
+def cells_with_formulas(root: Element) -> list[Element]:
+    return list(root.iterfind(f".//{{*}}spreadsheet//*[@{_FORMULA}]"))
 
 
 def _fix_formulas(element: Element, moment: Moment) -> None:

@@ -12,9 +12,12 @@ from screennet.documents.office.trees import (
     named,
     remove,
     remove_attribute,
+    set_attribute,
     unwrap,
 )
 
+_DRAWING = {"drawing": "urn:oasis:names:tc:opendocument:xmlns:drawing:1.0"}
+_ANCHOR_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}anchor-type"
 # No width or height, but for rounding.
 _NO_LENGTH = re.compile(r"0(\.00\d*|\.0*)?[a-z]*")
 
@@ -55,11 +58,15 @@ def _remove_between(start: Element, end: Element) -> None:
         element = parent if following is None else following
 
 
-def remove_hidden(root: Element, styles: list[Element]) -> None:
+def remove_hidden(root: Element, styles: list[Element], *, is_just_made: bool) -> None:
     """LibreOffice would print some of it, and put more in bookmarks."""
     texts = named(root, "p", "h", "span")
     hidden = set(_with_property(texts, styles, "text", "display", ("none", "condition")))
     shown = set(_with_property(texts, styles, "text", "display", ("true",)))
+    if not is_just_made:  # in Word, a shape is hidden only with its own anchor
+        shapes = root.iterfind(f".//*[@{_ANCHOR_TYPE}]")
+        for shape in [x for x in shapes if _is_anchored_in(hidden, x)]:
+            remove(shape)
     for text in hidden:
         if text.tag != root.tag and (kept := [x for x in text if x in shown]):
             text.text, text[:] = None, kept
@@ -74,17 +81,37 @@ def remove_hidden(root: Element, styles: list[Element]) -> None:
             remove(enclosing(element, "p", "h") if is_mark else element)
     for sheet in _with_property(named(root, "table"), styles, "table", "display", ("false",)):
         remove_attribute(sheet, "print-ranges")  # LibreOffice prints a hidden sheet that has one
+    for kind in ("table-row", "table-column"):
+        for group in (
+            x for x in named(root, f"{kind}-group") if attribute(x, "display") == "false"
+        ):
+            for line in named(group, kind):
+                set_attribute(line, "visibility", "collapse")
     _remove_hidden_shapes(root, styles)
+
+
+def _is_anchored_in(hidden: set[Element], shape: Element) -> bool:
+    """Writer hides a shape with the character after its anchor, or with its paragraph's text."""
+    kind, holder = shape.get(_ANCHOR_TYPE), shape.getparent()
+    if kind not in ("char", "paragraph") or holder is None or hidden.isdisjoint(holder):
+        return False
+    if kind == "char" and not shape.tail and shape.getnext() in hidden:
+        return True
+    rest = (
+        x for x in holder if x not in hidden and x.get(_ANCHOR_TYPE) not in ("char", "paragraph")
+    )
+    has_text = holder.text or any(x.tail for x in holder)
+    return not has_text and not any(x.get(_ANCHOR_TYPE) or "".join(x.itertext()) for x in rest)
 
 
 def _remove_hidden_shapes(root: Element, styles: list[Element]) -> None:
     unseen = ("none", "printer")
     layers = (x for part in styles for x in named(part, "layer"))
     hidden_layers = {attribute(x, "name") for x in layers if attribute(x, "display") in unseen}
-    for holder in named(root, "page", "master-page", "g"):
-        for shape in list(holder):
-            if attribute(shape, "display") in unseen or attribute(shape, "layer") in hidden_layers:
-                remove(shape)
+    for shape in root.xpath("//drawing:*[not(self::drawing:layer)]", namespaces=_DRAWING):
+        if attribute(shape, "display") in unseen or attribute(shape, "layer") in hidden_layers:
+            link = shape.getparent()
+            remove(link if name_of(link) == "a" and len(link) == 1 and not link.text else shape)
     # Hiding a sheet's rows or columns flattens the shapes in them, but their text would stick out.
     for sheets in named(root, "spreadsheet"):
         for shape in named(sheets, "custom-shape", "rect", "frame"):
