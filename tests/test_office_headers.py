@@ -14,9 +14,11 @@ from offices import (
     field,
     needs_landlock,
     needs_libreoffice,
+    odf,
     paragraph,
     run,
     saved_as,
+    style,
 )
 from older_offices import stream_of
 from screennet.documents.office.conversion import convert
@@ -85,6 +87,22 @@ def test_each_page_s_header_has_the_heading_that_word_would_give_it(tmp_path, en
             "Risks",
             "Plans",
         ]
+
+
+def test_a_later_libreoffice_s_field_for_it_changes_too(tmp_path):
+    reference = '<loext:style-ref text:ref-name="Part">Risks</loext:style-ref>'
+    master = (
+        '<style:master-page style:name="Standard" style:page-layout-name="A4"><style:header>'
+        f"<text:p>[{reference}]</text:p></style:header></style:master-page>"
+    )
+    starts_page = (
+        '<style:paragraph-properties fo:break-before="page" '
+        'xmlns:fo="urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0"/>'
+    )
+    body = "".join(f'<text:p text:style-name="Part">{x}</text:p>' for x in ("Costs", "Risks"))
+    part = style("Part", "paragraph", starts_page)
+    path = odf(tmp_path / "a.odt", body, shared=part, masters=master)
+    assert bracketed(convert(path).pdf) == [["Costs"], ["Risks"]]
 
 
 def test_a_footer_counts_its_own_section_s_pages(tmp_path):

@@ -17,7 +17,7 @@ from offices import (
     xlsx,
     xml,
 )
-from older_offices import change_records
+from older_offices import change_records, stream_of
 from screennet.documents.office.conversion import convert
 from screennet.errors import DocumentError
 
@@ -110,16 +110,18 @@ def test_a_pivot_table_in_an_ods_file_is_not_refreshed_either(tmp_path):
 @pytest.mark.slow
 @needs_landlock
 def test_a_pivot_table_in_an_xls_file_is_not_refreshed_either(tmp_path):
-    """The source's cell is given the shared text of a cell that is just as hidden."""
+    """Its source's last cell but one is given the last one's text."""
     path, cells = saved_as(with_pivot_table(tmp_path, "Ann"), "xls"), []
-    change_records(path, lambda kind, body: kind == LABEL and cells.append(bytes(body)))
-    *_, name, grade = cells
+    change_records(path, lambda kind, body: kind == LABEL and cells.append(body))
+    *_, name, grade = map(bytes, cells)
 
     def change(kind, body):
         if kind == LABEL and body == name:
             body[6:] = grade[6:]
 
     change_records(path, change)
+    with stream_of(path, "_SX_DB_CUR/0001") as cache:
+        cache[10] |= 0x04  # it is to be refreshed when it is opened
     assert "Count SECRET" in shown_in(saved_as(path, "pdf").read_bytes())
     check(path, ["Who Count Ann 1 Total"])
 

@@ -15,6 +15,7 @@ from screennet.documents.office.opendocument.fields import (
 from screennet.documents.office.opendocument.unseen import accept_changes, remove_hidden
 from screennet.documents.office.package import Package
 from screennet.documents.office.refusals import unsupported_kind
+from screennet.documents.office.running_heads.fields import FIELD_STARTS
 from screennet.documents.office.trees import (
     Element,
     child,
@@ -69,7 +70,7 @@ def clean_opendocument(package: Package, moment: Moment, *, is_just_made: bool =
         freeze_fields(root, moment, is_just_made=is_just_made)
         freeze_cells(root, moment, is_just_made=is_just_made)
         had_pictures |= _remove_links(root, folder, package)
-    has_fields = any(named(x, "fieldmark-start") for x in package.roots("document-styles"))
+    has_fields = any(named(x, *FIELD_STARTS) for x in package.roots("document-styles"))
     return Findings(
         has_linked_pictures=had_pictures,
         has_running_heads=has_fields,

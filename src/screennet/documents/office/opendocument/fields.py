@@ -65,7 +65,8 @@ def freeze_cells(root: Element, moment: Moment, *, is_just_made: bool) -> None:
     if child(root, "body", "spreadsheet") is None:
         return
     for cell in cells_with_formulas(root):
-        if attribute(cell, "value-type") and not is_just_made:
+        is_constant = cell.get(_FORMULA) == "of:="  # as LibreOffice writes an .xls file's errors
+        if attribute(cell, "value-type") and (is_constant or not is_just_made):
             for name in ("formula", "number-matrix-rows-spanned", "number-matrix-columns-spanned"):
                 remove_attribute(cell, name)
         else:

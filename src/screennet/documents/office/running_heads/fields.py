@@ -9,6 +9,7 @@ from screennet.documents.office.running_heads.layout import Layout
 from screennet.documents.office.running_heads.text import Passage, Text, wording_of
 from screennet.documents.office.trees import Element, attribute, name_of, named, new_text
 
+FIELD_STARTS = ("fieldmark-start", "style-ref")
 # A field that LibreOffice does not know is a pair of marks, and the first holds its instruction.
 _INSTRUCTION = re.compile(
     r'\s*(?:SAVEDRESULT )?(?:SECTIONPAGES|STYLEREF\s+(?:"(?P<quoted>[^"]+)"|(?P<bare>[^\s\\]+)))',
@@ -16,14 +17,14 @@ _INSTRUCTION = re.compile(
 )
 _CASES = {"upper": str.upper, "lower": str.lower, "caps": str.title, "firstcap": str.capitalize}
 _OWN_NUMBER, _WHOLE_NUMBER, _LAST_ON_PAGE = {"\\n"}, {"\\r", "\\s", "\\w"}, "\\l"
+_NUMBER_FORMS = {"number-no-superior": "\\n", "number": "\\r", "number-all-superior": "\\w"}
 
 
 @dataclass(frozen=True)
 class RunningField:
     variable: str
-    start: Element
-    result: list[Element]
-    """What follows the first mark, up to and with the second."""
+    elements: list[Element]
+    """One element, or two marks and what is between them."""
     switches: frozenset[str]
     saved: str
     passages: list[Passage] | None
@@ -38,7 +39,7 @@ class RunningField:
 
     @property
     def is_in_footer(self) -> bool:
-        return any(name_of(x).startswith("footer") for x in self.start.iterancestors())
+        return any(name_of(x).startswith("footer") for x in self.elements[0].iterancestors())
 
     @property
     def numbered_paragraphs(self) -> list[int]:
@@ -66,12 +67,12 @@ class RunningField:
     def show_variable(self) -> None:
         """It takes the place of the field, and the look of its saved text."""
         shown = new_text("variable-get", name=self.variable)
-        looks = (attribute(x, "style-name") for x in self.result if name_of(x) == "span")
+        looks = (attribute(x, "style-name") for x in self.elements if name_of(x) == "span")
         span = new_text("span", style_name=next(looks, ""))
         span.append(shown)
-        span.tail = self.result[-1].tail
-        self.start.addprevious(span)
-        for element in (self.start, *self.result):
+        span.tail = self.elements[-1].tail
+        self.elements[0].addprevious(span)
+        for element in self.elements:
             if (parent := element.getparent()) is not None:
                 parent.remove(element)
 
@@ -80,19 +81,29 @@ class RunningField:
 
 
 def running_fields(styles: Element, text: Text) -> Iterator[RunningField]:
-    for number, start in enumerate(named(styles, "fieldmark-start")):
-        code = next((x for x in start if attribute(x, "name").endswith(".code")), None)
-        instruction, result = attribute(code, "value"), _up_to_its_end(start)
-        if result and (found := _INSTRUCTION.match(instruction)):
+    for number, start in enumerate(named(styles, *FIELD_STARTS)):
+        if name_of(start) == "style-ref":
+            instruction, elements, saved = _as_instruction(start), [start], wording_of(start)
+        else:
+            code = next((x for x in start if attribute(x, "name").endswith(".code")), None)
+            instruction, elements = attribute(code, "value"), _up_to_its_end(start)
+            saved = "".join(wording_of(x) + (x.tail or "") for x in elements[:-1])
+        if elements and (found := _INSTRUCTION.match(instruction)):
             switches = frozenset(re.findall(r"\\\w|\w+", instruction[found.end() :].lower()))
-            saved = "".join(wording_of(x) + (x.tail or "") for x in (start, *result[:-1])).strip()
-            style = found["quoted"] or found["bare"]
+            style, saved = found["quoted"] or found["bare"], saved.strip()
             passages = text.passages_in(style, saved) if style else None
-            yield RunningField(f"running{number}", start, result, switches, saved, passages, text)
+            yield RunningField(f"running{number}", elements, switches, saved, passages, text)
+
+
+def _as_instruction(reference: Element) -> str:
+    """Later versions of LibreOffice have an element for STYLEREF."""
+    form = _NUMBER_FORMS.get(attribute(reference, "reference-format"), "")
+    is_last = any(key.endswith("from-bottom") and x == "true" for key, x in reference.items())
+    return f'STYLEREF "{attribute(reference, "ref-name")}" {form} {_LAST_ON_PAGE * is_last}'
 
 
 def _up_to_its_end(start: Element) -> list[Element]:
-    found, depth = [], 1
+    found, depth = [start], 1
     for element in start.itersiblings():
         found.append(element)
         depth += len(named(element, "fieldmark-start")) - len(named(element, "fieldmark-end"))
