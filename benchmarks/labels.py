@@ -42,6 +42,7 @@ FORMS = ("colour JPEG", "grey", "bitonal")
 # A patch starts at every so many words, and a page has no more patches than the second number.
 STEP, MOST_PATCHES = 10, 100
 SHORT = 3
+KINDS = ("numbers", "names", "other words")
 # What stands in for each masked letter. A space is a white-out, and the last is a black-out.
 MASKS = (" ", " ", "X", "X", "x", "*", "*", "#", "0", "\u00b7", "\u2588")
 # Which of a word's letters are masked, and how many of a page's words at once.
@@ -87,11 +88,13 @@ class Scan:
                 patches.append(words)
         return pixels, patches
 
-    def masked(self, chance: random.Random) -> tuple[Pixels, list[tuple[Pixels, str]]]:
-        """Return the page with masks, and for each the letters under it and what it shows."""
+    def masked(self, chance: random.Random) -> tuple[Pixels, list[Pixels]]:
+        """Return the page with masks, and the letters under each."""
         pixels, places, masks = self.pixels.copy(), self.places, []
-        count = min(round(MASKED_SHARE * len(self.lengths)), MOST_MASKS, len(self._edges))
-        for word in chance.sample(list(self._edges), count):
+        # Numbers are few, and matter most, so half of them come first.
+        words = chance.sample(list(self._edges), len(self._edges))
+        words.sort(key=lambda word: not (places.have_digits[word] and chance.random() < 0.5))
+        for word in words[: min(round(MASKED_SHARE * len(self.lengths)), MOST_MASKS)]:
             letters = np.flatnonzero((places.words == word) & self.is_letter)[chance.choice(MASKED)]
             sign, font, is_white = chance.choice(MASKS), chance.choice(FONTS), chance.random() < 0.5
             if sign.lower() in (places.texts[letter].lower() for letter in letters):
@@ -101,7 +104,7 @@ class Scan:
                 if (area := self._area(pixels, places.lines[letter], left, right)).size:
                     ground = 255 if is_white else np.percentile(area, 80, axis=(0, 1))
                     area[:] = ground * _sign(area.shape[:2], sign, font)[..., None]
-            masks.append((letters, sign))
+            masks.append(letters)
         return pixels, masks
 
     @cached_property
@@ -175,7 +178,8 @@ def _saved(pixels: Pixels, form: str, original: Pixels) -> Pixels:
 
 def _leaks(scan: Scan, chance: random.Random) -> Counter[str]:
     counts, places = Counter[str](), scan.places
-    is_digit = np.array([text.isdigit() for text in places.texts])
+    is_name = places.count_in_words(np.char.isupper(places.texts)) > 0
+    kinds = np.select([places.have_digits, is_name], KINDS[:2], KINDS[2])[places.words]
     for form in FORMS:
         pixels, patches = scan.patched(chance)
         kept = scan.letters_kept(_saved(pixels, form, scan.pixels))
@@ -185,8 +189,8 @@ def _leaks(scan: Scan, chance: random.Random) -> Counter[str]:
         counts.update(short=sum(0 < x <= SHORT for x in longest))
         pixels, masks = scan.masked(chance)
         kept = scan.letters_kept(_saved(pixels, form, scan.pixels))
-        for letters, _ in masks:
-            kind = "digits" if is_digit[letters].any() else "letters"
+        for letters in masks:
+            kind = str(kinds[letters[0]])
             counts.update({kind: 1, f"leaked {kind}": int(kept[letters].any())})
     return counts
 
@@ -196,7 +200,8 @@ def main() -> None:
     parser.add_argument("scans", type=Path, nargs="+")
     print(
         "| Scan | Words | Kept | CPU ms | Patches | Leak a short word | Leak a longer one "
-        "| Masks on digits that leak | Masks on letters that leak |"
+        + "".join(f"| Masks that leak, in {kind} " for kind in KINDS)
+        + "|"
     )
     for path in parser.parse_args().scans:
         scan, started = Scan(path), time.process_time()
@@ -206,8 +211,8 @@ def main() -> None:
         print(
             f"| {path.stem} | {len(is_whole)} | {is_whole.mean():.1%} | {1000 * spent:.0f} "
             f"| {counts['patches']} | {counts['short']} | {counts['long']} "
-            f"| {counts['leaked digits']} of {counts['digits']} "
-            f"| {counts['leaked letters']} of {counts['letters']} |"
+            + "".join(f"| {counts[f'leaked {kind}']} of {counts[kind]} " for kind in KINDS)
+            + "|"
         )
 
 
