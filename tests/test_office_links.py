@@ -32,6 +32,7 @@ from offices import (
 )
 from screennet.documents.office import confinement, conversion
 from screennet.documents.office.conversion import convert
+from screennet.documents.office.findings import Findings
 from stack.processes import wait_for
 
 pytestmark = needs_libreoffice
@@ -100,9 +101,8 @@ def writer_file(folder, places):
 
 
 def calc_file(folder, places):
-    cells = "".join(
-        f"""<table:table-cell table:formula='of:=WEBSERVICE("{x}/a.txt")'/>""" for x in places
-    )
+    formulas = (f'of:=IFERROR(COM.MICROSOFT.WEBSERVICE("{x}/a.txt");"none")' for x in places)
+    cells = "".join(f"<table:table-cell table:formula='{formula}'/>" for formula in formulas)
     body = (
         f"<table:shapes>{frames(places)}</table:shapes><table:table-row>{cells}</table:table-row>"
     )
@@ -223,7 +223,7 @@ def test_no_link_in_an_older_file_is_followed(tmp_path, linked, make):
 def test_a_link_that_cleaning_missed_is_not_followed_either(tmp_path, linked, make, monkeypatch):
     places, connections = linked
     for name in ("clean_ooxml", "clean_opendocument"):
-        monkeypatch.setattr(conversion, name, lambda *_, **__: False)
+        monkeypatch.setattr(conversion, name, lambda *_, **__: Findings())
     check_nothing_is_fetched(make(tmp_path, places), connections)
 
 
