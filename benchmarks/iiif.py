@@ -100,7 +100,7 @@ class Bench:
             every = information["tiles"][0]["scaleFactors"]
             for kind, factors in (("At 100%", [1]), ("All scales", every)):
                 tiles = list(tiles_of(information, factors))
-                cpu, clock = np.zeros(len(ways)), defaultdict(list)
+                cpu, clock = np.zeros(len(ways)), defaultdict[int, list[float]](list)
                 for _ in range(ROUNDS):
                     for place, (make, cpu_seconds) in enumerate(ways):
                         before = cpu_seconds()

@@ -42,6 +42,7 @@ _ALWAYS = {
 }
 _PREFLIGHT = {"Access-Control-Allow-Methods": "GET, HEAD", "Access-Control-Allow-Headers": "*"}
 _JSON: dict[str, Any] = {"application/json": {}, "application/ld+json": {}}
+_IMAGES: dict[str, Any] = {media_type: {} for media_type in MEDIA_TYPES.values()}
 _PAGE = re.compile("[1-9][0-9]{0,8}")
 
 _Answer = Callable[[Request, View], Awaitable[Response]]
@@ -73,8 +74,12 @@ def router(service: Service, views: Views, public_url: str | None) -> APIRouter:
         routes.head(path, include_in_schema=False)(endpoint)
         routes.options(path, include_in_schema=False)(_allow_any_site)
 
-    images = {200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}}
-    add("{page}/{region}/{size}/{rotation}/{file}", "Image", viewer.image, {**images})
+    add(
+        "{page}/{region}/{size}/{rotation}/{file}",
+        "Image",
+        viewer.image,
+        {200: {"content": _IMAGES}},
+    )
     add("{page}/info.json", "ImageInfo", viewer.image_information, {200: {"content": _JSON}})
     add("manifest.json", "Manifest", viewer.manifest, {200: {"content": _JSON}})
     add("{page}", "ImageInfo", viewer.image_base, {303: {"description": "To `info.json`."}})
