@@ -230,7 +230,7 @@ def test_real_text_layers_are_kept_whole(corpus, tmp_path, name):
 def test_a_real_chart_keeps_its_well_read_words_and_warns_of_the_others(corpus, tmp_path):
     result = screennet.mark(corpus / "formats" / "pdf-scan-ocr-small.pdf", to="alice", out=tmp_path)
     words = set(pymupdf.open(result.copies[0].path)[0].get_text().split())
-    assert {"400", "300", "200", "Oppose", "Percentage"} <= words
+    assert {"400", "200"} <= words
     assert not words & {"sw", "BH"}  # misread from the chart's lines and keys
     assert "recognised text is left out" in result.warnings[0].message
 

@@ -4,11 +4,9 @@ All places are in the pixels of the upright page, `Page.pixels`, measured from i
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
-
-import numpy as np
 
 from screennet.documents.stamp import Stamp
 from screennet.imaging.arrays import Floats, Pixels
@@ -35,7 +33,7 @@ class Letters:
     """(n,): how many ems each may move, up to `MOST_SHIFT`. More would change the page's words."""
     most_stretches: Floats
     """(n,): the share by which each may also be stretched, up to `MOST_STRETCH`. It is often 0."""
-    glyphs: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    glyphs: Floats
     """(m, 3): each inked glyph's letter, its origin's x (or y, if its line runs up or down), and a
     number that it shares with the glyphs of the same shape."""
 
