@@ -164,6 +164,18 @@ def test_a_changed_source_is_not_shown_and_its_reader_learns_no_path(api):
     api.image(first, TILE)
 
 
+def test_later_pages_have_the_notice_that_the_copy_was_first_made_with(api, tmp_path):
+    source = put(api, "noticed.pdf", memos(20, 21))
+    assert api.view(source, "fay", notice="Confidential")["warnings"] == []
+    view = api.view(source, "fay")
+    assert "with the notice 'Confidential'" in view["warnings"][0]["message"]
+    (tmp_path / "copy.pdf").write_bytes(api.post_copy(source.read_bytes(), "fay").content)
+    shown = api.image(view["pages"][1])
+    assert np.array_equal(shown, read(tmp_path / "copy.pdf", 2, least_dpi=300))
+    is_margin = read(source, 2, least_dpi=300).min(axis=1) == 255
+    assert np.count_nonzero(shown[is_margin] < 200) > 100
+
+
 def test_a_protected_pdf_and_a_turned_tiff_are_shown(api):
     locked = memos(12, 13, encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="sésame")
     assert_problem(api.post_view(put(api, "locked.pdf", locked)), 422, "password")

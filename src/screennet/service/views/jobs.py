@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from screennet.documents.base import Note
 from screennet.documents.isolation.document import open_isolated
 from screennet.errors import SourceChangedError
 from screennet.installation.ledger import Publication
@@ -51,11 +52,15 @@ class _ViewJob:
             shapes = document.shapes() if len(numbers) > 1 else []
         return numbers, [(max(1, round(across)), max(1, round(down))) for across, down in shapes]
 
-    def _mark(self, original: Original, number: int, work: Work) -> tuple[CopyFile, PyramidFile]:
-        file, _ = work.handlers.make_copy(self.marking, replace(original, pages=[number]), work)
+    def _mark(
+        self, original: Original, number: int, work: Work
+    ) -> tuple[CopyFile, tuple[Note, ...]]:
+        return work.handlers.make_copy(self.marking, replace(original, pages=[number]), work)
+
+    def _draw(self, file: CopyFile, work: Work) -> PyramidFile:
         stall_seconds = work.installation.settings.stall_seconds
         pixels = draw_copy(file.path, self.marking.file.password, stall_seconds)
-        return file, PyramidFile.write(pixels, self.folder / "pyramid")
+        return PyramidFile.write(pixels, self.folder / "pyramid")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +71,7 @@ class Opened:
     shapes: list[Size]
     first_page: PyramidFile
     original: Original
+    notes: tuple[Note, ...]
 
 
 class OpeningJob(_ViewJob):
@@ -74,7 +80,8 @@ class OpeningJob(_ViewJob):
     def run(self, work: Work) -> Opened:
         original, address = self._fetch(work)
         numbers, shapes = self._measure(original, work)
-        file, first_page = self._mark(original, numbers[0], work)
+        file, notes = self._mark(original, numbers[0], work)
+        first_page = self._draw(file, work)
         record = Publication(
             copy=file.copy,
             source=address,
@@ -93,6 +100,7 @@ class OpeningJob(_ViewJob):
             shapes=shapes,
             first_page=first_page,
             original=original,
+            notes=notes,
         )
 
 
@@ -116,7 +124,8 @@ class PageJob(_LaterJob):
 
     def run(self, work: Work) -> tuple[PyramidFile, Original]:
         original = self._same_original(work)
-        return self._mark(original, self.number, work)[1], original
+        file, _ = self._mark(original, self.number, work)
+        return self._draw(file, work), original
 
 
 class ShapesJob(_LaterJob):

@@ -15,6 +15,7 @@ from typing import Any
 
 from prometheus_client import Counter, Gauge
 
+from screennet.documents.base import Note
 from screennet.installation.ledger import Publication
 from screennet.installation.opening import Installation
 from screennet.marking.making import Original
@@ -82,8 +83,8 @@ class Views:
         self._turns = Turns(service.capacity.workers, JOBS_PER_VIEW)
         _CACHED.set_function(lambda: self._pages.size + self._originals.size)
 
-    async def open(self, marking: MarkJob, seconds: int) -> tuple[str, View]:
-        """Record a view of the job's file, and return it with its sealed ticket."""
+    async def open(self, marking: MarkJob, seconds: int) -> tuple[str, View, Sequence[Note]]:
+        """Record a view of the job's file. Return its sealed ticket, itself, and any warnings."""
         opened = await self._service.run(OpeningJob(marking=marking))
         metrics.PAGES.inc()
         _VIEWS.inc()
@@ -102,7 +103,7 @@ class Views:
             self._shapes.put((copy.document, ticket.pages), opened.shapes)
         self._keep(view, opened.original, marking.folder)
         self._seal.put("current", seal := await self._current_seal())
-        return seal.seal(ticket), view
+        return seal.seal(ticket), view, opened.notes
 
     async def find(self, sealed: str) -> View:
         ticket = (await self._seal.get("current", self._current_seal)).unseal(sealed)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from screennet.documents.base import Note
 from screennet.errors import TooLargeError, UsageError
 from screennet.frontends.http.exchange import while_client_waits
 from screennet.frontends.http.iiif.addresses import view_url
@@ -35,6 +36,7 @@ class ViewRequest(BaseModel):
     reference: str = Field("", description="Your own id for this view. It is recorded.")
     password: str = Field("", max_length=MOST_TICKET_LETTERS, description="A protected PDF's.")
     pass_on: bool = Field(False, description="Marks a copy that came back.")
+    notice: str = Field("", description="Printed on each page, with the recipient and the date.")
 
 
 class ViewUrls(BaseModel):
@@ -43,6 +45,7 @@ class ViewUrls(BaseModel):
     manifest: str = Field(description="A IIIF Presentation 3 manifest.")
     pages: list[str] = Field(description="A IIIF image's base URL for each page.")
     expires_at: datetime
+    warnings: list[Note] = Field(description="What the copy does not keep, as far as is known yet.")
 
 
 def router(service: Service, views: Views, public_url: str | None) -> APIRouter:
@@ -65,9 +68,10 @@ def router(service: Service, views: Views, public_url: str | None) -> APIRouter:
                 caller=call.caller,
                 request_id=asked.reference,
                 pass_on=asked.pass_on,
+                notice=asked.notice,
             )
             async with while_client_waits(request):
-                ticket, view = await views.open(job, asked.seconds)
+                ticket, view, notes = await views.open(job, asked.seconds)
             call.summary = f"{call.summary} view={view.ticket.publication_id}".strip()
         response.headers["Cache-Control"] = "no-store"
         url = view_url(public_url, request, ticket)
@@ -75,6 +79,7 @@ def router(service: Service, views: Views, public_url: str | None) -> APIRouter:
             manifest=manifest_url(url),
             pages=[page_url(url, number) for number in view.numbers],
             expires_at=datetime.fromtimestamp(view.ticket.expires_at, UTC),
+            warnings=list(notes),
         )
 
     return routes
