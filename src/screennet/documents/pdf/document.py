@@ -23,6 +23,7 @@ from screennet.documents.pdf.painting import Painting
 from screennet.documents.pdf.render import Poppler
 from screennet.documents.pdf.scans import JpegScan
 from screennet.documents.pdf.structure.builder import Builder
+from screennet.documents.pdf.tiny_figures import tiny_figures
 from screennet.documents.pdf.typeset.page import Drawn, rewrite
 from screennet.documents.pdf.typeset.paints import MustFlattenError
 from screennet.documents.pdf.typeset.pictures.detail import fine_enough_for_pictures
@@ -117,6 +118,7 @@ class PdfDocument:
                 typeset = self._add_to_copies(page, layout, flat, rotation, is_by_mupdf)
             quality = scan.quality if scan else _quality_for(layout)
             has_images, figures = layout.has_images, layout.figures
+            enlarged = tiny_figures(layout) if self._for_copies else []
             del layout  # MuPDF's objects must be freed under its lock
             pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
         return Page(
@@ -124,7 +126,7 @@ class PdfDocument:
             np.ascontiguousarray(np.rot90(flat, -rotation // 90)),
             lambda cell_px: JpegWriter(quality, cell_px).as_pack(),
             has_images,
-            [flat[area] for area in figures],
+            [flat[area] for area in figures] + enlarged,
             typeset,
         )
 
