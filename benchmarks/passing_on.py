@@ -29,6 +29,7 @@ from benchmarks.tracing import read_page
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_rgb
 from screennet.installation.opening import Access, open_installation
+from screennet.runtime.allocator import reuse_freed_memory
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
 from screennet.upkeep.purge import purge
@@ -177,6 +178,7 @@ def main() -> None:
     parser.add_argument("--prepare", action="store_true", help="mark, but do not trace yet")
     given = parser.parse_args()
     sys.path.append(str(given.tools))
+    reuse_freed_memory()
     for number, scan in enumerate(sorted(given.pages.iterdir())):
         folder, record = given.work / str(number), given.work / f"{number}.json"
         if given.report or record.exists() or (given.only and number not in given.only):

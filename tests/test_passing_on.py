@@ -296,15 +296,19 @@ def test_a_purged_figure_of_a_ruled_table_leaves_her_own_page_traceable(tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("degrees", "way"), [(20, 1), (-35, 1), (0, -1)])
-def test_two_lines_askew_or_mirrored_do_not_name_her_once_put_right(tmp_path, degrees, way):
+@pytest.mark.parametrize(
+    ("degrees", "way", "flipped_bits"), [(20, 1, 0), (0, -1, 0), (-35, -1, 0), (20, -1, 255)]
+)
+def test_two_lines_askew_mirrored_or_in_negative_do_not_name_her_once_put_right(
+    tmp_path, degrees, way, flipped_bits
+):
     lines = read(copy_of(save(scan(1), tmp_path / "deed.png"), "alice"))[390:448, 50:800]
-    quote = narrowed(lines, 420)[:, ::way]
+    quote = narrowed(lines, 420)[:, ::way] ^ flipped_bits
     page, [area] = pasted((turned(quote, degrees), (300, 900)))
     bobs = read(copy_of(save(page, tmp_path / "report.jpg", quality=90), "bob"))
     upright = turned(resize(bobs[area], np.multiply(bobs[area].shape[1::-1], 2).tolist()), -degrees)
     top, left = (np.subtract(upright.shape[:2], np.multiply(quote.shape[:2], 2)) // 2).tolist()
-    leak = upright[top : top + 2 * len(quote), left : left + 840][:, ::way]
+    leak = upright[top : top + 2 * len(quote), left : left + 840][:, ::way] ^ flipped_bits
     assert held_back(save(leak, tmp_path / "quote.png"))
 
 

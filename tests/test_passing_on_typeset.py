@@ -25,9 +25,10 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
-def unscreened(monkeypatch):
+def unscreened(request, monkeypatch):
     """Tracing must be safe whatever the quick search at marking has missed."""
-    monkeypatch.setattr(screening, "may_show_a_page", lambda *_: False)
+    if "screened" not in request.node.name:
+        monkeypatch.setattr(screening, "may_show_a_page", lambda *_: False)
 
 
 @pytest.fixture
@@ -150,3 +151,21 @@ def test_a_few_like_letters_in_a_later_pages_text_are_not_a_bent_figure(monkeypa
     proposal = Proposal(0, np.eye(3), points)
     assert [one.is_exact for one in placements(earlier, later, [proposal])] == [False]
     assert placements(earlier, later, [replace(proposal, is_flat=True)]) == []
+
+
+@pytest.mark.parametrize("is_text", [False, True])
+def test_a_screened_copy_that_is_shown_tiny_is_recognised(alices_memo, tmp_path, run, is_text):
+    area, own = pymupdf.Rect(60, 170, 71, 184), drawn(alices_memo, 1, PDFIUM, 730)
+    with pymupdf.open(alices_memo) as alices:
+        report = report_with(
+            lambda page: (
+                page.show_pdf_page(area, alices)
+                if is_text
+                else page.insert_image(area, stream=encoded(own, "PNG"))
+            ),
+            tmp_path,
+        )
+    refusal = run("mark", report, "--to", "bob", "--out", tmp_path / "out", code=1).stderr
+    assert "issued to alice" in refusal
+    copy_of(report, "bob", pass_on=True)
+    assert held_back(save(zoomed_on(report, area), tmp_path / "source.png"))

@@ -29,7 +29,7 @@ FULLY_READ_SCALE = 0.45
 FULLY_READ_TEXT_SCALE = 0.7
 # A figure with fewer pixels than this, for each of a canvas's, has too little mark to name a copy.
 # Read at their known places, whole training scans scored up to 4.9 at 0.07, and 10.7 at 0.1.
-LEAST_MARKED_SCALE = 0.08
+LEAST_MARKED_SCALE = 0.06
 # A figure is upright, or on its side, if its lines rise by less than this.
 UPRIGHT_SLOPE = 0.05
 

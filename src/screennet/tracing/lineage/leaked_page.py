@@ -23,6 +23,8 @@ from screennet.tracing.seen import Seen
 MOST_OF_OWN_DETAIL = 0.9
 # Knowing a figure's rows and columns rules out figures up to about this much larger.
 UPRIGHT_GAIN = 1.35
+# A photo taken by hand is turned by less than this, about six degrees.
+HAND_HELD_SLOPE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,12 @@ class LeakedPage:
         linear = np.linalg.lstsq(source - source.mean(axis=0), target - target.mean(axis=0))[0].T
         determinant = np.linalg.det(linear)
         return np.asarray(linear / np.sqrt(determinant) if determinant > 0 else np.eye(2))
+
+    @property
+    def is_askew(self) -> bool:
+        """Whether both of the page's axes are far from the image's, as a quarter turn's are not."""
+        slopes = np.abs(self.shape).min(axis=0) / np.abs(self.shape).max(axis=0)
+        return bool(slopes.min() > HAND_HELD_SLOPE)
 
     @property
     def stretch(self) -> float:

@@ -44,6 +44,7 @@ class Proposal:
     """Whether the two pages' pixels are known to agree there too."""
     is_flat: bool = False
     """Whether it can only be text of the later page, which is never bent like a pasted photo."""
+    is_negative: bool = False
 
 
 class LaterLandmarks:

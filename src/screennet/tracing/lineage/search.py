@@ -80,23 +80,20 @@ class LaterSearch:
     def _on(self, later: PageRecord, parts: Sequence["_ShownPart"]) -> list[list[Figure]]:
         store = self._installation.store
         grey, typesetting = load_grey(store, later.references[-1]), load_typesetting(store, later)
-        # By whether they are in negative, and then for each part.
-        proposals: dict[bool, list[list[Proposal]]] = {
-            x: [[] for _ in parts] for x in (False, True)
-        }
+        proposals: list[list[Proposal]] = [[] for _ in parts]
         for area in _areas_of(later, grey, typesetting, parts):
             for is_negative in area.ways_to_search(grey, parts):
                 found = area.proposals(grey, later.aspect, parts, is_negative=is_negative)
-                for own, new in zip(proposals[is_negative], found, strict=True):
+                for own, new in zip(proposals, found, strict=True):
                     own += new
         return [
             [
                 Figure(part.page, later, replace(placement, is_negative=is_negative))
-                for is_negative, each in proposals.items()
-                if each[n]
-                for placement in part.placements(~grey if is_negative else grey, each[n])
+                for is_negative in (False, True)
+                if (alike := [one for one in own if one.is_negative == is_negative])
+                for placement in part.placements(~grey if is_negative else grey, alike)
             ]
-            for n, part in enumerate(parts)
+            for part, own in zip(parts, proposals, strict=True)
         ]
 
 
@@ -140,7 +137,8 @@ class _Area:
             is_small = least_scale < part.sliver.landmarks_from
             if is_small or self.may_be_sharper:
                 found += landmarks.proposals(part.landmarks_of_whole)
-            if is_small and (part.is_negative or not is_negative):
+            found = [replace(one, is_negative=is_negative) for one in found]
+            if is_small and not is_negative:  # it finds negatives too
                 found = part.sliver.proposals(image, aspect, least_scale) + found
             return [
                 replace(one, homography=to_page @ one.homography, is_flat=self.is_text)

@@ -16,7 +16,7 @@ LEAST_LENGTH_PX = 48
 LEAST_RISE_PX, LEAST_TOTAL_PX = 7, 100
 # In degrees. Edges this close have one slant, and this close to upright have none.
 SLACK = 2.5
-MOST_SLANTS = 2
+MOST_SLANTS = 4
 
 
 @dataclass(frozen=True)

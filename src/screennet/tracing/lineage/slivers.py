@@ -2,7 +2,8 @@
 
 Two lines of a copy, quoted at half their size, are enough to name it. This search is far slower
 than the one by landmarks, so it tries only the sizes that those miss. It tries quarter turns
-of the page: as it is, mirrored, set straight by its own slanted edges, and as the leak suggests.
+of the page: as it is, set straight by its own slanted edges, and as the leak suggests. Each is
+also tried mirrored and in negative.
 """
 
 import math
@@ -28,7 +29,7 @@ THINNEST_PX = 6
 PIECE_PX, SIZE_STEP = 44, 1.07
 # The page is shrunk for as long as the figure keeps this area and this shorter side.
 ENOUGH_AREA, ENOUGH_SIDE = 1_000, 10
-PIECES_CHECKED = 20
+PIECES_CHECKED, NEGATIVES_CHECKED = 20, 8
 FINE_SIZES = SIZE_STEP ** np.linspace(-0.6, 0.6, 9)
 FINE_TURNS = (0, -1, 1, -2, 2)
 # The fewer a figure's pixels, the better other type can fit it by chance. So the correlation must
@@ -97,6 +98,7 @@ class _Hit:
     turn: int
     middle: Floats
     """Of the whole part, in the shrunk page's pixels."""
+    is_negative: bool
 
 
 class Sliver:
@@ -134,11 +136,13 @@ class Sliver:
             needed = max(math.sqrt(ENOUGH_AREA / self._part.size), ENOUGH_SIDE / self.shorter)
             shrink = min(1, 2 ** (math.ceil(2 * math.log2(needed / scale)) / 2))
             hits += self._hits(drawings, scale, shrink)
-        best = sorted(hits, key=lambda hit: -hit.likeness)[:PIECES_CHECKED]
-        checked = [self._checked(hit) for hit in map(_finer, best)]
+        hits.sort(key=lambda hit: -hit.likeness)
+        best = [hit for hit in hits if not hit.is_negative][:PIECES_CHECKED]
+        best += [hit for hit in hits if hit.is_negative][:NEGATIVES_CHECKED]
+        checked = [(*self._checked(hit), hit.is_negative) for hit in map(_finer, best)]
         return [
-            Proposal(0, homography, self._points, is_checked=True)
-            for margin, homography in sorted(checked, key=lambda one: -one[0])
+            Proposal(0, homography, self._points, is_checked=True, is_negative=is_negative)
+            for margin, homography, is_negative in sorted(checked, key=lambda one: -one[0])
             if margin > 0
         ]
 
@@ -151,8 +155,7 @@ class Sliver:
             for slant in slants_of(grey)
         ]
         askew = [page.undone(turn, ends, reach) for turn, ends in turns]
-        if np.linalg.det(self._in_leak) < 0:
-            askew += [drawing.mirrored() for drawing in askew]
+        askew += [drawing.mirrored() for drawing in askew]
         if np.abs(self._in_leak - np.rint(self._in_leak)).max() > LEAST_DISTORTION:
             askew.append(page.undone(self._in_leak))
         return [page, page.mirrored(), *askew]
@@ -176,9 +179,11 @@ class Sliver:
             for page in pages:
                 detail = page.detail_at(shrink, self._is_wide != turn % 2)
                 if min(detail.shape) > PIECE_PX:
-                    _, likeness, _, place = cv2.minMaxLoc(_correlations(detail, piece))
-                    middle = np.subtract(place, (left, top)) + np.divide(drawn.shape[::-1], 2)
-                    yield _Hit(likeness * piece.size**0.25, page, scale, shrink, turn, middle)
+                    least, most, at_least, at_most = cv2.minMaxLoc(_correlations(detail, piece))
+                    for sign, likeness, place in ((1, most, at_most), (-1, least, at_least)):
+                        middle = np.subtract(place, (left, top)) + np.divide(drawn.shape[::-1], 2)
+                        weighed = sign * likeness * piece.size**0.25
+                        yield _Hit(weighed, page, scale, shrink, turn, middle, sign < 0)
 
     def _checked(self, hit: _Hit) -> tuple[float, Floats]:
         """Return by how much the whole part beats chance near a hit, and the homography there."""
@@ -190,6 +195,7 @@ class Sliver:
             turn = cv2.getRotationMatrix2D((0, 0), degrees - 90 * hit.turn, 1)[:, :2]
             cut = _affine(turn, np.rint(size / 2 - turn @ hit.middle))
             cutting = cv2.warpAffine(page, cut[:2], size.tolist(), borderMode=cv2.BORDER_REPLICATE)
+            cutting = cv2.bitwise_not(cutting) if hit.is_negative else cutting
             detail = _along(cutting, self._is_wide)
             for drawn in drawings:
                 _, correlation, _, place = cv2.minMaxLoc(_correlations(detail, drawn))

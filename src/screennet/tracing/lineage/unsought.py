@@ -33,7 +33,8 @@ def unsought_in(
             return later
 
     # Those were too small to find. The rest were not looked for, or not in this shape.
-    most_stretch = TOLERATED_STRETCH if leaked.seen.is_mirrored else MOST_STRETCH_SOUGHT
+    is_plain = not (leaked.seen.is_mirrored or leaked.is_askew)
+    most_stretch = MOST_STRETCH_SOUGHT if is_plain else TOLERATED_STRETCH
     searched = installation.ledger.lineage.searched_before_purge()
     unsought = [
         later
