@@ -18,12 +18,15 @@ MOST_SCALE = 0.5
 PATCH_PX, REACH_PX = 28, 12
 # The RMS of a patch's corners, in levels. Fainter ones are grain, or a rule's unevenness.
 LEAST_LEVELS = 1.5
+# They are spread over about this many pixels or more. The corner of one box fits any other.
+LEAST_PIXELS = 70
 # A leak must have a patch more clearly than the later page, so that one taken from that page has
 # none that the page seems to lack.
 IN_LEAK, ON_LATER = 0.7, 0.55
 LEAST_PATCHES, MOST_PATCHES = 12, 100
-# Other forms had up to 0.37 of the patches, and flat figures all.
-LEAST_SHARE = 0.4
+# Other forms had up to 0.11 of the patches. Real photos of crumpled pages had 0.58 or more, where
+# they fitted best.
+LEAST_SHARE = 0.15
 
 
 def has_other_writing(
@@ -68,7 +71,9 @@ def _written_patches(corners: Floats, usable: Pixels) -> list[tuple[int, int]]:
         whole = image[: rows * PATCH_PX, : columns * PATCH_PX]
         return np.asarray(whole.reshape(rows, PATCH_PX, columns, PATCH_PX).mean(axis=(1, 3)))
 
-    is_written = (by_patch(corners**2) >= LEAST_LEVELS**2) & (by_patch(usable) == 1)
+    energy = by_patch(corners**2)
+    is_spread = (energy * PATCH_PX) ** 2 >= LEAST_PIXELS * by_patch(corners**4)
+    is_written = (energy >= LEAST_LEVELS**2) & is_spread & (by_patch(usable) == 1)
     places = np.argwhere(is_written) * PATCH_PX
     return list(map(tuple, places[:: len(places) // MOST_PATCHES + 1].tolist()))
 
