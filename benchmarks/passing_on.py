@@ -13,10 +13,11 @@ import json
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, starmap
 from pathlib import Path
 
 import cv2
@@ -40,8 +41,9 @@ OWN_SCENES = ("40cm", "30cm", "angle30-down", "chat")
 # They are on record, and are scored like bob. Only their files, which nobody leaks, are not made.
 OTHER_READERS = 19
 OWN = "Alice's own page"
-LEAKS = ("Crop", "Photo", "Hinted", "Purged, whole", "Purged, crop or photo")
-SOURCE_LEAKS = ("Unmarked source, crop", "Purged, unmarked source, crop")
+BEFORE = ("Crop", "Photo", "Hinted", "Unmarked source, crop")
+AFTER = ("Purged, whole", "Purged, crop or photo", "Purged, unmarked source, crop")
+BOBS, SOURCE_LEAKS = BEFORE[:3], (BEFORE[-1], AFTER[-1])
 
 
 @dataclass(frozen=True)
@@ -87,27 +89,30 @@ class Trial:
         self._photo(copy, OWN_SCENES[self._number // 2 % len(OWN_SCENES)], "own")
         self._list.write_text(json.dumps([asdict(reuse) for reuse in reuses]))
 
-    def run(self) -> Iterator[Outcome]:
-        """Trace and purge in a copy of the ledger, so that it can be done again."""
+    def run(self, is_wanted: Callable[[str, str], bool]) -> Iterator[Outcome]:
+        """Trace and purge in a copy of the ledger. `is_wanted` is given a kind and a leak."""
         shutil.rmtree(self._traced_home, ignore_errors=True)
         shutil.copytree(self._home, self._traced_home)
         reuses = [Reused(**one) for one in json.loads(self._list.read_text())]
-        own = Reused(OWN, 0, "", was_refused=False)
+        own, before, after = Reused(OWN, 0, "", was_refused=False), [], []
         for one in reuses:
-            yield self._trace(one, LEAKS[0], f"crop{one.number}.png")
-            yield self._trace(one, LEAKS[1], f"photo{one.number}.jpg")
-            yield self._trace(one, LEAKS[2], f"copies/bob/{one.source}", self._scan)
-            yield self._trace(one, SOURCE_LEAKS[0], f"unmarked{one.number}.png")
-        yield self._trace(own, "Photo", "own.jpg")
-        with open_installation(Settings.of(self._traced_home), Access.EXISTING) as installation:
-            for one in reuses:
-                purge(installation, digest_file(self._folder / one.source))
-        for one in reuses:
+            whole, unmarked = f"copies/bob/{one.source}", f"unmarked{one.number}.png"
             parts = f"crop{one.number}.png", f"photo{one.number}.jpg"
-            yield self._trace(one, LEAKS[3], f"copies/bob/{one.source}")
-            yield self._trace(one, LEAKS[4], parts[self._number // 2 % 2])
-            yield self._trace(one, SOURCE_LEAKS[1], f"unmarked{one.number}.png")
-        yield self._trace(own, "Purged, photo", "own.jpg")
+            before += [(one, *x) for x in zip(BEFORE, (*parts, whole, unmarked), strict=True)]
+            part = parts[self._number // 2 % 2]
+            after += [(one, *x) for x in zip(AFTER, (whole, part, unmarked), strict=True)]
+        before, after = (
+            [(one, leak, file) for one, leak, file in traces if is_wanted(one.kind, leak)]
+            for traces in (
+                [*before, (own, "Photo", "own.jpg")],
+                [*after, (own, "Purged, photo", "own.jpg")],
+            )
+        )
+        yield from starmap(self._trace, before)
+        with open_installation(Settings.of(self._traced_home), Access.EXISTING) as installation:
+            for one in reuses if after else ():
+                purge(installation, digest_file(self._folder / one.source))
+        yield from starmap(self._trace, after)
 
     def _reuse(self, kind: str, later: LaterDocument, number: int) -> Reused:
         """Mark a later document. Crop and photograph bob's figure, and crop the source's."""
@@ -128,8 +133,9 @@ class Trial:
         shown = np.ascontiguousarray(image)
         path.write_bytes(camera.photograph(shown, camera.SCENES[scene], self._number))
 
-    def _trace(self, reuse: Reused, leak: str, file: str, hint: Path | None = None) -> Outcome:
+    def _trace(self, reuse: Reused, leak: str, file: str) -> Outcome:
         started, path = time.process_time(), self._folder / file
+        hint = self._scan if leak == "Hinted" else None
         [verdict] = screennet.trace(path, document=hint, home=self._traced_home)
         if verdict.error:
             raise RuntimeError(f"{path}: {verdict.error}")
@@ -156,17 +162,31 @@ def is_wrong(outcome: Outcome) -> bool:
 def print_tables(outcomes: list[Outcome]) -> None:
     print(
         "| Reuse | Count | Refused without `--pass-on` | Leaks | Others named | Bob named: "
-        f"{' | '.join(LEAKS[:3])} |\n{'|---' * 8}|"
+        f"{' | '.join(BOBS)} |\n{'|---' * 8}|"
     )
     for kind in KINDS:
         own = [one for one in outcomes if one.kind == kind]
-        crops = [one for one in own if one.leak == LEAKS[0]]
-        bobs = (sum(one.named == ["bob"] for one in own if one.leak == leak) for leak in LEAKS[:3])
-        counts = len(crops), sum(x.was_refused for x in crops), len(own), sum(map(is_wrong, own))
-        print(f"| {kind} | {' | '.join(map(str, (*counts, *bobs)))} |")
-    for leak in ("Photo", "Purged, photo"):
-        own = [one for one in outcomes if (one.kind, one.leak) == (OWN, leak)]
-        print(f"{OWN}, {leak.lower()}: named for {sum(not is_wrong(x) for x in own)} of {len(own)}")
+        refused = {one.scan: one.was_refused for one in own}
+        named = [[one.named == ["bob"] for one in own if one.leak == leak] for leak in BOBS]
+        counts = len(refused), sum(refused.values()), len(own), sum(map(is_wrong, own))
+        cells = [*map(str, counts), *(f"{sum(each)} of {len(each)}" for each in named)]
+        print(f"| {kind} | {' | '.join(cells)} |")
+    print("\n| Leak | Traced | Wrong |\n|---|---|---|")
+    rows = [(f"{OWN}: {x.leak}" if x.kind == OWN else x.leak, is_wrong(x)) for x in outcomes]
+    for name, count in Counter(name for name, _ in rows).items():
+        print(f"| {name} | {count} | {rows.count((name, True))} |")
+
+
+def outcomes_in(record: Path) -> list[Outcome]:
+    return [Outcome(**one) for one in json.loads(record.read_text())] if record.exists() else []
+
+
+def trace_the_rest(trial: Trial, record: Path, leaks: list[str] | None) -> None:
+    outcomes = outcomes_in(record)
+    done = {(one.kind, one.leak) for one in outcomes}
+    for new in trial.run(lambda kind, leak: (kind, leak) not in done and leak in (leaks or [leak])):
+        outcomes.append(new)
+        record.write_text(json.dumps([asdict(one) for one in outcomes], indent=1))
 
 
 def main() -> None:
@@ -174,6 +194,7 @@ def main() -> None:
     for name in ("pages", "tools", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", type=int, nargs="+", help="these scans, counted from 0")
+    parser.add_argument("--leaks", nargs="+", help="trace only these, such as Photo or Crop")
     parser.add_argument("--report", action="store_true", help="run no more scans")
     parser.add_argument("--prepare", action="store_true", help="mark, but do not trace yet")
     given = parser.parse_args()
@@ -181,14 +202,14 @@ def main() -> None:
     reuse_freed_memory()
     for number, scan in enumerate(sorted(given.pages.iterdir())):
         folder, record = given.work / str(number), given.work / f"{number}.json"
-        if given.report or record.exists() or (given.only and number not in given.only):
+        if given.report or (given.only and number not in given.only):
             continue
         trial = Trial(scan, number, folder)
         trial.prepare()
         if not given.prepare:
-            record.write_text(json.dumps([asdict(outcome) for outcome in trial.run()], indent=1))
+            trace_the_rest(trial, record, given.leaks)
     records = sorted(given.work.glob("*.json"))
-    print_tables([Outcome(**one) for path in records for one in json.loads(path.read_text())])
+    print_tables([one for record in records for one in outcomes_in(record)])
 
 
 if __name__ == "__main__":
