@@ -79,7 +79,8 @@ def _windows(placed: Placed) -> Floats:
     """Return each letter's window of ink, with one more column on each side."""
     fitted = placed.fitted
     columns = (fitted.centres + placed.shifts)[:, None] - WINDOW // 2 - 1 + np.arange(WINDOW + 2)
-    windows, is_narrow = fitted.ink.take(columns, axis=0, mode="clip"), fitted.widths < NARROW
+    is_narrow = fitted.widths < NARROW
+    windows: Floats = fitted.ink.take(columns, axis=0, mode="clip")
     windows[is_narrow] = fitted.uncut.take(columns[is_narrow], axis=0, mode="clip")
     return windows
 

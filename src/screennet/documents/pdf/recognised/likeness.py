@@ -164,7 +164,9 @@ class _Comparison:
     def _examples(self, found: Floats) -> Pixels:
         lengths = np.bincount(self.words, self.alphabet.is_letter)
         sums = np.bincount(self.words, found * self.alphabet.is_letter)
-        return ((lengths >= EXAMPLE_LENGTH) & (sums >= EXAMPLE_LIKENESS * lengths))[self.words]
+        is_example = (lengths >= EXAMPLE_LENGTH) & (sums >= EXAMPLE_LIKENESS * lengths)
+        letters: Pixels = is_example[self.words]
+        return letters
 
 
 def _best_shifts(correlations: Floats, runs: Pixels) -> Pixels:
