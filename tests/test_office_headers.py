@@ -2,12 +2,14 @@
 
 import re
 import struct
+import zipfile
 
 import pymupdf
 import pytest
 
 from offices import (
     VANISH,
+    archive,
     check,
     deleted,
     docx,
@@ -87,6 +89,16 @@ def test_each_page_s_header_has_the_heading_that_word_would_give_it(tmp_path, en
             "Risks",
             "Plans",
         ]
+
+
+def test_a_real_file_that_names_its_template_gets_them_too(corpus, tmp_path):
+    """If LibreOffice were told of the template, its search for it would not end."""
+    with zipfile.ZipFile(corpus / "office" / "word_sample.docx") as file:
+        parts = {name: file.read(name) for name in file.namelist()}
+    end = paragraph("[", field("STYLEREF 2", "Saved"), "]") + "</w:ftr>"
+    parts = {name: x.replace(b"</w:ftr>", end.encode()) for name, x in parts.items()}
+    [[heading]] = bracketed(convert(archive(tmp_path / "a.docx", parts)).pdf)[1:]
+    assert heading.endswith("s eat")
 
 
 def test_a_later_libreoffice_s_field_for_it_changes_too(tmp_path):

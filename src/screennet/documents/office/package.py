@@ -12,7 +12,7 @@ from lxml import etree
 
 from screennet.documents.blame import damaged
 from screennet.documents.office.refusals import protected
-from screennet.documents.office.trees import Element, name_of, named
+from screennet.documents.office.trees import Element, name_of, named, remove
 from screennet.errors import TooLargeError
 
 # XML takes about ten times its size in memory, here and again in LibreOffice.
@@ -61,6 +61,13 @@ class Package:
                 with suppress(ValueError):
                     return datetime.fromisoformat(element.text or "").replace(tzinfo=None)
         return None
+
+    def forget_template(self) -> None:
+        """LibreOffice would search for an OpenDocument file's, which can take minutes."""
+        for template in (
+            x for root in self.roots("document-meta") for x in named(root, "template")
+        ):
+            remove(template)
 
     def save(self, path: Path) -> None:
         with zipfile.ZipFile(path, "w") as saved:

@@ -56,6 +56,7 @@ def clean_opendocument(package: Package, moment: Moment, *, is_just_made: bool =
         for name, root in package.parts.items()
         if name_of(root) in ("document-content", "document-styles")
     }
+    package.forget_template()
     had_pictures = False
     for name, root in roots.items():
         folder = posixpath.dirname(name)  # an embedded object has a folder, and styles of its own

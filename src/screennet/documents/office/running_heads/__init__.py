@@ -29,6 +29,7 @@ def with_running_heads(path: Path, libreoffice: LibreOffice) -> Path | None:
         text = Text(content)
         if not (fields := [x for x in running_fields(styles, text) if x.may_change]):
             return None
+        package.forget_template()
         for field in fields:
             field.show_variable()
         settings: Settings = {(0, field.variable): field.saved for field in fields}
