@@ -107,3 +107,27 @@ def test_a_figure_keeps_the_folds_of_the_page_that_it_is_from():
     to_page = Warp(np.array([[2, 0, -0.5], [0, 2, -0.5], [0, 0, 1.0]]))
     joined = bent.after(to_page, guess=to_page)
     assert joined.at((points + 0.5) / 2) == pytest.approx(bent.at(points), abs=2e-3)
+
+
+def open_book(left, right, steepest=1.2):
+    """Each page dives into the gutter, at up to `steepest` radians, and is shaded there."""
+    sheet = np.minimum(np.hstack([left, right])[..., 1], 240).astype(np.float32)
+    height, width = sheet.shape
+    along = np.arange(width) - (width - 1) / 2
+    angle = steepest * np.exp(-np.abs(along) / (0.1 * width)) - 0.1
+    across, rise = np.cumsum(np.cos(angle)), np.cumsum(np.sin(angle) * np.sign(along))
+    nearness = 1 / (1 - rise / (1.2 * width))
+    places = (across - across.mean()) * nearness
+    x, y = np.arange(1.1 * width) - 0.55 * width, np.arange(1.2 * height) - 0.6 * height
+    columns = np.interp(x, places, np.arange(width), -9, -9)
+    rows = y[:, None] / np.interp(x, places, nearness) + height / 2
+    maps = (np.broadcast_to(one, rows.shape).astype(np.float32) for one in (columns, rows))
+    lit = cv2.GaussianBlur(sheet * (0.2 + 0.7 * np.cos(angle)), (0, 0), 0.6).astype(np.float32)
+    photo = cv2.remap(lit, *maps, cv2.INTER_LINEAR, borderValue=60)
+    return (photo + np.random.default_rng(0).normal(0, 1.5, photo.shape)).clip(0, 255).astype("u1")
+
+
+@pytest.mark.slow
+def test_both_pages_of_an_open_book_name_their_copies(archive, tmp_path):
+    book = open_book(archive.page("carol", "white.png"), archive.page("dave", "scan.jpg"))
+    assert named(save(book, tmp_path / "book.jpg", quality=90)) == ["carol", "dave"]

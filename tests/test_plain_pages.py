@@ -15,6 +15,7 @@ from screennet.installation.opening import Access, open_installation
 from screennet.settings import Settings
 from screennet.tracing.locate import plain_pages, views
 from screennet.tracing.locate import search as locate
+from screennet.tracing.locate.page_frames import Frame
 
 SIZE = 600, 850
 
@@ -132,3 +133,10 @@ def test_an_index_from_before_thumbnails_serves_and_is_brought_up_to_date(
         segment_store.SegmentStore(installation, tmp_path / "cache").add_thumbnails()
     assert named(band) == ["alice"]
     assert not list(home.rglob(earlier))
+
+
+def test_frames_a_few_pixels_apart_count_as_one():
+    square, size = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]), np.array([1000, 1000])
+    doubled = [Frame.at(square * (300 + off / 20), 1, size) for off in range(60)]
+    page = Frame.at(square * 200.0, 1, size)
+    assert [group[0] for group in plain_pages._grouped([*doubled, page])] == [doubled[0], page]

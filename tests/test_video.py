@@ -1,14 +1,18 @@
 """Videos as leaks."""
 
+import subprocess
+
 import cv2
 import numpy as np
 import pytest
 
-from pages import named, text_page
+from pages import named, save, text_page
 from screennet.camera import screenshot
+from screennet.documents import open_document
 from screennet.documents.base import ReadOptions
 from screennet.documents.video import MOST_SPANS, VideoDocument
 from screennet.errors import DocumentError
+from servers import has
 
 
 def write_video(path, frames):
@@ -53,6 +57,16 @@ def test_a_video_that_is_cut_short_says_so(tmp_path):
     video.write_bytes(video.read_bytes()[:2000])
     with pytest.raises(DocumentError, match="no frame that can be decoded"):
         frames_of(video)
+
+
+@pytest.mark.skipif(not has("ffmpeg"), reason="FFmpeg is not installed")
+@pytest.mark.parametrize("name", ["phone.mov", "camcorder.m2ts", "recorder.ts"])
+def test_a_real_encoders_video_is_opened(tmp_path, name):
+    page, video = text_page(1, (320, 240)), tmp_path / name
+    still = ["-loop", "1", "-i", save(page, tmp_path / "page.png"), "-frames:v", "12"]
+    subprocess.run(["ffmpeg", "-v", "error", *still, "-pix_fmt", "yuv420p", video], check=True)
+    with open_document(video, for_copies=False) as document:
+        assert cv2.PSNR(next(document.pages()).pixels, page) > 22
 
 
 def test_a_video_cannot_be_marked(tmp_path):

@@ -15,8 +15,9 @@ from screennet.imaging.pixels import as_grey, halved
 
 VIDEO_START = (
     rb"....ftyp(iso.|mp4.|avc1|qt  |M4V |3g[p2].|dash|MSNV|XAVC)|\x1a\x45\xdf\xa3|RIFF....AVI "
+    rb"|(G.{187}){5}|(....G.{187}){5}"
 )
-"""MP4 and QuickTime, WebM and Matroska, and AVI."""
+"""MP4 and QuickTime, WebM and Matroska, AVI, and MPEG transport streams, as camcorders write."""
 
 # A video is cut into equal spans, and each gives its sharpest frame. Every frame is then traced as
 # a photo is, so these bound the work.
