@@ -97,7 +97,8 @@ def grain_of(figure: Residue, page: Pixels, held: Pixels) -> Floats | None:
     contrast = blur(resize((grey - blur(grey, 6)) ** 2, SIZE), 2.5)
     of_method = STORING_LEVELS**2 + DRAWING_SHARE**2 * contrast
     is_held = cv2.resize(held.astype(np.uint8), SIZE, interpolation=cv2.INTER_NEAREST) > 0
-    near_ink = cv2.dilate(np.uint8(np.abs(figure.levels) > INK_LEVELS), np.ones((RIM_PX, RIM_PX)))
+    is_ink = np.abs(figure.levels) > INK_LEVELS
+    near_ink = cv2.dilate(is_ink.astype(np.uint8), np.ones((RIM_PX, RIM_PX)))
     is_bare = figure.usable & is_held & (near_ink == 0)
     is_sure = is_bare & (blur(figure.levels**2 * is_bare, 4) > LEAST_ENERGY * of_method)
     return figure.levels * is_sure if is_sure.mean() >= LEAST_SHARE else None

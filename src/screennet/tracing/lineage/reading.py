@@ -27,7 +27,7 @@ def readings_at(
     page = replace(page, typesetting=None) if image_of else page
     image_of = image_of or partial(load_image, installation.store)
     issued, engines, store = {page.document: copies}, installation.engines, installation.store
-    found = []
+    found: list[Reading] = []
     for layer, reference in enumerate(page.references):
         # Letters are placed on the whole page, so a page that has any is read whole.
         window = Window.around(None if page.typesetting else within, reference.canvas)

@@ -59,7 +59,7 @@ def has_other_writing(
 def _corners(grey: Pixels) -> Floats:
     """Keep what varies both across and down, as a rule or a bar does not."""
     image = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.7)
-    image -= cv2.blur(image, (7, 1))
+    image = cv2.subtract(image, cv2.blur(image, (7, 1)))
     return cv2.subtract(image, cv2.blur(image, (1, 7)))
 
 
