@@ -54,10 +54,10 @@ def _peaks(residual: Floats) -> Floats:
     height, width = residual.shape
     padded = np.pad(residual, ((HOP, HOP + -height % HOP), (HOP, HOP + -width % HOP)))
     windows = sliding_window_view(padded, (WINDOW, WINDOW))[::HOP, ::HOP]
-    spectra = np.fft.rfft2(windows * _TAPER)
-    power = spectra.real**2 + spectra.imag**2 + 1e-6
+    spectra = np.fft.rfft2(windows * _TAPER, norm="ortho")  # with no norm, it works in float64
+    power = spectra.real**2 + spectra.imag**2 + 1e-10
     ceiling = PEAK_RATIO * np.median(power[..., _IN_BAND], axis=-1)[..., None, None]
-    found = np.fft.irfft2(spectra * np.maximum(1 - ceiling / power, 0)) * _TAPER
+    found = np.fft.irfft2(spectra * np.maximum(1 - ceiling / power, 0), norm="ortho") * _TAPER
 
     rows, columns = found.shape[:2]
     total = np.zeros((rows + 1, HOP, columns + 1, HOP), np.float32)
