@@ -130,9 +130,9 @@ class Fragments:
             seen, _ = self._alone.rectify(Warp(homography), size, colour=False)
             wanted = resize(kept, size)  # which is 0 only on what is solid
             specks = (1 - seen / np.float32(255)) * (wanted > 0)
-            pair = (blur(np.sqrt(one), 1.5) for one in (wanted, specks))
+            wanted, specks = (blur(np.sqrt(one), 1.5) for one in (wanted, specks))
             try:
-                _, moved = cv2.findTransformECC(*pair, np.eye(2, 3, dtype=np.float32))
+                _, moved = cv2.findTransformECC(wanted, specks, np.eye(2, 3, dtype=np.float32))
             except cv2.error:  # how it says that the two are unrelated
                 return None
             to_pixels = np.array([[size[0], 0, -0.5], [0, size[1], -0.5], [0, 0, 1]])
@@ -153,7 +153,7 @@ def _fitted(aspect: float, length: int) -> tuple[int, int]:
 def _is_solid(is_dark: Pixels) -> Pixels:
     dark, solid = is_dark.astype(np.uint8), np.zeros(is_dark.shape, np.uint8)
     for shape in SOLIDS:
-        solid |= cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+        solid[cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) > 0] = 1
     return np.asarray(cv2.dilate(solid, np.ones((SOLID_RIM, SOLID_RIM), np.uint8)) > 0)
 
 
@@ -162,7 +162,7 @@ def _spectrum(ink: Floats) -> Floats:
     band = blur(ink, 0.7) - blur(ink, 2)
     power = cv2.blur(band * band, (15, 15))
     band /= np.sqrt(power + power.mean() + 1e-12)
-    return cv2.dft(band / (np.linalg.norm(band) + 1e-9))
+    return np.asarray(cv2.dft(band / (np.linalg.norm(band) + 1e-9)))
 
 
 def _correlations(first: Floats, second: Floats) -> Floats:
