@@ -457,4 +457,4 @@ def test_lacking_added_ink_clears_her_only_of_a_figure_of_her_whole_page(rows_he
     seen = SimpleNamespace(warp=Warp(np.eye(3)), shown=held)
     leaked = SimpleNamespace(leak=Leak(page), seen=seen, reference=lambda: page)
     setting = Setting(added, nothing, border_tone=1)
-    assert contradicts(leaked, SimpleNamespace(held=held), setting) is expected
+    assert contradicts(leaked, SimpleNamespace(held=held, beyond=~held), setting) is expected

@@ -11,6 +11,7 @@ from screennet.imaging.warps import POWERS, Leak, Warp
 from screennet.installation.ledger.lineage import GRID, Placement
 from screennet.marks.canvas import Canvas
 from screennet.tracing.lineage.detail import Detail
+from screennet.tracing.lineage.figure import Figure
 from screennet.tracing.lineage.grain import Residue, grain_of
 from screennet.tracing.lineage.window import Window
 from screennet.tracing.lineage.writing import has_other_writing
@@ -103,3 +104,14 @@ def test_a_window_shows_the_same_as_the_whole_canvas(is_bent):
     )
     assert part.canvas == Canvas(1, 2)
     assert cv2.absdiff(window.cut(whole.straightened), part.straightened).mean() < 0.5
+
+
+@pytest.mark.parametrize(("slant", "is_flat"), [(0, True), (0.2, False)])
+def test_doubtful_cells_around_a_flat_excerpt_do_not_hide_that_a_leak_shows_more(slant, is_flat):
+    held = ~EVERY_CELL
+    held[::3, ::3] = held[20:30] = True
+    homography = np.array([[0.5, 0, 0.1], [0, 0.8, 0.1], [slant, 0, 1]])
+    placement = Placement(homography, np.zeros((len(POWERS), 2)), ~held, is_exact=True)
+    beyond = Figure(None, None, placement).beyond
+    assert beyond[:17].any() == is_flat
+    assert not beyond[18:32].any()

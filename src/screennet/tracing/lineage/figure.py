@@ -15,7 +15,7 @@ from screennet.installation.ledger import Copy, PageRecord
 from screennet.installation.ledger.lineage import GRID, Placement, Reuse
 from screennet.installation.opening import Installation
 from screennet.installation.references import load_image
-from screennet.tracing.lineage.cells import centres
+from screennet.tracing.lineage.cells import centres, grown
 from screennet.tracing.lineage.placing import moved, warp_between, warp_of
 from screennet.tracing.lineage.reading import readings_at, scores_of
 from screennet.tracing.score import Scores
@@ -32,6 +32,8 @@ FULLY_READ_TEXT_SCALE = 0.7
 LEAST_MARKED_SCALE = 0.06
 # A figure is upright, or on its side, if its lines rise by less than this.
 UPRIGHT_SLOPE = 0.05
+# A figure is flat if a stretch and a turn put most of its cells this near their places.
+FLAT_WITHIN_CELLS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,23 @@ class Figure:
     def held(self) -> Pixels:
         """The cells of the earlier page that the later one may hold."""
         return ~self.placement.absent if self.placement else np.ones((GRID, GRID), bool)
+
+    @property
+    def beyond(self) -> Pixels:
+        """The cells of the earlier page that lie well outside what the later one holds.
+
+        Around an excerpt, many lone cells are doubtful, and so count as held. They may be where a
+        photo of bent paper fits badly. If the excerpt was pasted flat, they are not a part of it.
+        """
+        solid = grown(~grown(~self.held))
+        return ~self.held & ~grown(grown(solid if self._is_flat_in(solid) else self.held))
+
+    def _is_flat_in(self, cells: Pixels) -> bool:
+        if not (self.placement and self.placement.is_exact and cells.any()):
+            return False
+        on_later = np.column_stack([self.on_later(cells), np.ones(cells.sum())])
+        misses = on_later @ np.linalg.lstsq(on_later, centres(cells))[0] - centres(cells)
+        return bool(np.median(np.linalg.norm(misses, axis=1)) < FLAT_WITHIN_CELLS / GRID)
 
     @cached_property
     def share(self) -> float:

@@ -80,7 +80,7 @@ def contradicts(leaked: LeakedPage, figure: Figure, setting: Setting) -> bool:
     if lacks_additions is False or (lacks_additions and is_whole_page):
         return lacks_additions
     shown = leaked.seen.shown
-    beyond = np.sum(shown & ~grown(grown(figure.held)))
+    beyond = np.sum(shown & figure.beyond)
     if beyond >= max(LEAST_CELLS_BEYOND, LEAST_SHARE_BEYOND * shown.sum()):
         return True
     border = Border.of(leak, warp, page)
