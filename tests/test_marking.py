@@ -16,9 +16,15 @@ from PIL import Image
 import screennet
 from pages import copy_of, encoded, files_in, memo, named, read, save, scan, text_page
 from screennet.camera import photograph
+from screennet.index.features import describe_page
+from screennet.index.page_index import PageIndex
+from screennet.installation.opening import Access, open_installation
 from screennet.marking import pages, prepared
+from screennet.marks.canvas import canvases_for
 from screennet.runtime.digests import digest_file
+from screennet.settings import Settings
 from screennet.storage import local
+from screennet.tracing.locate.quick_search import may_show_a_page
 from servers import query
 
 
@@ -296,3 +302,12 @@ def test_a_later_recipient_reuses_the_features_unless_they_are_lost(small, home,
     next(home.rglob(address)).unlink()
     assert named(copy_of(small, "carol")) == ["carol"]
     assert len(searches) == 2
+
+
+def test_a_document_that_is_marked_in_parts_is_not_traced_against_itself(small):
+    copy_of(small)
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        index, pixels = PageIndex.open(installation), read(small)
+        features = describe_page(pixels, canvases_for(*pixels.shape[1::-1])[0])
+        assert may_show_a_page(pixels, features, index, "another document")
+        assert not may_show_a_page(pixels, features, index, digest_file(small))

@@ -63,21 +63,21 @@ class OwnCopies:
             return
         size = page.pixels.shape[1], page.pixels.shape[0]
         reuses = []
-        if returned := self._returned_in(page.pixels, features, page.number):
+        if returned := self._returned_in(content, page.pixels, features, page.number):
             reuses += returned.reuses(content, page.number, size)
         for figure in page.figures:
             found = describe_page(figure, canvases_for(*figure.shape[1::-1])[0])
-            if returned := self._returned_in(figure, found, page.number):
+            if returned := self._returned_in(content, figure, found, page.number):
                 placed = {(reuse.copy_id, reuse.page) for reuse in reuses}
                 more = returned.reuses(content, page.number, size, on_page=page.pixels)
                 reuses += [reuse for reuse in more if (reuse.copy_id, reuse.page) not in placed]
         self._installation.ledger.lineage.add(reuses)
 
     def _returned_in(
-        self, pixels: Pixels, features: Features, number: int
+        self, content: str, pixels: Pixels, features: Features, number: int
     ) -> ReturnedCopies | None:
         """Return the copies in an image if they are to be passed on, and otherwise refuse them."""
-        if not may_show_a_page(pixels, features, self.index):
+        if not may_show_a_page(pixels, features, self.index, content):
             return None
         returned = ReturnedCopies(pixels, self.index, self._installation)
         if returned.scores and not self._pass_on:

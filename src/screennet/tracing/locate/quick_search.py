@@ -24,11 +24,19 @@ LEAST_CORRELATION = 0.5
 LEAST_SIDE = 1000
 
 
-def may_show_a_page(pixels: Pixels, features: Features, index: PageIndex) -> bool:
-    """Say whether some reference lines up with an image, or with its mirror image."""
+def may_show_a_page(
+    pixels: Pixels, features: Features, index: PageIndex, part_of: str = ""
+) -> bool:
+    """Say whether some reference lines up with an image, or with its mirror image.
+
+    If the image is `part_of` a document, that one's pages are passed over. No file can hold a copy
+    of itself, and a book's pages often line up with each other.
+    """
     leak = None
     for view, count, is_mirrored in _views(pixels, features):
         for entry in index.shortlist(view, count):
+            if all(page.document == part_of for page in entry.pages):
+                continue
             for found in match(entry.features, view, repeats=False):
                 if found.inliers < LEAST_INLIERS:
                     continue
