@@ -168,7 +168,7 @@ class _Evidence:
 
     def _count_read(self, marks: Sequence[Mark]) -> Floats:
         """Count the marks of which anything was read, in each reading and in each sum."""
-        return np.sum([self._norms[mark] > 2 * _TINY for mark in marks], axis=0, dtype=float)
+        return np.asarray(np.sum([self._norms[mark] > 2 * _TINY for mark in marks], axis=0), float)
 
     def _soft_bits(self, mark: Mark) -> dict[Place, list[SoftBits]]:
         return {place: [one.bits_of(mark) for one in own] for place, own in self._places.items()}

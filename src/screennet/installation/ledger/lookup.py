@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from screennet.installation.ledger.database import Database
 from screennet.installation.ledger.history import LEAST_HASH_DIGITS, VIEW_PATH
+from screennet.installation.ledger.records import VIEW_PATH
 from screennet.installation.ledger.schema import copies, page_references, publications
 
 _FILE, _COPY, _PAGE = publications.c, copies.c, page_references.c
