@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from screennet.installation.ledger.database import Database
-from screennet.installation.ledger.history import LEAST_HASH_DIGITS, VIEW_PATH
+from screennet.installation.ledger.history import LEAST_HASH_DIGITS
 from screennet.installation.ledger.records import VIEW_PATH
 from screennet.installation.ledger.schema import copies, page_references, publications
 
