@@ -11,8 +11,11 @@ from alembic.migration import MigrationContext
 import screennet
 from pages import copy_of, named, read, save
 from screennet.engines.release import SHIPPED, Release, seal
+from screennet.installation.cases.store import CaseStore
 from screennet.installation.ledger.database import SqliteDatabase
 from screennet.installation.ledger.schema import metadata
+from screennet.installation.opening import Access, open_installation
+from screennet.settings import Settings
 
 FROZEN = Path(__file__).parent / "frozen"
 
@@ -154,3 +157,16 @@ def test_a_frozen_typeset_copy_still_traces_and_is_made_again(tmp_path, home):
 def test_a_frozen_delivery_keeps_its_caller(run, home):
     shutil.copytree(FROZEN / "format-4" / "home", home)
     assert run("ledger", "list").stdout.endswith("pages 1  through dms, reference download 7\n")
+
+
+def test_a_frozen_notice_trace_and_case_are_as_they_were(run, tmp_path, home):
+    shutil.copytree(FROZEN / "format-4" / "home" / "store", home / "store")  # the release
+    shutil.copytree(FROZEN / "format-7" / "home", home, dirs_exist_ok=True)
+    assert run("ledger", "traces").stdout.endswith("leak.jpg: identified, Zoë  (case Case 7)\n")
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        [case] = CaseStore(installation).newest_first()
+    assert (case.name, case.recipients) == ("Case 7", ["Zoë"])
+    assert named(FROZEN / "format-7" / "copy.jpg") == ["Zoë"]
+    source = Path(shutil.copy(FROZEN / "format-7" / "source.jpg", tmp_path))
+    again = read(copy_of(source, "Zoë", notice="Private")).astype(int)
+    assert abs(again - read(FROZEN / "format-7" / "copy.jpg")).max() < 30
