@@ -132,7 +132,7 @@ class Bench:
 
             with mock.patch.object(PageWords, "of", mean_words):
                 draft = draft_of_copy(prepared.to_mark, case.page, copies[0], installation)
-            prepared.write(draft, part)
+            prepared.write(draft, None, part)
             document.assemble([part], out)
         return out
 
