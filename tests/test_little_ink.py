@@ -6,9 +6,11 @@ import pytest
 
 import screennet
 from pages import copy_of, named, read, save, text_page
-from screennet.index.features import Features
+from screennet.imaging.warps import Leak
+from screennet.index.features import Features, describe
 from screennet.simulation.printouts import Handling, photograph_printout
 from screennet.tracing.locate.match import match
+from screennet.tracing.locate.views import view_within
 
 
 def faint_page(seed):
@@ -79,3 +81,13 @@ def test_features_in_one_row_and_a_stray_one_still_place_the_page():
         cv2.perspectiveTransform(corner, x.homography) for x in match(page, leak, repeats=False)
     ]
     assert any(np.allclose(place, corner + 0.1, atol=0.02) for place in found)
+
+
+def test_a_second_page_is_searched_in_a_view_of_its_own():
+    page = text_page(5, (400, 500))
+    leak = Leak(np.hstack([text_page(6, (400, 500)), page]))
+    view = view_within(leak, np.array([[0.5, 0], [1, 0], [1, 1], [0.5, 1]]))
+    assert view.points[:, 0].min() > 0.5
+    [found] = match(describe(page, 0.48e6, 0.8, 1500), view, repeats=False)
+    halved = np.array([[0.5, 0, 0.5], [0, 1, 0], [0, 0, 1]])
+    assert found.homography / found.homography[2, 2] == pytest.approx(halved, abs=0.01)

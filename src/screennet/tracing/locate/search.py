@@ -29,7 +29,7 @@ from screennet.tracing.locate.plain_pages import plain_sightings
 from screennet.tracing.locate.repeats import Repeats
 from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
 from screennet.tracing.locate.strips import is_strip, match_upright, strip_views
-from screennet.tracing.locate.views import CROP_AREA, first_view, views_of
+from screennet.tracing.locate.views import CROP_AREA, first_view, view_within, views_of
 
 
 @dataclass(frozen=True)
@@ -222,6 +222,12 @@ class _Search:
                 corners = bright_outline(self._leak.grey, is_free)
                 if corners is not None and is_free(corners.mean(axis=0)[None]).all():
                     self.sightings += sightings_at(self._leak, corners, self._index)
+                    if not any(one.correlation >= FOUND for one in self.sightings[count:]):
+                        # Heavy type on the first page can take all of a view's features.
+                        own = view_within(self._leak, corners)
+                        own = own.mirrored() if best.leak.is_mirrored else own
+                        likely = self._by_ink(best.leak, own, BRIEF)
+                        self._by_sliding(self.sightings[count:], likely)
             new = (one for one in self.sightings[count:] if one.correlation >= FOUND)
             if all(any(map(one.overlaps, found)) for one in new):
                 return

@@ -1,16 +1,19 @@
 """The scales and stretches at which a leak is searched."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from screennet.imaging.arrays import Pixels
+from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import resize
 from screennet.imaging.warps import Leak
 from screennet.index.features import Features, describe, size_for
 
 FIRST_AREA = 1.3e6
+# A little over that at which a page is described.
+PAGE_AREA = 0.6e6
 # About a tenth of a page, at the scale of its reference's features.
 CROP_AREA = 0.15e6
 # The leak's area in pixels, and how much it is widened. Smaller views hide the panel's grid and
@@ -34,6 +37,17 @@ def first_view(leak: Leak, *, negative: bool = False, area: float = FIRST_AREA) 
     green = leak.pixels[..., 1] if leak.pixels.ndim == 3 else leak.pixels
     green = resize(green, size_for(area, aspect))
     return describe(_levelled(255 - green if negative else green), area, aspect, VIEW_FEATURES)
+
+
+def view_within(leak: Leak, corners: Floats) -> Features:
+    """Return the features of only the part with these corners, which are from 0 to 1."""
+    size = np.array([leak.width, leak.height])
+    (left, top), (right, bottom) = (np.sort(corners, axis=0)[[0, -1]].clip(0, 1) * size).astype(int)
+    part = Leak(leak.pixels[top : bottom + 1, left : right + 1])
+    view = first_view(part, area=PAGE_AREA)
+    share = np.array([part.width, part.height]) / size
+    points = (view.points * share + (left, top) / size).astype(np.float32)
+    return replace(view, size=(view.size / share).astype(np.float32), points=points)
 
 
 def _most_area(leak: Leak) -> float:
