@@ -92,9 +92,16 @@ def locate(leak: Leak, index: PageIndex, corners: Floats | None = None) -> Locat
         sightings += plain_sightings(leak, index, corners)
     # Of a page that lines up, the ink says more than the features do.
     lines_up = any(sighting.correlation >= FOUND for sighting in sightings)
-    if not lines_up and is_strip(leak):
-        sightings += full_width_sightings(leak, search.worth_trying())
-    return Located(with_likeliest(sightings), None if lines_up else search.resembled)
+    sightings = with_likeliest(sightings)
+    # Other lines in the same typeface can line up, too.
+    if is_strip(leak) and not any(sighting.is_likeliest for sighting in sightings):
+        sightings += full_width_sightings(leak, _worth_trying(index, next(strip_views(leak))))
+    return Located(sightings, None if lines_up else search.resembled)
+
+
+def _worth_trying(index: PageIndex, view: Features) -> list[Entry]:
+    """Return the pages on which to lay a leak whose features have found none."""
+    return index.everything() if len(index) <= MOST_TRIED else index.shortlist(view, MOST_TRIED)
 
 
 def _rules_out_plain_pages(sighting: Sighting) -> bool:
@@ -162,13 +169,7 @@ class _Search:
             for corners in outlines(leak.grey):
                 self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
         if not self._is_found() and (fragments := Fragments.of(leak)):
-            self.sightings += fragments.sightings(self.worth_trying())
-
-    def worth_trying(self) -> list[Entry]:
-        """Return the pages on which to lay a leak whose features have found none."""
-        if len(self._index) <= MOST_TRIED:
-            return self._index.everything()
-        return self._index.shortlist(self._views[0], MOST_TRIED) if self._views else []
+            self.sightings += fragments.sightings(_worth_trying(self._index, self._views[0]))
 
     def _as_a_strip(self) -> bool:
         """Search the leak as a strip of a screenshot, and say whether that found it."""
