@@ -56,7 +56,7 @@ def test_ports_are_on_loopback_and_the_key_goes_only_where_it_is_needed(docker):
     key = make_env(docker)["SCREENNET_KEY"]
     services = json.loads(config(docker).stdout)["services"]
     ports = [port for service in services.values() for port in service.get("ports", ())]
-    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 6
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 7
     assert {name for name in services if key in str(services[name])} == {
         "screennet",
         "api",

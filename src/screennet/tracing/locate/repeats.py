@@ -11,7 +11,7 @@ from screennet.imaging.warps import Leak, Warp
 from screennet.tracing.locate.align import edges
 
 SHRINK = 4
-# A leak that shows more of its page than this cannot lie anywhere else on it.
+# A leak that shows more of its page than this seldom fits anywhere else on it.
 MOST_IN_VIEW = 0.8
 # A repeat resembles the leak at least this nearly as well as the place where it was found.
 LIKENESS = 0.85

@@ -286,7 +286,9 @@ class _Search:
             return
         best = max(found, key=lambda one: one.correlation)
         repeats = Repeats(best.leak, best.alignment.warp, best.entry.image())
-        if not repeats.are_possible:
+        # Even a whole page can fit some lines out of place, if few of its many features are unique.
+        may_be_out_of_place = not (best.is_firm or best.entry.features.are_sparse)
+        if not (repeats.are_possible or may_be_out_of_place):
             return
         twins = self._index.twins(best.entry)  # twins share its places, and are not searched
         images = {
