@@ -162,8 +162,7 @@ def test_a_page_that_no_search_finds_traces_once_it_is_given(tmp_path, home, mon
 
 def test_a_page_that_is_found_and_does_not_line_up_says_so(archive, monkeypatch):
     monkeypatch.setattr(align, "HOPELESS_CORRELATION", 1.1)
-    monkeypatch.setattr(bent_pages, "LEAST_CORRELATION", 1.1)
-    monkeypatch.setattr("screennet.tracing.locate.fragments.Fragments.of", lambda _: None)
+    monkeypatch.setattr(bent_pages.BentFits, "better_than", lambda *_: None)
     [verdict] = screennet.trace(archive.copy("bob", "white.png"))
     assert (verdict.verdict, verdict.step) == ("no-match", "align")
     assert "--corners" in verdict.reason
