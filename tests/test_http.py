@@ -144,6 +144,13 @@ def test_a_bad_request_gets_a_problem_that_names_the_cause(api, home, fields, st
     assert deliveries(home, "bad") == []
 
 
+def test_both_protocols_take_a_notice(api, home):
+    assert api.post_copy(memo(7), "ann", notice="By HTTP").content == api.mark(memo(7), "ann")
+    api.mark(memo(7), "bo", notice="By gRPC")
+    sql = "SELECT recipient, notice FROM copies WHERE notice != '' ORDER BY id"
+    assert query(f"sqlite:///{home}/ledger.sqlite", sql) == [("ann", "By HTTP"), ("bo", "By gRPC")]
+
+
 def test_other_errors_are_problems_too(api):
     assert_problem(api.client.get("/v1/copies"), 405)
     assert_problem(api.client.get("/v2"), 404)
