@@ -107,11 +107,12 @@ class PageMarker:
         """Do the work that a recipe's copies share once, and then write the page for each."""
         prepared = prepare_page(page, self._stylists[recipe])
         record = self._references.add(page.number, prepared.reference, find_features)
+        strip = cache(partial(Strip.of, page.pixels))  # only copies with a notice need it
 
         def write_page(copy: Copy) -> None:
             draft = draft_of_copy(prepared.to_mark, page.number, copy, self._installation)
             line = line_on(copy)
-            stamp = Strip.of(page.pixels).stamp(line) if line else None
+            stamp = strip().stamp(line) if line else None
             prepared.write(draft, stamp, _page_file(self._scratch, copy, page.number))
             self._count_page()
 
