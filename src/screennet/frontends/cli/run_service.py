@@ -71,14 +71,9 @@ def api(
 
     import cv2
 
-    from screennet.frontends.console.app import Console
     from screennet.frontends.grpc.server import GrpcServer
     from screennet.frontends.hosting import FrontEnd
     from screennet.frontends.hosting import host as run_front_ends
-    from screennet.frontends.http.app import build_app
-    from screennet.frontends.http.iiif import routes as iiif
-    from screennet.frontends.http.iiif.addresses import checked_public_url
-    from screennet.frontends.http.server import HttpServer
     from screennet.installation.opening import Access, open_installation
     from screennet.runtime.listener import Listener
     from screennet.service import metrics
@@ -87,7 +82,6 @@ def api(
     from screennet.service.jobs import FileLimits, ServiceConfig
     from screennet.service.locations import allowed_folder
     from screennet.service.service import Capacity, Service
-    from screennet.service.views.views import Views
     from screennet.settings import Settings
     from screennet.storage import Storage
 
@@ -100,7 +94,10 @@ def api(
         raise UsageError(
             f"{host} is not a loopback address, so it needs TLS: give --cert and --key"
         )
-    public_url = checked_public_url(public_url) if public_url else None
+    if public_url:
+        from screennet.frontends.http.iiif.addresses import checked_public_url
+
+        public_url = checked_public_url(public_url)
     callers = Callers(settings, is_public=not listener.is_loopback)
     options = MarkOptions(
         keep_text=keep_text,
@@ -130,10 +127,16 @@ def api(
         service = Service(callers, config, capacity, check=check, confirm=confirm, log=complain)
         # gRPC starts last, so that all is ready once its port is open.
         front_ends: list[FrontEnd] = []
-        if http_port is not None:
+        if http_port is not None:  # the web framework is slow to import
+            from screennet.frontends.console.app import Console
+            from screennet.frontends.http.app import build_app
+            from screennet.frontends.http.iiif import routes as iiif
+            from screennet.frontends.http.server import HttpServer
+            from screennet.service.views.views import Views
+
             app, web = build_app(service), replace(listener, port=http_port)
             views = Views(service, installation, view_cache_megabytes * 10**6)
-            app.include_router(iiif.router(service, views, public_url))
+            app.include_router(iiif.router(service, views, public_url or None))
             front_ends.append(HttpServer(service, app, web, lambda url: say(f"HTTP at {url}")))
             if console and callers.any_may(TRACE):
                 hosts = console_host or ()
