@@ -82,6 +82,9 @@ def opened(browser, session):  # noqa: F811
         page.on("pageerror", troubles.append)
         page.on("console", lambda said: "Failed to load" in said.text or troubles.append(said))
         page.on("request", lambda request: asked.append(request.url))
+        # Playwright starts to catch file dialogs some time after it gets a first listener, so a
+        # key that is pressed just after `expect_file_chooser` could open one that it misses.
+        page.on("filechooser", lambda _: None)
         page.goto(session.url)
         return page
 
