@@ -76,7 +76,6 @@ class Tracer:
             scores = score_copies(examination.readings, examination.issued, self._installation.keys)
             scores = replace(scores, earlier_tests=earlier)
             cleared = clear(examination, scores, self._installation, files.values())
-            cleared = replace(cleared, scores=replace(cleared.scores, earlier_tests=earlier))
             verdict = conclude(_joined(files), examination, cleared)
         record = self._logbook.add(verdict, files, cleared.scores.tests)
         return Finding(

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -62,7 +62,8 @@ def clear(
             if copy not in leaked_whole and (figures := clearing.obstacles(copy, scores)):
                 passed_on[copy] = figures
         if clearing.has_read_later_pages:
-            scores = score_copies(examination.readings, examination.issued, installation.keys)
+            again = score_copies(examination.readings, examination.issued, installation.keys)
+            scores = replace(again, earlier_tests=scores.earlier_tests)
     scores = scores.without(passed_on)
     ruled_out = {one.copy: clearing.carriers_of(one.copy) for one in scores.within(NAMING_BOUND)}
     return Cleared(scores, passed_on, {copy: found for copy, found in ruled_out.items() if found})
