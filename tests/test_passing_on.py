@@ -295,21 +295,45 @@ def test_a_purged_figure_of_a_ruled_table_leaves_her_own_page_traceable(tmp_path
     assert named(save(screenshot(alices), tmp_path / "screen.png")) == ["alice"]
 
 
+def put_right(area, degrees, size):
+    """Return the picture of this size that lies askew in an area, upright and twice as large."""
+    upright = turned(resize(area, np.multiply(area.shape[1::-1], 2).tolist()), -degrees)
+    (width, height), (bottom, right) = size, upright.shape[:2]
+    return upright[bottom // 2 - height :, right // 2 - width :][: 2 * height, : 2 * width]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("degrees", "way", "flipped_bits"), [(20, 1, 0), (0, -1, 0), (-35, -1, 0), (20, -1, 255)]
+    ("degrees", "way", "flipped_bits", "other_slants"),
+    [(20, 1, 0, (8, 32, 44, 56, 68)), (0, -1, 0, ()), (-35, -1, 0, ()), (20, -1, 255, ())],
 )
 def test_two_lines_askew_mirrored_or_in_negative_do_not_name_her_once_put_right(
-    tmp_path, degrees, way, flipped_bits
+    tmp_path, degrees, way, flipped_bits, other_slants
 ):
     lines = read(copy_of(save(scan(1), tmp_path / "deed.png"), "alice"))[390:448, 50:800]
     quote = narrowed(lines, 420)[:, ::way] ^ flipped_bits
     page, [area] = pasted((turned(quote, degrees), (300, 900)))
+    page[1300:] = 255 if other_slants else page[1300:]
+    for slant in np.radians(other_slants):
+        end = round(400 + 900 * np.cos(slant)), round(2250 - 900 * np.sin(slant))
+        cv2.line(page, (400, 2250), end, (0, 0, 0), 12, cv2.LINE_AA)
     bobs = read(copy_of(save(page, tmp_path / "report.jpg", quality=90), "bob"))
-    upright = turned(resize(bobs[area], np.multiply(bobs[area].shape[1::-1], 2).tolist()), -degrees)
-    top, left = (np.subtract(upright.shape[:2], np.multiply(quote.shape[:2], 2)) // 2).tolist()
-    leak = upright[top : top + 2 * len(quote), left : left + 840][:, ::way] ^ flipped_bits
+    leak = put_right(bobs[area], degrees, quote.shape[1::-1])[:, ::way] ^ flipped_bits
     assert held_back(save(leak, tmp_path / "quote.png"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("width", "degrees", "way"), [(1080, 25, 1), (520, 0, -1)])
+def test_nor_does_a_purged_one_that_was_stretched_and_also_askew_or_mirrored(
+    tmp_path, run, width, degrees, way
+):
+    alices = read(copy_of(save(scan(1), tmp_path / "deed.png"), "alice"))
+    excerpt = resize(alices[100:330, 50:800], (width, 230))[:, ::way]
+    page, [area] = pasted((turned(excerpt, degrees), (300, 900)))
+    report = save(page, tmp_path / "report.jpg", quality=90)
+    leak = put_right(read(copy_of(report, "bob"))[area], degrees, (width, 230))[:, ::way]
+    run("ledger", "purge", report, "--yes")
+    assert held_back(save(resize(leak, (750, 230)), tmp_path / "excerpt.png"))
 
 
 @pytest.mark.slow

@@ -1,6 +1,8 @@
 """Seeking any part of an earlier page on later ones, when no leak says which part it is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -10,12 +12,12 @@ from screennet.installation.ledger.lineage import GRID, Placement
 from screennet.marks.canvas import canvases_for
 from screennet.runtime.threads import in_parallel
 from screennet.tracing.lineage.cells import hull_of
+from screennet.tracing.lineage.drawings import Drawing
 from screennet.tracing.lineage.landmarks import (
     MIRRORED,
     TOLERATED_STRETCH,
     UPRIGHT,
     Landmarks,
-    landmarks_of_mirrored_page,
     landmarks_of_page,
     landmarks_of_part,
 )
@@ -29,9 +31,11 @@ LEAST_MATCHED = LEAST_EXCERPT / 2
 # A whole page is also sought mirrored, and stretched as far as a slide's change of format does.
 OTHER_SHAPES = MIRRORED, np.diag([1.35, 1]), np.diag([1, 1.35])
 # An excerpt is too slow to draw in every shape. The later pages, which are fewer, are drawn
-# mirrored instead, and stretched by each of these.
+# mirrored and set straight instead, and each such drawing is stretched by each of these.
 STRETCHES = tuple(TOLERATED_STRETCH**power for power in (-4, -2, 2, 4))
 MOST_STRETCH_SOUGHT = max(STRETCHES) * TOLERATED_STRETCH
+# What is askew reaches about this far beyond the straight edges that show its slant.
+AROUND_EDGES_PX = 60
 
 
 class AnyPartSearch:
@@ -53,8 +57,14 @@ class AnyPartSearch:
 
 
 def _in_other_shapes(image: Pixels, aspect: float) -> list[Landmarks]:
-    stretched = [one for by in STRETCHES for one in landmarks_of_page(image, aspect * by)]
-    return landmarks_of_mirrored_page(image, aspect) + stretched
+    page = Drawing.of(image, aspect)
+    mirrored = page.mirrored()
+    drawings = page, mirrored, *page.set_straight(AROUND_EDGES_PX)
+    return [
+        replace(one, to_page=drawing.to_page @ one.to_page)
+        for drawing, stretch in [(mirrored, 1), *product(drawings, STRETCHES)]
+        for one in landmarks_of_page(drawing.grey, drawing.aspect * stretch)
+    ]
 
 
 def placements_on(page: Pixels, earlier: Pixels, aspect: float) -> list[Placement]:

@@ -6,7 +6,7 @@ the page's width has next to none of them. Both pages here are clean references,
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -56,12 +56,6 @@ def landmarks_of_page(image: Pixels, aspect: float, shrink: float = 1) -> list[L
         found.append(_landmarks(grey, np.eye(3), most=grey.size))
         grey = resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
     return found
-
-
-def landmarks_of_mirrored_page(image: Pixels, aspect: float) -> list[Landmarks]:
-    back = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
-    found = landmarks_of_page(cv2.flip(image, 1), aspect)
-    return [replace(one, to_page=back @ one.to_page) for one in found]
 
 
 def landmarks_of_part(

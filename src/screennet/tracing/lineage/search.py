@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -56,28 +57,29 @@ class LaterSearch:
         """Return, for each sighting, every place where a page later than `copy` has some of it."""
         new = [x for x in sightings if x not in self._found or self._found[x][0] > copy.id]
         ledger = self._installation.ledger
-        later_pages = list(ledger.catalogue.pages_since(copy.id)) if new else []
         purged = list(ledger.catalogue.pages_since(copy.id, purged=True))
-        parts = {
-            one: _ShownPart(one) for one in sightings if purged or (later_pages and one in new)
-        }
-        sought = [parts[one] for one in new if later_pages]
-        on_each = in_parallel(lambda later: self._on(later, sought), later_pages)
+        part_of = cache(_ShownPart)
+        # There can be a million, so they are drawn one at a time, and only the finds are kept.
+        later_pages = ledger.catalogue.pages_since(copy.id) if new else iter(())
+        on_each = []
+        if first := next(later_pages, None):
+            sought = list(map(part_of, new))
+            on_each = in_parallel(partial(self._on, sought), chain([first], later_pages))
         for n, one in enumerate(new):
-            self._found[one] = copy.id, [figure for page in on_each for figure in page[n]]
+            self._found[one] = copy.id, [figure for page in on_each if page for figure in page[n]]
 
         def figures_of(one: LeakedPage) -> list[Figure]:
             first_copy_of = ledger.lineage.first_copy_of
             found = [x for x in self._found[one][1] if first_copy_of(x.later.document) > copy.id]
             if purged and (
-                later := unsought_in(purged, one, parts[one].sliver, self._installation)
+                later := unsought_in(purged, one, part_of(one).sliver, self._installation)
             ):
                 found.append(Figure(one.page, later, None, is_purged=True))
             return found
 
         return list(map(figures_of, sightings))
 
-    def _on(self, later: PageRecord, parts: Sequence["_ShownPart"]) -> list[list[Figure]]:
+    def _on(self, parts: Sequence["_ShownPart"], later: PageRecord) -> list[list[Figure]] | None:
         store = self._installation.store
         grey, typesetting = load_grey(store, later.references[-1]), load_typesetting(store, later)
         proposals: list[list[Proposal]] = [[] for _ in parts]
@@ -86,7 +88,7 @@ class LaterSearch:
                 found = area.proposals(grey, later.aspect, parts, is_negative=is_negative)
                 for own, new in zip(proposals, found, strict=True):
                     own += new
-        return [
+        figures = [
             [
                 Figure(part.page, later, replace(placement, is_negative=is_negative))
                 for is_negative in (False, True)
@@ -95,6 +97,7 @@ class LaterSearch:
             ]
             for part, own in zip(parts, proposals, strict=True)
         ]
+        return figures if any(figures) else None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ LEAST_LENGTH_PX = 48
 LEAST_RISE_PX, LEAST_TOTAL_PX = 7, 100
 # In degrees. Edges this close have one slant, and this close to upright have none.
 SLACK = 2.5
-MOST_SLANTS = 4
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def slants_of(grey: Pixels) -> list[Slant]:
     edges, directions, lengths = edges[is_slanted], directions[is_slanted], lengths[is_slanted]
     are_alike = (directions[:, None] * directions.conj()).real > near
     found: list[Slant] = []
-    while len(found) < MOST_SLANTS and (are_alike @ lengths).max(initial=0) >= LEAST_TOTAL_PX:
+    while (are_alike @ lengths).max(initial=0) >= LEAST_TOTAL_PX:
         chosen = are_alike[np.argmax(are_alike @ lengths**2)] & (lengths > 0)
         degrees = np.angle(directions[chosen] @ lengths[chosen] ** 2, deg=True) / 4 % 90
         found.append(Slant(float(degrees), edges[chosen].reshape(-1, 2)))

@@ -19,8 +19,8 @@ from screennet.imaging.pixels import as_grey, resize
 from screennet.index.features import size_for
 from screennet.installation.ledger.lineage import GRID
 from screennet.tracing.lineage.cells import centres
+from screennet.tracing.lineage.drawings import Drawing, affine
 from screennet.tracing.lineage.proposals import Proposal
-from screennet.tracing.lineage.slants import slants_of
 
 # In the later reference's pixels: landmarks find a figure with this area and this shorter side.
 LANDMARKS_FROM_AREA, LANDMARKS_FROM_SIDE = 9_000, 60
@@ -48,13 +48,11 @@ NOISE_LEVELS = 0.3
 LEAST_DISTORTION = 0.1
 
 
-class _Drawing:
-    """The later page in its own shape, or a part of it that was turned or mirrored."""
+class _Sizes:
+    """A drawing, and its detail, at each size that has been asked for."""
 
-    def __init__(self, grey: Pixels, to_page: Floats) -> None:
-        self._grey = grey
-        self.to_page = to_page
-        """From its unit square to the page's."""
+    def __init__(self, drawing: Drawing) -> None:
+        self._grey, self.to_page = drawing.grey, drawing.to_page
         self._shrunk: dict[float, Pixels] = {}
         self._details: dict[tuple[float, bool], Floats] = {}
 
@@ -69,30 +67,11 @@ class _Drawing:
             self._details[shrink, is_across] = _along(self.at(shrink), is_across)
         return self._details[shrink, is_across]
 
-    def mirrored(self) -> "_Drawing":
-        flip = _affine(np.diag([-1, 1]), np.array([1, 0]))
-        return _Drawing(cv2.flip(self._grey, 1), self.to_page @ flip)
-
-    def undone(self, shape: Floats, around: Floats | None = None, margin: float = 0) -> "_Drawing":
-        """Undo a (2, 2) shape, and keep only what lies within `margin` of some points."""
-        size, back = np.array(self._grey.shape[::-1]), np.linalg.inv(shape)
-        corners = (np.indices((2, 2)).reshape(2, -1).T * size) @ back.T
-        wanted = corners if around is None else around @ back.T
-        low = np.maximum(wanted.min(axis=0) - margin, corners.min(axis=0))
-        high = np.minimum(wanted.max(axis=0) + margin, corners.max(axis=0))
-        new_size, forward = np.ceil(high - low).astype(int), _affine(back, -low)
-        by_centres = _affine(back, back.sum(axis=1) / 2 - 0.5 - low)[:2]
-        grey = cv2.warpAffine(
-            self._grey, by_centres, new_size.tolist(), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
-        )
-        to_self = np.diag([*1 / size, 1]) @ np.linalg.inv(forward) @ np.diag([*new_size, 1])
-        return _Drawing(grey, self.to_page @ to_self)
-
 
 @dataclass(frozen=True)
 class _Hit:
     likeness: float
-    drawing: _Drawing
+    drawing: _Sizes
     scale: float
     shrink: float
     turn: int
@@ -146,19 +125,13 @@ class Sliver:
             if margin > 0
         ]
 
-    def _drawings_of(self, later: Pixels, aspect: float) -> list[_Drawing]:
-        grey = as_grey(later)
-        grey = resize(grey, size_for(grey.size, aspect))
-        page, reach = _Drawing(grey, np.eye(3)), self.longer * self.landmarks_from
-        turns = [
-            (cv2.getRotationMatrix2D((0, 0), -slant.degrees, 1)[:, :2], slant.ends)
-            for slant in slants_of(grey)
-        ]
-        askew = [page.undone(turn, ends, reach) for turn, ends in turns]
+    def _drawings_of(self, later: Pixels, aspect: float) -> list[_Sizes]:
+        page = Drawing.of(later, aspect)
+        askew = page.set_straight(self.longer * self.landmarks_from)
         askew += [drawing.mirrored() for drawing in askew]
         if np.abs(self._in_leak - np.rint(self._in_leak)).max() > LEAST_DISTORTION:
             askew.append(page.undone(self._in_leak))
-        return [page, page.mirrored(), *askew]
+        return list(map(_Sizes, [page, page.mirrored(), *askew]))
 
     def _drawn(self, scale: float) -> Floats:
         """Return the part's detail at a scale, without the rim, which blends with its surround."""
@@ -168,7 +141,7 @@ class Sliver:
     def _draw_at(self, size: tuple[int, int]) -> Floats:
         return _along(resize(self._part, size), self._is_wide)[1:-1, 1:-1]
 
-    def _hits(self, pages: list[_Drawing], scale: float, shrink: float) -> Iterator[_Hit]:
+    def _hits(self, pages: list[_Sizes], scale: float, shrink: float) -> Iterator[_Hit]:
         """Yield the best place, at each quarter turn, for the part's most inked piece."""
         for turn in range(4):
             drawn = np.ascontiguousarray(np.rot90(self._drawn(scale * shrink), turn))
@@ -193,7 +166,7 @@ class Sliver:
         for degrees in FINE_TURNS:
             # From the page to a cutting of it, in which the part is upright.
             turn = cv2.getRotationMatrix2D((0, 0), degrees - 90 * hit.turn, 1)[:, :2]
-            cut = _affine(turn, np.rint(size / 2 - turn @ hit.middle))
+            cut = affine(turn, np.rint(size / 2 - turn @ hit.middle))
             cutting = cv2.warpAffine(page, cut[:2], size.tolist(), borderMode=cv2.BORDER_REPLICATE)
             cutting = cv2.bitwise_not(cutting) if hit.is_negative else cutting
             detail = _along(cutting, self._is_wide)
@@ -203,17 +176,15 @@ class Sliver:
             if max(fit[0] for fit in fits) < HOPELESS_CORRELATION:
                 return 0, np.eye(3)
         _, drawn, place, cut, cutting, detail = max(fits, key=lambda fit: fit[0])
-        correlation, onto_cutting = _polished(drawn, detail, _affine(np.eye(2), np.array(place)))
+        correlation, onto_cutting = _polished(drawn, detail, affine(np.eye(2), np.array(place)))
         stretch = np.add(drawn.shape[::-1], 2) / self._part.shape[::-1]
         shift = np.subtract(drawn.shape[::-1], 1) / 2 - stretch * self._middle
-        onto_page = (
-            np.linalg.inv(cut) @ onto_cutting @ _affine(np.diag(stretch * self._size), shift)
-        )
+        onto_page = np.linalg.inv(cut) @ onto_cutting @ affine(np.diag(stretch * self._size), shift)
         to_units = 1 / np.array(page.shape[::-1])
         margin = correlation - np.clip(CHANCE_FIT / math.sqrt(drawn.size), *LEAST_CORRELATIONS)
         if margin > 0 and self.longer < STRIP_ELONGATION * self.shorter:
             margin = min(margin, self._crosswise(drawn, cutting, onto_cutting) - LEAST_CROSSWISE)
-        return margin, hit.drawing.to_page @ _affine(np.diag(to_units), to_units / 2) @ onto_page
+        return margin, hit.drawing.to_page @ affine(np.diag(to_units), to_units / 2) @ onto_page
 
     def _crosswise(self, drawn: Floats, cutting: Pixels, fit: Floats) -> float:
         """Return the correlation along the axis that the search left out."""
@@ -258,7 +229,3 @@ def _correlations(image: Floats, piece: Floats) -> Floats:
     energy = cv2.sqrBoxFilter(image, cv2.CV_32F, piece.shape[::-1], anchor=(0, 0), normalize=False)
     energy = energy[: products.shape[0], : products.shape[1]] + piece.size * NOISE_LEVELS**2
     return cv2.divide(products, cv2.sqrt(energy), scale=1 / (float(np.linalg.norm(piece)) + 1e-6))
-
-
-def _affine(linear: Floats, shift: Floats) -> Floats:
-    return np.vstack([np.column_stack([linear, shift]), [0, 0, 1]])
