@@ -6,13 +6,16 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cpu_time import adopt_orphans, cpu_seconds
 from screennet.documents import open_document
 from screennet.engines.client import Client, RefusedBatchError
 from screennet.engines.embedded import EmbeddedEngine
@@ -20,48 +23,113 @@ from screennet.engines.endpoint import Endpoint
 from screennet.engines.release import SHIPPED, Release
 from screennet.engines.remote import RemoteEngine
 from screennet.marks.canvas import Canvas
+from screennet.storage import LocalLocation
 from stack.pipeline import Pipeline, running
 from stack.processes import run
 
-PAGES = 50
 RECIPIENTS = [f"reader {number}" for number in range(20)]
-COPIES = PAGES * len(RECIPIENTS)
 CLIENTS = 16
 REQUESTS_EACH = 25
+DAG = "DAG, S3, gRPC"
+LIKE_THE_DAG = "Command line, S3, gRPC"
+MARKING = "Marking"
+
+Mark = Callable[[str], None]
+"""Marks the folder `many` or `one`, each time into the same new ledger."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu: Counter[str]
+    """The processor's seconds, in each part of the stack."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder whose pages/ has one-page scans")
-    corpus = parser.parse_args().corpus.resolve()
-    scans = sorted(corpus.glob("pages/*/*"))[:PAGES]
+    parser.add_argument("--pages", type=int, default=50)
+    parser.add_argument("--dag-only", action="store_true", help=f"compare just with {LIKE_THE_DAG}")
+    options = parser.parse_args()
+    scans = sorted(options.corpus.resolve().glob("pages/*/*"))[: options.pages + 1]
+    adopt_orphans()
     with tempfile.TemporaryDirectory() as scratch, running(Path(scratch)) as pipeline:
-        client = pipeline.s3.client
-        for scan in scans:
-            client.upload_file(str(scan), "documents", scan.name)
-        seconds = {"DAG, S3, gRPC": through_the_dag(pipeline)}
+        for number, scan in enumerate(scans):
+            key = f"{'many' if number < len(scans) - 1 else 'one'}/{scan.name}"
+            pipeline.s3.client.upload_file(str(scan), "documents", key)
+            LocalLocation(Path(scratch, "documents", key)).write(scan.read_bytes())
+        pages = {"many": len(scans) - 1, "one": 1}
+        costs = {DAG: measure(pipeline, through_the_dag(pipeline, pages))}
         pipeline.airflow.stop()  # even idle, it would slow the command line
         served = {"SCREENNET_SERVING": pipeline.server.address}
-        for engine, env in (("gRPC", served), ("embedded", {})):
-            seconds[f"Command line, S3, {engine}"] = on_s3(pipeline, env)
-            seconds[f"Command line, disk, {engine}"] = on_disk(scans, env)
-        print("| Marking | Seconds | Page copies a second |\n|---|---|---|")
-        for name, taken in seconds.items():
-            print(f"| {name} | {taken:.0f} | {COPIES / taken:.2f} |", flush=True)
-        under_load(pipeline.server.address, scans[:CLIENTS])
+        costs[LIKE_THE_DAG] = measure(pipeline, on_s3(pipeline, served, pages))
+        if not options.dag_only:
+            costs["Command line, S3, embedded"] = measure(pipeline, on_s3(pipeline, {}, pages))
+            for engine, env in (("gRPC", served), ("embedded", {})):
+                mark = on_disk(Path(scratch), engine, env, pages)
+                costs[f"Command line, disk, {engine}"] = measure(pipeline, mark)
+        report(costs, pages["many"])
+        if not options.dag_only:
+            under_load(pipeline.server.address, scans[:CLIENTS])
 
 
-def through_the_dag(pipeline: Pipeline) -> float:
-    """Time it from the trigger to the end of the run, with the default batches."""
-    airflow, start = pipeline.airflow, time.monotonic()
-    places = {"source": "s3://documents", "out": "s3://copies"}
-    dag_run = airflow.trigger("screennet_watermark", **places, recipients=RECIPIENTS)
-    state, taken = airflow.finish(dag_run, 3600), time.monotonic() - start
-    assert (state, airflow.returned(dag_run, "manifest")["copies"]) == ("success", COPIES)
-    return taken
+def measure(pipeline: Pipeline, mark: Mark) -> list[Cost]:
+    """Return the cost of a run of many pages, and of a run of one."""
+    airflow = pipeline.airflow
+    servers = {
+        "Model server": pipeline.server,
+        "S3": pipeline.s3,
+        "PostgreSQL": pipeline.postgres,
+        "API server": airflow.api_server,
+        "DAG processor": airflow.dag_processor,
+    }
+    trees = {name: server.pid for name, server in servers.items() if server.pid}
+    alone = {"Scheduler": airflow.scheduler.pid} if airflow.scheduler.pid else {}
+    costs = []
+    for folder in ("many", "one"):
+        start, before = time.monotonic(), cpu_seconds(trees, alone, MARKING)
+        mark(folder)
+        costs.append(Cost(time.monotonic() - start, cpu_seconds(trees, alone, MARKING) - before))
+    return costs
 
 
-def on_s3(pipeline: Pipeline, engine: Mapping[str, str]) -> float:
+def report(costs: Mapping[str, Sequence[Cost]], pages: int) -> None:
+    """A run's fixed cost and a page's cost are the line through the two runs."""
+    for unit, read in (("Wall", lambda x: x.seconds), ("CPU", lambda x: x.cpu.total())):
+        print(
+            f"\n| {unit} time | {pages} pages, s | Page copies a second | A run, s | A page, s "
+            f"| Speed against {LIKE_THE_DAG} | The same, for a page |\n|{'---|' * 7}"
+        )
+        base, base_one = map(read, costs[LIKE_THE_DAG])
+        for name, runs in costs.items():
+            many, one = map(read, runs)
+            each = (many - one) / (pages - 1)
+            print(
+                f"| {name} | {many:.1f} | {pages * len(RECIPIENTS) / many:.1f} | {one - each:.1f} "
+                f"| {each:.2f} | {base / many:.2f} | {(base - base_one) / (many - one):.2f} |"
+            )
+    parts = list(costs[DAG][0].cpu)
+    print(f"\n| CPU seconds, {pages} pages / 1 page | {' | '.join(parts)} |")
+    print(f"|---|{'---|' * len(parts)}")
+    for name, (large, small) in costs.items():
+        cells = (f"{large.cpu[part]:.1f} / {small.cpu[part]:.1f}" for part in parts)
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def through_the_dag(pipeline: Pipeline, pages: Mapping[str, int]) -> Mark:
+    """It lasts from the trigger to the end of the run, with the default batches."""
+
+    def mark(folder: str) -> None:
+        airflow = pipeline.airflow
+        places = {"source": f"s3://documents/{folder}", "out": f"s3://copies/{folder}"}
+        dag_run = airflow.trigger("screennet_watermark", **places, recipients=RECIPIENTS)
+        found = airflow.finish(dag_run, 3600), airflow.returned(dag_run, "manifest")["copies"]
+        assert found == ("success", pages[folder] * len(RECIPIENTS))
+
+    return mark
+
+
+def on_s3(pipeline: Pipeline, engine: Mapping[str, str], pages: Mapping[str, int]) -> Mark:
     name = f"run{secrets.token_hex(4)}"
     pipeline.s3.make_buckets(name)
     fresh = {
@@ -69,19 +137,23 @@ def on_s3(pipeline: Pipeline, engine: Mapping[str, str]) -> float:
         "SCREENNET_STORE": f"s3://{name}/store",
         "SCREENNET_KEY": secrets.token_hex(32),
     }
-    return mark(["s3://documents"], f"s3://{name}/copies", {**pipeline.s3.env, **fresh, **engine})
+    env = {**pipeline.s3.env, **fresh, **engine}
+    return command_line("s3://documents", f"s3://{name}/copies", env, pages)
 
 
-def on_disk(scans: Sequence[Path], engine: Mapping[str, str]) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        return mark(scans, f"{folder}/copies", {"SCREENNET_HOME": f"{folder}/home", **engine})
+def on_disk(scratch: Path, name: str, engine: Mapping[str, str], pages: Mapping[str, int]) -> Mark:
+    env = {"SCREENNET_HOME": f"{scratch}/{name}/home", **engine}
+    return command_line(f"{scratch}/documents", f"{scratch}/{name}/copies", env, pages)
 
 
-def mark(sources: Sequence[str | Path], out: str, env: Mapping[str, str]) -> float:
-    to, start = [f"--to={name}" for name in RECIPIENTS], time.monotonic()
-    summary = run([sys.executable, "-m", "screennet", "mark", *sources, *to, f"--out={out}"], env)
-    assert summary.startswith(f"{COPIES} copies"), summary
-    return time.monotonic() - start
+def command_line(source: str, out: str, env: Mapping[str, str], pages: Mapping[str, int]) -> Mark:
+    def mark(folder: str) -> None:
+        to = [f"--to={name}" for name in RECIPIENTS]
+        command = [sys.executable, "-m", "screennet", "mark", f"{source}/{folder}", *to]
+        summary = run([*command, f"--out={out}/{folder}"], env)
+        assert summary.startswith(f"{pages[folder] * len(RECIPIENTS)} copies"), summary
+
+    return mark
 
 
 def under_load(address: str, scans: Sequence[Path]) -> None:
