@@ -1,23 +1,22 @@
 """Snapshots, and the decision to promote. test_pipeline.py runs the whole DAG."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 
-from pages import copy_of, files_in, letter, named
-from releases import another_release
-from screennet.engines.release import SHIPPED, Release, seal
+from pages import copy_of, files_in, letter, named, scan
+from releases import DEAF, another_release, sabotaged
+from screennet.engines.release import SHIPPED, Release
 from screennet.errors import UsageError
-from screennet.installation.promotions import current_release, open_releases, promote, roll_back
+from screennet.installation.promotions import current_release, open_releases, promote
 from screennet.installation.run_files import Run
-from screennet.learning.retraining import judge, step_folders
+from screennet.learning.retraining import comparison, judge, step_folders
+from screennet.learning.retraining.comparison import LEAST_PAGES
 from screennet.learning.retraining.history import TrainingHistory
 from screennet.learning.retraining.request import Request
-from screennet.learning.retraining.scores import score
-from screennet.learning.retraining.snapshot import load_images, take_snapshot
+from screennet.learning.retraining.scores import Scores, score
+from screennet.learning.retraining.snapshot import take_snapshot
 from screennet.settings import Settings
 from screennet.storage import Storage
 
@@ -40,41 +39,33 @@ def pages(tmp_path):
 
 @pytest.fixture(autouse=True)
 def score_once(monkeypatch):
-    """These tests hold out the same page, and most of their releases have the same networks."""
+    """Score each set of networks once, on as many pages as the gate needs."""
 
-    def remembered(release, held_out):
+    def remembered(release, _):
         networks = tuple(sha for name, sha in release.hashes.items() if name.endswith(".onnx"))
         if networks not in SCORES:
+            held_out = [scan(seed, (400, 400), letters=12) for seed in range(LEAST_PAGES)]
             SCORES[networks] = score(release, held_out)
         return SCORES[networks]
 
     monkeypatch.setattr(judge, "score", remembered)
 
 
-def snapshot_of(records, pages, name="night"):
+@pytest.fixture
+def weak(records, tmp_path):
+    """The current release reads so badly that the shipped networks are a gain."""
+    return promote(records, str(sabotaged(tmp_path / "weak", *DEAF)))
+
+
+def snapshot_of(records, pages, name="night", **options):
     run = Run(records.store, name)
-    return run, take_snapshot(records, run, Request(pages=str(pages)), Storage().at)
+    return run, take_snapshot(records, run, Request(pages=str(pages), **options), Storage().at)
 
 
 def judged(records, pages, candidate):
     run, _ = snapshot_of(records, pages, candidate.name)
     step_folders.send(step_folders.CANDIDATE, candidate.iterdir(), run, records.store)
     return run, judge.judge(run, records.store)
-
-
-def sabotaged(folder, file, change):
-    """Copy the shipped release, and change the output of one of its networks."""
-    shutil.copytree(SHIPPED, folder, ignore=lambda *_: ["release.json"])
-    model = onnx.load(folder / file)
-    [output] = model.graph.output
-    [last] = (node for node in model.graph.node if output.name in node.output)
-    last.output[0] = "sound"
-    operation, constant = change
-    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(constant), "harm"))
-    model.graph.node.append(onnx.helper.make_node(operation, ["sound", "harm"], [output.name]))
-    onnx.save(model, folder / file)
-    seal(folder, 100)
-    return folder
 
 
 def test_the_held_out_pages_are_fixed_and_never_trained_on_under_any_name(records, pages):
@@ -99,17 +90,80 @@ def test_a_folder_of_pairs_with_none_in_it_is_an_error(records, pages):
         take_snapshot(records, Run(records.store, "night"), request, Storage().at)
 
 
-def test_too_few_pages_fix_no_held_out_set(records, pages, home):
-    (pages / "0.png").write_text("not a page")
-    with pytest.raises(UsageError, match=r"has 3 usable pages; the first run needs 4.*0\.png"):
-        snapshot_of(records, pages)
-    assert not (home / "store" / "training").exists()
+def test_a_folder_with_no_page_is_an_error(records, tmp_path):
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages/0.png").write_text("not a page")
+    with pytest.raises(UsageError, match=r"has no usable page.*0\.png"):
+        snapshot_of(records, tmp_path / "pages")
+
+
+def test_with_too_few_pages_nothing_is_trained_and_the_report_says_what_is_needed(pages, run, home):
+    said = run("retrain", pages, "--steps", 3, code=1).stdout
+    assert "Not trained: too few pages" in said
+    [report] = home.glob("store/runs/*/report.md")
+    assert "there are 1; give at least 40 different pages" in report.read_text()
+
+
+def test_more_pages_are_held_out_as_they_come_but_none_that_a_release_has_learned(records, pages):
+    for seed in range(4, 7):
+        (pages / f"{seed}.png").write_bytes(letter(seed))
+    _, first = snapshot_of(records, pages)
+    TrainingHistory({}, first.pages).write(records.store)
+    (pages / "new.png").write_bytes(letter(7))
+    _, second = snapshot_of(records, pages)
+    assert (second.pages, second.held_out[:1], len(second.held_out)) == (
+        first.pages,
+        first.held_out,
+        2,
+    )
+
+
+def test_a_night_with_nothing_new_trains_nothing(records, pages, tmp_path, monkeypatch):
+    def outcome(**options):
+        run, _ = snapshot_of(records, pages, "next night", **options)
+        decision = judge.reason_not_to_train(run, records.store)
+        return decision and decision.outcome
+
+    monkeypatch.setattr(comparison, "LEAST_PAGES", 1)
+    assert outcome() is None
+    another_release(tmp_path / "same")
+    assert judged(records, pages, tmp_path / "same")[1].outcome == "no gain"  # although all is new
+    assert (outcome(), outcome(steps=7)) == ("nothing new", None)
+    (pages / "new.png").write_bytes(letter(5))
+    assert outcome() is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_gain"),
+    [
+        ([0.2] * 11, True),
+        ([0.3] * 20 + [-0.1] * 3, True),
+        ([0.07] * 25, False),  # sure, but too small to matter
+        ([3.0] + [0.0] * 10, False),  # one lucky page
+        ([0.6, -0.3] * 6, False),
+        ([0.5] * 5, False),
+    ],
+)
+def test_a_gain_must_stand_clear_of_noise(changes, is_gain):
+    theirs = Scores(*np.tile(np.linspace(3, 8, len(changes)), (6, 1)))
+    ours = replace(theirs, score=theirs.score + changes)
+    assert comparison.gains(ours, theirs) == ["Score of a tile, of 10"] * is_gain
+
+
+def test_a_fall_on_the_worst_page_or_a_figure_that_is_no_number_is_a_loss():
+    theirs = Scores(*np.tile(np.linspace(3, 8, 11), (6, 1)))
+    ours = replace(theirs, score=np.r_[2.5, theirs.score[1:] + 1], ssim=theirs.ssim * np.nan)
+    assert comparison.losses(ours, theirs) == [
+        "SSIM against the original",
+        "The score of the worst page",
+    ]
+    assert comparison.gains(ours, theirs) == ["Score of a tile, of 10"]
 
 
 @pytest.mark.parametrize(
     ("file", "change", "loss"),
     [
-        ("decoder.onnx", ("Mul", np.resize([1, 1, 1, 1, -1], 100)), "Score of a tile"),
+        (*DEAF, "Score of a tile"),
         ("encoder.onnx", ("Add", 0.4 * np.sin(np.arange(100) / 3)), "Mottling"),
     ],
     ids=["deaf", "blotchy"],
@@ -126,11 +180,16 @@ def test_a_sabotaged_candidate_is_refused_and_leaves_only_its_report(
     assert not records.store.has(decision.candidate)
 
 
-def test_new_data_is_promoted_once_and_then_nothing_piles_up(records, pages, small, tmp_path, home):
+def test_a_gain_is_promoted_once_and_then_nothing_piles_up(records, pages, small, tmp_path, home):
     before, first = copy_of(small, "alice"), another_release(tmp_path / "first")
+    promote(records, str(sabotaged(tmp_path / "weak", *DEAF)))
     run, decision = judged(records, pages, tmp_path / "first")
-    assert (decision.outcome, judge.promote_candidate(run, records).version) == ("accepted", 2)
-    assert judge.promote_candidate(run, records).version == 2  # a retry
+    assert (decision.outcome, decision.reasons) == (
+        "accepted",
+        ["Score of a tile, of 10 is better"],
+    )
+    assert judge.promote_candidate(run, records).version == 3
+    assert judge.promote_candidate(run, records).version == 3  # a retry
     assert named(before) == ["alice"]
 
     def kept():
@@ -142,40 +201,25 @@ def test_new_data_is_promoted_once_and_then_nothing_piles_up(records, pages, sma
     assert (current_release(records).id, kept()) == (first.id, stored)
     with pytest.raises(UsageError, match="a later run has replaced"):
         judge.promote_candidate(run, records)
-    roll_back(records)
-    assert judged(records, pages, tmp_path / "second")[1].outcome == "no gain"
-
-
-def test_a_better_candidate_needs_no_new_data(records, pages, tmp_path):
-    deaf = "Mul", np.resize([1, 1, 1, 1, -1], 100)
-    promote(records, str(sabotaged(tmp_path / "weak", "decoder.onnx", deaf)))
-    TrainingHistory({}, sorted(snapshot_of(records, pages)[1].data)).write(records.store)
-    another_release(tmp_path / "good")
-    decision = judged(records, pages, tmp_path / "good")[1]
-    assert (decision.outcome, decision.reasons) == (
-        "accepted",
-        ["Score of a tile, of 10 is better"],
-    )
 
 
 def test_small_losses_cannot_add_up_night_after_night(records, pages, tmp_path, monkeypatch):
-    first = judge.score(Release.open(SHIPPED), load_held_out(records, pages))
+    first = judge.score(Release.open(SHIPPED), [])
     nights = {another_release(tmp_path / name).id: night for night, name in enumerate("ab", 1)}
-    monkeypatch.setattr(
-        judge, "score", lambda x, _: replace(first, psnr=first.psnr - 0.07 * nights.get(x.id, 0))
-    )
+
+    def on_its_night(release, _):
+        night = nights.get(release.id, 0)
+        return replace(first, psnr=first.psnr - 0.07 * night, score=first.score + 0.2 * night)
+
+    monkeypatch.setattr(judge, "score", on_its_night)
     judge.promote_candidate(judged(records, pages, tmp_path / "a")[0], records)
     (pages / "new.png").write_bytes(letter(5))
     [reason] = judged(records, pages, tmp_path / "b")[1].reasons
     assert reason.endswith(f"is worse than in release {Release.open(SHIPPED).id[:12]}")
 
 
-def load_held_out(records, pages):
-    return load_images(snapshot_of(records, pages)[1].held_out, records.store)
-
-
 def test_a_candidate_does_not_replace_a_release_that_it_was_not_judged_against(
-    records, pages, tmp_path
+    records, pages, tmp_path, weak
 ):
     chosen, _ = (another_release(tmp_path / name) for name in ("chosen", "candidate"))
     run, _ = judged(records, pages, tmp_path / "candidate")

@@ -85,7 +85,7 @@ def retrain(
     batch: Size = None,
     ask: Annotated[bool, Option("--ask", help="Wait for approval before promoting.")] = False,
 ) -> None:
-    """Train on from the current release, and promote the result if it is no worse.
+    """Train on from the current release, and promote the result if it is clearly better.
 
     Exits 0 when it was promoted, 1 when it was not, and 2 on an error.
     """
@@ -102,11 +102,11 @@ def retrain(
         run = Run(records.store, f"retrain/{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}")
         for problem in take_snapshot(records, run, request, Storage().at).skipped:
             complain(f"warning: skipped {problem}")
-        candidate.train_candidate(run, records.store)
-        candidate.export_candidate(run, records.store)
-        decision = judge.judge(run, records.store)
-        reasons = "; ".join(decision.reasons)
-        say(f"Candidate {decision.candidate[:12]}: {decision.outcome}; {reasons}")
+        if not (decision := judge.reason_not_to_train(run, records.store)):
+            candidate.train_candidate(run, records.store)
+            candidate.export_candidate(run, records.store)
+            decision = judge.judge(run, records.store)
+        say("; ".join([decision.heading, *decision.reasons]))
         say(f"The report is {decision.report}")
         if decision.outcome != "accepted" or (ask and not typer.confirm("Promote it?")):
             raise typer.Exit(1)

@@ -17,6 +17,7 @@ from screennet.learning.evaluation.measure import joined
 from screennet.learning.evaluation.quality import psnr, ssim
 from screennet.learning.evaluation.tiles import Sheet, as_a_copy
 from screennet.marking.style.paper_samples import named_sample
+from screennet.runtime.threads import in_parallel
 from screennet.simulation.white_pages import white_page
 from screennet.tracing.read.moire import remove_moire
 
@@ -37,33 +38,33 @@ SEAM_PX = 8
 
 @dataclass(frozen=True)
 class Scores:
-    psnr: float
+    """Each has a value for every page."""
+
+    psnr: Floats
     """Against the original, so that the style counts too."""
-    ssim: float
-    mottle: float
+    ssim: Floats
+    mottle: Floats
     """The RMS of the mark's coarse part, in levels."""
-    seam: float
+    seam: Floats
     """The share by which the mark's RMS along the tiles' edges differs from that of the whole."""
-    score: float
+    score: Floats
     """The mean of what one tile adds to a trace, from 0 to 10."""
-    weakest_score: float
-    """That of the worst page."""
-    blind_accuracy: float
+    blind_accuracy: Floats
 
 
 def score(release: Release, held_out: Sequence[Pixels]) -> Scores:
     """Every release meets the same words, photos and noise. A generated white page is added."""
-    engine, rows = EmbeddedEngine(release), []
-    for seed, page in enumerate([*held_out, white_page(np.random.default_rng(0))]):
-        sheet = Sheet.of(_middle(page), named_sample("paper"), engine, release.bits, seed)
+    engine, pages = EmbeddedEngine(release), [*held_out, white_page(np.random.default_rng(0))]
+
+    def row(seed: int) -> list[float]:
+        sheet = Sheet.of(_middle(pages[seed]), named_sample("paper"), engine, release.bits, seed)
         marked = joined(as_a_copy(sheet, engine, 1.0), sheet.canvas)
         quality = psnr(marked, sheet.original), ssim(marked, sheet.original)
         faint = joined(as_a_copy(sheet, engine, FAINT_STRENGTH), sheet.canvas)
         read = np.mean(list(_readings(faint, sheet, engine)), axis=0)
-        rows.append([*quality, *_flaws(marked, sheet.image), *read])
-    *means, blind = np.mean(rows, axis=0).tolist()
-    psnrs, ssims, mottle, seam, mean_score = means
-    return Scores(psnrs, ssims, mottle, seam, mean_score, min(row[4] for row in rows), blind)
+        return [*quality, *_flaws(marked, sheet.image), *read]
+
+    return Scores(*np.transpose(in_parallel(row, range(len(pages)))))
 
 
 def _middle(page: Pixels) -> Pixels:

@@ -1,7 +1,7 @@
 """Fixing what a run learns from and is judged on, whatever happens to the files later."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from screennet.installation.private_store import PrivateStore
 from screennet.installation.promotions import current_release
 from screennet.installation.run_files import Run
 from screennet.learning.pairs import Pair
+from screennet.learning.retraining.history import TrainingHistory
 from screennet.learning.retraining.request import Request
 from screennet.learning.training.examples import Examples, read_pages, read_pairs
 from screennet.learning.training.preset import load_preset
@@ -26,7 +27,7 @@ SNAPSHOT = "snapshot.json"
 HELD_OUT = "training/held-out.json"
 # One page in this many is held out, up to a number that is judged in a few minutes.
 HELD_OUT_ONE_IN = 4
-MOST_HELD_OUT = 12
+MOST_HELD_OUT = 24
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Snapshot:
     @property
     def data(self) -> set[str]:
         return {*self.pages, *(photo for _, photo in self.pairs)}
+
+    @property
+    def settings_id(self) -> str:
+        """Stands for the preset, apart from its seed, which each run changes."""
+        return digest(json.dumps(self.preset | {"seed": 0}, sort_keys=True).encode())
 
     def examples(self, store: PrivateStore) -> Examples:
         pairs = [Pair(*load_images(halves, store)) for halves in self.pairs]
@@ -75,16 +81,14 @@ def take_snapshot(
     found = {
         _pixels_id(page): _keep(page, store) for page in read_pages(page_files, skipped.append)
     }
-    with records.ledger.lock("held-out"):
-        held_out = _held_out(sorted(found.values()), store)
-    set_aside = set(map(_pixels_id, load_images(held_out, store)))
-    pages = sorted(address for pixels, address in found.items() if pixels not in set_aside)
-    if not (held_out and pages):
+    if not found:
         why = f"; {skipped[0]}" if skipped else ""
-        raise UsageError(
-            f"{folder.name} has {len(found)} usable pages; the first run needs {HELD_OUT_ONE_IN}, "
-            f"and each needs one that is not held out{why}; add more pages"
-        )
+        raise UsageError(f"{folder.name} has no usable page{why}; give a folder of scans or PDFs")
+    with records.ledger.lock("held-out"):
+        held_out = _held_out(found, store)
+    pages = sorted(address for pixels, address in found.items() if pixels not in held_out)
+    if not pages:
+        raise UsageError(f"every page in {folder.name} is held out; add some to learn from")
     pairs = sorted(
         [_keep(pair.clean, store), _keep(pair.photo, store)]
         for pair in read_pairs(pair_files, skipped.append)
@@ -99,7 +103,7 @@ def take_snapshot(
         preset=preset.model_dump(),
         pages=pages,
         pairs=pairs,
-        held_out=held_out,
+        held_out=list(held_out.values()),
         skipped=skipped,
     )
     run.write(SNAPSHOT, asdict(snapshot))
@@ -120,11 +124,18 @@ def _keep(image: Pixels, store: PrivateStore) -> str:
     return store.put(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
 
 
-def _held_out(pages: list[str], store: PrivateStore) -> list[str]:
-    """Return the pages that the first run set aside. They are known by content, not by name."""
+def _held_out(found: Mapping[str, str], store: PrivateStore) -> dict[str, str]:
+    """Return the pages that are set aside for good, with more of those `found` if they are due.
+
+    Both map a page's pixels to its address, so a page is known by content and not by name.
+    """
     file = store.root / HELD_OUT
-    if not file.occupant():
-        if len(pages) < HELD_OUT_ONE_IN:
-            return []
-        file.write(json.dumps(pages[: min(len(pages) // HELD_OUT_ONE_IN, MOST_HELD_OUT)]).encode())
-    return list(json.loads(file.read()))
+    earlier = json.loads(file.read()) if file.occupant() else []
+    held_out = dict(zip(map(_pixels_id, load_images(earlier, store)), earlier, strict=True))
+    wanted = min(len(held_out | dict(found)) // HELD_OUT_ONE_IN, MOST_HELD_OUT)
+    learned = set(TrainingHistory.of(store).learned)
+    unseen = sorted(x for x in found if x not in held_out and found[x] not in learned)
+    if more := unseen[: max(wanted - len(held_out), 0)]:
+        held_out |= {pixels: found[pixels] for pixels in more}
+        file.write(json.dumps(list(held_out.values())).encode())
+    return held_out
