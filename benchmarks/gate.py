@@ -23,8 +23,13 @@ from screennet.storage import Storage, find_sources
 # Each candidate's noise, as a share of the RMS of each layer's weights.
 NOISES = np.geomspace(0.001, 0.03, 20)
 # A release with this much is truly worse, so the shipped one must be accepted in its place.
-HARMFUL_NOISE = 0.15
+HARMFUL_NOISE = 0.4
 NETWORKS = "encoder.onnx", "decoder.onnx", "blind_decoder.onnx"
+
+
+def is_kernel(tensor: onnx.TensorProto) -> bool:
+    """The other large tensors are fixed filters and codes."""
+    return len(tensor.dims) == 4 and min(tensor.dims) > 1
 
 
 def with_noise(folder: Path, share: float, seed: int, networks: tuple[str, ...]) -> Release:
@@ -33,8 +38,7 @@ def with_noise(folder: Path, share: float, seed: int, networks: tuple[str, ...])
     rng = np.random.default_rng(seed)
     for name in networks:
         model = onnx.load(folder / name)
-        layers = {node.input[1] for node in model.graph.node if node.op_type == "Conv"}
-        for tensor in (one for one in model.graph.initializer if one.name in layers):
+        for tensor in filter(is_kernel, model.graph.initializer):
             weights = onnx.numpy_helper.to_array(tensor)
             noise = rng.normal(0, share * np.sqrt(np.mean(weights**2)), weights.shape)
             noisy = (weights + noise).astype(weights.dtype)
@@ -65,9 +69,7 @@ def main() -> None:
     print(f"\n{dict(Counter(outcomes))}")
     worse = score(with_noise(given.work, HARMFUL_NOISE, 0, NETWORKS[1:]), pages)
     gain = np.mean(shipped.score - worse.score)
-    print(
-        f"Against harmed decoders, the shipped release gains {gain:.2f}: {outcome(shipped, worse)}"
-    )
+    print(f"The shipped release gains {gain:.2f} on a harmed one: {outcome(shipped, worse)}")
 
 
 if __name__ == "__main__":

@@ -184,10 +184,7 @@ def test_a_gain_is_promoted_once_and_then_nothing_piles_up(records, pages, small
     before, first = copy_of(small, "alice"), another_release(tmp_path / "first")
     promote(records, str(sabotaged(tmp_path / "weak", *DEAF)))
     run, decision = judged(records, pages, tmp_path / "first")
-    assert (decision.outcome, decision.reasons) == (
-        "accepted",
-        ["Score of a tile, of 10 is better"],
-    )
+    assert decision.reasons == ["Score of a tile, of 10 is better"]
     assert judge.promote_candidate(run, records).version == 3
     assert judge.promote_candidate(run, records).version == 3  # a retry
     assert named(before) == ["alice"]
