@@ -56,6 +56,8 @@ class Page:
     """If the page stays text, this writes its copies, and `packer` is not used."""
     profile: bytes | None = None
     """The ICC profile of the file that the pixels came from."""
+    packs_rgbx: bool = False
+    """Whether a `Pack` also takes colour that is padded to four channels, and is quicker then."""
 
 
 @dataclass(frozen=True)

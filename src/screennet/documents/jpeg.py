@@ -132,7 +132,8 @@ def _for_libjpeg(samples: Samples) -> Image.Image:
     if samples.mode == "L":
         return Image.fromarray(values)
     if samples.mode == "RGB":  # Pillow shares the memory of four channels, and would copy three
-        values, mode = cv2.cvtColor(values, cv2.COLOR_RGB2RGBA), "RGBX"
+        is_padded, mode = values.shape[2] == 4, "RGBX"
+        values = values if is_padded else cv2.cvtColor(values, cv2.COLOR_RGB2RGBA)
     else:  # as luma, chroma and black, since the mark would cost three times over in C, M and Y
         colours = cv2.cvtColor(np.ascontiguousarray(values[..., :3]), cv2.COLOR_RGB2YCrCb)
         values, mode = np.dstack([255 - colours[..., [0, 2, 1]], values[..., 3]]), "CMYK"

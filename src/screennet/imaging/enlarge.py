@@ -10,7 +10,7 @@ import numpy as np
 
 from screennet.imaging.arrays import Floats
 
-BAND_ROWS = 64
+BAND_ROWS = 32
 _CUBIC_SLOPE = -0.75  # OpenCV's, so that both axes are scaled alike
 
 
@@ -31,7 +31,7 @@ class Enlarged:
         return band
 
 
-@lru_cache(1024)
+@lru_cache(2048)
 def _weights(
     top: int, bottom: int, cells: int, height: int, is_cubic: bool
 ) -> tuple[slice, Floats]:

@@ -23,9 +23,9 @@ ROUNDING_IN_A_TILES_COLOUR = 0.25
 
 
 def save_image(store: PrivateStore, layer: Layer) -> str:
-    image = cv2.cvtColor(
-        layer.image, cv2.COLOR_RGB2GRAY if is_neutral(layer.image) else cv2.COLOR_RGB2BGR
-    )
+    image = layer.image
+    if image.ndim == 3:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY if is_neutral(image) else cv2.COLOR_RGB2BGR)
     _, content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
     return store.put(content.tobytes())
 

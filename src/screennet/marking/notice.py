@@ -1,19 +1,17 @@
 """The wording of a copy's visible notice."""
 
-import unicodedata
 from datetime import UTC, datetime
 
 from screennet.errors import UsageError
 from screennet.installation.ledger import Copy
+from screennet.marking.typed_text import tidied_line
 
 # With a recipient and a date, more would not fit across A4 in type that can be read.
 MOST_LETTERS = 120
 
 
 def tidied_notice(typed: str) -> str:
-    text = " ".join(unicodedata.normalize("NFC", typed).split())
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
-        raise UsageError("the notice has a control character or is not valid text; type it again")
+    text = tidied_line(typed, lambda _: "the notice")
     if len(text) > MOST_LETTERS:
         raise UsageError(f"the notice is one line, of up to {MOST_LETTERS} characters; shorten it")
     return text

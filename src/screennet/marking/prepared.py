@@ -25,11 +25,11 @@ class PreparedPage:
 def prepare_page(page: Page, stylist: Stylist) -> PreparedPage:
     if page.typeset:
         return _as_text(page, page.typeset)
-    styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
+    styled = prepare(stylist.style(page.pixels, has_images=page.has_images), None, stylist.scale)
     compress = page.packer(styled.cell_px)
 
     def write(draft: Draft, stamp: Stamp | None, path: Path) -> None:
-        pixels = draft.pixels()
+        pixels = draft.pixels(as_rgbx=page.packs_rgbx)
         if stamp:
             stamp.print_on(pixels)
         compress(pixels, path)

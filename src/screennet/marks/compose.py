@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar, cast
 
 import cv2
@@ -13,6 +14,7 @@ from screennet.engines import Engine
 from screennet.errors import UsageError
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.enlarge import Enlarged, bands_of
+from screennet.imaging.pixels import as_rgb, resize
 from screennet.imaging.tiles import CELLS
 from screennet.marks.canvas import Canvas, canvases_for
 from screennet.marks.pictures import changed
@@ -30,7 +32,10 @@ class Layer:
 
     canvas: Canvas
     image: Pixels
-    tiles: Pixels
+
+    @cached_property
+    def tiles(self) -> Pixels:
+        return self.canvas.cut(as_rgb(self.image))
 
 
 @dataclass(frozen=True)
@@ -76,12 +81,14 @@ def check_strength(strength: float) -> None:
         raise UsageError(f"the strength must be from {LEAST_STRENGTH} to {MOST_STRENGTH}")
 
 
-def prepare(styled: Pixels, typesetting: Typesetting | None = None) -> StyledPage:
-    layers = []
-    for canvas in canvases_for(styled.shape[1], styled.shape[0]):
-        image = canvas.draw(styled)
-        layers.append(Layer(canvas, image, canvas.cut(image)))
-    return StyledPage(styled, tuple(layers), typesetting)
+def prepare(
+    styled: Pixels,
+    typesetting: Typesetting | None = None,
+    scale: Callable[[Pixels, tuple[int, int]], Pixels] = resize,
+) -> StyledPage:
+    canvases = canvases_for(styled.shape[1], styled.shape[0])
+    layers = tuple(Layer(canvas, scale(styled, canvas.size)) for canvas in canvases)
+    return StyledPage(styled, layers, typesetting)
 
 
 @dataclass(frozen=True)
@@ -134,11 +141,15 @@ class Draft:
         change = np.vstack([self.change_in(rows) for rows in bands_of(len(self.page.pixels))])
         return [changed(picture, change) for picture in unmarked]
 
-    def pixels(self) -> Pixels:
-        """Return the page with all the changes."""
-        marked = np.empty_like(self.page.pixels)
+    def pixels(self, *, as_rgbx: bool = False) -> Pixels:
+        """Return the page with all the changes. `as_rgbx` pads a colour page to four channels."""
+        page = self.page.pixels
+        pads = as_rgbx and page.ndim == 3
+        marked = np.empty((*page.shape[:2], 4), np.uint8) if pads else np.empty_like(page)
         for rows in bands_of(len(marked)):
             levels = cv2.convertScaleAbs(self.change_in(rows), beta=128)
-            levels = levels if marked.ndim == 2 else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
-            cv2.addWeighted(self.page.pixels[rows], 1, levels, 1, -128, marked[rows])
+            levels = levels if page.ndim == 2 else cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
+            band = cv2.addWeighted(page[rows], 1, levels, 1, -128, levels if pads else marked[rows])
+            if pads:
+                cv2.cvtColor(band, cv2.COLOR_RGB2RGBA, marked[rows])
         return marked

@@ -15,6 +15,6 @@ PROBE: Mark = PAPER
 
 def probe_on(image: Pixels, canvas: Canvas, words: Callable[[int], Bits], engine: Engine) -> Floats:
     """Return its change to a canvas image at full depth. `words` is given the count of tiles."""
-    draft = Draft(StyledPage(image, (Layer(canvas, image, canvas.cut(image)),)), engine, strength=1)
+    draft = Draft(StyledPage(image, (Layer(canvas, image),)), engine, strength=1)
     PROBE.embed(draft, lambda _, count: words(count))
     return draft.change_in(slice(0, len(image)))

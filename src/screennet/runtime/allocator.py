@@ -4,8 +4,8 @@ import ctypes
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
-# Larger blocks would fragment the heap, and NumPy gets those cheaply as huge pages.
-LARGEST_BLOCK, KEPT_BYTES = 2**24, 2**28
+# A colour A4 page at 300 dpi fits in such a block. Larger ones would fragment the heap.
+LARGEST_BLOCK, KEPT_BYTES = 40 * 2**20, 2**28
 
 
 def reuse_freed_memory() -> None:

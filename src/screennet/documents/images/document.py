@@ -53,4 +53,5 @@ class ImageDocument:
             write = writers(cell_px)
             return lambda marked, path: write(frame.showing(marked), path)
 
-        return Page(number, frame.pixels, packer, profile=frame.profile)
+        packs_rgbx = self._file.writes_rgbx and frame.mode == "RGB"
+        return Page(number, frame.pixels, packer, profile=frame.profile, packs_rgbx=packs_rgbx)

@@ -40,7 +40,7 @@ class Samples:
 
 class Frame:
     def __init__(self, stored: Samples, orientation: int, profile: bytes | None) -> None:
-        self._mode, self._orientation = stored.mode, orientation
+        self.mode, self._orientation = stored.mode, orientation
         self.profile = profile
         values = upright(stored.values, orientation)
         self._fractions: Pixels | None = None
@@ -49,7 +49,7 @@ class Frame:
             levels = cv2.convertScaleAbs(values, alpha=1 / _DEEP)
             self._fractions, values = _fractions(values, levels, self._has_alpha), levels
         self._layers: CmykChannels | Transparency | None = None
-        if self._mode == "CMYK":
+        if self.mode == "CMYK":
             self._layers = CmykChannels(values, profile)
         elif self._has_alpha:
             self._layers = Transparency(values)
@@ -66,11 +66,11 @@ class Frame:
             values = cv2.addWeighted(values, _DEEP, self._fractions, 1, 0, dtype=cv2.CV_16U)
             if self._deep_alpha is not None and not self.is_veiled:
                 values[..., -1] = self._deep_alpha
-        return Samples(as_stored(values, self._orientation), self._mode)
+        return Samples(as_stored(values, self._orientation), self.mode)
 
     @property
     def _has_alpha(self) -> bool:
-        return self._mode.endswith("A")
+        return self.mode.endswith("A")
 
 
 def upright(stored: Pixels, orientation: int) -> Pixels:

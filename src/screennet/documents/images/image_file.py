@@ -19,6 +19,9 @@ Size = tuple[int, int]
 
 
 class ImageFile(ABC):
+    writes_rgbx = False
+    """Whether its writers take RGB that is padded to four channels."""
+
     def __init__(self) -> None:
         self.indexes: list[int] = []
         """Which of the file's images are pages, in the pages' order."""

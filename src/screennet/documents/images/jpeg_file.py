@@ -2,15 +2,17 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+import imagecodecs
 from PIL import JpegImagePlugin
 
 from screennet.documents.base import Note
 from screennet.documents.blame import damaged
 from screennet.documents.images import mpo, previews
 from screennet.documents.images.decoding import decode_8_bit
-from screennet.documents.images.frames import Frame
+from screennet.documents.images.frames import Frame, Samples
 from screennet.documents.images.image_file import ImageFile, Writers
 from screennet.documents.images.metadata import Metadata, is_description
 from screennet.documents.jpeg import JpegWriter, Quality
@@ -21,6 +23,8 @@ MADE_UP_LEVEL = 128
 
 
 class JpegFile(ImageFile):
+    writes_rgbx = True
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         content = path.read_bytes()
@@ -77,11 +81,19 @@ class JpegFile(ImageFile):
 
     def _frame(self, index: int) -> tuple[Frame, JpegImagePlugin.JpegImageFile, Metadata]:
         stream = self._streams[index]
-        image = _opened(stream.whole())
-        about, stored = Metadata.of(image), decode_8_bit(image)
+        image = _opened(content := stream.whole())
+        about, stored = Metadata.of(image), _decoded(image, content)
         if not stream.has_all_scans or (stored.values[-1, -1] == MADE_UP_LEVEL).all():
             stream.check_length()
         return Frame(stored, about.orientation, about.profile), image, about
+
+
+def _decoded(image: JpegImagePlugin.JpegImageFile, content: bytes) -> Samples:
+    """imagecodecs gives the same pixels as Pillow, without copying them twice."""
+    if image.mode in ("L", "RGB"):
+        with suppress(imagecodecs.Jpeg8Error):  # Pillow may yet read it, or will say what is wrong
+            return Samples(imagecodecs.jpeg8_decode(content), image.mode)
+    return decode_8_bit(image)
 
 
 def _opened(content: bytes) -> JpegImagePlugin.JpegImageFile:

@@ -52,7 +52,7 @@ def as_tiles(sheet: Sheet, engine: EmbeddedEngine, strength: float) -> Pixels:
 
 
 def as_a_copy(sheet: Sheet, engine: EmbeddedEngine, strength: float) -> Pixels:
-    page = StyledPage(sheet.image, (Layer(sheet.canvas, sheet.image, sheet.tiles),))
+    page = StyledPage(sheet.image, (Layer(sheet.canvas, sheet.image),))
     draft = Draft(page, engine, strength)
     PAPER.embed(draft, lambda layer, count: sheet.words)
     return sheet.canvas.cut(draft.pixels())

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from screennet.errors import UsageError
+from screennet.marking.typed_text import tidied_line
 
 MAX_FOLDER_BYTES = 200
 
@@ -22,13 +23,9 @@ class Recipient:
 
     @classmethod
     def parse(cls, typed: str) -> "Recipient":
-        name = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", typed)).split())
+        name = tidied_line(_INVISIBLE.sub("", typed), lambda name: f"recipient {name!r}")
         if not name:
             raise UsageError("a recipient id is empty; fill it in, or remove it")
-        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-            raise UsageError(
-                f"recipient {name!r} has a control character or is not valid text; type it again"
-            )
         recipient = cls(name)
         if len(recipient.folder.encode()) > MAX_FOLDER_BYTES:
             raise UsageError(

@@ -6,7 +6,9 @@ leave over, and spends it on letters, since a rule shows a change sooner and add
 
 import bisect
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -81,6 +83,17 @@ class DeepEdges:
 
 def _along_rules(rises: Pixels, scale: float) -> Pixels:
     """Return the part of each rise that lasts for a rule's length, across or down."""
-    line = np.ones((1, 2 * math.ceil(RULE_LENGTH * scale / 2) + 1), np.uint8)
-    across, down = (cv2.morphologyEx(rises, cv2.MORPH_OPEN, way) for way in (line, line.T))
-    return cv2.max(across, down)
+    reach = math.ceil(RULE_LENGTH * scale / 2)
+    # A short line, swept along a comb, makes the whole line in a third of the steps.
+    short = round(math.sqrt(reach / 2))
+    comb = np.zeros((1, 2 * (reach - short) + 1), np.uint8)
+    comb[0, :: 2 * short + 1] = comb[0, -1] = 1
+    across = np.ones((1, 2 * short + 1), np.uint8), comb
+
+    def opened(parts: Sequence[Pixels]) -> Pixels:
+        result = rises
+        for sweep, part in product((cv2.erode, cv2.dilate), parts):
+            result = sweep(result, part, borderType=cv2.BORDER_REPLICATE)
+        return result
+
+    return cv2.max(opened(across), opened([part.T for part in across]))
