@@ -5,7 +5,7 @@ recorded, and each copy is assembled and handed to the caller's `deliver`.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -35,8 +35,8 @@ from screennet.runtime.digests import digest_file
 from screennet.runtime.leftovers import scratch_folder
 from screennet.runtime.threads import in_parallel
 
-# The observer hears of deliveries after each lot of this many, and an error stops the later lots.
-DELIVERED_AT_ONCE = 8
+# A lot of this many shares its commits to the ledger. An error stops the later lots.
+DELIVERED_AT_ONCE = 32
 
 _Delivered = TypeVar("_Delivered")
 
@@ -65,6 +65,10 @@ class CopyFile:
     path: Path
     pages: Sequence[int]
     keeps_text: bool
+
+
+Deliver = Callable[[Sequence[CopyFile]], Iterable[tuple[CopyFile, _Delivered]]]
+"""Takes a lot of files, and gives each that it has delivered, with what the observer is to hear."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +126,7 @@ class CopyMaker:
         self,
         original: Original,
         recipients: Sequence[Recipient],
-        deliver: Callable[[CopyFile], _Delivered],
+        deliver: Deliver[_Delivered],
         observer: Observer[_Delivered],
         *,
         without_text: Collection[Recipient] = (),
@@ -130,7 +134,7 @@ class CopyMaker:
         """Make and deliver a copy for each recipient, all of whom have passed `screen`.
 
         A file has text only if the options and its copy's recipe both keep it, and its recipient
-        is not among `without_text`. Several threads may call `deliver` at once.
+        is not among `without_text`.
         """
         keep_text = self.options.keep_text
         keeps_text = {r: keep_text and r not in without_text for r in recipients}
@@ -156,7 +160,7 @@ class CopyMaker:
         original: Original,
         document: Document,
         group: _Group,
-        deliver: Callable[[CopyFile], _Delivered],
+        deliver: Deliver[_Delivered],
         observer: Observer[_Delivered],
     ) -> None:
         predates_all_copies = self.own_copies.are_all_newer_than(original.written_at)
@@ -196,12 +200,15 @@ class CopyMaker:
         report_blocked: Callable[[Blocked], None],
     ) -> dict[_OpenAs, _Group]:
         """Reserve the copies, and group those that can be made."""
+        pinned = self._pinned
+        if self.own_copies.are_all_newer_than(original.written_at):  # no trace need search it
+            pinned = replace(pinned, last_entry=0)
         reserved = reserve_copies(
             self.installation,
             self.options,
             keeps_text,
             document=original.sha256,
-            pinned=self._pinned,
+            pinned=pinned,
             renderer=document.renderer,
         )
         alike: dict[_OpenAs, dict[Recipient, Copy]] = defaultdict(dict)
@@ -214,35 +221,21 @@ class CopyMaker:
 
 
 def _assemble_and_deliver(
-    document: Document, pages: MarkedPages, group: _Group, deliver: Callable[[CopyFile], _Delivered]
+    document: Document, pages: MarkedPages, group: _Group, deliver: Deliver[_Delivered]
 ) -> Iterator[tuple[Copy, _Delivered]]:
-    """Yield each delivered copy. An error is raised only after those delivered beside it."""
-
-    def try_one(recipient: Recipient) -> _Delivered | Exception:
+    def assemble(recipient: Recipient) -> CopyFile:
         copy = group.copies[recipient]
-        file = CopyFile(
-            recipient=recipient,
-            copy=copy,
-            path=pages.folder / f"copy-{copy.id}",
-            pages=pages.numbers,
-            keeps_text=group.open_as.keeps_text,
+        path, packed = pages.folder / f"copy-{copy.id}", pages.files_of(copy)
+        document.assemble(packed, path)
+        for page in packed:
+            page.unlink(missing_ok=True)
+        has_text = group.open_as.keeps_text
+        return CopyFile(
+            recipient=recipient, copy=copy, path=path, pages=pages.numbers, keeps_text=has_text
         )
-        try:
-            document.assemble(pages.files_of(copy), file.path)
-            return deliver(file)
-        except Exception as error:
-            return error
-        finally:
-            for path in (file.path, *pages.files_of(copy)):
-                path.unlink(missing_ok=True)
 
     waiting = iter(group.copies)
-    while lot := list(islice(waiting, DELIVERED_AT_ONCE)):
-        errors = []
-        for recipient, outcome in zip(lot, in_parallel(try_one, lot), strict=True):
-            if isinstance(outcome, Exception):
-                errors.append(outcome)
-            else:
-                yield group.copies[recipient], outcome
-        if errors:
-            raise errors[0]
+    while lot := in_parallel(assemble, islice(waiting, DELIVERED_AT_ONCE)):
+        yield from ((file.copy, delivered) for file, delivered in deliver(lot))
+        for file in lot:
+            file.path.unlink(missing_ok=True)

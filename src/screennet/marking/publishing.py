@@ -5,7 +5,7 @@ A file's hash is committed to the ledger before the file appears, and its delive
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,6 +14,7 @@ from screennet.documents.base import Note
 from screennet.documents.office.kinds import name_of_copy
 from screennet.errors import DocumentError, ScreenNetError
 from screennet.installation.ledger import Publication
+from screennet.installation.ledger.records import PublicationRow
 from screennet.marking.destination import Held, held_at, path_of_copy
 from screennet.marking.making import CopyFile, CopyMaker, Original
 from screennet.marking.observer import Blocked, Observer
@@ -22,6 +23,7 @@ from screennet.marking.recipients.ids import Recipient
 from screennet.marking.result import IssuedCopy
 from screennet.runtime.digests import digest_file
 from screennet.runtime.durable import remove_abandoned_drafts
+from screennet.runtime.threads import in_parallel
 from screennet.storage import LocalLocation, Location, Occupant, Source, printable
 
 # Paths share this many locks, by their hash.
@@ -35,6 +37,36 @@ class _Missing:
     recipients: Sequence[Recipient]
     without_text: frozenset[Recipient]
     """Those whose new file replaces one without text, and so must have none either."""
+
+
+@dataclass
+class _Delivery:
+    """A file that is on record, and what has become of it."""
+
+    file: CopyFile
+    target: Location
+    sha256: str
+    row: PublicationRow
+    has_left: bool = False
+    has_arrived: bool = False
+    issued: IssuedCopy | None = None
+    """It is set too if the path turned out to hold the copy already."""
+    error: Exception | None = None
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether it is sure that this file never reached its path."""
+        return not (self.has_left or self.row.may_have_arrived)
+
+    def put(self, replacing: Occupant | None) -> None:
+        self.has_left = True
+        try:
+            self.target.publish(self.file.path, self.sha256, replacing=replacing)
+        except (OSError, DocumentError):  # but not an outage, after which S3 may take the file yet
+            with suppress(OSError, ScreenNetError):
+                self.has_left = self.target.occupant() != replacing
+            raise
+        self.has_arrived = True
 
 
 class Publisher:
@@ -83,7 +115,7 @@ class Publisher:
                 target = path_of_copy(self._out, source, recipient)
                 if isinstance(target, LocalLocation):
                     self._remove_drafts_once(target.path.parent)
-                held = self._held(target.occupant(), source, document, recipient)
+                held = self._held(target, target.occupant(), source, document, recipient)
             except DocumentError as error:
                 observer.copy_blocked(Blocked(recipient, str(error)))
                 continue
@@ -97,42 +129,72 @@ class Publisher:
                     without_text.add(recipient)
         return _Missing(missing, frozenset(without_text))
 
-    def _deliver(self, source: Source, file: CopyFile) -> IssuedCopy:
-        target = path_of_copy(self._out, source, file.recipient)
+    def _deliver(
+        self, source: Source, files: Sequence[CopyFile]
+    ) -> Iterator[tuple[CopyFile, IssuedCopy]]:
+        """Record, publish and confirm some copies, with one commit before and one after.
+
+        An error is raised only after the copies that were delivered beside it are yielded.
+        """
+        deliveries = self._record(source, files)
+        try:
+            in_parallel(partial(self._publish, source), deliveries)
+        except Exception as error:
+            errors = [error]
+        else:
+            errors = [one.error for one in deliveries if one.error]
+        finally:
+            with suppress(ScreenNetError):  # the ledger can be on the same full disk
+                self._ledger.fail_delivery(*(one.row.id for one in deliveries if one.is_absent))
+            self._ledger.confirm_delivery(*(one.row.id for one in deliveries if one.has_arrived))
+        yield from ((one.file, one.issued) for one in deliveries if one.issued)
+        if errors:
+            raise errors[0]
+
+    def _record(self, source: Source, files: Sequence[CopyFile]) -> list[_Delivery]:
+        targets = [path_of_copy(self._out, source, file.recipient) for file in files]
+        hashes = in_parallel(digest_file, [file.path for file in files])
+        publications = [
+            Publication(
+                copy=file.copy,
+                source=printable(source.location.address),
+                path=printable(target.address),
+                sha256=sha256,
+                keeps_text=file.keeps_text,
+            )
+            for file, target, sha256 in zip(files, targets, hashes, strict=True)
+        ]
+        rows = self._ledger.add_publications(publications, files[0].pages)
+        return list(map(_Delivery, files, targets, hashes, rows))
+
+    def _publish(self, source: Source, delivery: _Delivery) -> None:
+        """Raise only for an outage, which the other copies need not wait out in their turn."""
+        file, target = delivery.file, delivery.target
         # Through a link, two recipients can have one path. The second must find it taken.
         real_path = os.path.realpath(target.address).casefold()
-        with self._path_locks[hash(real_path) % PATH_LOCKS]:
-            occupant = target.occupant()  # marking took a while, and others can write here too
-            if sha256 := self._held(occupant, source, file.copy.document, file.recipient).sha256:
-                return self._confirm_found(source, file.recipient, sha256)
-            return self._record_publish_confirm(source, file, target, occupant)
-
-    def _record_publish_confirm(
-        self, source: Source, file: CopyFile, target: Location, occupant: Occupant | None
-    ) -> IssuedCopy:
-        publication = Publication(
-            copy=file.copy,
-            source=printable(source.location.address),
-            path=printable(target.address),
-            sha256=digest_file(file.path),
-            keeps_text=file.keeps_text,
-        )
-        row = self._ledger.add_publication(publication, file.pages)
         try:
-            target.publish(file.path, publication.sha256, replacing=occupant)
-        except (OSError, DocumentError):  # but not an outage, after which S3 may take the file yet
-            with suppress(OSError, ScreenNetError):  # the ledger can be on the same full disk
-                if not row.may_have_arrived and target.occupant() == occupant:
-                    self._ledger.fail_delivery(row.id)
-            raise
-        self._ledger.confirm_delivery(row.id)
-        return IssuedCopy(source.name, file.recipient.name, target.name, publication.sha256)
+            with self._path_locks[hash(real_path) % PATH_LOCKS]:
+                occupant = target.occupant()  # marking took a while, and others can write here too
+                held = self._held(target, occupant, source, file.copy.document, file.recipient)
+                if held.sha256:
+                    delivery.issued = self._confirm_found(source, file.recipient, held.sha256)
+                else:
+                    delivery.put(replacing=occupant)
+                    names = source.name, file.recipient.name, target.name
+                    delivery.issued = IssuedCopy(*names, delivery.sha256)
+        except (OSError, DocumentError) as error:
+            delivery.error = error
 
     def _held(
-        self, occupant: Occupant | None, source: Source, document: str, recipient: Recipient
+        self,
+        target: Location,
+        occupant: Occupant | None,
+        source: Source,
+        document: str,
+        recipient: Recipient,
     ) -> Held:
         return held_at(
-            path_of_copy(self._out, source, recipient),
+            target,
             occupant,
             self._ledger,
             source=printable(source.location.address),

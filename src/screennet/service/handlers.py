@@ -1,6 +1,6 @@
 """A job's own work, done with the functions that the command line and the DAGs use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from screennet.documents.base import Note
@@ -87,8 +87,9 @@ class Handlers:
             observer.copy_blocked(blocked)
         weigh_pages(work, original, job.file.password)
 
-        def keep(file: CopyFile) -> CopyFile:
-            return replace(file, path=file.path.rename(job.folder / "copy"))
+        def keep(files: Sequence[CopyFile]) -> list[tuple[CopyFile, CopyFile]]:
+            [file] = files
+            return [(file, replace(file, path=file.path.rename(job.folder / "copy")))]
 
         maker.make_copies(original, [job.recipient], keep, observer)
         work.has_added_pages = True

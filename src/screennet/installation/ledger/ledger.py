@@ -1,6 +1,6 @@
 """The ledger's keys, releases and copies. None of their rows is ever deleted."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, fields
 from datetime import UTC, datetime
@@ -128,22 +128,18 @@ class Ledger:
             return {row.recipient: _copy(row) for part in mine for row in connection.execute(part)}
 
     def add_publication(self, publication: Publication, pages: Collection[int]) -> PublicationRow:
-        """Record a file that has these pages, before it is delivered.
+        return self.add_publications([publication], pages)[0]
+
+    def add_publications(
+        self, files: Sequence[Publication], pages: Collection[int]
+    ) -> list[PublicationRow]:
+        """Record files of one document that have these pages, before they are delivered.
 
         The same file at the same path again adds no row.
         """
-        copy = publication.copy
-        row = {column.name: getattr(publication, field) for field, column in _FILE.items()}
-        row["copy_id"] = copy.id
         with self._database.writing() as connection:
-            _check_traceable(connection, copy, pages)
-            state = {"delivery": DeliveryState.UNCONFIRMED}
-            if not publication.caller and (earlier := connection.scalar(_SAME_FILE, row)):
-                failed = {"id": earlier, "delivery": DeliveryState.FAILED}
-                again = connection.execute(publications.update().filter_by(**failed).values(state))
-                return PublicationRow(earlier, may_have_arrived=not again.rowcount)
-            added = connection.execute(_ADD_FILE, row | state | {"created_at": _now()}).scalar_one()
-            return PublicationRow(added, may_have_arrived=False)
+            _check_traceable(connection, [file.copy for file in files], pages)
+            return [_add_file(connection, file) for file in files]
 
     def view(self, publication_id: int) -> Publication | None:
         """Return the record of a view, unless its copy was purged."""
@@ -157,31 +153,27 @@ class Ledger:
         shown = sa.select(publications.c.pages).filter_by(id=publication_id).where(~_IS_OPEN)
         row = publications.update().filter_by(id=publication_id)
         with self._database.writing() as connection:
-            _check_traceable(connection, copy, [page])
+            _check_traceable(connection, [copy], [page])
             if not (pages := numbers_in(connection.scalar(shown) or "")):
                 row = row.values(delivery=DeliveryState.DELIVERED, confirmed_at=_now())
             if page not in pages:
                 connection.execute(row.values(pages=spans([*pages, page])))
 
-    def confirm_delivery(self, publication_id: int) -> None:
-        values = {
-            "row": publication_id,
-            "delivery": DeliveryState.DELIVERED,
-            "confirmed_at": _now(),
-        }
-        with self._database.writing() as connection:
-            connection.execute(_CHANGE_IF_OPEN, values)
+    def confirm_delivery(self, *publication_ids: int) -> None:
+        self._close(publication_ids, delivery=DeliveryState.DELIVERED, confirmed_at=_now())
 
     def confirm_found(self, path: str, sha256: str) -> None:
         """Confirm a file that an earlier run put at its path, if that run did not."""
         rows = sa.select(publications.c.id).filter_by(path=path, sha256=sha256).where(_IS_OPEN)
-        for row in self._database.rows(rows):
-            self.confirm_delivery(row.id)
+        self.confirm_delivery(*(row.id for row in self._database.rows(rows)))
 
-    def fail_delivery(self, publication_id: int) -> None:
-        row = publications.update().filter_by(id=publication_id).where(_IS_OPEN)
-        with self._database.writing() as connection:
-            connection.execute(row.values(delivery=DeliveryState.FAILED))
+    def fail_delivery(self, *publication_ids: int) -> None:
+        self._close(publication_ids, delivery=DeliveryState.FAILED)
+
+    def _close(self, publication_ids: Sequence[int], **values: object) -> None:
+        if publication_ids:
+            with self._database.writing() as connection:
+                connection.execute(_CHANGE_IF_OPEN, [values | {"row": x} for x in publication_ids])
 
     def issued(
         self, documents: Collection[str], *, purged_too: bool = False
@@ -230,12 +222,29 @@ _CHANGE_IF_OPEN = publications.update().filter_by(id=sa.bindparam("row")).where(
 _KEPT_PAGES = sa.select(page_references.c.page).filter_by(
     document=sa.bindparam("document"), purged_at=None
 )
-_UNPURGED = sa.select(copies.c.id).filter_by(id=sa.bindparam("id"), purged_at=None)
+_PURGED = sa.select(copies.c.id).where(
+    copies.c.id.in_(sa.bindparam("ids", expanding=True)), copies.c.purged_at.is_not(None)
+)
 
 
-def _check_traceable(connection: sa.Connection, copy: Copy, pages: Collection[int]) -> None:
-    kept = connection.scalars(_KEPT_PAGES, {"document": copy.document})
-    if not (set(kept).issuperset(pages) and connection.scalar(_UNPURGED, {"id": copy.id})):
+def _add_file(connection: sa.Connection, publication: Publication) -> PublicationRow:
+    row = {column.name: getattr(publication, field) for field, column in _FILE.items()}
+    row["copy_id"] = publication.copy.id
+    state = {"delivery": DeliveryState.UNCONFIRMED}
+    if not publication.caller and (earlier := connection.scalar(_SAME_FILE, row)):
+        failed = {"id": earlier, "delivery": DeliveryState.FAILED}
+        again = connection.execute(publications.update().filter_by(**failed).values(state))
+        return PublicationRow(earlier, may_have_arrived=not again.rowcount)
+    added = connection.execute(_ADD_FILE, row | state | {"created_at": _now()}).scalar_one()
+    return PublicationRow(added, may_have_arrived=False)
+
+
+def _check_traceable(
+    connection: sa.Connection, of_one_document: Sequence[Copy], pages: Collection[int]
+) -> None:
+    kept = set(connection.scalars(_KEPT_PAGES, {"document": of_one_document[0].document}))
+    ids = [copy.id for copy in of_one_document]
+    if not kept.issuperset(pages) or connection.scalar(_PURGED, {"ids": ids}):
         raise DocumentError(
             "was purged while it was being marked; if it is still to be issued, mark it for new ids"
         )
