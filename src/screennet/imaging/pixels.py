@@ -7,9 +7,6 @@ from screennet.imaging.arrays import Pixels
 LONGEST_SIDE = 32_000
 """OpenCV warps no image that is longer."""
 
-# An image that shrinks by no more than this has too little to alias to need averaging.
-SLIGHT_SHRINKING = 1.2
-
 
 def resize(image: Pixels, size: tuple[int, int]) -> Pixels:
     """Scale to (width, height), without aliasing on either axis."""
@@ -18,23 +15,6 @@ def resize(image: Pixels, size: tuple[int, int]) -> Pixels:
     if smaller != (width, height):
         image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
     return image if smaller == size else cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
-
-
-def resize_quickly(image: Pixels, size: tuple[int, int]) -> Pixels:
-    """Like `resize`, and a few levels from it on sharp edges. A 300 dpi page takes a sixth as long.
-
-    That holds where halving the image leaves it just over `size`. Any other gets `resize` itself.
-    """
-    ratios = image.shape[1] / size[0], image.shape[0] / size[1]
-    factor = 2 ** (int(min(ratios)).bit_length() - 1)
-    if factor < 2 or max(ratios) > SLIGHT_SHRINKING * factor:
-        return resize(image, size)
-    # Given scales and not sizes, OpenCV keeps to them exactly even where a side is odd.
-    for _ in range(factor.bit_length() - 1):
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    across, down = (factor / ratio for ratio in ratios)
-    scaled = cv2.resize(image, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC)
-    return scaled if scaled.shape[1::-1] == size else resize(scaled, size)
 
 
 def halved(image: Pixels, least: tuple[int, int]) -> Pixels:

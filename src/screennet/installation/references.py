@@ -1,6 +1,7 @@
 """References: the private image of each styled page, kept for tracing."""
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from screennet.imaging.arrays import Pixels
@@ -13,6 +14,8 @@ from screennet.marks.typesetting import Typesetting
 
 # At this quality the error in the mark's band is a tenth of the mark, in a quarter of PNG's space.
 JPEG_QUALITY = 93
+# A JPEG's start marker and its JFIF segment, which must come first.
+_HEAD_BYTES = 20
 
 # Two engines round a few pixels of a styled page differently, and JPEG spreads each over its block.
 # These limits, in levels, lie between what that does and what the faintest change of grain does.
@@ -24,10 +27,21 @@ ROUNDING_IN_A_TILES_COLOUR = 0.25
 
 def save_image(store: PrivateStore, layer: Layer) -> str:
     image = layer.image
-    if image.ndim == 3:
-        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY if is_neutral(image) else cv2.COLOR_RGB2BGR)
-    _, content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-    return store.put(content.tobytes())
+    if image.ndim == 3 and is_neutral(image):
+        image = cv2.extractChannel(image, 0)
+    content = bytes(imagecodecs.jpeg8_encode(image, level=JPEG_QUALITY))
+    return store.put(content[:_HEAD_BYTES] + _origin_of(layer) + content[_HEAD_BYTES:])
+
+
+def was_drawn_from(content: bytes, layer: Layer) -> bool:
+    """Say whether a page's stored image came from these very pixels, without drawing it again."""
+    return content.startswith(_origin_of(layer), _HEAD_BYTES)
+
+
+def _origin_of(layer: Layer) -> bytes:
+    """Return a JPEG comment with a checksum of the styled page."""
+    checksum = imagecodecs.zlibng_crc32(np.ascontiguousarray(layer.pixels).ravel())
+    return b"\xff\xfe\x00\x10crc32 %08x" % checksum
 
 
 def load_image(store: PrivateStore, reference: Reference) -> Pixels:

@@ -7,7 +7,10 @@ from pathlib import Path
 from screennet.documents import Page
 from screennet.documents.stamp import Stamp
 from screennet.documents.typeset import Typeset
-from screennet.marking.style.stylist import Stylist, is_mostly_black, with_black_lifted
+from screennet.imaging.arrays import Pixels
+from screennet.imaging.pixels import as_grey
+from screennet.imaging.shrink import roughly_shrunk, shrunk
+from screennet.marking.style.stylist import EvenTint, Stylist, is_mostly_black, with_black_lifted
 from screennet.marks.compose import Draft, StyledPage, prepare
 from screennet.marks.pictures import pictures_alone
 from screennet.marks.typesetting import Typesetting
@@ -25,8 +28,13 @@ class PreparedPage:
 def prepare_page(page: Page, stylist: Stylist) -> PreparedPage:
     if page.typeset:
         return _as_text(page, page.typeset)
-    styled = prepare(stylist.style(page.pixels, has_images=page.has_images), None, stylist.scale)
-    compress = page.packer(styled.cell_px)
+    styled = stylist.style(page.pixels, has_images=page.has_images)
+    if isinstance(stylist, EvenTint):
+        # The marks look only at the brightness of cells, so a later run need draw no reference.
+        reference, to_mark = (prepare(styled, None, x) for x in (shrunk, _rough_grey))
+    else:  # copies of schemes 1 and 2 depend on every level of their canvas
+        reference = to_mark = prepare(styled)
+    compress = page.packer(to_mark.cell_px)
 
     def write(draft: Draft, stamp: Stamp | None, path: Path) -> None:
         pixels = draft.pixels(as_rgbx=page.packs_rgbx)
@@ -34,7 +42,11 @@ def prepare_page(page: Page, stylist: Stylist) -> PreparedPage:
             stamp.print_on(pixels)
         compress(pixels, path)
 
-    return PreparedPage(reference=styled, to_mark=styled, write=write)
+    return PreparedPage(reference=reference, to_mark=to_mark, write=write)
+
+
+def _rough_grey(page: Pixels, size: tuple[int, int]) -> Pixels:
+    return roughly_shrunk(as_grey(page), size)
 
 
 def _as_text(page: Page, typeset: Typeset) -> PreparedPage:

@@ -21,6 +21,7 @@ from screennet.marks.pictures import changed
 from screennet.marks.typesetting import Typesetting
 
 T = TypeVar("T")
+Scale = Callable[[Pixels, tuple[int, int]], Pixels]
 
 # Weaker marks stop surviving photos; stronger ones are plain to see.
 LEAST_STRENGTH, MOST_STRENGTH = 0.75, 3.0
@@ -31,7 +32,13 @@ class Layer:
     """A styled page on one of its canvases."""
 
     canvas: Canvas
-    image: Pixels
+    pixels: Pixels
+    """At any size."""
+    scale: Scale = resize
+
+    @cached_property
+    def image(self) -> Pixels:
+        return self.scale(self.pixels, self.canvas.size)
 
     @cached_property
     def tiles(self) -> Pixels:
@@ -82,12 +89,10 @@ def check_strength(strength: float) -> None:
 
 
 def prepare(
-    styled: Pixels,
-    typesetting: Typesetting | None = None,
-    scale: Callable[[Pixels, tuple[int, int]], Pixels] = resize,
+    styled: Pixels, typesetting: Typesetting | None = None, scale: Scale = resize
 ) -> StyledPage:
     canvases = canvases_for(styled.shape[1], styled.shape[0])
-    layers = tuple(Layer(canvas, scale(styled, canvas.size)) for canvas in canvases)
+    layers = tuple(Layer(canvas, styled, scale) for canvas in canvases)
     return StyledPage(styled, layers, typesetting)
 
 

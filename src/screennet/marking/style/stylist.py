@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from screennet.imaging.arrays import Floats, Pixels
-from screennet.imaging.pixels import as_rgb, halved, is_neutral, resize, resize_quickly
+from screennet.imaging.pixels import as_rgb, halved, is_neutral, resize
 from screennet.imaging.tiles import TILE
 from screennet.marking.style.paper_samples import LIGHTEST, noise_from
 from screennet.runtime.digests import digest
@@ -50,14 +50,9 @@ class Stylist(Protocol):
 
     def style(self, page: Pixels, *, has_images: bool = True) -> Pixels: ...
 
-    def scale(self, styled: Pixels, size: tuple[int, int], /) -> Pixels:
-        """Put a styled page on a canvas. Copies of schemes 1 and 2 depend on every level of it."""
-
 
 class EvenTint:
     """Lowers white by as little as the paper mark needs to go lighter as well as darker."""
-
-    scale = staticmethod(resize_quickly)
 
     def style(self, page: Pixels, *, has_images: bool = True) -> Pixels:
         is_blank = np.mean(_thinned(page) < WHITE_MEDIAN) < BLANK_INK
@@ -68,8 +63,6 @@ class EvenTint:
 
 class NetworkStylist:
     """Puts pages on paper like a sample, which the style network draws."""
-
-    scale = staticmethod(resize)
 
     def __init__(self, sample: Floats | None, styler: Styler) -> None:
         self._sample, self._styler = sample, styler
