@@ -172,8 +172,8 @@ def test_a_source_that_changes_midway_is_not_published(small, tmp_path):
 
 
 def test_page_work_is_done_once_for_all_recipients(small, tmp_path, monkeypatch):
-    calls, prepare = [], prepared.prepare
-    monkeypatch.setattr(prepared, "prepare", lambda *given: calls.append(1) or prepare(*given))
+    calls, shrunk = [], prepared.roughly_shrunk
+    monkeypatch.setattr(prepared, "roughly_shrunk", lambda *x: calls.append(1) or shrunk(*x))
     assert len(screennet.mark(small, to=list("abcd"), out=tmp_path / "out").copies) == 4
     assert len(calls) == 1
 

@@ -4,6 +4,7 @@ import cv2
 import imagecodecs
 import numpy as np
 
+from screennet.errors import InstallationError
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import is_neutral, resize
 from screennet.imaging.tiles import CELLS, TILE
@@ -11,6 +12,7 @@ from screennet.installation.ledger import PageRecord, Reference
 from screennet.installation.private_store import PrivateStore
 from screennet.marks.compose import Layer
 from screennet.marks.typesetting import Typesetting
+from screennet.runtime.digests import digest
 
 # At this quality the error in the mark's band is a tenth of the mark, in a quarter of PNG's space.
 JPEG_QUALITY = 93
@@ -26,22 +28,18 @@ ROUNDING_IN_A_TILES_COLOUR = 0.25
 
 
 def save_image(store: PrivateStore, layer: Layer) -> str:
-    image = layer.image
-    if image.ndim == 3 and is_neutral(image):
-        image = cv2.extractChannel(image, 0)
-    content = bytes(imagecodecs.jpeg8_encode(image, level=JPEG_QUALITY))
-    return store.put(content[:_HEAD_BYTES] + _origin_of(layer) + content[_HEAD_BYTES:])
+    return store.put(_with_checksum(_encoded(layer), layer))
 
 
-def was_drawn_from(content: bytes, layer: Layer) -> bool:
-    """Say whether a page's stored image came from these very pixels, without drawing it again."""
-    return content.startswith(_origin_of(layer), _HEAD_BYTES)
-
-
-def _origin_of(layer: Layer) -> bytes:
-    """Return a JPEG comment with a checksum of the styled page."""
-    checksum = imagecodecs.zlibng_crc32(np.ascontiguousarray(layer.pixels).ravel())
-    return b"\xff\xfe\x00\x10crc32 %08x" % checksum
+def image_standing_for(layer: Layer, reference: Reference, store: PrivateStore) -> bytes | None:
+    """Return a page's earlier image if it will do for this layer, which is seldom drawn for it."""
+    try:
+        stored = store.get(reference.image)
+    except InstallationError:  # a lost file is made again, with or without a checksum as it was
+        forms = (plain := _encoded(layer)), _with_checksum(plain, layer)
+        return next((form for form in forms if digest(form) == reference.image), None)
+    is_same = stored.startswith(_checksum_of(layer), _HEAD_BYTES)
+    return stored if is_same or differ_only_by_rounding(stored, _encoded(layer)) else None
 
 
 def load_image(store: PrivateStore, reference: Reference) -> Pixels:
@@ -72,6 +70,23 @@ def differ_only_by_rounding(first: bytes, second: bytes) -> bool:
         and np.sqrt(resize(cells**2, tiles).max()) <= ROUNDING_RMS_IN_A_TILE
         and np.abs(resize(difference, tiles)).max() <= ROUNDING_IN_A_TILES_COLOUR
     )
+
+
+def _encoded(layer: Layer) -> bytes:
+    image = layer.image
+    if image.ndim == 3 and is_neutral(image):
+        image = cv2.extractChannel(image, 0)
+    return bytes(imagecodecs.jpeg8_encode(image, level=JPEG_QUALITY))
+
+
+def _with_checksum(content: bytes, layer: Layer) -> bytes:
+    return content[:_HEAD_BYTES] + _checksum_of(layer) + content[_HEAD_BYTES:]
+
+
+def _checksum_of(layer: Layer) -> bytes:
+    """Return a JPEG comment that tells the styled page from other drawings of the same page."""
+    checksum = imagecodecs.zlibng_crc32(np.ascontiguousarray(layer.pixels).ravel())
+    return b"\xff\xfe\x00\x10crc32 %08x" % checksum
 
 
 def _decoded(content: bytes) -> Pixels:
