@@ -2,8 +2,9 @@
 
 import csv
 from collections.abc import Iterable
-from dataclasses import asdict, fields
+from dataclasses import fields
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from screennet.errors import UsageError
@@ -15,7 +16,7 @@ _HEADINGS = {"request_id": "reference"}
 
 
 def as_json(receipt: Receipt) -> dict[str, object]:
-    return {_HEADINGS.get(name, name): _plain(value) for name, value in asdict(receipt).items()}
+    return {_HEADINGS.get(name, name): _plain(value) for name, value in vars(receipt).items()}
 
 
 def _plain(value: object) -> object:
@@ -40,6 +41,7 @@ def write_csv(receipts: Iterable[Receipt], path: Path) -> int:
     return count
 
 
+@lru_cache(4096)  # most cells repeat those of the rows before
 def _as_text(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would run, or turn into a number or a date."""
     start = cell.lstrip()[:1]

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable
 
@@ -54,6 +55,8 @@ app.add_typer(installation.release, name="release")
 def main() -> None:
     # Collecting the libraries' objects on the way out would take a tenth of a trace's time.
     atexit.register(gc.freeze)
+    # BLAS is only ever given one thread, and the idle ones would spin as it is loaded.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with clearing_up():
             app(prog_name="screennet")

@@ -122,6 +122,7 @@ def trace(
     """
     from screennet.tracing.hints import parse_corners
 
+    reuse_freed_memory()
     with progress_bar("Tracing") as progress:
         verdicts = api.trace(
             leaks,

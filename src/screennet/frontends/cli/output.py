@@ -62,4 +62,6 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 def _one_line(text: str) -> str:
     """Spell out line breaks and terminal escapes, which a file's name can hold."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
