@@ -8,6 +8,9 @@ from collections.abc import Callable
 
 import typer
 
+# BLAS is only ever given one thread, and the idle ones would spin while NumPy is loaded.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 from screennet.errors import Fault, failure_of, fault_of
 from screennet.frontends.cli import (
     console,
@@ -55,8 +58,6 @@ app.add_typer(installation.release, name="release")
 def main() -> None:
     # Collecting the libraries' objects on the way out would take a tenth of a trace's time.
     atexit.register(gc.freeze)
-    # BLAS is only ever given one thread, and the idle ones would spin as it is loaded.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with clearing_up():
             app(prog_name="screennet")
