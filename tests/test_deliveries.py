@@ -78,6 +78,33 @@ def test_a_copy_that_a_crash_left_unconfirmed_traces_and_is_confirmed_when_found
     assert states(run) == [("alice", "delivered", True)]
 
 
+def test_copies_share_a_commit_before_they_appear_and_one_after(source, home, monkeypatch):
+    seen, copyfile = [], local.copyfile
+
+    def looking(*paths):
+        seen.append(query(f"sqlite:///{home}/ledger.sqlite", "SELECT delivery FROM publications"))
+        copyfile(*paths)
+
+    monkeypatch.setattr(local, "copyfile", looking)
+    assert len(screennet.mark(source, to=list("abc"), out=source.parent / "out").copies) == 3
+    assert seen == [[("unconfirmed",)] * 3] * 3
+
+
+def test_after_an_interrupt_the_ledger_tells_the_copies_apart(run, source, monkeypatch):
+    copyfile = local.copyfile
+
+    def interrupted_at_b(whole, draft):
+        if draft.parent.name == "b":
+            raise KeyboardInterrupt
+        copyfile(whole, draft)
+
+    monkeypatch.setenv("SCREENNET_CORES", "1")
+    monkeypatch.setattr(local, "copyfile", interrupted_at_b)
+    with pytest.raises(KeyboardInterrupt):
+        screennet.mark(source, to=list("abc"), out=source.parent / "out")
+    assert [state for _, state, _ in states(run)] == ["delivered", "unconfirmed", "failed"]
+
+
 def test_a_copy_first_made_without_text_never_gets_it(source, tmp_path):
     copy = copy_of(source, keep_text=False)
     first = copy.read_bytes(), copy.stat().st_mtime_ns

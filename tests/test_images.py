@@ -51,6 +51,15 @@ def test_a_copy_keeps_format_size_and_resolution_and_traces(tmp_path, name, mode
     assert named(copy) == ["alice"]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"subsampling": 0}, {"subsampling": 1}, {"progressive": True}, {"keep_rgb": True}],
+)
+def test_a_jpeg_is_read_as_pillow_reads_it(tmp_path, options):
+    source = save(PAGE[:-3, :-5], tmp_path / "page.jpg", **options)
+    assert np.array_equal(read(source), np.asarray(Image.open(source)))
+
+
 def test_a_heavily_compressed_jpeg_does_not_round_its_mark_away(tmp_path):
     source = save(text_page(1, (1700, 2200), letters=60), tmp_path / "a.jpg", quality=25)
     [verdict] = screennet.trace(copy_of(source))

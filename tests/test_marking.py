@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import time
 from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime, timedelta
 from multiprocessing import get_context
 
 import cv2
@@ -302,6 +303,31 @@ def test_a_later_recipient_reuses_the_features_unless_they_are_lost(small, home,
     next(home.rglob(address)).unlink()
     assert named(copy_of(small, "carol")) == ["carol"]
     assert len(searches) == 2
+
+
+def test_a_later_recipient_needs_no_reference_drawn_unless_it_is_lost(small, home, monkeypatch):
+    copy_of(small, "alice")
+    drawings, shrunk = [], prepared.shrunk
+    monkeypatch.setattr(prepared, "shrunk", lambda *x: drawings.append(1) or shrunk(*x))
+    copy_of(small, "bob")
+    assert drawings == []
+    [(address,)] = query(f"sqlite:///{home}/ledger.sqlite", "SELECT image FROM page_references")
+    (stored := next(home.rglob(address))).unlink()
+    copy_of(small, "carol")
+    assert (drawings, digest_file(stored)) == ([1], address)
+
+
+@pytest.mark.parametrize(("days_old", "later_pages"), [(1, 0), (0, 1)])
+def test_an_object_older_than_the_first_copy_is_never_searched_for_copies(
+    small, monkeypatch, days_old, later_pages
+):
+    copy_of(small)
+    written_at = datetime.now(UTC) - timedelta(days=days_old)
+    monkeypatch.setattr(local.LocalLocation, "written_at", lambda *_: written_at)
+    copy_of(save(scan(2, (420, 540), letters=12), small.with_name("other.png")))
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        first = installation.ledger.lineage.first_copy_of(digest_file(small))
+        assert len(list(installation.ledger.catalogue.pages_since(first))) == later_pages
 
 
 def test_a_document_that_is_marked_in_parts_is_not_traced_against_itself(small):

@@ -9,7 +9,7 @@ import screennet
 from pages import copy_of, named, read, save, scan, text_page
 from screennet.marking.style.stylist import EvenTint
 from screennet.marks.compose import prepare
-from screennet.marks.ink.deep import DeepEdges
+from screennet.marks.ink.deep import RULE_LENGTH, DeepEdges, _along_rules
 from screennet.marks.ink.embed import Edges
 
 FROZEN = Path(__file__).parent / "frozen"
@@ -59,6 +59,15 @@ def test_a_sparse_page_has_deeper_letters_than_in_scheme_2_and_calmer_rules():
     assert deep[:400].sum() > 1.4 * shallow[:400].sum()
     for rule in (np.s_[780:820, 120:1080], np.s_[920:1480, 580:620]):
         assert 0 < deep[rule].max() < min(shallow[rule].max(), deep[:400].max() / 2)
+
+
+@pytest.mark.parametrize("length", [3, 9, 25, 53, 105])
+def test_a_rule_is_what_lasts_for_its_whole_length_even_at_the_pages_edge(length):
+    rises = cv2.blur(np.random.default_rng(0).integers(0, 256, (150, 170), np.uint8), (5, 5))
+    line = np.ones((1, length), np.uint8)
+    across, down = (cv2.morphologyEx(rises, cv2.MORPH_OPEN, way) for way in (line, line.T))
+    found = _along_rules(rises, (length - 1.5) / RULE_LENGTH)
+    assert np.array_equal(found, np.maximum(across, down))
 
 
 def test_copies_of_schemes_1_and_2_are_made_again_as_they_were(tmp_path, home):

@@ -10,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from screennet.imaging.enlarge import Enlarged, bands_of
+from screennet.imaging.pixels import resize
+from screennet.imaging.shrink import shrunk
 from screennet.installation.key import Key
 from screennet.marks.canvas import Canvas, canvases_for
 from screennet.marks.ink import INK
@@ -74,6 +76,13 @@ def test_bands_make_up_the_enlarged_grid_with_no_seam(columns, rows, height, is_
     rim = 2 * height // rows + 1
     assert whole.shape == wanted.shape
     assert np.abs(whole - wanted)[rim:-rim].max() < 1e-3
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.integers(350, 1300), st.integers(750, 1300), st.sampled_from([(), (3,)]))
+def test_a_reference_is_the_mean_of_the_pixels_under_each_of_its_own(width, height, channels):
+    page = np.random.default_rng(0).integers(0, 256, (height, width, *channels), np.uint8)
+    assert cv2.absdiff(shrunk(page, (400, 800)), resize(page, (400, 800))).max() <= 1
 
 
 FIELDS = st.tuples(

@@ -1,5 +1,6 @@
 """The output folder: where copies may go, and what they may replace."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from screennet.documents.renderers import RENDERERS
 from screennet.errors import DocumentError, UsageError
 from screennet.installation.ledger import Ledger
 from screennet.marking.recipients.ids import Recipient
-from screennet.storage import Location, Occupant, Source
+from screennet.storage import LocalLocation, Location, Occupant, Source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,7 @@ def check_destination(
     private: Sequence[Location],
 ) -> None:
     """Refuse folders from which copies would be marked again, or that hold what is private."""
+    sources = [x for x in sources if not (isinstance(x, LocalLocation) and os.path.isfile(x.path))]
     for folder in (out, *(out / recipient.folder for recipient in recipients)):
         for source in sources:
             if folder.is_within(source):
