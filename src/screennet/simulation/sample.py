@@ -1,5 +1,6 @@
-"""Sample documents, made up for the demo."""
+"""Sample documents, made up for the demo and the field test."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -85,10 +86,22 @@ def write_scan(path: Path) -> None:
     Image.fromarray(pixels.astype(np.uint8)).save(path, quality=85, dpi=(_SCAN_DPI,) * 2)
 
 
-def write_sample(path: Path) -> None:
-    """Write a two-page A4 report. Its bytes are the same each time."""
-    with pymupdf.open() as document:
-        for html in _PAGES:
-            page = document.new_page(width=595, height=842)
-            page.insert_htmlbox(pymupdf.Rect(62, 62, 533, 790), html, css=_STYLE)
+def write_white_scan(path: Path) -> None:
+    """Write a JPEG like an office scanner's, whose paper is pure white."""
+    with _typeset(_PAGES[:1]) as document:
+        drawn = document[0].get_pixmap(dpi=_SCAN_DPI).pil_image()
+    drawn.save(path, quality=85, dpi=(_SCAN_DPI,) * 2)
+
+
+def write_sample(path: Path, pages: Sequence[str] = _PAGES) -> None:
+    """Write A4 pages from HTML: by default, a report. Its bytes are the same each time."""
+    with _typeset(pages) as document:
         document.save(path, garbage=3, deflate=True, no_new_id=True)
+
+
+def _typeset(pages: Sequence[str]) -> pymupdf.Document:
+    document = pymupdf.open()
+    for html in pages:
+        page = document.new_page(width=595, height=842)
+        page.insert_htmlbox(pymupdf.Rect(62, 62, 533, 790), html, css=_STYLE)
+    return document

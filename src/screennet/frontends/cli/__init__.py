@@ -17,6 +17,7 @@ from screennet.frontends.cli import (
     copies,
     demo,
     evaluate,
+    fieldtest,
     installation,
     ledger,
     models,
@@ -51,6 +52,7 @@ COMMANDS: list[Callable[..., None]] = [
 ]
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(fieldtest.fieldtest, name="fieldtest")
 app.add_typer(ledger.ledger, name="ledger")
 app.add_typer(installation.release, name="release")
 

@@ -1,0 +1,1 @@
+"""Trying ScreenNet on a team's own screens, printers and phones."""
