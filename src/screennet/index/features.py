@@ -23,6 +23,12 @@ FEATURES_PER_TILE = 130
 CONTRAST_THRESHOLD = 0.012
 # Features are chosen evenly from squares of this side, so that a crop still has some.
 BUCKET_PX = 100
+# SIFT's usual blur, in pixels of its doubled image. In an image that is QUICK_SCALE as wide, with
+# less blur, it finds nearly the same features in under half the time. Aliasing would cost that
+# image its finest features, so it is first softened by QUICK_SOFTENING of its own pixels.
+SIGMA, QUICK_SIGMA = 1.6, 1.1
+QUICK_SCALE = 0.75
+QUICK_SOFTENING = 0.35
 
 SPARSE_COUNT = 400
 # The standard deviation of the features' places, as a share of the page. A full page has 0.25.
@@ -79,43 +85,54 @@ class Features:
 
 def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features:
     """Describe a canvas image in the shape of its page, whose width over height is `aspect`."""
-    return describe(image, canvas.tiles * PIXELS_PER_TILE, aspect, canvas.tiles * FEATURES_PER_TILE)
+    features = describe(image, canvas.tiles * PIXELS_PER_TILE, aspect, None, quick=True)
+    return for_reference(features, canvas)
 
 
 def describe_page(page: Pixels, canvas: Canvas) -> Features:
     """Return all of a page's features at its reference's scale. `for_reference` keeps the best."""
     area, aspect = canvas.tiles * PIXELS_PER_TILE, page.shape[1] / page.shape[0]
-    # Halving is quick, and with twice the area left it blurs too little to matter.
-    grey = halved(as_grey(page), size_for(2 * area, aspect))
-    return describe(grey, area, aspect, None)
+    return describe(page, area, aspect, None, quick=True)
 
 
 def for_reference(features: Features, canvas: Canvas) -> Features:
     return features.only(slice(canvas.tiles * FEATURES_PER_TILE))
 
 
-def describe(image: Pixels, area: float, aspect: float, limit: int | None) -> Features:
+def describe(
+    image: Pixels, area: float, aspect: float, limit: int | None, *, quick: bool = False
+) -> Features:
     """Find up to `limit` features, the best first, in the image at `area` pixels and `aspect`."""
-    size = size_for(area, aspect)
-    grey = resize(as_grey(image), size)
-    sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True)
+    size, scale = size_for(area, aspect), QUICK_SCALE if quick else 1
+    grey = (_softened if quick else resize)(as_grey(image), size_for(area * scale**2, aspect))
+    sift = cv2.SIFT.create(
+        contrastThreshold=CONTRAST_THRESHOLD,
+        sigma=QUICK_SIGMA if quick else SIGMA,
+        enable_precise_upscale=True,
+    )
     # SIFT tests every pixel of a flat area unless it is zero, so white paper is made that. In the
     # negative, each feature points the other way, and its 4x4 grid runs backwards.
     found, descriptors = sift.detectAndCompute(grey.max() - grey, None)
     table = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
     table = table.reshape(-1, 5)
-    chosen = _spread_evenly(table[:, :2], table[:, 4])[:limit]
+    chosen = _spread_evenly(table[:, :2] / scale, table[:, 4])[:limit]
     x, y, sizes, angles, _ = table[chosen].T
     return Features(
         np.array(size, np.float32),
-        np.column_stack([(x + 0.5) / size[0], (y + 0.5) / size[1]]),
-        np.column_stack([np.log2(sizes), (angles / 360 + 0.5) % 1]),
+        np.column_stack([(x + 0.5) / grey.shape[1], (y + 0.5) / grey.shape[0]]),
+        np.column_stack([np.log2(sizes / scale), (angles / 360 + 0.5) % 1]),
         _signatures(descriptors[chosen]) if found else np.empty((0, SIGNATURE_BITS // 8), np.uint8),
     )
 
 
 def size_for(area: float, aspect: float) -> tuple[int, int]:
     return max(16, round(math.sqrt(area * aspect))), max(16, round(math.sqrt(area / aspect)))
+
+
+def _softened(grey: Pixels, size: tuple[int, int]) -> Pixels:
+    grey = halved(grey, (size[0] * 3 // 2, size[1] * 3 // 2))
+    across, down = QUICK_SOFTENING * np.divide(grey.shape[::-1], size)
+    return resize(cv2.GaussianBlur(grey, (0, 0), across, sigmaY=down), size)
 
 
 def _spread_evenly(points: Floats, responses: Floats) -> Pixels:
