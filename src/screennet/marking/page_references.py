@@ -11,7 +11,7 @@ from screennet.index.features import Features, for_reference
 from screennet.installation.ledger import PageRecord, Reference
 from screennet.installation.opening import Installation
 from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore, ScratchStore
-from screennet.installation.references import differ_only_by_rounding, save_image
+from screennet.installation.references import image_standing_for, save_image
 from screennet.marks.compose import StyledPage
 
 
@@ -36,13 +36,13 @@ class DraftReferences:
         Finding features is half of a page's work, so a page that looks as it did in an earlier run
         keeps the references from that run.
         """
-        images = [save_image(self.files, layer) for layer in styled.layers]
         typesetting = self.files.put(styled.typesetting.to_bytes()) if styled.typesetting else None
         for record in self._earlier[number]:
             is_alike = (record.width, record.height) == styled.size
             with suppress(InstallationError):  # a lost file is made again
-                if is_alike and record.typesetting == typesetting and self._reuse(record, images):
+                if is_alike and record.typesetting == typesetting and self._reuse(record, styled):
                     return record
+        images = [save_image(self.files, layer) for layer in styled.layers]
         canvases = [layer.canvas for layer in styled.layers]
         features = [
             self.files.put(found.to_bytes())
@@ -51,14 +51,13 @@ class DraftReferences:
         references = tuple(map(Reference, canvases, images, features))
         return PageRecord(self._document, number, *styled.size, references, typesetting)
 
-    def _reuse(self, record: PageRecord, images: Sequence[str]) -> bool:
+    def _reuse(self, record: PageRecord, styled: StyledPage) -> bool:
         """Fetch an earlier record's files if it has these images, but for an engine's rounding."""
         fetched = []
-        for reference, image in zip(record.references, images, strict=True):
-            if reference.image != image:
-                fetched.append(self._store.get(reference.image))
-                if not differ_only_by_rounding(fetched[-1], self.files.get(image)):
-                    return False
+        for reference, layer in zip(record.references, styled.layers, strict=True):
+            if not (image := image_standing_for(layer, reference, self._store)):
+                return False
+            fetched.append(image)
         fetched += (self._store.get(reference.features) for reference in record.references)
         for content in fetched:
             self.files.put(content)
@@ -71,9 +70,13 @@ def record_references(
     """Copy the pages' references from `drafts` into the store, and enter them in the ledger."""
     addresses = {address for page in pages for address in page.files}
 
+    def store_file(address: str) -> None:
+        if not installation.store.has(address):
+            installation.store.mend(drafts.get(address))
+
     def store_files() -> None:
         with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:  # these wait for a disk or S3
-            list(pool.map(lambda address: installation.store.put(drafts.get(address)), addresses))
+            list(pool.map(store_file, addresses))
 
     store_files()
     installation.ledger.catalogue.add(pages)
