@@ -2,6 +2,7 @@
 
 from screennet.index.segment_store import SegmentStore
 from screennet.installation.cases.store import CaseStore
+from screennet.installation.kept_work import KeptWork
 from screennet.installation.opening import Installation
 from screennet.runtime.progress import Progress, silent
 from screennet.runtime.threads import using_cores
@@ -17,6 +18,7 @@ def purge(installation: Installation, document: str, progress: Progress = silent
         record_reuses(installation, document, progress)
     with installation.ledger.lock("index"):  # a new segment must not bring its features back
         installation.ledger.catalogue.purge(document, installation.store.delete)
+    KeptWork(installation, document).erase()
     cases = CaseStore(installation)
     for case in cases.showing(document):  # their leaks and reports show its pages
         cases.erase(case.id, by=None)
