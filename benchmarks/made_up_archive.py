@@ -89,7 +89,7 @@ def record(home: Path, kind: str, seeds: range, times_finer: int = 1) -> None:
         for number, seed in enumerate(seeds, 1):
             image = canvas.draw(form(seed) if kind == "form" else prose(seed))
             features = describe_reference(image, canvas, WIDTH / HEIGHT)
-            layer = Layer(canvas, image, image)
+            layer = Layer(canvas, image)
             files = (
                 save_image(installation.store, layer),
                 installation.store.put(features.to_bytes()),
