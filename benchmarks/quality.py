@@ -12,8 +12,8 @@ import numpy as np
 from screennet.documents import open_document
 from screennet.installation.opening import Access, open_installation
 from screennet.marking.embedding import draft_of_copy, stylist_for
+from screennet.marking.prepared import prepare_page
 from screennet.marking.style.stylist import WHITE_MEDIAN
-from screennet.marks.compose import prepare
 from screennet.marks.schemes import PAPER_AND_LETTERS
 from screennet.runtime.digests import digest_file
 from screennet.settings import Settings
@@ -28,7 +28,7 @@ def measure_quality(sources: Sequence[Path], home: Path) -> None:
             stylist = stylist_for(copies[0].recipe, installation)
             with open_document(source, for_copies=False) as document:
                 for page in document.pages():
-                    styled = prepare(stylist.style(page.pixels, has_images=page.has_images))
+                    styled = prepare_page(page, stylist).to_mark
                     kind = (
                         "white pages" if np.median(page.pixels) >= WHITE_MEDIAN else "other scans"
                     )

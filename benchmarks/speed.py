@@ -1,21 +1,21 @@
-"""What marking costs, beside a plain save and another tool, for docs/results.md.
+"""What marking costs, beside a plain save and another tool, for docs/results/speed.md.
 
-    python -m benchmarks.speed CORPUS WORK OTHER_PYTHON [PART]...
+    python -m benchmarks.speed CORPUS WORK [PART]... [--other-python PYTHON]
 
-OTHER_PYTHON has invisible-watermark and PyMuPDF. WORK keeps the inputs for another run. This needs
-Linux, two cores and an idle machine.
+WORK keeps the inputs for another run. This needs Linux and two cores. The parts `other`, `cores`
+and `growth` read the clock, so they also need an idle machine.
 """
 
 import argparse
 import os
+import re
 import shutil
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import cv2
@@ -65,28 +65,30 @@ def timed(command: Sequence[str | Path], cores: int, home: Path | None = None) -
 
 
 class Bench:
-    def __init__(self, corpus: Path, work: Path, other: Path) -> None:
-        self._work, self._other = work, other
-        originals = colour_scans(corpus / "pages/train")
-        self._scans = a4_scans(originals, PAGES, work / "scans")
-        self._earlier = [*(corpus / "pages/test").iterdir(), typed_pdf(100, work / "old.pdf", 1)]
-        typed, scanned = work / "typed.pdf", work / "scanned.pdf"
-        self.loads = [
+    def __init__(self, given: argparse.Namespace) -> None:
+        self._work, self._other, self._rounds = given.work, given.other_python, given.rounds
+        self._corpus, self._only = given.corpus, given.only
+        self._originals = colour_scans(given.corpus / "pages/train")
+        self._scans = a4_scans(self._originals, PAGES, given.work / "scans")
+
+    @cached_property
+    def loads(self) -> list[Load]:
+        typed, scanned = self._work / "typed.pdf", self._work / "scanned.pdf"
+        return [
             Load("A4 scans, JPEG", tuple(self._scans), PAGES),
             Load("PDF, born digital", (typed_pdf(PAGES, typed),), PAGES),
             Load("PDF of A4 scans", (scanned_pdf(self._scans, PAGES, scanned),), PAGES),
         ]
-        self._lossless = [
-            Load(f"A4 scans, {name}", tuple(a4_scans(originals, count, work / kind, kind)), count)
-            for name, kind, count in LOSSLESS
-        ]
 
-    def further(self) -> None:
-        head("A page, in CPU ms", "Plain save", "First recipient", "Each further", "Ratio")
-        for load in (*self.loads, *self._lossless):
-            rounds = np.array([self._cpu_seconds(load) for _ in range(ROUNDS)])
-            costs = (f"{1000 * cpu / load.pages:.0f}" for cpu in np.median(rounds, axis=0))
-            row(load.name, *costs, spread(rounds[:, 2] / rounds[:, 0]))
+    def page(self) -> None:
+        runs = "First recipient", "Each further", "In a later run"
+        head("A page, in CPU ms", "Plain save", *runs)
+        for load in self._chosen_loads():
+            rounds = np.array([self._cpu_seconds(load) for _ in range(self._rounds)])
+            plain, *costs = 1000 * np.median(rounds, axis=0) / load.pages
+            ratios = map(spread, rounds.T[1:] / rounds.T[0])
+            cells = (f"{cost:.0f}, or {ratio}" for cost, ratio in zip(costs, ratios, strict=True))
+            row(load.name, f"{plain:.0f}", *cells)
 
     def other(self) -> None:
         head("One recipient", "dwtDct, s", "ScreenNet, s", "Faster by", "In CPU time")
@@ -100,8 +102,8 @@ class Bench:
         head("Seconds", "Recipients", "One core", "Two", "Faster by")
         page = Load("One A4 scan", (self._scans[0],), 1)
         for load, recipients in (*((load, 1) for load in self.loads), (page, 300)):
-            runs = (self._mark(load.files, recipients, cores) for cores in (1, 2) * ROUNDS)
-            pairs = np.reshape([run.seconds for run in runs], (ROUNDS, 2))
+            runs = (self._mark(load.files, recipients, cores) for cores in (1, 2) * self._rounds)
+            pairs = np.reshape([run.seconds for run in runs], (-1, 2))
             times = (f"{seconds:.1f}" for seconds in np.median(pairs, axis=0))
             row(load.name, str(recipients), *times, spread(pairs[:, 0] / pairs[:, 1]))
 
@@ -126,23 +128,25 @@ class Bench:
             row(name, *times, *peaks)
 
     def cold(self) -> None:
-        head("One page, from start to exit", "Median of 7", "Slowest")
+        head("One page, from start to exit", "CPU seconds", "By the clock")
         pdfs = [typed_pdf(1, self._work / f"one-{n}.pdf", 2 + n) for n in range(7)]
         for name, files, is_new in (
             ("A4 scan, making the installation", self._scans[:7], True),
             ("A4 scan", self._scans[:7], False),
             ("PDF, born digital", pdfs, False),
         ):
-            times = [self._mark((file,), 1, 2, is_new=is_new).seconds for file in files]
-            row(name, f"{statistics.median(times):.2f} s", f"{max(times):.2f} s")
+            costs = [self._mark((file,), 1, 2, is_new=is_new) for file in files]
+            row(name, *(f"{x:.2f}" for x in np.median([(c.cpu, c.seconds) for c in costs], axis=0)))
 
     def large(self) -> None:
-        head("One recipient", "Seconds", "Peak MB", "Copy", "A screenshot of a part")
+        head("One recipient", "CPU seconds", "Peak MB", "Copy", "A screenshot of a part")
         big_map = large_map(self._scans, self._work / "map.jpg")
         for name, source in (
             ("A map of 200 megapixels", big_map),
             ("A born-digital PDF of 2,000 pages", typed_pdf(2000, self._work / "book.pdf", 9)),
         ):
+            if not re.search(self._only, name):
+                continue
             cost = self._mark((source,), 1, 2)
             copy, part = self._work / "out/reader0" / source.name, self._work / "part.png"
             if source == big_map:
@@ -151,30 +155,43 @@ class Bench:
                 pymupdf.open(copy)[-1].get_pixmap(dpi=110).save(part)
             [verdict] = screennet.trace(part, home=self._work / "home")
             found = ", ".join(f"{one.id}, score {one.score:.0f}" for one in verdict.recipients)
-            costs = f"{cost.seconds:.0f}", f"{cost.megabytes:.0f}"
+            costs = f"{cost.cpu:.0f}", f"{cost.megabytes:.0f}"
             row(name, *costs, f"{copy.stat().st_size / 1e6:.0f} MB", found or verdict.verdict)
 
-    def _cpu_seconds(self, load: Load) -> tuple[float, float, float]:
-        """Time a plain save, a first recipient and a further one, in turn, since speeds drift."""
+    def _chosen_loads(self) -> Iterator[Load]:
+        yield from (load for load in self.loads if re.search(self._only, load.name))
+        for form, kind, count in LOSSLESS:
+            if re.search(self._only, name := f"A4 scans, {form}"):
+                files = a4_scans(self._originals, count, self._work / kind, kind)
+                yield Load(name, tuple(files), count)
+
+    def _cpu_seconds(self, load: Load) -> tuple[float, float, float, float]:
+        """Time a plain save, and a first, further and later recipient, in turn: speeds drift."""
         one, before = self._mark(load.files, 1, 2), self._yardstick("plain", load)
+        later = self._mark_again(load.files, ["latecomer"], 2)
         ten, after = self._mark(load.files, 10, 2), self._yardstick("plain", load)
-        return (before.cpu + after.cpu) / 2, one.cpu, (ten.cpu - one.cpu) / 9
+        return (before.cpu + after.cpu) / 2, one.cpu, (ten.cpu - one.cpu) / 9, later.cpu
 
     def _mark(
         self, files: tuple[Path, ...], recipients: int, cores: int, *, is_new: bool = False
     ) -> Cost:
         """Mark into a ledger that already holds 120 other pages, so that sources are screened."""
         filled, home = self._work / "filled", self._fresh("home")
-        command: list[str | Path] = [sys.executable, "-m", "screennet", "mark"]
         if not filled.exists():
-            timed([*command, *self._earlier, "--to=ann", "--out", self._fresh("out")], 2, filled)
+            scans, old = (self._corpus / "pages/test").iterdir(), self._work / "old.pdf"
+            self._mark_again((*scans, typed_pdf(100, old, 1)), ["ann"], 2)
+            home.rename(filled)
         if not is_new:
             shutil.copytree(filled, home, dirs_exist_ok=True)
-        command += [*files, *(f"--to=reader{number}" for number in range(recipients))]
-        out = self._fresh("out")
+        return self._mark_again(files, [f"reader{number}" for number in range(recipients)], cores)
+
+    def _mark_again(self, files: tuple[Path, ...], recipients: Sequence[str], cores: int) -> Cost:
+        """Mark into the ledger as the last run left it."""
+        command: list[str | Path] = [sys.executable, "-m", "screennet", "mark", *files]
+        command += [*(f"--to={name}" for name in recipients), "--out", self._fresh("out")]
         os.sync()
-        cost, summary = timed([*command, "--out", out], cores, home)
-        assert summary.startswith(f"{len(files) * recipients} cop"), summary
+        cost, summary = timed(command, cores, self._work / "home")
+        assert summary.startswith(f"{len(files) * len(recipients)} cop"), summary
         return cost
 
     def _yardstick(self, mode: str, load: Load) -> Cost:
@@ -189,7 +206,8 @@ class Bench:
 
 
 def spread(ratios: Floats) -> str:
-    return f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+    extremes = f" ({ratios.min():.2f} to {ratios.max():.2f})" if len(ratios) > 1 else ""
+    return f"{np.median(ratios):.2f}x{extremes}"
 
 
 def head(*cells: str) -> None:
@@ -204,18 +222,23 @@ def row(*cells: str) -> None:
 
 PARTS: dict[str, Callable[[Bench], None]] = {
     part.__name__: part
-    for part in (Bench.further, Bench.other, Bench.cores, Bench.growth, Bench.cold, Bench.large)
+    for part in (Bench.page, Bench.other, Bench.cores, Bench.growth, Bench.cold, Bench.large)
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("corpus", "work", "other_python"):
+    for name in ("corpus", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}")
+    parser.add_argument("--other-python", type=Path, help="has invisible-watermark and PyMuPDF")
+    parser.add_argument("--only", default="", help="a pattern for the rows of `page` and `large`")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     given = parser.parse_args()
-    bench = Bench(given.corpus, given.work, given.other_python)
-    for name in given.parts or PARTS:
+    if "other" in given.parts and not given.other_python:
+        parser.error("the part `other` needs --other-python")
+    bench = Bench(given)
+    for name in given.parts or (part for part in PARTS if part != "other" or given.other_python):
         PARTS[name](bench)
 
 
