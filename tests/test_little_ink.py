@@ -10,7 +10,7 @@ from screennet.imaging.warps import Leak
 from screennet.index.features import Features, describe
 from screennet.simulation.printouts import Handling, photograph_printout
 from screennet.tracing.locate.match import match
-from screennet.tracing.locate.views import view_within
+from screennet.tracing.locate.views import flat_view, in_the_leak
 
 
 def faint_page(seed):
@@ -86,7 +86,8 @@ def test_features_in_one_row_and_a_stray_one_still_place_the_page():
 def test_a_second_page_is_searched_in_a_view_of_its_own():
     page = text_page(5, (400, 500))
     leak = Leak(np.hstack([text_page(6, (400, 500)), page]))
-    view = view_within(leak, np.array([[0.5, 0], [1, 0], [1, 1], [0.5, 1]]))
+    corners = np.array([[0.5, 0], [1, 0], [1, 1], [0.5, 1]])
+    view = in_the_leak(flat_view(leak, corners), corners)
     assert view.points[:, 0].min() > 0.5
     [found] = match(describe(page, 0.48e6, 0.8, 1500), view, repeats=False)
     halved = np.array([[0.5, 0, 0.5], [0, 1, 0], [0, 0, 1]])

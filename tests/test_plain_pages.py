@@ -43,9 +43,9 @@ PAGES = {
 
 
 @pytest.fixture(autouse=True)
-def one_view(monkeypatch):
+def few_views(monkeypatch):
     """The others find no features either, and take most of the time."""
-    monkeypatch.setattr(views, "VIEWS", ())
+    monkeypatch.setattr(views, "OTHER_VIEWS", ())
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -89,7 +90,7 @@ def test_the_search_can_be_limited_to_one_document(archive, small):
 def test_the_mark_decides_between_more_look_alikes_than_are_shortlisted(
     tmp_path, photo, monkeypatch
 ):
-    monkeypatch.setattr(locate, "THOROUGH", locate.Effort(1, 1))
+    monkeypatch.setattr(locate, "THOROUGH", replace(locate.THOROUGH, shortlist=1))
     for number in range(4):
         form = Image.fromarray(text_page(5))
         font = ImageFont.load_default(17)

@@ -21,6 +21,8 @@ EDGE_POINTS = 12_000
 THINNEST_VIEW = np.ones((15, 15), np.uint8)
 # The side of the parts of a page that are checked for shifts of their own, in the pass's pixels.
 PART = 48
+# The page is slid by about a word's length, in the pass's pixels, to see how distinct its fit is.
+SLIDES = ((11, 0), (0, 11))
 # The cost of each squared pixel of a bend's term, by the term's degree. On a sparse page, it
 # leaves the homography in charge wherever there is no ink to say otherwise.
 STIFFNESS = np.array([(0.01, 0.05, 1.0, 4.0)[i + j] for i, j in POWERS])
@@ -37,6 +39,8 @@ class Alignment:
     """How alike the leak and the reference are around the reference's ink, from -1 to 1."""
     unevenness: float = 0
     """About how much the correlation would gain if each part of the page could shift by itself."""
+    distinctness: float = 1
+    """How much the correlation would lose if the page slid along its lines."""
 
 
 def align(
@@ -67,11 +71,11 @@ def align(
             continue
         wanted = edges(resize(grey, size))
         fit = _fit(wanted, edges(seen), in_view, steps, np.tile(stiffness, 2))
-        terms, correlation, unevenness = fit
+        terms, correlation, *qualities = fit
         if correlation < HOPELESS_CORRELATION:
             return None
         warp = replace(warp, bend=warp.bend + terms / size)
-    return Alignment(warp, correlation, unevenness)
+    return Alignment(warp, correlation, *qualities)
 
 
 def edges(grey: Pixels) -> Floats:
@@ -84,24 +88,26 @@ def edges(grey: Pixels) -> Floats:
 
 def _fit(
     wanted: Floats, seen: Floats, in_view: Pixels, steps: int, stiffness: Floats
-) -> tuple[Floats, float, float]:
-    """Return the bend, in pixels, that lays `seen` on `wanted`, its correlation and unevenness."""
+) -> tuple[Floats, float, float, float]:
+    """Return the bend, in pixels, that lays `seen` on `wanted`, and `Alignment`'s figures."""
     terms = np.zeros((len(POWERS), 2))
     slope_y, slope_x = np.gradient(wanted)
     # The filters see the viewer's background near the page's rim, and nothing past the frame.
     usable = cv2.erode(in_view, np.ones((11, 11), np.uint8), borderValue=0)
     rows, columns = np.nonzero(_is_ink(slope_x, slope_y, usable))
     if len(rows) < 30:
-        return terms, 0.0, 0.0
+        return terms, 0.0, 0.0, 0.0
     picked = np.random.default_rng(0).permutation(len(rows))[:EDGE_POINTS]
     rows, columns = rows[picked], columns[picked]
-    x, y = (2 * columns + 1) / wanted.shape[1] - 1, (2 * rows + 1) / wanted.shape[0] - 1
-    basis = np.stack([x**i * y**j for i, j in POWERS], axis=1)
+    points = np.column_stack([columns, rows]).astype(np.float32)
+    x, y = ((2 * points + 1) / np.float32(wanted.shape[::-1]) - 1).T
+    across, down = ([np.ones_like(one), one, one * one, one * one * one] for one in (x, y))
+    basis = np.stack([across[i] * down[j] for i, j in POWERS], axis=1)
     slopes = np.hstack([basis * slope[rows, columns, None] for slope in (slope_x, slope_y)])
     target = wanted[rows, columns]
 
-    def sample() -> Floats:
-        places = (np.column_stack([columns, rows]) + basis @ terms).astype(np.float32)
+    def sample(slide: tuple[int, int] = (0, 0)) -> Floats:
+        places = points + basis @ terms.astype(np.float32) + np.float32(slide)
         return cv2.remap(seen, places[:, :1].copy(), places[:, 1:].copy(), cv2.INTER_LINEAR).ravel()
 
     for _ in range(steps):
@@ -112,7 +118,16 @@ def _fit(
     found = sample()
     parts = rows // PART * wanted.shape[1] + columns // PART
     own_slopes = np.column_stack([slope_x[rows, columns], slope_y[rows, columns]])
-    return terms, _correlation(target, found), _unevenness(target, found, own_slopes, parts)
+    correlation, slid = (
+        _correlation(target, found),
+        (_correlation(target, sample(x)) for x in SLIDES),
+    )
+    return (
+        terms,
+        correlation,
+        _unevenness(target, found, own_slopes, parts),
+        correlation - max(slid),
+    )
 
 
 def correlation_of(wanted: Floats, seen: Floats, usable: Pixels) -> float:

@@ -71,7 +71,7 @@ class BentFits:
         self, page: Features, image: Pixels, seed: Match, inverted: Pixels | None
     ) -> Alignment | None:
         is_spent = self._spreads >= MOST_SPREADS or self._failures >= MOST_FAILURES
-        if is_spent or seed.inliers < self._least_inliers:
+        if is_spent or seed.is_a_guess or seed.inliers < self._least_inliers:
             return None
         self._spreads += 1
         found = spread(page, self._view, seed)

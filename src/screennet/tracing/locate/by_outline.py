@@ -1,55 +1,102 @@
 """Fitting pages to four corners in a leak: a bright outline's, or those that a user gave."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from screennet.imaging.arrays import Floats
+from screennet.imaging.pixels import as_grey, resize
 from screennet.imaging.warps import Leak, Warp
-from screennet.index.features import PIXELS_PER_TILE, Features, describe, size_for
+from screennet.index.features import Features
 from screennet.index.page_index import Entry, PageIndex
-from screennet.marks.canvas import MOST_ELONGATION, TILES_PER_PAGE
-from screennet.tracing.locate.align import Alignment, align
+from screennet.tracing.locate.align import Alignment, align, correlation_of, edges
 from screennet.tracing.locate.match import match
 from screennet.tracing.locate.outline import outlines, turns_of
-from screennet.tracing.locate.sighting import CERTAIN, Sighting
-from screennet.tracing.locate.views import VIEW_FEATURES
+from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting
 
-# Each page on an outline's shortlist is aligned four ways, so only close contenders are listed.
+# Only close contenders are listed. Many features rank pages better than few do.
 SHORTLIST = 8
+SHORTLIST_IF_FULL = 3
 RIVAL_VOTES = 0.3
+# Each page is first compared, in each turn, in a square of this side, less a rim.
+ROUGH_SIDE = 160
+ROUGH_RIM = 6
+# Placings are then aligned from the best down, until they are this unlike, or so many have failed.
+LEAST_LIKENESS = 0.1
+MOST_MISSES = 2
 # As a share of the leak.
 SAME_PLACE = 0.03
 
 
 def sightings_at(
-    leak: Leak, corners: Floats, index: PageIndex, *, is_rough: bool = False, mirror: bool = True
+    leak: Leak,
+    corners: Floats,
+    view: Features | None,
+    index: PageIndex,
+    *,
+    is_rough: bool = False,
+    mirror: bool = True,
 ) -> Iterator[Sighting]:
     """Yield the pages that fit corners, given clockwise from 0 to 1, in any turn, and mirrored.
 
-    Corners that a person picked are rough: the ink may move them.
+    `view` is their flat view. Corners that a person picked are rough: the ink may move them.
     """
-    view = _flat_view(leak, corners)
     if view is None:
         return
-    views = [view, view.mirrored()] if mirror else [view]
-    for (side, points), features in zip(_sides(leak, corners), views, strict=False):
-        turns, settled = turns_of(points), set()
-        for entry in index.shortlist(features, SHORTLIST, share=RIVAL_VOTES):
-            if entry in settled:
-                continue
-            image = entry.image()
+    count = SHORTLIST if is_rough or view.are_sparse else SHORTLIST_IF_FULL
+    seen = edges(leak.rectify(Warp(turns_of(corners)[0]), (ROUGH_SIDE,) * 2, colour=False)[0])
+    placings: list[_Placing] = []
+    for is_mirrored in (False, True) if mirror else (False,):
+        features = view.mirrored() if is_mirrored else view
+        turns = turns_of(_mirrored(corners) if is_mirrored else corners)
+        for entry in index.shortlist(features, count, share=RIVAL_VOTES):
             # Every turn that fits is kept: a ruled page looks the same upside down.
-            fits = [
-                align(side, image, turn, trusted=not is_rough, rough=is_rough) for turn in turns
-            ]
-            if is_rough:
-                found = match(entry.features, features, repeats=False)
-                fits += [align(side, image, turns[0] @ one.homography) for one in found]
-            for fit in filter(None, fits):
-                yield Sighting(entry, side, fit)
-                if fit.correlation >= CERTAIN:
-                    settled.update(index.twins(entry))
+            each = zip(
+                _likenesses(entry, seen[:, ::-1] if is_mirrored else seen), turns, strict=True
+            )
+            placings += [_Placing(likeness, entry, is_mirrored, turn) for likeness, turn in each]
+            for found in match(entry.features, features, repeats=False) if is_rough else ():
+                homography = turns[0] @ found.homography
+                placings.append(_Placing(1, entry, is_mirrored, homography, is_matched=True))
+    yield from _aligned(leak, placings, index, is_rough)
+
+
+@dataclass(frozen=True)
+class _Placing:
+    likeness: float
+    entry: Entry
+    is_mirrored: bool
+    homography: Floats
+    is_matched: bool = False
+    """Whether features gave it, and not the corners alone."""
+
+
+def _likenesses(entry: Entry, seen: Floats) -> list[float]:
+    """Return a page's rough correlation with a square of edges, at each quarter turn."""
+    inner = np.s_[ROUGH_RIM:-ROUGH_RIM, ROUGH_RIM:-ROUGH_RIM]
+    page = edges(resize(as_grey(entry.image()), (ROUGH_SIDE,) * 2))[inner]
+    usable = np.ones(page.shape, np.uint8)
+    return [correlation_of(page, np.rot90(seen, turn)[inner], usable) for turn in range(4)]
+
+
+def _aligned(
+    leak: Leak, placings: Sequence[_Placing], index: PageIndex, is_rough: bool
+) -> Iterator[Sighting]:
+    settled, misses = set[Entry](), 0
+    for one in sorted(placings, key=lambda placing: -placing.likeness):
+        if not is_rough and (misses >= MOST_MISSES or one.likeness < LEAST_LIKENESS):
+            return
+        if one.entry in settled:
+            continue
+        side = leak.mirrored if one.is_mirrored else leak
+        rough = is_rough and not one.is_matched
+        fit = align(side, one.entry.image(), one.homography, trusted=not is_rough, rough=rough)
+        misses += fit is None or fit.correlation < FOUND
+        if fit:
+            yield Sighting(one.entry, side, fit)
+        if fit and fit.correlation >= CERTAIN:
+            settled.update(index.twins(one.entry))
 
 
 def by_own_outline(sighting: Sighting) -> Iterator[Sighting]:
@@ -68,21 +115,10 @@ def taken_on_trust(leak: Leak, corners: Floats, entries: Sequence[Entry]) -> lis
         Sighting(entry, side, Alignment(Warp(turn), 0.0))
         for entry in entries
         if entry.reference == entry.pages[0].references[0]
-        for side, points in _sides(leak, corners)
+        for side, points in ((leak, corners), (leak.mirrored, _mirrored(corners)))
         for turn in turns_of(points)
     ]
 
 
-def _sides(leak: Leak, corners: Floats) -> list[tuple[Leak, Floats]]:
-    return [(leak, corners), (leak.mirrored, corners[[1, 0, 3, 2]] * (-1, 1) + (1, 0))]
-
-
-def _flat_view(leak: Leak, corners: Floats) -> Features | None:
-    sides = (corners - np.roll(corners, -1, axis=0)) * (leak.width, leak.height)
-    width, height = np.linalg.norm(sides, axis=1).reshape(2, 2).mean(axis=0)
-    if max(width, height) > MOST_ELONGATION * min(width, height):
-        return None
-    area = TILES_PER_PAGE * PIXELS_PER_TILE
-    size = size_for(area, width / height)
-    flat, _ = leak.rectify(Warp(turns_of(corners)[0]), size, colour=False)
-    return describe(flat, area, width / height, VIEW_FEATURES)
+def _mirrored(corners: Floats) -> Floats:
+    return np.asarray(corners[[1, 0, 3, 2]] * (-1, 1) + (1, 0))

@@ -32,6 +32,10 @@ SOLID_RIM = 11
 # Specks cover between these shares of a sheet. With more, it has features.
 LEAST_BLACK = 0.0001
 MOST_BLACK = 0.03
+# So has a sheet with this many whole letters of this length, or this share of its ink in them.
+MOST_LETTERS = 300
+LETTER_LENGTH = 8
+MOST_IN_LETTERS = 0.9
 
 # Noise decides which of the darkest ink is kept, so the specks lie within this many times as much.
 KEPT_TIMES = 1.5
@@ -77,7 +81,8 @@ class Fragments:
             return None
         sheet = resize(leak.grey, _fitted(leak.width / leak.height, SHEET_LENGTH))
         specks = (1 - sheet / np.float32(255)) * (sheet < 191) * ~_is_solid(sheet < 128)
-        return cls(leak, specks) if LEAST_BLACK < specks.mean() < MOST_BLACK else None
+        are_specks = LEAST_BLACK < specks.mean() < MOST_BLACK and not _is_legible(specks)
+        return cls(leak, specks) if are_specks else None
 
     def sightings(self, entries: Sequence[Entry]) -> list[Sighting]:
         placings = sorted(in_parallel(self._best_placing, entries), key=lambda one: -one.score)
@@ -140,6 +145,12 @@ class Fragments:
             homography = homography @ np.linalg.inv(to_pixels) @ moved @ to_pixels
         fit = align(self._alone, _drawn(kept), homography, trusted=True)
         return Sighting(placing.entry, self._leak, fit) if fit else None
+
+
+def _is_legible(ink: Floats) -> bool:
+    *_, widths, heights, areas = cv2.connectedComponentsWithStats(np.uint8(ink > 0.5))[2][1:].T
+    letters = areas[np.maximum(widths, heights) >= LETTER_LENGTH]
+    return bool(len(letters) > MOST_LETTERS or letters.sum() > MOST_IN_LETTERS * areas.sum())
 
 
 def _drawn(ink: Floats) -> Pixels:

@@ -11,11 +11,17 @@ from screennet.imaging.arrays import Floats
 from screennet.index.features import Features
 
 LEAST_INLIERS = 7
+# Chance gives this many, so it takes more to say that a leak resembles a page.
+CHANCE_INLIERS = 25
 # Lowe's ratio, loose because repeated letters make the second-best match nearly as good.
 DISTINCTNESS = 0.9
 # True matches agree on rotation and scale to within perspective: in turns, and in octaves.
 TURN_SLACK = 0.07
 OCTAVE_SLACK = 0.6
+# A pair must also be turned and scaled as the fit says that the print is there. Chance fits, which
+# draw much of a page to one spot, fail this.
+FIT_TURN_SLACK = 0.11
+FIT_OCTAVE_SLACK = 0.8
 # In pixels of the leak's view. It covers lens distortion, which a homography cannot express.
 INLIER_PX = 3.5
 # No camera is this many times as far from one corner of a page as from another.
@@ -45,6 +51,11 @@ class Match:
     in_leak: Floats
     """(n, 2): both ends of each pair that fits, from 0 to 1."""
 
+    @property
+    def is_a_guess(self) -> bool:
+        """Whether the same few words on another page would give as much."""
+        return self.inliers < CHANCE_INLIERS and self.unique_inliers < LEAST_INLIERS
+
 
 def match(page: Features, leak: Features, *, repeats: bool) -> list[Match]:
     """Return where the leak may lie on the page.
@@ -59,6 +70,18 @@ def match(page: Features, leak: Features, *, repeats: bool) -> list[Match]:
     if found[0] is None or _is_wild(found[0].homography):
         found.append(pairs.square_on(unique))
     return [*filter(None, found), *(pairs.repeats() if repeats else ())]
+
+
+def changes_at(homography: Floats, points: Floats) -> Floats:
+    """Return how a homography scales and turns what is at (n, 2) points, as complex numbers."""
+    moved = (points[:, None] + np.array([[0, 0], [1, 0], [0, 1]])).reshape(1, -1, 2)
+    here, right, down = (cv2.perspectiveTransform(moved, homography)[0] @ [1, 1j]).reshape(-1, 3).T
+    return np.asarray(((right - here) + (down - here) / 1j) / 2)
+
+
+def as_shapes(changes: Floats) -> Floats:
+    """Return (n, 2): what such changes add to the `shapes` of features."""
+    return np.column_stack([np.log2(np.abs(changes) + 1e-9), np.angle(changes) / (2 * np.pi)])
 
 
 def _is_wild(homography: Floats) -> bool:
@@ -80,6 +103,8 @@ class _Pairs:
         self._source = page.points[self._on_page] * page.size
         self._target = leak.points[in_leak] * leak.size
         self._octaves, self._turns = (leak.shapes[in_leak] - page.shapes[self._on_page]).T
+        # In a byte, a difference of directions wraps round by itself.
+        self._turn_bytes = np.rint(self._turns * 256).astype(np.int32).astype(np.int8)
         self._page_octaves = page.shapes[self._on_page, 0]
         self._to_units = np.diag([*(1 / leak.size), 1]), np.diag([*page.size, 1])
         self._is_free = np.ones(len(best), bool)
@@ -96,13 +121,17 @@ class _Pairs:
         """Grow a fit from each of the single pairs that most of their neighbours agree with."""
         seeds = np.argsort(-self._page_octaves[: MOST_PAIRS // 4], kind="stable")[: 2 * SEEDS : 2]
         source, target = self._source @ [1, 1j], self._target @ [1, 1j]
-        change = (2**self._octaves * np.exp(2j * np.pi * self._turns))[seeds, None]
-        offset = source - source[seeds, None]
-        miss = np.abs((target - target[seeds, None]) / change - offset)
-        near = (miss < SEED_SLACK * np.abs(offset) + 2) & (np.abs(offset) < SEED_REACH_PX)
-        near &= self._agree(seeds[:, None], np.arange(len(source)))
+        change = (2**self._octaves * np.exp(2j * np.pi * self._turns))[seeds]
+        near = self._agree(seeds[:, None], np.arange(len(source)))
+        for axis in self._source.T:
+            near &= np.abs(axis - axis[seeds, None]) < SEED_REACH_PX
+        rows, others = np.nonzero(near)
+        offset = source[others] - source[seeds[rows]]
+        miss = np.abs((target[others] - target[seeds[rows]]) / change[rows] - offset)
+        apart = np.abs(offset)
+        near[rows, others] = (miss < SEED_SLACK * apart + 2) & (apart < SEED_REACH_PX)
         for _ in range(SEEDS_GROWN):
-            support = (near & self._is_free).sum(axis=1) * self._is_free[seeds]
+            support = np.count_nonzero(near & self._is_free, axis=1) * self._is_free[seeds]
             best = support.argmax()
             if support[best] < LEAST_INLIERS:
                 return
@@ -122,7 +151,7 @@ class _Pairs:
                 return None
             moved = cv2.perspectiveTransform(self._source[None], homography)[0]
             close = np.linalg.norm(moved - self._target, axis=1) < slack * INLIER_PX
-            chosen = np.flatnonzero(close)
+            chosen = self._shaped_as_fitted(np.flatnonzero(close), homography)
             if self._places(chosen) < LEAST_INLIERS:
                 return None
         is_new = self._is_free[chosen].mean() > 0.5
@@ -136,9 +165,18 @@ class _Pairs:
         matrix, fits = cv2.estimateAffinePartial2D(
             self._source[chosen], self._target[chosen], None, cv2.RANSAC, INLIER_PX, SQUARE_ON_TRIES
         )
-        if matrix is None or self._places(chosen := chosen[fits.ravel() > 0]) < LEAST_INLIERS:
+        if matrix is None:
             return None
-        return self._match(np.vstack([matrix, [0, 0, 1]]), chosen)
+        homography = np.vstack([matrix, [0, 0, 1]])
+        chosen = self._shaped_as_fitted(chosen[fits.ravel() > 0], homography)
+        return self._match(homography, chosen) if self._places(chosen) >= LEAST_INLIERS else None
+
+    def _shaped_as_fitted(self, chosen: Floats, homography: Floats) -> Floats:
+        if not len(chosen):
+            return chosen
+        octaves, turns = as_shapes(changes_at(homography, self._source[chosen])).T
+        is_turned = np.abs((self._turns[chosen] - turns + 0.5) % 1 - 0.5) < FIT_TURN_SLACK
+        return chosen[is_turned & (np.abs(self._octaves[chosen] - octaves) < FIT_OCTAVE_SLACK)]
 
     def _match(self, homography: Floats, chosen: Floats) -> Match:
         after, before = self._to_units
@@ -147,9 +185,9 @@ class _Pairs:
         return Match(after @ homography @ before, *counts, *ends)
 
     def _agree(self, some: Floats, others: Floats) -> Floats:
-        octaves, turns = (values[some] - values[others] for values in (self._octaves, self._turns))
-        same_scale: Floats = np.abs(octaves) < OCTAVE_SLACK
-        return np.where(np.abs((turns + 0.5) % 1 - 0.5) < TURN_SLACK, same_scale, False)
+        turns = self._turn_bytes[some] - self._turn_bytes[others]
+        same_scale = np.abs(self._octaves[some] - self._octaves[others]) < OCTAVE_SLACK
+        return np.asarray(same_scale & (np.abs(turns).view(np.uint8) < round(256 * TURN_SLACK)))
 
     def _places(self, chosen: Floats) -> int:
         """Count points of the page. SIFT repeats a point for each of its directions."""

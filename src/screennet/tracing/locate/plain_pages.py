@@ -23,6 +23,7 @@ from screennet.tracing.locate.outline import UNIT_SQUARE
 from screennet.tracing.locate.page_frames import Frame, frames
 from screennet.tracing.locate.sighting import FOUND, Sighting
 from screennet.tracing.locate.straight_edges import straight_edges
+from screennet.tracing.locate.writing import Writing
 
 WORKING_SIDE = 1000
 SAMPLES_A_CELL = 6
@@ -87,11 +88,15 @@ class _Placing:
         return np.rot90(images[..., ::-1] if self.is_mirrored else images, self.way, axes=(1, 2))
 
 
-def plain_sightings(leak: Leak, index: PageIndex, corners: Floats | None = None) -> list[Sighting]:
+def plain_sightings(
+    leak: Leak, index: PageIndex, corners: Floats | None, writing: Writing | None
+) -> list[Sighting]:
     """Return the likeliest placings of plain pages, each with its look-alikes as twins.
 
-    `corners` are a user's hint, clockwise and from 0 to 1.
+    `corners` are a user's hint, clockwise and from 0 to 1. No page is sought under `writing`.
     """
+    if writing and not writing.leaves_room:
+        return []
     plain = _plain_in(index)
     scale = min(1, WORKING_SIDE / max(leak.width, leak.height))
     width, height = round(leak.width * scale), round(leak.height * scale)
@@ -99,6 +104,8 @@ def plain_sightings(leak: Leak, index: PageIndex, corners: Floats | None = None)
         return []
     small, size = resize(leak.pixels, (width, height)), np.array([width, height])
     found = frames(straight_edges(small), size, _commonest(plain.aspects))
+    if writing:
+        found = (frame for frame in found if not writing.fills(frame.corners / size + 0.5))
     groups = _grouped(sorted(found, key=lambda frame: _doubt(frame, width * height)))
     likely = [frame for group in groups for frame in group]
     partial = [group[0] for group in groups if group[0].in_view < 1][:MOST_SCROLLED]

@@ -1,9 +1,8 @@
 """Finding which pages a leak shows, and where. No copy's words play any part."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -15,54 +14,38 @@ from screennet.index.page_index import Entry, PageIndex
 from screennet.index.thumbnails import PLAIN_FEATURES
 from screennet.installation.ledger import PageRecord
 from screennet.marks.canvas import Canvas
-from screennet.runtime.threads import in_parallel
 from screennet.tracing.locate.align import Alignment, align
 from screennet.tracing.locate.bent_pages import BentFits
 from screennet.tracing.locate.by_outline import by_own_outline, sightings_at
-from screennet.tracing.locate.dark_mode import inverted_parts, looks_dark, negative_of
+from screennet.tracing.locate.dark_mode import inverted_parts, negative_of
+from screennet.tracing.locate.effort import (
+    BRIEF,
+    FOR_CROPS,
+    FOR_STRIPS,
+    RIVAL_INLIERS,
+    THOROUGH,
+    Effort,
+)
 from screennet.tracing.locate.flatten import flatten
 from screennet.tracing.locate.fragments import Fragments
 from screennet.tracing.locate.full_width import full_width_sightings
-from screennet.tracing.locate.match import Match, match
-from screennet.tracing.locate.outline import bright_outline, outlines
+from screennet.tracing.locate.match import CHANCE_INLIERS, Match
+from screennet.tracing.locate.outline import UNIT_SQUARE, bright_outline
 from screennet.tracing.locate.plain_pages import plain_sightings
 from screennet.tracing.locate.repeats import Repeats
 from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
-from screennet.tracing.locate.strips import is_strip, match_upright, strip_views
-from screennet.tracing.locate.views import CROP_AREA, first_view, view_within, views_of
+from screennet.tracing.locate.strips import is_strip, strip_views
+from screennet.tracing.locate.views import Views, crop_view, first_view, flat_view, in_the_leak
+from screennet.tracing.locate.writing import Writing
 
-
-@dataclass(frozen=True)
-class Effort:
-    shortlist: int
-    with_repeats: int
-    """So many of the shortlist are also matched by their repeated features, which is slow."""
-    is_upright: bool = False
-
-    def matches(self, entry: Entry, view: Features, shortlist: Sequence[Entry]) -> list[Match]:
-        if self.is_upright:
-            return match_upright(entry.features, view)
-        return match(entry.features, view, repeats=entry in shortlist[: self.with_repeats])
-
-
-THOROUGH = Effort(24, 5)
-# For what most leaks do not hold: a mirror image, or a further page.
-BRIEF = Effort(4, 1)
-# A small crop of type under fringes gets few votes among many pages in one typeface.
-FOR_CROPS = Effort(64, 0)
-FOR_STRIPS = Effort(48, 0, is_upright=True)
 # Specks, or a word or two, vote for their page only a little better than chance does.
 MOST_TRIED = 128
 MOST_REPEATS = 48
 MOST_PAGES_IN_VIEW = 12
-# A page with under this share of the best page's inliers shares only a typeface or a letterhead.
-RIVAL_INLIERS = 0.3
 # Once one page is certain, only so many more of its look-alikes are aligned.
 RIVALS_OF_THE_CERTAIN = 6
 # With fewer unique inliers than this, a table or a ruled page can fit well one row out of place.
 FIRM_INLIERS = 60
-# Chance gives this many, so it takes more to say that a leak resembles a page.
-CHANCE_INLIERS = 25
 # Two fits are one if they are this close, as a share of the page or of the leak.
 SAME_PLACE = 0.005
 
@@ -82,14 +65,16 @@ def locate(leak: Leak, index: PageIndex, corners: Floats | None = None) -> Locat
     if not len(index):
         return Located([], None)
     if corners is not None:
-        search.sightings += sightings_at(leak, corners, index, is_rough=True)
+        view = flat_view(leak, corners)
+        search.sightings += sightings_at(leak, corners, view, index, is_rough=True)
     if not any(sighting.correlation >= CERTAIN for sighting in search.sightings):
         search.first_page()
     if corners is None:
         search.further_pages()
     sightings = contenders(search.sightings, index)
     if not any(map(_rules_out_plain_pages, sightings)):
-        sightings += plain_sightings(leak, index, corners)
+        writing = Writing(leak, search.views) if corners is None else None
+        sightings += plain_sightings(leak, index, corners, writing)
     # Of a page that lines up, the ink says more than the features do.
     lines_up = any(sighting.correlation >= FOUND for sighting in sightings)
     sightings = with_likeliest(sightings)
@@ -134,18 +119,42 @@ def _fits(
 class _Search:
     def __init__(self, leak: Leak, index: PageIndex) -> None:
         self._leak, self._index = leak, index
-        self._views: list[Features] = []
+        self.views = Views(leak)
+        self._tried: list[Features] = []
         self._negatives: list[Features] = []
         self._most_inliers = CHANCE_INLIERS
         self.sightings: list[Sighting] = []
         self.resembled: PageRecord | None = None
 
     def first_page(self) -> None:
-        leak = self._leak
+        leak, views = self._leak, self.views
         if is_strip(leak) and self._as_a_strip():
             return
-        for view in views_of(leak):
-            self._views.append(view)
+        likely = self._in_views(views.likeliest())
+        if not self._is_found() and not views.is_outlined:
+            likely += self._by_ink(leak, crop_view(leak), FOR_CROPS)[: THOROUGH.shortlist]
+        # A flat view has undone any angle and distance, so more are only for a page that half fits.
+        is_promising = self.resembled is not None or self._is_found()
+        if not self._is_certain() and (is_promising or not views.is_outlined):
+            likely = self._in_views(views.others()) or likely
+        if not self._is_found() and not self.views.look_dark:
+            # A dark page in dark mode looks light, and gets one brief try.
+            self._negatives.append(negative_of(views.fullest_unlevelled))
+            likely += self._by_ink(leak, self._negatives[0], BRIEF, is_negative=True)
+        self._by_sliding(self.sightings, likely)
+        firm = [one for one in self.sightings if one.is_firm]
+        if firm and all(one.entry.features.are_sparse for one in firm):
+            self.sightings += [new for one in firm for new in by_own_outline(one)]
+        elif not firm:
+            self._by_outlines()
+        if not self._is_found() and (fragments := Fragments.of(leak)):
+            self.sightings += fragments.sightings(_worth_trying(self._index, views.first))
+
+    def _in_views(self, views: Iterable[Features]) -> list[Entry]:
+        """Search each view every way, until a page is certain. Return the last one's shortlists."""
+        leak, likely = self._leak, []
+        for view in views:
+            self._tried.append(view)
             likely = self._by_ink(leak, view, THOROUGH)
             if not any(one.is_firm and one.correlation >= CERTAIN for one in self.sightings):
                 likely += self._by_ink(leak.mirrored, view.mirrored(), BRIEF)
@@ -153,29 +162,23 @@ class _Search:
                 likely += self._in_dark_mode(view)
             if self._is_certain():
                 break
-        if not self._is_found():
-            crop = first_view(leak, area=CROP_AREA)
-            likely += self._by_ink(leak, crop, FOR_CROPS)[: THOROUGH.shortlist]
-        if not self._is_found() and not self._looks_dark:
-            # A dark page in dark mode looks light, and gets one brief try.
-            self._negatives.append(negative_of(self._views[-1]))
-            likely += self._by_ink(leak, self._negatives[0], BRIEF, is_negative=True)
-        self._by_sliding(self.sightings, likely)
-        firm = [one for one in self.sightings if one.is_firm]
-        if firm and all(one.entry.features.are_sparse for one in firm):
-            self.sightings += [new for one in firm for new in by_own_outline(one)]
-        elif not firm:
-            sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
-            for corners in outlines(leak.grey):
-                self.sightings += sightings_at(leak, corners, self._index, mirror=sides != {False})
-        if not self._is_found() and (fragments := Fragments.of(leak)):
-            self.sightings += fragments.sightings(_worth_trying(self._index, self._views[0]))
+        return likely
+
+    def _by_outlines(self) -> None:
+        """Lay the likely pages on the bright outline, and on the whole image."""
+        leak, index, views = self._leak, self._index, self.views
+        sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
+        places = [] if views.outline is None else [(views.outline, views.flat)]
+        if sides or not views.is_outlined:
+            places.append((UNIT_SQUARE, flat_view(leak, UNIT_SQUARE)))
+        for corners, view in places:
+            self.sightings += sightings_at(leak, corners, view, index, mirror=sides != {False})
 
     def _as_a_strip(self) -> bool:
         """Search the leak as a strip of a screenshot, and say whether that found it."""
         for view in strip_views(self._leak):
             likely = self._by_ink(self._leak, view, FOR_STRIPS)
-            if not self._is_certain() and self._looks_dark:
+            if not self._is_certain() and self.views.look_dark:
                 likely += self._by_ink(self._leak, negative_of(view), FOR_STRIPS, is_negative=True)
             if self._is_certain():
                 self._by_sliding(self.sightings, likely[: THOROUGH.shortlist])
@@ -188,16 +191,12 @@ class _Search:
     def _is_certain(self) -> bool:
         return any(one.correlation >= CERTAIN for one in self.sightings)
 
-    @cached_property
-    def _looks_dark(self) -> bool:
-        return looks_dark(self._leak)
-
     def _in_dark_mode(self, view: Features) -> list[Entry]:
         """Search the negative of the latest view, unless a page was found as it is."""
         found = [one for one in self.sightings if one.correlation >= FOUND]
-        if any(one.alignment.warp.inverted is None for one in found) or not self._looks_dark:
+        if any(one.alignment.warp.inverted is None for one in found) or not self.views.look_dark:
             return []
-        is_first = len(self._views) == 1  # that view is without whatever is lighter than the paper
+        is_first = len(self._tried) == 1  # that view is without whatever is lighter than the paper
         negative = first_view(self._leak, negative=True) if is_first else negative_of(view)
         self._negatives.append(negative)
         return self._by_ink(self._leak, negative, THOROUGH if is_first else BRIEF, is_negative=True)
@@ -214,7 +213,7 @@ class _Search:
             def is_free(points: Floats, found: Sequence[Sighting] = found) -> Floats:
                 return np.asarray(~np.any([one.covers(points) for one in found], axis=0))
 
-            for view in (self._negatives if is_negative else self._views)[:2]:
+            for view in (self._negatives if is_negative else self._tried)[:2]:
                 rest = view.only(is_free(view.points))
                 rest = rest.mirrored() if best.leak.is_mirrored else rest
                 likely = self._by_ink(best.leak, rest, BRIEF, is_negative=is_negative)
@@ -222,10 +221,11 @@ class _Search:
             if not any(one.is_firm for one in self.sightings[count:]):
                 corners = bright_outline(self._leak.grey, is_free)
                 if corners is not None and is_free(corners.mean(axis=0)[None]).all():
-                    self.sightings += sightings_at(self._leak, corners, self._index)
-                    if not any(one.correlation >= FOUND for one in self.sightings[count:]):
+                    flat = flat_view(self._leak, corners)
+                    self.sightings += sightings_at(self._leak, corners, flat, self._index)
+                    if flat and not any(one.correlation >= FOUND for one in self.sightings[count:]):
                         # Heavy type on the first page can take all of a view's features.
-                        own = view_within(self._leak, corners)
+                        own = in_the_leak(flat, corners)
                         own = own.mirrored() if best.leak.is_mirrored else own
                         likely = self._by_ink(best.leak, own, BRIEF)
                         self._by_sliding(self.sightings[count:], likely)
@@ -238,18 +238,19 @@ class _Search:
     ) -> list[Entry]:
         """Add the pages whose features fit a view, and return its shortlist."""
         shortlist = self._index.shortlist(view, effort.shortlist)
-        each = in_parallel(lambda entry: effort.matches(entry, view, shortlist), shortlist)
-        matches = [(entry, one) for entry, own in zip(shortlist, each, strict=True) for one in own]
         # A finer canvas has more features, so inliers compare only between canvases of one size.
         most_inliers, settled, rivals = Counter[Canvas](), set(), 0
-        bent_fits = BentFits(leak, view)
-        for entry, found in sorted(matches, key=lambda pair: -pair[1].inliers):
+        bent_fits, guesses = BentFits(leak, view), 0
+        for entry, found in effort.matches(view, shortlist):
             canvas = entry.reference.canvas
             if found.unique_inliers > self._most_inliers:
                 self._most_inliers, self.resembled = found.unique_inliers, entry.pages[0]
             is_outdone = found.inliers < RIVAL_INLIERS * most_inliers[canvas]
             is_chance = found.inliers < min(CHANCE_INLIERS, RIVAL_INLIERS * most_inliers.total())
             if entry in settled or is_outdone or is_chance:
+                continue
+            guesses += found.is_a_guess
+            if found.is_a_guess and guesses > effort.guesses:
                 continue
             if rivals > RIVALS_OF_THE_CERTAIN:
                 break

@@ -9,6 +9,7 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.warps import Leak
 from screennet.index.page_index import Entry, PageIndex
+from screennet.index.thumbnails import PLAIN_FEATURES
 from screennet.installation.ledger import PageRecord
 from screennet.tracing.locate.agreement import SHRINK, Agreement
 from screennet.tracing.locate.align import Alignment
@@ -19,12 +20,17 @@ CERTAIN = 0.8
 FOUND = 0.6
 # From this one up, its mark is still worth reading.
 WORTH_READING = 0.3
+# Other words on the same lines of type reach that too, but fit as well a little further along.
+LEAST_DISTINCTNESS = 0.18
 # Pages that fit one place within this much of the best are look-alikes, and the mark decides.
 RIVAL_CORRELATION = 0.15
 # Fits this close differ by no more than the camera's noise.
 TIED_CORRELATION = 0.03
 # A leak with this share of a page in view shows that it has nothing else on it.
 WHOLE_PAGE = 0.8
+
+# As a share of the leak. Two fits of a page that are this near are tries at one place.
+NEAR = 0.03
 
 _GRID = (np.indices((64, 64)).reshape(2, -1).T + 0.5) / 64
 
@@ -70,11 +76,30 @@ def contenders(sightings: Sequence[Sighting], index: PageIndex) -> list[Sighting
     kept: list[Sighting] = []
     twins: dict[Entry, tuple[PageRecord, ...]] = {}
     for one in sorted(sightings, key=lambda sighting: -sighting.correlation):
-        if one.correlation >= WORTH_READING and _behind(one, kept) <= RIVAL_CORRELATION:
+        if _is_worth_reading(one, kept) and _behind(one, kept) <= RIVAL_CORRELATION:
             if one.entry not in twins:
                 twins[one.entry] = tuple(p for twin in index.twins(one.entry) for p in twin.pages)
             kept.append(replace(one, twins=twins[one.entry]))
     return kept
+
+
+def _is_worth_reading(one: Sighting, better: Sequence[Sighting]) -> bool:
+    if one.correlation < WORTH_READING:
+        return False
+    if one.correlation >= FOUND:
+        return True
+    # Each view of a leak can give the same poor fit again.
+    is_bent = one.alignment.warp.is_bent
+    own = (x for x in better if x.entry == one.entry and x.alignment.warp.is_bent == is_bent)
+    if any(other.leak is one.leak and _is_same_place(one, other) for other in own):
+        return False
+    is_plain = len(one.entry.features) < PLAIN_FEATURES  # it may have only rules
+    return one.alignment.distinctness >= LEAST_DISTINCTNESS or is_plain
+
+
+def _is_same_place(one: Sighting, other: Sighting) -> bool:
+    here, there = (np.array(x.alignment.warp.grid((8, 8))) for x in (one, other))
+    return bool(np.median(np.abs(here - there)) < NEAR)
 
 
 def with_likeliest(sightings: Sequence[Sighting]) -> list[Sighting]:

@@ -14,7 +14,7 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.warps import Leak, Warp, cell_middles
 from screennet.index.features import Features, describe
-from screennet.tracing.locate.match import LEAST_INLIERS, Match
+from screennet.tracing.locate.match import LEAST_INLIERS, Match, changes_at
 
 # Lengths are in the pixels at which a page is described: half its canvas's, so about 600 by 800.
 # Paper leaves its best homography by about SWAY, and keeps its direction over about SWAY_LENGTH.
@@ -57,9 +57,8 @@ class Spread:
 
 def spread(page: Features, leak: Features, seed: Match) -> Spread | None:
     """Return the bent page that a match is part of, or None if the match was chance."""
-    middle = seed.on_page.mean(axis=0) + np.array([[0, 0], [1, 0], [0, 1]]) / page.size
-    start, right, down = _moved(middle, seed.homography) * leak.size @ [1, 1j]
-    change = ((right - start) + (down - start) / 1j) / 2
+    in_pixels = np.diag([*leak.size, 1]) @ seed.homography / [*page.size, 1]
+    [change] = changes_at(in_pixels, seed.on_page.mean(axis=0)[None] * page.size)
     return _spread(page, _Candidates(page, leak, change), seed)
 
 
