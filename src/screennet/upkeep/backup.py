@@ -28,11 +28,9 @@ from screennet.runtime.durable import draft_of
 from screennet.runtime.leftovers import scratch_folder
 from screennet.runtime.progress import Progress
 from screennet.settings import Settings
-from screennet.storage import LocalLocation, Source, Storage
+from screennet.storage import LocalLocation, Location, Source, Storage
 from screennet.upkeep.check import check, problem_with
-
-# What runs leave in the store for their own later steps.
-_PASSING = "runs/"
+from screennet.upkeep.incremental import PASSING, unpack
 
 
 @dataclass(frozen=True)
@@ -72,34 +70,25 @@ def back_up(installation: Installation, folder: Path, progress: Progress) -> lis
     return [p.replace(store.root.name, installation.store.root.name) for p in health.problems]
 
 
-def restore(folder: Path, settings: Settings, progress: Progress) -> Restored:
+def restore(typed: str, settings: Settings, progress: Progress) -> Restored:
     """Fill a new installation from a backup, or give a backup's own installation what it lost.
 
     A ledger in use is never replaced: the copies issued since the backup would be forgotten.
     """
-    if not (folder / LEDGER_FILE).is_file():
-        raise UsageError(
-            f"{folder} is not a backup, or is unfinished: it has no {LEDGER_FILE}; "
-            "give a folder that `screennet ledger backup` wrote"
-        )
-    if os.path.exists(settings.home) and folder.samefile(settings.home):
-        raise UsageError(f"{folder} is the installation itself; give the backup's folder")
-    store = PrivateStore(store_location(settings, Storage()))
+    storage = Storage()
+    store = PrivateStore(store_location(settings, storage))
     with (
-        _ledger_of(folder) as source,
+        _opened(typed, settings, storage) as (source, saved_store, keys),
         closing(database_of(settings)) as target,
     ):
-        saved, keys = Ledger(source).key_ids(), read_keys(folder / KEY_FILE)
-        if not saved or not {key.id for key in keys}.issuperset(saved):
-            raise InstallationError(
-                f"the key in {folder} is not that of its ledger; "
-                "put the right `key` file there, or use another backup"
-            )
         in_use = _is_in_use(target, source)
         _restore_keys(keys, settings)
         store.make()
-        purged = _purged_files(source, target) if in_use else set()
-        files = _copy_files(PrivateStore(LocalLocation(folder / "store")), store, progress, purged)
+        # Incremental backups keep what was purged before the latest of them.
+        purged = (
+            _purged_files(source, target) if in_use else Ledger(source).catalogue.purged_files()
+        )
+        files = _copy_files(PrivateStore(saved_store), store, progress, purged)
         if not in_use:
             copy_ledger(source, target)
         known = Ledger(target).key_ids()
@@ -125,14 +114,38 @@ def _is_in_use(target: Database, backup: Database) -> bool:
 
 
 @contextmanager
-def _ledger_of(folder: Path) -> Iterator[Database]:
-    """Open a copy of a backup's ledger, since an earlier version's must be migrated."""
+def _opened(
+    typed: str, settings: Settings, storage: Storage
+) -> Iterator[tuple[Database, Location, list[Key]]]:
+    """Give a backup's ledger, store and keys. The ledger is a copy, which may be migrated."""
     with scratch_folder() as scratch:
-        path = shutil.copyfile(folder / LEDGER_FILE, scratch / LEDGER_FILE)
-        with closing(SqliteDatabase(path)) as database:
+        ledger = scratch / LEDGER_FILE
+        if store := unpack(typed, storage, ledger):
+            keys = given_keys(settings)
+            remedy = "it has no key, so put all of its installation's in SCREENNET_KEY"
+        else:
+            folder = _whole_backup(storage.at(typed), settings)
+            shutil.copyfile(folder / LEDGER_FILE, ledger)
+            store, keys = LocalLocation(folder / "store"), read_keys(folder / KEY_FILE)
+            remedy = "put the right `key` file there, or use another backup"
+        with closing(SqliteDatabase(ledger)) as database:
             if not database.is_up_to_date():
                 database.migrate()
-            yield database
+            saved = Ledger(database).key_ids()
+            if not saved or not {key.id for key in keys}.issuperset(saved):
+                raise InstallationError(f"the key for {typed} is not that of its ledger; {remedy}")
+            yield database, store, keys
+
+
+def _whole_backup(folder: Location, settings: Settings) -> Path:
+    if not (isinstance(folder, LocalLocation) and (folder / LEDGER_FILE).file()):
+        raise UsageError(
+            f"{folder.name} is not a backup, or is unfinished; give a folder that "
+            "`screennet ledger backup` or the DAG screennet_upkeep wrote"
+        )
+    if os.path.exists(settings.home) and folder.path.samefile(settings.home):
+        raise UsageError(f"{folder.name} is the installation itself; give the backup's folder")
+    return folder.path
 
 
 def _restore_keys(keys: Sequence[Key], settings: Settings) -> None:
@@ -158,7 +171,7 @@ def _copy_files(
 
     def copy(file: Source) -> bool:
         address, there = file.relative.rpartition("/")[2], target.root / file.relative
-        if file.relative.startswith(_PASSING) or address in left:
+        if file.relative.startswith(PASSING) or address in left:
             return False
         if not (problem_with(target, address) if is_address(address) else there.occupant() is None):
             return False

@@ -160,13 +160,15 @@ def backup(folder: Annotated[Path, Argument(help="A new folder on this machine."
 
 
 @ledger.command()
-def restore(folder: Annotated[Path, Argument(help="A backup's folder.")]) -> None:
+def restore(
+    folder: Annotated[str, Argument(help="A backup's folder, or its s3:// prefix.")],
+) -> None:
     """Fill a new installation from a backup, or put back what this one has lost."""
     from screennet.settings import Settings
     from screennet.upkeep import backup as backups
 
     with progress_bar("Copying") as progress:
-        restored = backups.restore(_local(folder), Settings.read(), progress)
+        restored = backups.restore(folder, Settings.read(), progress)
     rest = " and the ledger" if restored.with_ledger else "; the ledger stays as it is"
     say(f"Restored {counted(restored.files, 'file')}{rest}.")
     for key_id in restored.unused_keys:
