@@ -1,11 +1,10 @@
 """The steps of a bulk run, on a real S3 server and ledger. test_pipeline.py adds Airflow."""
 
-import functools
-import itertools
 import json
 import os
 import re
 import secrets
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
@@ -14,17 +13,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import screennet
+from bulk_runs import Runs, step, storage
 from offices import docx, needs_libreoffice, paragraph
 from pages import encoded, is_flattened, letter, memo, named, read
 from releases import another_release
 from screennet.errors import InstallationError, ServiceError, UsageError
 from screennet.frontends.bulk.batch import MOST_DEATHS, OUTAGE_AFTER, mark_batch
 from screennet.frontends.bulk.manifest import write_manifest
-from screennet.frontends.bulk.plan import Plan, plan_marking
+from screennet.frontends.bulk.plan import Plan, batch_size, plan_marking
 from screennet.frontends.bulk.request import Request
 from screennet.frontends.bulk.summary import Summary
-from screennet.frontends.bulk.tracing import plan_tracing, store_verdicts, trace_batch
 from screennet.frontends.cli.installation import init, promote
 from screennet.installation.opening import Access, open_installation
 from screennet.installation.run_files import PLAN, Run, split
@@ -35,53 +33,9 @@ from screennet.runtime.digests import digest
 from screennet.settings import Settings
 from screennet.storage import Storage
 from screennet.storage.s3 import S3Location
-from screennet.tracing.job import Tracer
 from servers import has, query
 from stack.processes import ROOT
 from stalls import endless_pdf
-
-
-@functools.cache
-def storage_for(*_credentials):
-    return Storage()  # a new S3 client takes longer than most steps
-
-
-def storage():
-    return storage_for(os.environ["AWS_ENDPOINT_URL"], os.environ["AWS_ACCESS_KEY_ID"])
-
-
-def step(function, *arguments):
-    """Each step opens the installation afresh, as a task does."""
-    with open_installation(Settings.read(), Access.EXISTING, storage()) as installation:
-        return function(installation, *arguments)
-
-
-class Runs:
-    def __init__(self, s3):
-        self._s3, self._numbers = s3, itertools.count(1)
-        init()
-
-    def plan(self, recipients=("ann", "bo"), **options):
-        name, usual = (
-            f"run {next(self._numbers)}",
-            {"source": self._s3.docs.url, "out": self._s3.out.url},
-        )
-        request = Request.from_params(**usual | options, recipients=recipients)
-        return name, step(plan_marking, name, request, 1024)
-
-    def finish(self, name, plan):
-        for batch in [] if plan.dry_run else plan.batches:
-            step(mark_batch, name, batch, None)
-        return self.manifest(name)
-
-    def manifest(self, name):
-        return json.loads(storage().at(step(write_manifest, name).manifest).read())
-
-    def __call__(self, *recipients, **options):
-        return self.finish(*self.plan(*recipients, **options))
-
-    def keys(self, entries):
-        return sorted(entry["path"].removeprefix(f"{self._s3.out.url}/") for entry in entries)
 
 
 @pytest.fixture
@@ -477,6 +431,39 @@ def test_a_document_that_kills_its_workers_is_given_up(s3, run, monkeypatch):
     assert run.keys(manifest["copies"]) == ["ann/b.pdf"]
 
 
+def test_documents_are_marked_side_by_side_and_one_at_a_time_after_a_death(s3, run, monkeypatch):
+    monkeypatch.setenv("SCREENNET_CORES", "2")
+    s3.docs.put("a.pdf", memo(1))
+    s3.docs.put("b.pdf", memo(2))
+    (name, plan), mark = run.plan(["ann"]), Publisher.publish_copies
+    both = threading.Barrier(2, timeout=120)
+
+    def deadly(marker, source, *arguments):
+        if not both.broken:
+            both.wait()
+        if source.relative == "b.pdf" or not both.broken:
+            raise SystemExit
+        return mark(marker, source, *arguments)
+
+    monkeypatch.setattr(Publisher, "publish_copies", deadly)
+    for _ in range(MOST_DEATHS):
+        with pytest.raises(SystemExit):
+            run.finish(name, plan)
+        both.abort()
+    manifest = run.finish(name, plan)
+    assert (run.keys(manifest["copies"]), list(errors(manifest["failures"]))) == (
+        ["ann/a.pdf"],
+        ["b.pdf"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("copies", "slots", "batches"), [(0, 2, 0), (150, 8, 1), (1000, 2, 2), (9000, 4, 8)]
+)
+def test_every_slot_gets_as_many_batches_unless_there_is_little_to_do(copies, slots, batches):
+    assert len(split([10] * (copies // 10), batch_size(copies, slots), 1024)) == batches
+
+
 def test_of_two_runs_with_the_same_plan_just_one_claims_each_copy_and_failure(s3, run):
     s3.docs.put("bad.pdf", b"%PDF-1.7 and no more")
     s3.docs.put("good.pdf", memo(1))
@@ -546,35 +533,3 @@ def test_folders_on_a_disk_work_too(s3, run, small, tmp_path):
 def test_a_wrong_request_is_refused(s3, run, options, cause):
     with pytest.raises(UsageError, match=cause):
         run.plan(**{name: x and x.format(docs=s3.docs.url) for name, x in options.items()})
-
-
-def test_every_leak_gets_a_stored_verdict(s3, run):
-    s3.docs.put("in/a.png", letter(1))
-    run(source=f"{s3.docs.url}/in")
-    leaks = {"1.png": s3.out.get("bo/a.png"), "2.png": letter(1), "3.jpg": b"not a photo"}
-    for name, content in leaks.items():
-        s3.docs.put(f"leaks/{name}", content)
-    [batch] = step(plan_tracing, "tracing", f"{s3.docs.url}/leaks", f"{s3.docs.url}/verdicts", 1024)
-    assert step(store_verdicts, "tracing").counts["error"] == 3  # as when the batch has failed
-    step(trace_batch, "tracing", batch, None)
-    stored = step(store_verdicts, "tracing")
-    assert stored.verdicts.startswith(f"{s3.docs.url}/verdicts/")
-    verdicts = [json.loads(line) for line in storage().at(stored.verdicts).read().splitlines()]
-    assert [verdict["verdict"] for verdict in verdicts] == ["identified", "inconclusive", "error"]
-    assert [copy["id"] for copy in verdicts[0]["recipients"]] == ["bo"]
-    with pytest.raises(screennet.UsageError, match="would trace its verdicts"):
-        step(plan_tracing, "tracing", s3.docs.url, f"{s3.docs.url}/verdicts", 1024)
-
-
-def test_a_bug_in_tracing_one_leak_is_called_a_bug_and_the_others_are_traced(s3, run, monkeypatch):
-    leaks = [s3.docs.put(name, b"not a photo") for name in ("1.jpg", "2.jpg")]
-    trace = Tracer.trace
-    monkeypatch.setattr(
-        Tracer, "trace", lambda x, leak: trace(x, leak) if "2.jpg" in leak.name else 1 / 0
-    )
-    [batch] = step(plan_tracing, "tracing", s3.docs.url, None, 1024)
-    step(trace_batch, "tracing", batch, None)
-    stored = step(store_verdicts, "tracing")
-    verdicts = [json.loads(line) for line in storage().at(stored.verdicts).read().splitlines()]
-    assert ["a bug in ScreenNet" in verdict["error"] for verdict in verdicts] == [True, False]
-    assert stored.untraced == leaks

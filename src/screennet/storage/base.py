@@ -60,8 +60,8 @@ class Location(Protocol):
 
     def write(self, content: bytes) -> None: ...
 
-    def delete(self) -> None:
-        """Remove a file, if it is there."""
+    def delete(self, version: str = "") -> None:
+        """Remove a file, if it is there. With a listed version, only if it still has that one."""
 
     def make_folder(self) -> None: ...
 

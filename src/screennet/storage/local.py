@@ -74,7 +74,9 @@ class LocalLocation:
         with draft_of(self.path) as draft:
             draft.write_bytes(content)
 
-    def delete(self) -> None:
+    def delete(self, version: str = "") -> None:
+        if version and _file(self.path, "").version not in (version, ""):
+            raise SourceChangedError("changed after it was listed")
         self.path.unlink(missing_ok=True)
 
     def make_folder(self) -> None:

@@ -131,9 +131,16 @@ class S3Location:
     def write(self, content: bytes) -> None:
         self._put(io.BytesIO(content), digest(content))
 
-    def delete(self) -> None:
-        with self._translating_errors():
-            self.client.delete_object(Bucket=self.bucket, Key=self.key)
+    def delete(self, version: str = "") -> None:
+        condition = {"IfMatch": version.split()[0]} if version else {}
+        try:
+            with self._translating_errors():
+                self.client.delete_object(Bucket=self.bucket, Key=self.key, **condition)
+        except _RefusedError as error:
+            if error.code in _CONDITION_FAILED:
+                raise SourceChangedError("changed after it was listed") from None
+            if error.code not in _MISSING:
+                raise
 
     def make_folder(self) -> None:
         """S3 has no folders, so only see that the bucket is there."""

@@ -17,16 +17,18 @@ from screennet.errors import (
     fault_of,
 )
 from screennet.frontends.bulk.plan import Job, Plan
+from screennet.frontends.bulk.removed import withdraw
 from screennet.index.segment_store import update_index
 from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress, Delivery
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import Run
+from screennet.marking.folder_run import DOCUMENTS_AT_ONCE
 from screennet.marking.making import CopyMaker
 from screennet.marking.observer import Blocked
 from screennet.marking.publishing import Publisher
 from screennet.marking.recipients.ids import Recipient
 from screennet.marking.result import IssuedCopy
-from screennet.runtime.threads import using_cores
+from screennet.runtime.threads import in_parallel, using_cores
 
 # A worker can die for reasons of its own. When this many have died on one document, it is to blame.
 MOST_DEATHS = 3
@@ -43,27 +45,21 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
     later documents are done: it may come back every time for just one of them.
     """
     run, storage = Run(installation.store, run_name), installation.storage
-    worker = _Worker(installation, Plan.read(run), run.name, password)
-    first_error: Exception | None = None
-    delivered = errors_in_a_row = 0
+    plan = Plan.read(run)
+    progress = installation.ledger.bulk_progress(plan.progress_id)
+    if batch == plan.removal:
+        withdraw(installation, run, batch, progress, storage.at(plan.out))
+        return 0
+    worker = _Worker(installation, plan, run.name, password)
+    jobs = [Job.from_json(fields, storage) for fields in run.batch(batch)]
+    interrupted = progress.interrupted()
     with using_cores(installation.settings.cores, opencv_too=False):
-        for fields in run.batch(batch):
-            job = Job.from_json(fields, storage)
-            try:
-                delivered += worker.do_job(job)
-                errors_in_a_row = 0
-            except Exception as error:
-                is_bug = fault_of(error) is Fault.BUG
-                name, cause = job.source.name, failure_of(error)
-                log.error("%r is left for a retry: %s", name, cause, exc_info=is_bug)
-                first_error = first_error or error
-                # Like documents are listed together, so one bug can stop many in a row. So can the
-                # want of LibreOffice, which other documents do not need.
-                errors_in_a_row += not (is_bug or isinstance(error, NoLibreOfficeError))
-                if errors_in_a_row == OUTAGE_AFTER:
-                    break
-        if first_error:
-            raise first_error
+        # A death counts against every document at hand. Alone, only the one to blame gets more.
+        delivered = sum(worker.try_job(job) for job in jobs if job.id() in interrupted)
+        others = (job for job in jobs if job.id() not in interrupted)
+        delivered += sum(in_parallel(worker.try_job, others, most=DOCUMENTS_AT_ONCE))
+        if worker.first_error:
+            raise worker.first_error
         if trouble := update_index(installation):
             log.warning(trouble)
     run.finish(batch, {})
@@ -107,9 +103,29 @@ class _Worker:
         self._publisher = Publisher(self._maker, installation.storage.at(plan.out))
         self._progress = installation.ledger.bulk_progress(plan.progress_id)
         self._run, self._pass_on = run, plan.options.pass_on
+        self.first_error: Exception | None = None
+        self._errors_in_a_row = 0
 
-    def do_job(self, job: Job) -> int:
-        """Return how many copies were delivered."""
+    def try_job(self, job: Job) -> int:
+        """Return how many copies were delivered. An error is kept for later."""
+        if self._errors_in_a_row >= OUTAGE_AFTER:
+            return 0
+        try:
+            delivered = self._do_job(job)
+        except Exception as error:
+            is_bug = fault_of(error) is Fault.BUG
+            log.error(
+                "%r is left for a retry: %s", job.source.name, failure_of(error), exc_info=is_bug
+            )
+            self.first_error = self.first_error or error
+            # Like documents are listed together, so one bug can stop many in a row. So can the
+            # want of LibreOffice, which other documents do not need.
+            self._errors_in_a_row += not (is_bug or isinstance(error, NoLibreOfficeError))
+            return 0
+        self._errors_in_a_row = 0
+        return delivered
+
+    def _do_job(self, job: Job) -> int:
         with self._publisher.lock(job.source):
             last = self._progress.attempt(job.id(), job.state) or Attempt(job.state, self._run)
             if last.would_fail_again(pass_on=self._pass_on) or not (due := self._still_due(job)):

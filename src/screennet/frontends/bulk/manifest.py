@@ -11,7 +11,16 @@ from screennet.installation.run_files import Run
 from screennet.marking.destination import path_of_copy
 from screennet.storage import Location
 
-LISTS = ("copies", "planned", "failures", "known_failures", "unfinished", "warnings")
+LISTS = (
+    "copies",
+    "planned",
+    "failures",
+    "known_failures",
+    "unfinished",
+    "removed",
+    "withdrawn",
+    "warnings",
+)
 
 _Entry = tuple[str, dict[str, Any]]
 
@@ -36,6 +45,8 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
                 lists[name].append({"source": job.source.name} | entry)
     for failure in plan.known_failures:  # a run that is planned again finds its own among them
         lists["failures" if failure["run"] == run.name else "known_failures"].append(failure)
+    for name, entry in _removed(run, plan):
+        lists[name].append(entry)
     about = {
         "source": plan.source,
         "out": plan.out,
@@ -44,6 +55,7 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
         "documents": plan.documents,
         "skipped": plan.skipped,
         "backlog": plan.backlog,
+        "removed_backlog": plan.removed_backlog,
         "skipped_files": run.read(f"{plan.id}/{SKIPPED}"),
     }
     location = run.write(f"{plan.id}/manifest.json", {"run": run.name, **about, **lists})
@@ -52,10 +64,24 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
         manifest=location.address,
         out=plan.out,
         backlog=plan.backlog,
+        removed_backlog=plan.removed_backlog,
+        not_withdrawn=counts["removed"] if plan.removal in plan.work else 0,
         failed_files=first_few(entry["source"] for entry in lists["failures"]),
         unfinished_files=first_few(entry["source"] for entry in lists["unfinished"]),
         **counts,
     )
+
+
+def _removed(run: Run, plan: Plan) -> Iterator[_Entry]:
+    fates = run.result(plan.removal) or {}
+    for copy in run.batch(plan.removal):
+        del copy["key"]
+        fate, why = fates.get(copy["path"], ("kept", ""))
+        if why:
+            message = f"{copy['path']} {why}"
+            yield "warnings", {"source": copy["source"], "page": None, "message": message}
+        if fate != "replaced":
+            yield "removed" if fate == "kept" else "withdrawn", copy
 
 
 def _intended(job: Job, out: Location) -> Iterator[_Entry]:

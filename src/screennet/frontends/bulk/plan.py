@@ -1,12 +1,19 @@
 """Planning a marking run: which copies are due, from the listing and the ledger alone."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
+from math import ceil
 from typing import Any
 
 from screennet.errors import UsageError
+from screennet.frontends.bulk.removed import (
+    REMOVED,
+    check_withdrawal,
+    doubt_about_listing,
+    find_removed,
+)
 from screennet.frontends.bulk.request import Request
 from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress, short_hash
 from screennet.installation.opening import Installation
@@ -31,6 +38,9 @@ from screennet.storage import Location, Source, Storage, find_documents
 # The skipped files' names have a file of their own. There can be one beside each scan, and every
 # batch reads the plan.
 SKIPPED = "skipped.json"
+# A task's start and end cost about as much as 40 copies of a scan. The upper limit keeps a batch of
+# long documents within its hours.
+LEAST_BATCH_COPIES, MOST_BATCH_COPIES = 200, 2000
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +84,7 @@ class Plan:
     options: MarkOptions
     pinned: Pinned
     dry_run: bool
+    withdraw: bool
     batches: list[str]
     documents: int
     """How many were listed."""
@@ -81,8 +92,22 @@ class Plan:
     """How many stray files were beside them. The file `SKIPPED` names them."""
     backlog: int
     """Copies that are due, and left for later runs."""
+    removed: int
+    """Copies in `out` that are no longer wanted. The batch `removal` lists them."""
+    removed_backlog: int
+    """Those past `max_copies`, which it does not list."""
     known_failures: list[dict[str, str]]
     warnings: list[str]
+
+    @property
+    def removal(self) -> str:
+        return f"{self.id}/{REMOVED}"
+
+    @property
+    def work(self) -> list[str]:
+        """The batches that are to be done."""
+        withdrawal = [self.removal] if self.withdraw and self.removed else []
+        return [] if self.dry_run else self.batches + withdrawal
 
     def write(self, run: Run) -> None:
         """The file is one flat object, in which `progress_id` is called `route`."""
@@ -110,11 +135,15 @@ class _Selection:
 
 
 def plan_marking(
-    installation: Installation, run_name: str, request: Request, most_batches: int
+    installation: Installation, run_name: str, request: Request, most_batches: int, slots: int = 1
 ) -> Plan:
+    """`slots` is how many batches can be worked on at once."""
     options, storage = request.options.validated(), installation.storage
     locate = partial(shared_location, storage=storage)
     folder, out = locate(request.source), locate(request.out)
+    progress = installation.ledger.bulk_progress(short_hash(folder.address, out.address))
+    # A run that starts later may know of a document or a recipient that this one does not.
+    last_publication = progress.last_publication()
     listing = locate(request.recipients_file) if request.recipients_file else None
     audience = Audience(list(read_recipients(listing) if listing else map(Grant, request.ids)))
     check_destination(
@@ -125,16 +154,25 @@ def plan_marking(
     _check_listed(folder, sources)
     pinned = pin(installation)
 
-    progress = installation.ledger.bulk_progress(short_hash(folder.address, out.address))
+    wanted = {job.id(): job for job in (Job(source, audience.of(source)) for source in sources)}
+    due, unwanted, unwanted_count = _compare(wanted, audience, progress, request.max_copies)
+    if doubt := doubt_about_listing(folder, sources):
+        unwanted, unwanted_count = set(), 0
+    files = progress.files_of(unwanted, last_publication)
+    listed = {name: job.source for name, job in wanted.items()}
+    removed = find_removed(files, folder, out, listed, {r.id for r in audience.recipients})
+    if request.withdraw:
+        check_withdrawal(doubt, audience.unmatched(), removed)
     if not request.dry_run:
         make_destination(out)
         if request.redo != "nothing":
             redone = audience.recipients if request.redo == "everything" else []
             progress.forget([recipient.id for recipient in redone])
-    selection = _select(sources, audience, progress, request)
+    selection = _select(wanted.values() if request.redo == "everything" else due, progress, request)
 
     run, plan_id, jobs = Run(installation.store, run_name), new_plan_id(), selection.jobs
-    parts = split([len(job.recipients) for job in jobs], request.batch_copies, most_batches)
+    weights = [len(job.recipients) for job in jobs]
+    parts = split(weights, request.batch_copies or batch_size(sum(weights), slots), most_batches)
     plan = Plan(
         id=plan_id,
         source=folder.address,
@@ -143,29 +181,37 @@ def plan_marking(
         options=options,
         pinned=pinned,
         dry_run=request.dry_run,
+        withdraw=request.withdraw,
         batches=run.write_batches(plan_id, ([j.as_json() for j in jobs[part]] for part in parts)),
         documents=len(sources),
         skipped=len(skipped),
         backlog=selection.backlog,
+        removed=len(removed),
+        removed_backlog=unwanted_count - len(unwanted),
         known_failures=selection.known_failures,
         warnings=audience.unmatched() + ([] if sources else [f"no files in {folder.name}"]),
     )
     for name in skipped:
         log.info("skipped %r", name)
     run.write(f"{plan_id}/{SKIPPED}", skipped)
+    run.write(f"{plan.removal}.json", list(map(asdict, removed)))
     plan.write(run)
     return plan
 
 
-def _select(
-    sources: Sequence[Source], audience: Audience, progress: BulkProgress, request: Request
-) -> _Selection:
+def batch_size(copies: int, slots: int) -> int:
+    """Share the copies evenly among the slots, so that none is left idle at the end."""
+    batches = slots * max(1, ceil(copies / (slots * MOST_BATCH_COPIES)))
+    return max(LEAST_BATCH_COPIES, ceil(copies / batches))
+
+
+def _select(due: Iterable[Job], progress: BulkProgress, request: Request) -> _Selection:
     """Take the first `max_copies` of the copies that are due and worth trying."""
     failed = progress.all_failed() if request.redo == "nothing" else {}
     pass_on = request.options.pass_on
     failed = {name: last for name, last in failed.items() if last.would_fail_again(pass_on=pass_on)}
     jobs, known_failures, room, backlog = [], [], request.max_copies, 0
-    for job in _due(sources, audience, None if request.redo == "everything" else progress):
+    for job in (job for job in due if job.recipients):
         recipients, failures = _set_aside(job, failed)
         known_failures += failures
         if taken := recipients[:room]:
@@ -198,19 +244,29 @@ def _check_listed(folder: Location, sources: Sequence[Source]) -> None:
         raise UsageError(f"{folder.name} {sources[0].problem}")
 
 
-def _due(
-    sources: Sequence[Source], audience: Audience, progress: BulkProgress | None
-) -> Iterator[Job]:
-    """Yield each source that someone lacks. Without `progress`, everyone lacks every source.
+def _compare(
+    wanted: Mapping[str, Job], audience: Audience, progress: BulkProgress, most: int
+) -> tuple[Iterator[Job], set[tuple[str, str]], int]:
+    """Return what is lacking, up to `most` deliveries that are not wanted, and the count of those.
 
     There can be tens of millions of deliveries, so each is held as one bit.
     """
     bits = {recipient.id: 1 << n for n, recipient in enumerate(audience.recipients)}
-    wanted = {job.id(): job for job in (Job(source, audience.of(source)) for source in sources)}
-    done = dict.fromkeys(wanted, 0)
-    for source, recipient, version in progress.all_delivered() if progress else ():
-        if source in wanted and wanted[source].source.version == version:
-            done[source] |= bits.get(recipient, 0)
-    for source, job in wanted.items():
-        if lacking := [r for r in job.recipients if not done[source] & bits[r.id]]:
-            yield Job(job.source, lacking)
+    lists = {id(job.recipients): job.recipients for job in wanted.values()}  # most jobs share one
+    masks = {key: sum(bits[r.id] for r in recipients) for key, recipients in lists.items()}
+    lacking = {source: masks[id(job.recipients)] for source, job in wanted.items()}
+    unwanted, count = set[tuple[str, str]](), 0
+    for source, recipient, version in progress.all_delivered():
+        bit = bits.get(recipient, 0)
+        if not lacking.get(source, 0) & bit:
+            count += 1
+            if count <= most:
+                unwanted.add((source, recipient))
+        elif version and version == wanted[source].source.version:
+            lacking[source] ^= bit
+    due = (
+        Job(job.source, [r for r in job.recipients if lacking[source] & bits[r.id]])
+        for source, job in wanted.items()
+        if lacking[source]
+    )
+    return due, unwanted, count

@@ -20,9 +20,10 @@ class Request:
     recipients_file: str | None = None
     dry_run: bool = False
     redo: str = "nothing"
+    withdraw: bool = False
     options: MarkOptions = field(default_factory=MarkOptions)
     max_copies: int = 20_000
-    batch_copies: int = 200
+    batch_copies: int | None = None
 
     @classmethod
     def from_params(cls, **params: Any) -> "Request":
@@ -40,7 +41,7 @@ class Request:
             raise UsageError("give either `recipients` or `recipients_file`, and clear the other")
         if self.redo not in REDO:
             raise UsageError(f"`redo` must be one of {', '.join(REDO)}")
-        if min(self.max_copies, self.batch_copies) < 1:
+        if self.max_copies < 1 or (self.batch_copies is not None and self.batch_copies < 1):
             raise UsageError("`max_copies` and `batch_copies` must be at least 1")
 
     @property

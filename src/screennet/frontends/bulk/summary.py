@@ -20,6 +20,11 @@ class Summary:
     failures: int
     unfinished: int
     warnings: int
+    removed: int = 0
+    removed_backlog: int = 0
+    withdrawn: int = 0
+    not_withdrawn: int = 0
+    """Those under `removed` that the run was to delete."""
     failed_files: Sequence[str] = ()
     """The first few sources under `failures`."""
     unfinished_files: Sequence[str] = ()
@@ -38,6 +43,11 @@ class Summary:
                 f"unfinished copies: {self.unfinished}, of files such as "
                 f"{quoted(self.unfinished_files)}; the log of `mark` has the cause, and the next "
                 "run tries them again"
+            )
+        if self.not_withdrawn:
+            problems.append(
+                f"copies not withdrawn: {self.not_withdrawn}; the manifest's warnings or the log "
+                "of `mark` have the cause"
             )
         return "; ".join([*problems, f"see {self.manifest}"]) if problems else None
 

@@ -1,13 +1,13 @@
 """What bulk runs remember about one source location and one output location."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from screennet.installation.ledger.database import ROWS_AT_ONCE, Database, in_parts
-from screennet.installation.ledger.schema import attempts, deliveries
+from screennet.installation.ledger.schema import attempts, copies, deliveries, publications
 from screennet.runtime.digests import digest
 
 
@@ -19,6 +19,19 @@ class Delivery:
     version: str
     run: str
     sha256: str
+
+
+@dataclass(frozen=True)
+class DeliveredFile:
+    """A recorded file that has a delivery's content and recipient."""
+
+    job: str
+    recipient: str
+    sha256: str
+    name: str
+    """The recipient's id as it was first typed."""
+    source: str
+    path: str
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,28 @@ class BulkProgress:
             streaming = connection.execution_options(yield_per=ROWS_AT_ONCE)
             yield from streaming.execute(query.where(columns.route == self.id))
 
+    def last_publication(self) -> int:
+        return int(self._database.rows(sa.select(sa.func.max(publications.c.id)))[0][0] or 0)
+
+    def files_of(
+        self, keys: Collection[tuple[str, str]], last_publication: int
+    ) -> Iterator[DeliveredFile]:
+        """Yield the files of these sources and recipients, except those recorded later."""
+        own, file = deliveries.c, publications.c
+        query = sa.select(own.source, own.recipient, own.sha256, copies.c.name)
+        query = query.add_columns(file.source, file.path).select_from(deliveries)
+        query = query.join(publications, file.sha256 == own.sha256).join(copies)
+        query = query.where(own.route == self.id, copies.c.recipient == own.recipient)
+        query = query.where(file.id <= last_publication, file.caller == "")
+        for part in in_parts({source for source, _ in keys}):
+            rows = self._database.rows(query.where(own.source.in_(part)))
+            yield from (DeliveredFile(*row) for row in rows if (row[0], row[1]) in keys)
+
+    def interrupted(self) -> set[str]:
+        """Return the sources that a worker died on, or is working on."""
+        query = sa.select(attempts.c.source).filter_by(route=self.id).where(attempts.c.deaths > 0)
+        return {row.source for row in self._database.rows(query)}
+
     def all_failed(self) -> dict[str, Attempt]:
         query = sa.select(attempts).filter_by(route=self.id).where(attempts.c.error.is_not(None))
         with self._database.reading() as connection:
@@ -79,7 +114,9 @@ class BulkProgress:
         return _attempt(row) if row else None
 
     def deliveries(self, source: str, version: str) -> dict[str, Delivery]:
-        """Return the deliveries of this version, by recipient."""
+        """Return the deliveries of this version, by recipient. An unreadable source has none."""
+        if not version:
+            return {}
         query = sa.select(deliveries).filter_by(route=self.id, source=source, version=version)
         with self._database.reading() as connection:
             rows = connection.execute(query)
@@ -93,10 +130,39 @@ class BulkProgress:
             connection.execute(table.insert(), row)
 
     def forget(self, recipients: Sequence[str]) -> None:
-        """Forget every failure, and what these recipients were given, so that it is due again."""
+        """Forget every failure, and make these recipients' copies due again."""
         with self._database.writing() as connection:
             failed = attempts.delete().filter_by(route=self.id).where(attempts.c.error.is_not(None))
             connection.execute(failed)
             for part in in_parts(recipients):
                 theirs = deliveries.c.recipient.in_(part)
-                connection.execute(deliveries.delete().filter_by(route=self.id).where(theirs))
+                connection.execute(_MAKE_DUE.filter_by(route=self.id).where(theirs))
+
+    def look_again(self, own: Sequence[Sequence[str]]) -> None:
+        """Make deliveries due again. Each is a source, a recipient and a hash.
+
+        So are other routes' with the same hashes: two sources can hold the same file, and then
+        share its copy in one `out`.
+        """
+        others = _MAKE_DUE.where(deliveries.c.route != self.id)
+        with self._database.writing() as connection:
+            self._for_each(connection, _MAKE_DUE, own)
+            for part in in_parts({sha256 for _, _, sha256 in own}):
+                connection.execute(others.where(deliveries.c.sha256.in_(part)))
+
+    def drop(self, own: Sequence[Sequence[str]]) -> None:
+        """Forget deliveries whose files are gone."""
+        with self._database.writing() as connection:
+            self._for_each(connection, deliveries.delete(), own)
+
+    def _for_each(
+        self, connection: sa.Connection, change: sa.Update | sa.Delete, own: Sequence[Sequence[str]]
+    ) -> None:
+        names = {f"its_{name}": name for name in ("source", "recipient", "sha256")}
+        one = change.filter_by(route=self.id, **{n: sa.bindparam(its) for its, n in names.items()})
+        if own:
+            connection.execute(one, [dict(zip(names, row, strict=True)) for row in own])
+
+
+# The row stays, so that the copy is still known if its document or recipient is removed.
+_MAKE_DUE = deliveries.update().values(version="")
