@@ -1,15 +1,15 @@
-"""Train on from the current release, and promote the result if it is no worse.
+"""Train on from the current release, and promote the result if it is clearly better.
 
 The task `evaluate` returns the decision, and the location of its report. A candidate that is not
 accepted changes nothing. `screennet release rollback` undoes a promotion.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from airflow.sdk import DAG, Param
 
 from screennet.learning.retraining.request import Request
-from screennet_ops import config
+from screennet_ops import config, notifying
 from screennet_ops.operators import (
     ApproveOperator,
     ExportOperator,
@@ -44,11 +44,12 @@ with DAG(
     tags={"screennet"},
     params=REQUEST | {"approval": APPROVAL},
     schedule=config.option("retrain_schedule") if config.option("retrain_pages") else None,
-    start_date=datetime(2026, 1, 1, tzinfo=UTC),
+    start_date=config.START,
     catchup=False,
     max_active_runs=1,  # the store holds one candidate
     dagrun_timeout=timedelta(days=7),
     default_args={"retries": 3},
+    **notifying.on_failure(),
 ) as dag:
     snapshot = SnapshotOperator(task_id="snapshot", request={n: dag.param(n) for n in REQUEST})
     train = TrainOperator(task_id="train", **config.queue("retrain_queue"))

@@ -4,14 +4,12 @@ Copies go to `<out>/<recipient>/<path below the source>`. A run does only what i
 The task `manifest` returns the location of the list of what was done.
 """
 
-from datetime import UTC, datetime
-
 from airflow.sdk import DAG, Asset, Param
 
 from screennet.frontends.bulk.request import REDO, Request
 from screennet.installation.longest_run import LONGEST_RUN
 from screennet.marking.options import MarkOptions
-from screennet_ops import config
+from screennet_ops import config, notifying
 from screennet_ops.operators import (
     AnnounceOperator,
     CheckOperator,
@@ -19,6 +17,7 @@ from screennet_ops.operators import (
     MarkOperator,
     PlanOperator,
 )
+from screennet_ops.schedules import marking_schedule
 
 TEXT = ["string", "null"]
 
@@ -41,6 +40,12 @@ PARAMS = {
         Request.redo,
         "Also try the documents that failed before, or look at every copy again.",
         enum=list(REDO),
+    ),
+    "withdraw": Param(
+        Request.withdraw,
+        "Delete the copies of every recipient and document that this run does not name. "
+        "Try a dry run first.",
+        type="boolean",
     ),
     "keep_text": Param(
         config.flag("keep_text", MarkOptions.keep_text),
@@ -88,7 +93,12 @@ PARAMS = {
         type="integer",
         minimum=1,
     ),
-    "batch_copies": Param(Request.batch_copies, "Copies for each task.", type="integer", minimum=1),
+    "batch_copies": Param(
+        Request.batch_copies,
+        "Copies for each task. By default they are shared evenly among the slots.",
+        type=["integer", "null"],
+        minimum=1,
+    ),
 }
 
 with DAG(
@@ -96,13 +106,14 @@ with DAG(
     doc_md=__doc__,
     tags={"screennet"},
     params=PARAMS,
-    schedule=config.option("schedule"),
-    start_date=datetime(2026, 1, 1, tzinfo=UTC),
+    schedule=marking_schedule(),
+    start_date=config.START,
     catchup=False,
     max_active_runs=2,
     max_active_tasks=config.most_batches(),  # the pool is the limit, and not Airflow's 16 a run
     dagrun_timeout=LONGEST_RUN,
     default_args={"retries": 5},
+    **notifying.on_failure(),
 ) as dag:
     # Not templates: those would turn an id such as 007 or 1e3 into a number.
     plan = PlanOperator(task_id="plan", request={name: dag.param(name) for name in PARAMS})

@@ -15,6 +15,7 @@ x-airflow: &airflow
     AIRFLOW__CORE__LOAD_EXAMPLES: "False"
     AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "False"
     AIRFLOW__CORE__PARALLELISM: "128" # so that the pool is the limit, and not the default of 32
+    AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL: "600" # the files are part of the image
     AIRFLOW__CORE__FERNET_KEY: ${AIRFLOW_FERNET_KEY:?run docker/make-env}
     AIRFLOW__API__SECRET_KEY: ${AIRFLOW_SESSION_SECRET:?run docker/make-env}
     AIRFLOW__API_AUTH__JWT_SECRET: ${AIRFLOW_JWT_SECRET:?run docker/make-env}
@@ -25,12 +26,16 @@ x-airflow: &airflow
     # A task that runs longer is ended. The default is 24 hours, and retraining may take 7 days.
     AIRFLOW__CELERY_BROKER_TRANSPORT_OPTIONS__VISIBILITY_TIMEOUT: "691200" # 8 days
     AIRFLOW__SCREENNET__POOL: screennet
+    AIRFLOW__SCREENNET__SLOTS: ${POOL_SLOTS:-4}
     AIRFLOW__SCREENNET__SOURCE: s3://documents
     AIRFLOW__SCREENNET__OUT: s3://copies
     AIRFLOW__SCREENNET__SCHEDULE: ${SCHEDULE:-}
     AIRFLOW__SCREENNET__RECIPIENTS_FILE: ${RECIPIENTS_FILE:-}
     AIRFLOW__SCREENNET__RETRAIN_PAGES: ${RETRAIN_PAGES:-}
     AIRFLOW__SCREENNET__RETRAIN_QUEUE: training
+    AIRFLOW__SCREENNET__UPKEEP_BACKUP: ${BACKUP:-}
+    AIRFLOW__SCREENNET__NOTIFIER: ${NOTIFIER:-}
+    AIRFLOW__SCREENNET__NOTIFIER_KWARGS: ${NOTIFIER_KWARGS:-}
 
 x-screennet: &screennet
   build: { context: .., dockerfile: docker/screennet.Dockerfile }
@@ -67,7 +72,7 @@ services:
     build: { context: .., dockerfile: docker/minio.Dockerfile }
     restart: unless-stopped
     # A folder in the data folder is a bucket.
-    command: [bash, -c, "mkdir -p /data/{documents,copies,leaks,screennet-store} && exec minio server /data --console-address :9001"]
+    command: [bash, -c, "mkdir -p /data/{documents,copies,leaks,screennet-store,backups} && exec minio server /data --console-address :9001"]
     environment:
       MINIO_ROOT_USER: screennet
       MINIO_ROOT_PASSWORD: ${MINIO_PASSWORD:?run docker/make-env}

@@ -31,6 +31,7 @@ params = {name: dags[0].params[name] for name in ("source", "keep_text")}
 params["nightly"] = [dags[2].schedule, dags[2].params["steps"], dags[2].get_task("train").queue]
 params["at_once"] = [dag.max_active_tasks for dag in dags[:2]]
 params["pass_on"] = dags[0].params["pass_on"]
+params["upkeep"] = [dags[3].schedule, dags[3].params["backup"]]
 params["names"] = list(dags[0].params)
 print(json.dumps({"used": used, "schedule": dags[0].schedule, **params}))
 """
@@ -44,7 +45,14 @@ import json, sys
 from screennet_ops.hooks import TensorFlowServingHook
 print(json.dumps([TensorFlowServingHook(name).test_connection() for name in sys.argv[1:]]))
 """
-WATERMARK, TRACE, RETRAIN = (ROOT / "dags" / f"{name}.py" for name in DAGS)
+WATERMARK, TRACE, RETRAIN, UPKEEP = (ROOT / "dags" / f"{name}.py" for name in DAGS)
+EVENTS = {
+    "AIRFLOW__SCREENNET__SCHEDULE": "@daily",
+    "AIRFLOW__SCREENNET__ASSET": "s3://documents",
+    "AIRFLOW__SCREENNET__ASSET_SQS_QUEUE": "http://127.0.0.1/never-called",
+    "AIRFLOW__SCREENNET__NOTIFIER": "airflow.providers.smtp.notifications.smtp.SmtpNotifier",
+    "AIRFLOW__SCREENNET__NOTIFIER_KWARGS": '{"to": "ops@example.org"}',
+}
 # Each version's other packages are taken as they were just after its release.
 OTHER_VERSIONS = {
     "3.1.0": "2025-09-27",
@@ -61,6 +69,7 @@ class Airflow:
             "AIRFLOW_HOME": str(home),
             "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "dags"),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
         }
 
     def __call__(self, *arguments, **env):
@@ -98,12 +107,34 @@ def test_the_dags_parse_with_no_heavy_import_or_network_and_take_their_schedule(
     config["AIRFLOW__SCREENNET__KEEP_TEXT"] = "false"
     for name, value in {"PAGES": "s3://a", "STEPS": "7", "QUEUE": "gpu"}.items():
         config[f"AIRFLOW__SCREENNET__RETRAIN_{name}"] = value
-    found = json.loads(airflow("-c", PARSE, WATERMARK, TRACE, RETRAIN, **config).splitlines()[-1])
+    config["AIRFLOW__SCREENNET__UPKEEP_BACKUP"] = "s3://c"
+    found = json.loads(
+        airflow("-c", PARSE, WATERMARK, TRACE, RETRAIN, UPKEEP, **config).splitlines()[-1]
+    )
+    assert found.pop("upkeep") == ["0 4 * * *", "s3://c"]
     assert found.pop("nightly") == ["0 2 * * *", 7, "gpu"]
     assert found.pop("at_once") == [1024, 1024]
     assert found.pop("pass_on") is False
     assert set(found.pop("names")) > {option.name for option in fields(MarkOptions)}
     assert found == {"used": [], "schedule": "0 2 * * *", "source": "s3://a/b", "keep_text": False}
+
+
+def assert_takes_events(airflow):
+    airflow("-m", "airflow", "dags", "reserialize", **EVENTS)
+    url = f"sqlite:///{airflow.env['AIRFLOW_HOME']}/airflow.db"
+    assert query(url, "SELECT stacktrace FROM import_error") == []
+    assert query(url, "SELECT count(*) FROM dag") == [(len(DAGS),)]
+    assert query(url, "SELECT dag_id FROM dag_schedule_asset_reference") == [(DAGS[0],)]
+    [(watcher,)] = query(url, "SELECT classpath FROM trigger")
+    assert watcher.endswith("SqsSensorTrigger")
+
+
+@pytest.mark.slow
+def test_an_sqs_queue_is_watched_and_a_wrong_notifier_is_an_import_error(airflow):
+    assert_takes_events(airflow)
+    wrong = EVENTS | {"AIRFLOW__SCREENNET__NOTIFIER_KWARGS": "{}"}
+    with pytest.raises(AssertionError, match=r"SmtpNotifier cannot be made: .*'to'"):
+        airflow(TRACE, **wrong)
 
 
 def test_a_plugins_folder_does_not_run_the_packages_files_as_modules(airflow):
@@ -164,8 +195,7 @@ def test_an_existing_airflow_takes_it_as_a_provider_or_a_plugins_folder(version,
         subprocess.run(command, check=True, cwd=tmp_path)
     airflow = Airflow(tmp_path / "airflow", venv / "bin" / "python")
     airflow("-m", "airflow", "db", "migrate")
-    airflow("-m", "airflow", "dags", "reserialize")
-    assert query(f"sqlite:///{tmp_path}/airflow/airflow.db", "SELECT count(*) FROM dag") == [(3,)]
+    assert_takes_events(airflow)
     assert "screennet_ops.hooks" in airflow("-m", "airflow", "providers", "hooks", "-o", "plain")
     assert f"STATE success {venv}" in airflow.mark_one(tmp_path)
     assert files_in(tmp_path / "out") == ["007/a.pdf"]

@@ -1,4 +1,4 @@
-"""Operators: the steps of marking, tracing and retraining runs."""
+"""Operators: the steps of marking, tracing, retraining and upkeep."""
 
 from screennet_ops.operators.marking import (
     AnnounceOperator,
@@ -16,11 +16,14 @@ from screennet_ops.operators.retraining import (
     TrainOperator,
 )
 from screennet_ops.operators.tracing import ListLeaksOperator, TraceOperator, VerdictsOperator
+from screennet_ops.operators.upkeep import BackUpOperator, CheckStoreOperator
 
 __all__ = [
     "AnnounceOperator",
     "ApproveOperator",
+    "BackUpOperator",
     "CheckOperator",
+    "CheckStoreOperator",
     "ExportOperator",
     "JudgeOperator",
     "ListLeaksOperator",

@@ -3,6 +3,7 @@
 The library is imported only when a task runs, so that DAG files parse quickly.
 """
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from airflow.sdk import BaseHook, BaseOperator, Context, Variable
 
 from screennet.engines.endpoint import Endpoint
 from screennet.errors import Fault, ScreenNetError, ServiceError, UsageError, fault_of
+from screennet.runtime.allocator import reuse_freed_memory
 from screennet.runtime.leftovers import clearing_up
 from screennet_ops.hooks import TensorFlowServingHook
 
@@ -126,6 +128,14 @@ class BatchOperator(ScreenNetOperator):
     def __init__(self, *, batch: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.batch = batch
+
+    def prepare_process(self) -> None:
+        """Set up the task's process as the command line does its own. Call it before any import."""
+        from screennet.documents.isolation.readers import start_reader_early
+
+        reuse_freed_memory()
+        gc.freeze()  # or each collection walks through all of Airflow, and copies its memory
+        start_reader_early()
 
 
 class ClosingOperator(ScreenNetOperator):

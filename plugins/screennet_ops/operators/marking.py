@@ -9,7 +9,8 @@ from airflow.sdk import BaseOperator, Context
 
 from screennet.frontends.bulk.request import Request
 from screennet.frontends.bulk.summary import Summary
-from screennet_ops.config import most_batches
+from screennet_ops import metrics
+from screennet_ops.config import most_batches, slots
 from screennet_ops.operators.base import (
     BatchOperator,
     ClosingOperator,
@@ -18,6 +19,9 @@ from screennet_ops.operators.base import (
     refuse_unknown_params,
     run_name,
 )
+
+_COUNTED = ("copies", "failures", "withdrawn")
+_LEFT = ("backlog", "known_failures", "unfinished", "removed")
 
 
 class PlanOperator(ScreenNetOperator):
@@ -34,22 +38,25 @@ class PlanOperator(ScreenNetOperator):
         from screennet.frontends.bulk.plan import plan_marking
 
         refuse_unknown_params(context)
-        with self.installation() as installation:
+        with self.installation() as installation, metrics.timed("marking", "plan_time"):
             request = Request.from_params(**self.request)
-            plan = plan_marking(installation, run_name(context), request, most_batches())
+            plan = plan_marking(installation, run_name(context), request, most_batches(), slots())
         for warning in plan.warnings:
             self.log.warning("%s", warning)
         self.log.info("%d documents listed; %d batches", plan.documents, len(plan.batches))
-        return [] if plan.dry_run else plan.batches
+        if plan.removed and not plan.withdraw:
+            self.log.warning("%d copies are no longer wanted; see the manifest", plan.removed)
+        return plan.work
 
 
 class MarkOperator(BatchOperator):
-    """Mark, record and publish one batch. Returns the number of copies."""
+    """Mark, record and publish one batch, or withdraw. Returns the number of copies made."""
 
     def execute(self, context: Context) -> int:
+        self.prepare_process()
         from screennet.frontends.bulk.batch import mark_batch
 
-        with self.installation() as installation:
+        with self.installation() as installation, metrics.timed("marking", "batch_time"):
             return mark_batch(installation, run_name(context), self.batch, pdf_password())
 
 
@@ -61,7 +68,10 @@ class ManifestOperator(ClosingOperator):
 
         self.require_plan()
         with self.installation() as installation:
-            return asdict(write_manifest(installation, run_name(context)))
+            summary = asdict(write_manifest(installation, run_name(context)))
+        metrics.count("marking", **{name: summary[name] for name in _COUNTED})
+        metrics.gauge("marking", **{name: summary[name] for name in _LEFT})
+        return summary
 
 
 class _SummaryOperator(BaseOperator):

@@ -10,11 +10,16 @@ from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context
 
 from screennet.learning.retraining.request import Request
+from screennet_ops import metrics
+from screennet_ops.notifying import notify
 from screennet_ops.operators.base import ScreenNetOperator, refuse_unknown_params, run_name
 
 
 class SnapshotOperator(ScreenNetOperator):
-    """Copy a sample of the pages and pairs into the store. `request` has `Request`'s fields."""
+    """Copy a sample of the pages and pairs into the store. `request` has `Request`'s fields.
+
+    It skips the rest of the run if training could not pay.
+    """
 
     template_fields: Sequence[str] = ("request",)
     is_first_step = True
@@ -25,6 +30,7 @@ class SnapshotOperator(ScreenNetOperator):
 
     def execute(self, context: Context) -> dict[str, int]:
         from screennet.installation.run_files import Run, shared_location
+        from screennet.learning.retraining.judge import reason_not_to_train
         from screennet.learning.retraining.snapshot import take_snapshot
 
         refuse_unknown_params(context)
@@ -34,8 +40,15 @@ class SnapshotOperator(ScreenNetOperator):
                 partial(shared_location, storage=storage),
             )
             snapshot = take_snapshot(records, run, Request(**self.request), locate)
+            decision = reason_not_to_train(run, records.store)
         for problem in snapshot.skipped:
             self.log.warning("Skipped %r", problem)
+        if decision:
+            _count(decision.outcome)
+            if decision.outcome == "too few pages":
+                notify(context, "there are too few pages to judge a candidate by")
+            reasons = "; ".join(decision.reasons)
+            raise AirflowSkipException(f"{decision.heading}: {reasons}; see {decision.report}")
         return {
             name: len(getattr(snapshot, name)) for name in ("pages", "pairs", "held_out", "skipped")
         }
@@ -48,7 +61,7 @@ class TrainOperator(ScreenNetOperator):
         from screennet.installation.run_files import Run
         from screennet.learning.retraining.candidate import train_candidate
 
-        with self.records() as (records, _):
+        with self.records() as (records, _), metrics.timed("retraining", "train_time"):
             train_candidate(Run(records.store, run_name(context)), records.store)
 
 
@@ -73,6 +86,7 @@ class JudgeOperator(ScreenNetOperator):
         with self.records() as (records, _):
             decision = judge(Run(records.store, run_name(context)), records.store)
         self.log.info("%s: %s", decision.outcome, "; ".join(decision.reasons))
+        _count(decision.outcome)
         return asdict(decision)
 
 
@@ -87,11 +101,14 @@ class ApproveOperator(ApprovalOperator):
         self.required = required
 
     def execute(self, context: Context) -> None:
+        if self.decision["outcome"] == "rejected":
+            notify(context, "a candidate was rejected")
         if self.decision["outcome"] != "accepted":
             raise AirflowSkipException(f"{self.decision['outcome']}; see {self.decision['report']}")
         if self.required:
             self.params.clear()  # or the run's params are offered to the approver, as a form
             self.body = self.decision["table"]
+            notify(context, "a candidate awaits approval")
             super().execute(context)
 
 
@@ -105,3 +122,7 @@ class PromoteOperator(ScreenNetOperator):
         with self.records() as (records, _):
             promotion = promote_candidate(Run(records.store, run_name(context)), records)
         return {"release": promotion.release, "version": promotion.version}
+
+
+def _count(outcome: str) -> None:
+    metrics.count("retraining", **{outcome.replace(" ", "_"): 1})
