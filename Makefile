@@ -4,6 +4,8 @@ UV := .tools/bin/uv
 # TensorFlow has no build for later Pythons.
 SYNC := $(UV) sync --locked --inexact --python '>=3.11,<3.14'
 CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
+FROM_CONDA = $(or $(CONDA),$(error This needs micromamba, mamba or conda)) create --yes --quiet \
+	--override-channels --channel conda-forge
 APT ?= $(shell which apt-get 2>/dev/null)
 NPM ?= $(shell which npm 2>/dev/null)
 
@@ -15,9 +17,10 @@ install: $(UV)
 develop: $(UV)
 	$(SYNC) --all-extras --no-extra gpu
 
-# MinIO, PostgreSQL, Poppler and Compose, from conda-forge. PgBouncer, where there is apt.
+# MinIO, PostgreSQL, Poppler, Compose and Redis, from conda-forge. PgBouncer, where there is apt.
 # OpenSeadragon, where there is npm.
-services: .tools/services/bin/pdftoppm $(if $(APT),.tools/pgbouncer/pgbouncer)
+services: .tools/services/bin/pdftoppm .tools/redis/bin/redis-server
+services: $(if $(APT),.tools/pgbouncer/pgbouncer)
 services: $(if $(NPM),.tools/npm/node_modules/openseadragon)
 
 demo: install
@@ -60,9 +63,11 @@ $(UV):
 	.tools/bin/python -m pip install --quiet 'uv>=0.14,<0.15'
 
 .tools/services/bin/pdftoppm: | $(UV)
-	$(or $(CONDA),$(error This needs micromamba, mamba or conda)) create --yes --quiet \
-		--prefix $(CURDIR)/.tools/services --override-channels --channel conda-forge \
-		minio-server 'postgresql=18' docker-compose poppler
+	$(FROM_CONDA) --prefix $(CURDIR)/.tools/services minio-server 'postgresql=18' docker-compose poppler
+
+# After the other, since two condas at once would wait for each other's lock.
+.tools/redis/bin/redis-server: | .tools/services/bin/pdftoppm
+	$(FROM_CONDA) --prefix $(CURDIR)/.tools/redis redis-server
 
 .tools/pgbouncer/pgbouncer: | $(UV)
 	stack/install-pgbouncer $(@D)

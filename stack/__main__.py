@@ -26,6 +26,7 @@ USUAL_PORTS = {
 DEFAULTS = {
     "AIRFLOW__SCREENNET__SOURCE": "s3://documents",
     "AIRFLOW__SCREENNET__OUT": "s3://copies",
+    "AIRFLOW__SCREENNET__UPKEEP_BACKUP": "s3://backups",
 }
 
 

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
@@ -12,8 +13,9 @@ from urllib.request import Request, urlopen
 from stack.processes import HOST, ROOT, Process, free_port, run, wait_for
 
 ADMIN = "admin"
-POOL = "screennet"
-DAGS = ("screennet_watermark", "screennet_trace", "screennet_retrain")
+POOL, SLOTS = "screennet", 2
+DAGS = ("screennet_watermark", "screennet_trace", "screennet_retrain", "screennet_upkeep")
+SCHEDULER = ["scheduler", "--skip-serve-logs"]
 
 
 class Airflow:
@@ -47,6 +49,9 @@ class Airflow:
             "AIRFLOW__API__SECRET_KEY": secrets["session"],
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets["jwt"],
             "AIRFLOW__SCREENNET__POOL": POOL,
+            "AIRFLOW__SCREENNET__SLOTS": str(SLOTS),
+            # The DAG files seldom change, and parsing them takes a second or two each time.
+            "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "600",
             **env,
         }
         self.api_server, self.scheduler, self.dag_processor = self.processes = [
@@ -55,15 +60,46 @@ class Airflow:
             )
             for words, at in (
                 (["api-server"], port),
-                (["scheduler", "--skip-serve-logs"], None),
+                (SCHEDULER, None),
                 (["dag-processor"], None),
             )
         ]
 
+    @contextmanager
+    def on_celery(self, broker: str, worker_env: Mapping[str, str]) -> Iterator[list[Process]]:
+        """Run tasks on two Celery workers of two tasks each, as Compose does, and yield those."""
+        database = self.env["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"]
+        env = self.env | {
+            "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor",
+            "AIRFLOW__CELERY__BROKER_URL": broker,
+            "AIRFLOW__CELERY__RESULT_BACKEND": f"db+{database}",
+            "AIRFLOW__CELERY__SYNC_PARALLELISM": "1",
+            "C_FORCE_ROOT": "true",
+        }
+        local, logs = self.scheduler, self.scheduler.log.parent
+        worker = [*self._command, "celery", "worker", "--skip-serve-logs", "--concurrency=2"]
+        workers = [
+            Process(
+                [*worker, f"--celery-hostname={name}", f"--pid={self.home / name}.pid"],
+                logs / f"{name}.log",
+                env={**env, **worker_env},
+            )
+            for name in ("worker-1", "worker-2")
+        ]
+        with ExitStack() as stack:
+            local.stop()
+            stack.callback(local.start)
+            stack.callback(setattr, self, "scheduler", local)
+            self.scheduler = Process([*self._command, *SCHEDULER], local.log, env=env)
+            for process in (*workers, self.scheduler):
+                stack.callback(process.stop)
+                process.start()
+            yield workers
+
     def cli(self, *arguments: str) -> str:
         return run([*self._command, *arguments], self.env)
 
-    def start(self, slots: int = 2) -> None:
+    def start(self) -> None:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.home / "passwords.json").write_text(json.dumps({ADMIN: self._password}))
         self.cli("db", "migrate")
@@ -73,7 +109,7 @@ class Airflow:
         login = {"username": ADMIN, "password": self._password}
         self._token = self._request("POST", "/auth/token", login)["access_token"]
         if POOL not in (pool["name"] for pool in self.call("GET", "pools")["pools"]):
-            self.call("POST", "pools", {"name": POOL, "slots": slots})
+            self.call("POST", "pools", {"name": POOL, "slots": SLOTS})
         self.dag_processor.wait(lambda: self.call("GET", "dags")["total_entries"] >= len(DAGS))
 
     def stop(self) -> None:

@@ -12,7 +12,7 @@ from stack.airflow import Airflow
 from stack.processes import HOST, run
 from stack.services import USER, Minio, ModelServer, Postgres
 
-BUCKETS = ("documents", "copies", "leaks", "screennet-store")
+BUCKETS = ("documents", "copies", "leaks", "screennet-store", "backups")
 STORE = "s3://screennet-store"
 
 

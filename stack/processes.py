@@ -26,7 +26,7 @@ class StackError(Exception):
 def find(program: str) -> str | None:
     """Look on the PATH, then where Debian keeps servers, then where `make services` installs."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    ours = ROOT / ".tools/services/bin", ROOT / ".tools/pgbouncer"
+    ours = [ROOT / ".tools" / name for name in ("services/bin", "redis/bin", "pgbouncer")]
     folders = [os.environ["PATH"], *debian, "/usr/sbin", *ours]
     return shutil.which(program, path=os.pathsep.join(map(str, folders)))
 

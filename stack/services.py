@@ -1,4 +1,4 @@
-"""PostgreSQL, MinIO, the model server and ScreenNet's API, on loopback."""
+"""PostgreSQL, MinIO, Redis, the model server and ScreenNet's API, on loopback."""
 
 import os
 import shutil
@@ -111,6 +111,16 @@ class Minio(S3Server):
         }
         command = [need("minio"), "server", str(folder / "minio"), "--address", f"{HOST}:{port}"]
         super().__init__(command, folder / "logs" / "minio.log", port=port, env=env)
+
+
+class Redis(Process):
+    def __init__(self, folder: Path, password: str) -> None:
+        port = free_port()
+        self.url = f"redis://:{password}@{HOST}:{port}/0"
+        settings = folder / "redis.conf"
+        settings.touch(mode=0o600)
+        settings.write_text(f'bind {HOST}\nport {port}\nrequirepass {password}\nsave ""\n')
+        super().__init__([need("redis-server"), settings], folder / "logs" / "redis.log", port=port)
 
 
 class ModelServer(Process):

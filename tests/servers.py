@@ -5,7 +5,10 @@ import secrets
 import signal
 import sys
 import tempfile
+import threading
+from collections import defaultdict
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -50,6 +53,30 @@ class PgBouncer(Process):
     def before(self, url):
         """Return the URL that reaches the same database through the pooler."""
         return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+
+class Inbox(ThreadingHTTPServer):
+    """Keeps what is posted to it, by path, as a webhook or a collector of metrics would."""
+
+    def __init__(self):
+        self.posts = posts = defaultdict(list)
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                posts[self.path].append(self.rfile.read(int(self.headers["Content-Length"])))
+                self.send_response(200)
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        super().__init__((HOST, 0), Handler)
+        self.url = f"http://{HOST}:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
 
 
 @contextmanager
