@@ -14,6 +14,7 @@ from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 from screennet.documents import open_document
+from screennet.documents.pdf.glyphs import ink_box
 from typeset_pdfs import Copy, cid_font, cmap, drawn, typeset, words_by_extractor
 
 SHOWN = "warn Ron"
@@ -26,8 +27,15 @@ DESCRIPTOR = (
 
 
 def boxes_of(letter):
+    if letter == "Q":  # it is never shown, and it is larger and has more corners than any that is
+        return [(-300, -400, 200, 1100), (200, 0, 900, 90), (200, 200, 1400, 290)]
     step = 90 * sorted(ROWAN).index(letter)
     return [] if letter == " " else [(100, 0, 200, 700), (200, step, 480, step + 90)]
+
+
+def box_around(letters):
+    boxes = np.array([box for letter in letters for box in boxes_of(letter)])
+    return [*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist()]
 
 
 def name_of(letter):
@@ -61,6 +69,12 @@ def truetype(codes):
     builder.setupGlyf(glyphs | {"R": pen.glyph()})
     builder.setupHorizontalMetrics(dict.fromkeys(names, (600, 100)))
     builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupOS2(
+        ulUnicodeRange1=len(codes),
+        xAvgCharWidth=len(codes),
+        usFirstCharIndex=32,
+        usLastCharIndex=len(codes),
+    )
     builder.setupPost(keepGlyphNames=False)
     builder.save(file)
     return "TrueType", "FontFile2", "<<>>", file.getvalue()
@@ -77,6 +91,22 @@ def compact(codes):
     return "Type1", "FontFile3", "<</Subtype/Type1C>>", builder.font.getTableData("CFF ")
 
 
+def opentype(codes):
+    glyphs = {name_of(x): outlined(T2CharStringPen(600, None), x).getCharString() for x in codes}
+    glyphs = {".notdef": T2CharStringPen(600, None).getCharString()} | glyphs
+    builder, file = FontBuilder(1000, isTTF=False), io.BytesIO()
+    builder.updateHead(created=0, modified=0)
+    builder.setupGlyphOrder(list(glyphs))
+    builder.setupCharacterMap({code: name_of(x) for x, code in codes.items()})
+    builder.setupCFF("N", {}, glyphs, {})
+    builder.setupHorizontalMetrics(dict.fromkeys(glyphs, (600, 100)))
+    builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupOS2()
+    builder.setupPost()
+    builder.save(file)
+    return "Type1", "FontFile3", "<</Subtype/OpenType>>", file.getvalue()
+
+
 def type_1(codes):
     def defined(name, letter):
         program = [0, 600, "hsbw"]
@@ -90,15 +120,20 @@ def type_1(codes):
         code = eexec.encrypt(bytes(4) + glyph.bytecode, 4330)[0]
         return b"/%s %d RD %s ND\n" % (name.encode(), len(code), code)
 
+    box = " ".join(map(str, box_around(codes)))
     listed = "".join(f"dup {code} /{name_of(x)} put\n" for x, code in codes.items())
     clear = (
         "%!PS-AdobeFont-1.0: N\n9 dict begin\n/FontName /N def\n/FontType 1 def\n/PaintType 0 def\n"
-        "/FontMatrix [0.001 0 0 0.001 0 0] def\n/FontBBox {0 0 600 700} def\n/Encoding 256 array\n"
+        f"/FontMatrix [0.001 0 0 0.001 0 0] def\n/FontBBox {{{box}}} def\n/Encoding 256 array\n"
         f"0 1 255 {{1 index exch /.notdef put}} for\n{listed}readonly def\n"
         "currentdict end\ncurrentfile eexec\n"
     )
     glyphs = b"".join([defined(".notdef", " "), *(defined(name_of(x), x) for x in codes)])
-    private = b"zzzzdup /Private 5 dict dup begin\n2 index /CharStrings 8 dict dup begin\n"
+    blank = eexec.encrypt(bytes(4) + b"\x0b", 4330)[0]
+    used = [*range(5), *[9] * ("Q" in codes)]  # a subset lists just the routines of its glyphs
+    private = b"zzzzdup /Private 5 dict dup begin\n/Subrs %d array\n" % (used[-1] + 1)
+    private += b"".join(b"dup %d 5 RD %s NP\n" % (number, blank) for number in used)
+    private += b"ND\n2 index /CharStrings %d dict dup begin\n" % (len(codes) + 1)
     private += glyphs + b"end end readonly put put mark currentfile closefile\n"
     return "Type1", "FontFile", "<<>>", clear.encode() + eexec.encrypt(private, 55665)[0]
 
@@ -131,9 +166,10 @@ def type_3(pdf, order):
     for number, letter in enumerate(order, 1):
         boxes = "".join(f"{a} {b} {c - a} {d - b} re f " for a, b, c, d in boxes_of(letter))
         procedures += f"/g{number} {pdf.add('<<>>', f'600 0 0 0 600 700 d1 {boxes}')}"
+    box = " ".join(map(str, box_around(order)))
     names = "".join(f"/g{number + 1}" for number in range(len(order)))
     entries = (
-        "/Subtype/Type3/FontBBox[0 0 600 700]/FontMatrix[.001 0 0 .001 0 0]"
+        f"/Subtype/Type3/FontBBox[{box}]/FontMatrix[.001 0 0 .001 0 0]"
         f"/CharProcs<<{procedures}>>/Encoding<</Differences[1{names}]>>"
     )
     return simple_font(pdf, {letter: n for n, letter in enumerate(order, 1)}, entries)
@@ -155,6 +191,7 @@ FONTS = {
     "TrueType with ASCII codes": embedded(truetype),
     "CFF": embedded(compact, 1),
     "CFF with ASCII codes": embedded(compact),
+    "OpenType with ASCII codes": embedded(opentype),
     "Type 1": embedded(type_1, 1),
     "Type 1 with ASCII codes": embedded(type_1),
     "Type 3": type_3,
@@ -187,6 +224,54 @@ def test_a_copy_does_not_depend_on_which_deleted_name_was_set_first(font, tmp_pa
     assert "warn" in words_by_extractor(one.path)["Poppler"]
     if font != "TrueType with a letter at 32":  # whose word spacing differs with that letter
         assert one.path.read_bytes() == other.path.read_bytes()
+
+
+@pytest.mark.parametrize("font", FONTS)
+def test_no_measure_of_a_font_tells_of_a_hidden_glyph(font, tmp_path):
+    def measured(order):
+        pdf, box = page_in(FONTS[font], order), box_around(order)
+        for number in range(1, pdf.document.xref_length()):
+            if pdf.document.xref_get_key(number, "Type")[1] == "/FontDescriptor":
+                heights = {"Ascent": box[3], "CapHeight": box[3], "Descent": box[1]}
+                measures = heights | {"StemV": box[2] // 7, "MaxWidth": box[2], "FontBBox": box}
+                pdf.set(number, **{key: str(x).replace(",", "") for key, x in measures.items()})
+            elif pdf.document.xref_get_key(number, "DW")[0] == "int":
+                pdf.set(number, DW=str(box[2]), W=f"[1 {len(order)} 600]")
+        return pdf
+
+    one, other = (copy_in(measured(x), tmp_path / x) for x in (AS_SHOWN, AS_SHOWN + "Q"))
+    assert_is_as_its_source(other)
+    assert one.path.read_bytes() == other.path.read_bytes()
+
+
+def test_a_font_with_every_ascii_code_and_no_names_keeps_them_only_if_they_are_ascii(tmp_path):
+    def page_with(order):
+        """A Type 3 font of Helvetica's boxes, each with a notch of its own."""
+        pdf, face = typeset(), pymupdf.Font("helv")
+        procedures = ""
+        for code, letter in enumerate(order, 33):
+            glyph = pymupdf.mupdf.fz_encode_character(face.this, ord(letter))
+            left, bottom, right, top = (1000 * x for x in ink_box(face.this.m_internal, glyph))
+            ink = f"{left:.0f} {bottom:.0f} {ord(letter)} {top - bottom:.0f} re f"
+            ink += f" {left:.0f} {bottom:.0f} {right - left:.0f} 40 re f"
+            procedures += f"/g{code} {pdf.add('<<>>', f'1100 0 0 -300 1100 900 d1 {ink}')}"
+        pdf.resource(
+            "Font/N",
+            "<</Type/Font/Subtype/Type3/FontBBox[0 -300 1100 900]/FontMatrix[.001 0 0 .001 0 0]"
+            f"/CharProcs<<{procedures}>>/FirstChar 33/LastChar 126/Widths[{'1100 ' * 94}]"
+            f"/Encoding<</Differences[33{''.join(f'/g{n}' for n in range(33, 127))}]>>>>",
+        )
+        codes = bytes(33 + order.index(letter) for letter in "warnRon")
+        return pdf.paint(f"BT /N 12 Tf 40 60 Td <{codes.hex()}> Tj ET")
+
+    everything = "".join(map(chr, range(33, 127)))
+    one, other, in_ascii = (
+        copy_in(page_with("".join(dict.fromkeys(start + everything))), tmp_path / name)
+        for name, start in (("one", "Rowan"), ("other", "noraR"), ("ascii", ""))
+    )
+    assert one.page.typeset
+    assert one.path.read_bytes() == other.path.read_bytes()
+    assert "warnRon" in words_by_extractor(in_ascii.path)["PDFium"]
 
 
 def test_a_field_in_a_renumbered_font_stays_fillable(tmp_path):

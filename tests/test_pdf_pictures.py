@@ -10,6 +10,7 @@ import pymupdf
 import pytest
 from PIL import Image
 
+import typeset_pdfs
 from pdfs import Pdf, line
 from screennet.documents import open_document
 from screennet.documents.typeset import Moves
@@ -328,7 +329,80 @@ def a_clear_bar_over_a_white_out(secret):
     return pdf.paint(f"/G gs 150 150 {60 + 30 * secret} 60 re f")
 
 
+def a_bar_that_ends_a_hair_under_a_box(secret):
+    return page(f"1 0 0 rg 190 130 20 {30.08 + 0.1 * secret} re f 0 g {COVER} f")
+
+
+def a_black_bar_that_ends_a_hair_onto_a_black_box(secret):
+    return page(f"{COVER} f 190 130 20 {30.08 + 0.1 * secret} re f")
+
+
+def a_line_that_ends_a_hair_under_a_disc(secret):
+    disc = "170 200 m 170 240 230 240 230 200 c 230 160 170 160 170 200 c f"
+    return page(f"1 0 0 RG 200 130 m 200 {170.1 + 0.1 * secret} l S {disc}")
+
+
+def a_bar_that_ends_a_hair_under_a_picture(secret):
+    pdf = page(f"1 0 0 rg 190 130 20 {30.08 + 0.1 * secret} re f")
+    return pdf.picture(photo(), (160, 160, 80, 80))
+
+
+def a_bar_that_ends_a_hair_past_its_clip(secret):
+    return page(f"q 100 100 200 60 re W n 1 0 0 rg 190 130 20 {30.08 + 0.1 * secret} re f Q")
+
+
+def a_bar_that_ends_under_a_thin_rule(secret):
+    return page(f"1 0 0 rg 190 130 20 {30.1 + 0.3 * secret} re f 0 g 160 160 80 .5 re f")
+
+
+def a_colour_under_a_box_of_its_own_size(secret):
+    return page(f"{secret} {1 - secret} 0 rg {COVER} f 0 g {COVER} f")
+
+
+def a_cell_that_ends_under_its_frame(secret):
+    side = 79.2 + 0.3 * secret
+    return page(f".8 g 160.4 160.4 {side} {side} re f 1.5 w {COVER} S")
+
+
+def a_white_out_on_one_corner_of_a_box(secret):
+    return page(f"{COVER} f 1 g 220 220 {60 + 30 * secret} 60 re f")
+
+
+def a_white_out_on_the_end_of_a_word(secret):
+    return page(f"{line('Signed', 200, 150, size=20)} 1 g 170 211 {90 + 30 * secret} 30 re f")
+
+
+def a_black_out_that_is_drawn_word_by_word(secret):
+    return page(
+        f"100 200 {30 + 20 * secret} 12 re f {129 + 20 * secret} 200 {71 - 20 * secret} 12 re f"
+    )
+
+
+def outlines_whose_tips_are_a_hair_under_a_box(secret):
+    corners = f"170 150 m 178 150 l 178 160.2 l {176 - 4 * secret} 160.2 l 176 160.05 l 176 152 l"
+    return page(f"{corners} 170 152 l f {COVER} f")
+
+
+def a_line_that_ends_under_a_thicker_one(secret):
+    return page(f"100 200 m {180 + 30 * secret} 200 l S 1 0 0 RG 3 w 160 200 m 240 200 l S")
+
+
+def under_the_thin_strokes_of_letters(secret):
+    words = line("Thin strokes", 190, 120, size=18)
+    is_inked = Pdf(words, A4).drawn(288)[4 * 542 : 4 * 742, 400:1200] == 0
+    pixels = photo(400)
+    pixels[cv2.resize(is_inked * np.float32(1), (400, 400), interpolation=cv2.INTER_AREA) == 1] = (
+        255 * secret
+    )
+    return page().picture(pixels, FRAME).paint(words)
+
+
 SIMPLE_SHAPES = [
+    *(a_bar_that_ends_a_hair_under_a_box, a_black_bar_that_ends_a_hair_onto_a_black_box),
+    *(a_line_that_ends_a_hair_under_a_disc, a_bar_that_ends_a_hair_past_its_clip),
+    *(a_bar_that_ends_under_a_thin_rule, a_colour_under_a_box_of_its_own_size),
+    *(a_cell_that_ends_under_its_frame, a_white_out_on_one_corner_of_a_box),
+    *(a_line_that_ends_under_a_thicker_one, a_black_out_that_is_drawn_word_by_word),
     *(a_white_bar_under_a_white_out, a_clear_bar_over_a_white_out),
     *(a_bar_that_ends_under_a_box, a_bar_that_ends_just_under_a_box, a_bar_that_ends_under_a_line),
     *(a_black_bar_that_runs_onto_a_black_box, a_rounded_bar_that_ends_under_a_box, a_bar_as_a_clip),
@@ -337,6 +411,8 @@ SIMPLE_SHAPES = [
 ]
 HIDINGS = [
     *SIMPLE_SHAPES,
+    *(a_bar_that_ends_a_hair_under_a_picture, outlines_whose_tips_are_a_hair_under_a_box),
+    *(a_white_out_on_the_end_of_a_word, under_the_thin_strokes_of_letters),
     *(a_rounded_bar_as_a_clip, a_rounded_bar_of_a_picture, a_rounded_bar_of_a_gradient),
     *(outlines_whose_tips_are_covered, under_a_line, a_chart_whose_peak_is_whited_out),
     *(under_a_box, small_under_a_box, under_a_box_that_is_nearly_opaque, under_another_picture),
@@ -362,6 +438,39 @@ def test_no_stream_of_a_copy_depends_on_what_its_source_hides(make, tmp_path):
     assert one.streams == other.streams
     assert make not in SIMPLE_SHAPES or not one.images, "they stay sharp"
     assert one.looks_like_its_source()
+
+
+@pytest.mark.parametrize("cover", ["a picture with a mask", "an intricate shape"])
+def test_a_white_out_is_not_cut_to_the_ink_that_it_hides(cover, tmp_path):
+    def copied(secret):
+        scan = np.full((200, 200), 255, np.uint8)
+        scan[10:20], scan[95:105, 80 : 100 + 20 * secret] = 0, 0
+        pdf = page("/Figure<</MCID 0>>BDC").picture(scan, FRAME).paint("EMC 1 g")
+        if cover == "an intricate shape":
+            pdf.paint("160 160 m 240 160 l 240 240 l 200 225 l 160 240 l f")
+        else:
+            mask = pdf.image(cv2.circle(np.zeros((99, 99), np.uint8), (49, 49), 49, 255, -1))
+            pdf.picture(np.full((9, 9), 255, np.uint8), (160, 160, 80, 80), f"/SMask {mask}")
+        return typeset_pdfs.Copy.of(pdf, tmp_path).path.read_bytes()
+
+    assert copied(0) == copied(1)
+
+
+def test_a_picture_under_letters_that_cannot_stay_text_is_not_in_a_copy(tmp_path):
+    def copied(secret):
+        pixels = photo(400)
+        pixels[190:200, 104:116] = 255 * secret
+        pdf = page().picture(pixels, FRAME)
+        typeset_pdfs.cid_font(pdf, "B", dict.fromkeys("abcd", ((0, 0, 600, 700),)))
+        pdf.paint("BT /B 20 Tf 150 198 Td <0001000200030004> Tj ET")
+        return typeset_pdfs.Copy.of(pdf, tmp_path).path.read_bytes()
+
+    assert copied(0) == copied(1)
+
+
+def test_cells_of_one_colour_stay_drawn_without_their_seams(tmp_path):
+    copy = Copy(page("".join(f"{100 + 33.3 * n} 200 33.3 14 re f " for n in range(4))), tmp_path)
+    assert (copy.content.count(b" re "), copy.images) == (1, [])
 
 
 def test_a_picture_under_a_highlight_is_kept_whole_on_its_own_pixels(tmp_path):
@@ -539,3 +648,12 @@ def test_a_picture_stays_in_its_figure(tmp_path):
     pdf.set(pdf.page, StructParents="0")
     content = Copy(pdf, tmp_path).content
     assert b" Do" in content.partition(b"/Figure")[2].partition(b"EMC")[0]
+
+
+@pytest.mark.slow
+def test_a_chart_that_overlaps_another_does_not_hide_its_lines(corpus, tmp_path):
+    pdf = Pdf()
+    pdf.document = pymupdf.open(corpus / "paper/test/invoice-09874.pdf")
+    copy = Copy(pdf, tmp_path)
+    assert len(copy.pictures) == 2
+    assert cv2.absdiff(*(cv2.blur(x, (5, 5)) for x in (copy.drawn, copy.source))).max() < 20

@@ -52,3 +52,8 @@ def tree_entries(root: Any, leaves: str) -> Iterator[tuple[Any, Any]]:
             yield from zip(items[::2], items[1::2], strict=False)
             kids = entry(node, "Kids")
             due += reversed(items_of(kids)) if is_new(kids, seen) else ()
+
+
+def load_font(document: Any, font: Any) -> Any:
+    """The caller drops it. Given no resources at all, MuPDF crashes on some Type 3 fonts."""
+    return mupdf.ll_pdf_load_font(document.m_internal, mupdf.pdf_resource_stack(), font.m_internal)

@@ -167,6 +167,17 @@ def lines_at_least(pixels: float) -> Iterator[None]:
         mupdf.fz_set_graphics_min_line_width(usual)
 
 
+@contextmanager
+def edges_smoothed(is_smooth: bool) -> Iterator[None]:
+    """A smoothed edge is tinted by what lies just under it, and shapes that meet show a seam."""
+    usual = mupdf.fz_graphics_aa_level()
+    mupdf.fz_set_graphics_aa_level(usual if is_smooth else 0)
+    try:
+        yield
+    finally:
+        mupdf.fz_set_graphics_aa_level(usual)
+
+
 class _Survey(mupdf.FzDevice2):  # type: ignore[misc]
     """A MuPDF device that draws nothing, and fills in a painting's lists."""
 

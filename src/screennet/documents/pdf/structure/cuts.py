@@ -23,6 +23,10 @@ def wanted_for(font: FontEntries, codes: Collection[bytes] | None) -> Wanted:
         else:
             wanted.codes.update((x, font.differences.get(x), font.base_encoding) for x in numbers)
         wanted.glyphs += (glyph_of(loaded, number) for number in numbers)
+    if not font.is_composite:
+        texts = (font.text_by_encoding(code) or chr(code) for code in numbers)
+        pairs = zip(wanted.glyphs, texts, strict=True)
+        wanted.letters = {glyph: x for glyph, x in pairs if glyph > 0 and x.isalnum()}
     return wanted
 
 

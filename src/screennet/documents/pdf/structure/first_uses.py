@@ -5,9 +5,10 @@ that were set in it, less repeated letters, even if they have since been hidden 
 """
 
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
+import numpy as np
 from fontTools import agl
 from fontTools.encodings.StandardEncoding import StandardEncoding
 
@@ -20,6 +21,7 @@ FIRST_NUMBERS = (0, 1, 2, 3, 33)
 # Fewer glyphs tell no word.
 LEAST_TELLING = 3
 
+_TALL, _SHORT, _DEEP = "bdhklBDEFHL", "acemnorsuvwx", "gpqy"
 _USUAL_ENCODINGS = ("cp1252", "mac_roman")
 
 
@@ -44,3 +46,14 @@ def are_counted_off(numbers: Collection[int]) -> bool:
     if len(numbers) < LEAST_TELLING or min(numbers) not in FIRST_NUMBERS:
         return False
     return max(numbers) - min(numbers) < len(numbers) + 2
+
+
+def look_like_their_letters(boxes: Mapping[str, Sequence[float]]) -> bool:
+    """Judge by the box of each letter's ink. Glyphs in the order of a text all but never pass."""
+    tops, bottoms = np.array([[boxes[x][3], boxes[x][1]] for x in _TALL + _SHORT + _DEEP]).T
+    if tops.sum() + bottoms.sum() < 0:  # a Type 3 font may be upside down
+        tops, bottoms = -bottoms, -tops
+    tall, deep = len(_TALL), len(_DEEP)
+    return bool(
+        tops[:tall].min() > tops[tall:].max() and bottoms[-deep:].max() < bottoms[:-deep].min()
+    )

@@ -1,18 +1,22 @@
 """What a font's dictionaries in the source say."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from pymupdf import mupdf
 
 from screennet.documents.pdf.glyphs import ink_box
+from screennet.documents.pdf.painting import terms_of
 from screennet.documents.pdf.structure.programs.wanted import letters_of
 from screennet.documents.pdf.structure.source import Source
 from screennet.documents.pdf.structure.syntax import Reference, Value
 
+_USUAL_BOX = 0, -0.2, 0.5, 0.8
 _PROGRAMS = ("FontFile", "FontFile2", "FontFile3")
 # These fix the number of every glyph.
 _COLLECTIONS = ("Japan1", "Japan2", "GB1", "CNS1", "Korea1", "KR")
@@ -90,6 +94,17 @@ class FontEntries:
         if not name and not self.base_encoding:
             return ""
         return next(letters_of(code, name, self.base_encoding), "")
+
+    def box_around(self, codes: Iterable[int]) -> list[int]:
+        """Return a `FontBBox` for these glyphs, and for the font's usual height."""
+        with self.loaded() as loaded:
+            glyphs = (glyph_of(loaded, cid_of(loaded, code)) for code in codes)
+            boxes = np.array([_USUAL_BOX, *(ink_box(loaded.font, x) for x in glyphs)])
+            matrix = terms_of(loaded.font.t3matrix) if self.is_type_3 else (0.001, 0, 0, 0.001)
+        corners = boxes[self.is_type_3 :, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 2)
+        corners = corners @ np.linalg.pinv(np.reshape(matrix[:4], (2, 2)))
+        low, high = corners.min(axis=0, initial=0), corners.max(axis=0, initial=0)
+        return [*map(math.floor, low), *map(math.ceil, high)]
 
     def loaded(self) -> AbstractContextManager[Any]:
         return self.source.loaded_font(self.reference)

@@ -21,11 +21,11 @@ from screennet.documents.pdf.structure.typing_fonts import codes_for_typing, is_
 Clean = Callable[[bytes, Value], tuple[bytes, Entries]]
 """Takes a content and its resources, and returns those of the copy."""
 
-_FONT = ("Type", "Subtype", "BaseFont", "FontBBox", "FontMatrix", "DW", "DW2")
-_DESCRIPTOR = (
-    "Type FontName FontStretch FontWeight Flags FontBBox ItalicAngle Ascent Descent Leading "
-    "CapHeight XHeight StemV StemH AvgWidth MaxWidth MissingWidth"
-)
+_FONT = ("Type", "Subtype", "BaseFont", "FontMatrix")
+_DESCRIPTOR = ("Type", "FontName", "FontStretch", "FontWeight", "Flags", "ItalicAngle")
+# Producers measure these on the glyphs that a subset has, hidden ones too. So all fonts get these.
+_USUAL_MEASURES = {"Ascent": 800, "Descent": -200, "CapHeight": 700, "StemV": 80}
+_USUAL_WIDTH = 1000
 _SYMBOLIC, _NOT_SYMBOLIC = 4, 32
 _SPACE = ord(" ")
 _M = ord("m")  # Poppler sizes a stand-in font by its width
@@ -122,7 +122,7 @@ class Fonts:
                 continue
             own = Wanted() if original.is_type_3 else font.wanted_with()
             copy = self._composite(font, own.cids) if original.is_composite else self._simple(font)
-            self._describe(original, copy)
+            self._describe(font, copy)
             if original.program:
                 wanted[original.program].add(own)  # fonts may share one
                 wanted[original.program].is_whole |= original.program in self._trials.uncut
@@ -156,10 +156,17 @@ class Fonts:
     def _picked(self, value: Value, keys: Iterable[str]) -> Entries:
         return {key: self._tags.in_name(x) for key, x in self._source.picked(value, keys).items()}
 
-    def _describe(self, font: FontEntries, copy: Entries) -> None:
-        if font.descriptor:
-            described = self._picked(font.descriptor, _DESCRIPTOR.split())
-            copy["FontDescriptor"] = Indirect(described)
+    def _describe(self, font: _Font, copy: Entries) -> None:
+        original, codes = font.original, sorted(set(map(int.from_bytes, font.codes)))
+        box = original.box_around(codes)
+        if original.is_type_3:
+            copy["FontBBox"] = box
+        if original.descriptor:
+            needed = [] if original.program or original.is_type_3 else ["StemV"]  # for a stand-in
+            if not original.is_composite and not original.widths.keys() >= set(codes):
+                needed.append("MissingWidth")
+            own = self._picked(original.descriptor, [*_DESCRIPTOR, *needed])
+            copy["FontDescriptor"] = Indirect(_USUAL_MEASURES | own | {"FontBBox": box})
 
     def _stream_of(self, reference: Reference, program: Program) -> Indirect:
         entries = self._source.picked(reference, ["Subtype", "Length1", "Length2", "Length3"])
@@ -214,7 +221,7 @@ class Fonts:
         if meanings:
             moved = {numbers[old]: meaning for old, meaning in meanings.items()}
             outer["ToUnicode"] = deflated({}, cmaps.to_unicode_of(moved, 1 + original.is_composite))
-        self._describe(original, copy)
+        self._describe(font, copy)
         if original.is_type_3:
             copy |= _renumbered_procedures(font, numbers)
         elif original.program:
@@ -266,7 +273,7 @@ class Fonts:
     def _composite(self, font: _Font, cids: set[int]) -> Entries:
         source, original = self._source, font.original
         codes = None if font.is_whole else font.shown
-        copy = self._descendant(original, {cid: cid for cid in cids})
+        copy = self._descendant(original, {cid: cid for cid in cids}, is_whole=font.is_whole)
         copy |= source.picked(original.owner, ["CIDToGIDMap"])
         table = source.decoded(original.owner.get("CIDToGIDMap"))
         if table:
@@ -279,12 +286,18 @@ class Fonts:
         }
         return copy
 
-    def _descendant(self, font: FontEntries, numbers: Mapping[int, int]) -> Entries:
+    def _descendant(
+        self, font: FontEntries, numbers: Mapping[int, int], *, is_whole: bool = False
+    ) -> Entries:
         """`numbers` has the new CID of each that stays."""
-        copy = self._picked(font.owner, _FONT)
+        copy = self._picked(font.owner, [*_FONT, "DW2", *["DW"] * is_whole])
         copy["CIDSystemInfo"] = self._collection(font.owner)
         for key in ("W", "W2"):
             metrics = font.metrics(key, sorted(numbers))
+            if key == "W" and not is_whole:  # the default is often the commonest, hidden or not
+                default = self._source.picked(font.owner, ["DW"]).get("DW", _USUAL_WIDTH)
+                metrics = {cid: [default] for cid in numbers if cid} | metrics
+                metrics = {cid: row for cid, row in metrics.items() if row != [_USUAL_WIDTH]}
             moved = {numbers[cid]: row for cid, row in metrics.items()}
             copy[key] = [x for run in _runs(moved) for x in run] or None
         return copy

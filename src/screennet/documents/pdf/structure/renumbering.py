@@ -8,6 +8,7 @@ from typing import Any
 from fontTools import agl
 from pymupdf import mupdf
 
+from screennet.documents.pdf.glyphs import ink_box
 from screennet.documents.pdf.structure import first_uses
 from screennet.documents.pdf.structure.cmaps import meanings_in, text_of_meaning
 from screennet.documents.pdf.structure.font_entries import (
@@ -110,8 +111,11 @@ def _texts_of_loose_codes(
         texts = {code: text for code, text in texts.items() if text and text.isascii()}
     if font.is_composite:
         return texts
-    if all(code in texts and not texts[code] for code in _PRINTABLE):  # ASCII, with no names
-        return {}
+    if all(code in texts and not texts[code] for code in _PRINTABLE):
+        # Quartz counts from "!" too, so only the shapes tell that it is ASCII with no names.
+        boxes = {chr(code): ink_box(loaded.font, glyphs[code]) for code in _PRINTABLE}
+        if first_uses.look_like_their_letters(boxes):
+            return {}
     return {code: text for code, text in texts.items() if not first_uses.is_usual(code, text)}
 
 

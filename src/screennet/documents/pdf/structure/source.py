@@ -8,7 +8,7 @@ from typing import Any
 import pymupdf
 from pymupdf import mupdf
 
-from screennet.documents.pdf.objects import add_object
+from screennet.documents.pdf.objects import add_object, load_font
 from screennet.documents.pdf.structure.syntax import (
     Entries,
     Numbering,
@@ -114,9 +114,8 @@ class Source:
     @contextmanager
     def loaded_font(self, font: Reference) -> Iterator[Any]:
         """Give MuPDF's view of a font, which knows the glyph that it draws for each code."""
-        entries = self.in_mupdf(font)
         try:
-            loaded = mupdf.ll_pdf_load_font(self.pdf.m_internal, None, entries.m_internal)
+            loaded = load_font(self.pdf, self.in_mupdf(font))
         except mupdf.FzErrorBase as error:
             raise UnfitError("a font cannot be read") from error
         try:

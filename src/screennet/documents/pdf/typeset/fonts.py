@@ -9,7 +9,7 @@ import numpy as np
 from pymupdf import mupdf
 
 from screennet.documents.pdf.glyphs import ink_box
-from screennet.documents.pdf.objects import entries_of, entry
+from screennet.documents.pdf.objects import entries_of, entry, load_font
 from screennet.documents.pdf.typeset.paints import Resource
 from screennet.documents.pdf.typeset.source import data_of, syntax_of
 from screennet.imaging.arrays import Pixels
@@ -51,7 +51,7 @@ class Font:
     def __init__(self, document: Any, source: Any) -> None:
         self.resource = Resource("Font", syntax_of(source))
         self._source = source
-        self._loaded = mupdf.ll_pdf_load_font(document.m_internal, None, source.m_internal)
+        self._loaded = load_font(document, source)
         self.program = self._loaded.font
         self.is_vertical = bool(self._loaded.wmode)
         self.is_type_3 = bool(mupdf.ll_fz_font_t3_procs(self.program))

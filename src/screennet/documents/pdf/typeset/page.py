@@ -6,13 +6,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
 from screennet.documents.pdf.layout import Layout
 from screennet.documents.pdf.letters import Sight
-from screennet.documents.pdf.painting import Matrix, Painting
+from screennet.documents.pdf.painting import Matrix, Painting, edges_smoothed
 from screennet.documents.pdf.structure.parts import NewCodes, PageParts
 from screennet.documents.pdf.structure.source import UnfitError
 from screennet.documents.pdf.typeset import geometry
@@ -29,6 +30,7 @@ from screennet.documents.pdf.typeset.paints import (
     StoredPicture,
     Tag,
 )
+from screennet.documents.pdf.typeset.pictures.grid import square
 from screennet.documents.pdf.typeset.pictures.plan import plan_artwork
 from screennet.documents.pdf.typeset.readable import are_readable
 from screennet.documents.pdf.typeset.shown import Shown
@@ -200,7 +202,11 @@ def _check_can_be_traced(drawn: Drawn, letters: int, artwork: Artwork) -> None:
 def _check_look(layout: Layout, source: Pixels, painting: Painting, artwork: Artwork) -> None:
     pictures = (paint for paint in artwork.paints if isinstance(paint, PicturePaint))
     areas = [layout.area_of(geometry.grown(paint.box, 1)) for paint in pictures]
-    if differences(source, painting.draw(layout.size), areas).any():
+    if not (differs := differences(source, painting.draw(layout.size), areas)).any():
+        return
+    with edges_smoothed(False):  # a seam that is gone is no loss
+        sharply = differences(layout.painting.draw(layout.size), painting.draw(layout.size), areas)
+    if cv2.dilate(sharply.view(np.uint8), square(3))[differs].any():
         raise MustFlattenError("it would look different")
 
 

@@ -3,7 +3,7 @@
 Places are in the points of the unturned page, from its top left corner, as in a `Painting`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -144,6 +144,8 @@ class Content:
     """From the page's points to the pixels of the upright `Page.pixels`."""
     painting_of: Callable[[Sequence[Paint]], Painting]
     """Has MuPDF parse a page of only these paints, none of which is a `PicturePaint`."""
+    as_pixels: Collection[Paint] = ()
+    """The paints that no copy may hold as they are, once that is known."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from io import BytesIO
 from types import SimpleNamespace
 from typing import Any
 
-from fontTools import subset
+from fontTools import agl, subset
 from fontTools.cffLib import cffISOAdobeStrings
 from fontTools.encodings.StandardEncoding import StandardEncoding
 from fontTools.ttLib import TTFont, newTable
@@ -22,13 +22,17 @@ def cut(data: bytes, wanted: Wanted) -> Program:
         if wanted.codes:
             raise ValueError("a simple font has a CID font's program")
     elif wanted.cids:  # and these by their numbers
-        return Program(emptied(data, wanted, {0, *wanted.glyphs, *wanted.cids})[0])
+        return Program(
+            _emptied(
+                table, top, _with_parts(table, _names_at(order, {0, *wanted.glyphs, *wanted.cids}))
+            )
+        )
     else:
         names = wanted.names_among(order, _built_in(top))
     names = _with_parts(table, names)
     new_order = [".notdef", *sorted(names - {".notdef"})]
     if new_order == order:
-        return Program(data, names=order[1:])
+        return Program(_written(table), names=order[1:])
     if not hasattr(top, "ROS") and isinstance(top.Encoding, list):
         _cut_encoding(top, names, wanted)
         # An encoding lists a code for each of the first glyphs.
@@ -46,7 +50,6 @@ def _renumbered(
         names = {f"cid{old:05d}": f"cid{new:05d}" for new, (old, _) in sorted(codes.items())}
         present = set(order)
         names = {old: new for old, new in names.items() if old in present}
-        top.CIDCount = max(codes, default=0) + 1
     elif is_composite:
         raise ValueError("its glyphs are found by their places")
     else:
@@ -73,24 +76,45 @@ def _in_order(table: Any, names: dict[str, str]) -> bytes:
     return _written(table)
 
 
-def emptied(data: bytes, wanted: Wanted, numbers: set[int]) -> tuple[bytes, set[int]]:
-    """Cut a font whose glyphs must keep their numbers. It also returns those that stay."""
+def for_opentype(
+    data: bytes, wanted: Wanted, numbers: list[int], *, can_move: bool
+) -> tuple[bytes, dict[int, int]]:
+    """Cut an OpenType font's CFF table. It also returns the new place of each glyph that stays."""
     table, top = _opened(data)
     order, is_by_cid = list(top.charset), hasattr(top, "ROS")
-    names = {order[number] for number in numbers if number < len(order)}
-    if is_by_cid:
-        names |= {f"cid{cid:05d}" for cid in wanted.cids} & set(order)
-    else:
-        names |= wanted.names_among(order, _built_in(top))
-    names = _with_parts(table, names)
-    kept = {number for number, name in enumerate(order) if name in names}
-    if not is_by_cid:  # an empty glyph's name would still tell its letter
+    others = set() if is_by_cid else wanted.names_among(order, _built_in(top))
+    names = _with_parts(table, _names_at(order, {*numbers, *wanted.cids}) | others)
+    places = {name: place for place, name in enumerate(order) if name in names}
+    if not can_move:
+        return _emptied(table, top, names), {place: place for place in places.values()}
+    kept = list(dict.fromkeys([*(order[number] for number in numbers), *sorted(names)]))
+    asked = {".notdef", *(name for _, name, _ in wanted.codes)}
+    # A name that means nothing is mostly made of the glyph's old place.
+    renamed = {
+        x: x if x in asked or agl.toUnicode(x) else f"cid{n:05d}" for n, x in enumerate(kept)
+    }
+    if not is_by_cid:
+        top.Encoding = "StandardEncoding"
+    return _in_order(table, renamed), {places[name]: new for new, name in enumerate(kept)}
+
+
+def _names_at(order: list[str], numbers: set[int]) -> set[str]:
+    return {order[number] for number in numbers if 0 <= number < len(order)}
+
+
+def _emptied(table: Any, top: Any, names: set[str]) -> bytes:
+    """Cut a font whose glyphs must keep their places."""
+    order = list(top.charset)
+    count = 1 + max(place for place, name in enumerate(order) if name in names)
+    if not hasattr(top, "ROS"):  # an empty glyph's name would still tell its letter
         if isinstance(top.Encoding, list):
             top.Encoding = "StandardEncoding"
         order = [name if name in names else f"unused{n}" for n, name in enumerate(order)]
         top.charset, top.CharStrings.charStrings = order, {x: n for n, x in enumerate(order)}
-    _subset(table, order, names, set(order) - names)
-    return _written(table), kept
+    elif order[1:count] != [f"cid{place:05d}" for place in range(1, count)]:
+        raise ValueError("its CIDs would list the hidden glyphs")
+    _subset(table, order, names, set(order[:count]) - names)
+    return _written(table)
 
 
 def _opened(data: bytes) -> tuple[Any, Any]:
@@ -142,6 +166,11 @@ def _subset(table: Any, order: list[str], names: set[str], empty: set[str]) -> N
 
 
 def _written(table: Any) -> bytes:
-    file = BytesIO()
+    """What sums up the glyphs would tell of the hidden ones. Viewers need none of it."""
+    top, file = table.cff.topDictIndex[0], BytesIO()
+    for owner in (top, *getattr(top, "FDArray", ())):
+        owner.FontBBox, owner.XUID, owner.UniqueID = [0, 0, 0, 0], None, None
+    if hasattr(top, "ROS"):
+        top.CIDCount = 1 + max([0, *(int(name[3:]) for name in top.charset[1:])])
     table.cff.compile(file, TTFont(recalcBBoxes=False), isCFF2=False)
     return file.getvalue()

@@ -15,6 +15,7 @@ from fontTools.ttLib.tables import _g_l_y_f as glyf_format
 from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 
 from screennet.documents.pdf.structure.programs import compact
+from screennet.documents.pdf.structure.programs.summaries import sum_up
 from screennet.documents.pdf.structure.programs.wanted import Program, Wanted, letters_of
 
 # FreeType knows the fonts that need their hints by `name`, which also has the licence.
@@ -44,11 +45,17 @@ def cut(data: bytes, wanted: Wanted) -> Program:
     font.setGlyphOrder([str(number) for number in range(count)])
     order, can_move = _order_of(font, wanted, names)
     order = [number for number in dict.fromkeys(order) if 0 <= number < count]
+    if not (can_move or wanted.are_placed_by_typeface):
+        raise ValueError("its glyphs cannot be moved, and their places may spell words")
+    outlines = {}
     if "CFF " in old:
         if wanted.renumbered is not None:
-            raise ValueError("an OpenType font's glyphs cannot be moved")
-        tables["CFF "], kept = compact.emptied(old["CFF "], wanted, set(order))
-        numbers, can_move = {number: number for number in kept}, False
+            raise ValueError("viewers differ on an OpenType font with new codes")
+        can_move &= not wanted.cids
+        tables["CFF "], numbers = compact.for_opentype(
+            old["CFF "], wanted, order, can_move=can_move
+        )
+        count = max(numbers.values()) + 1
     else:
         is_long = bool(int.from_bytes(tables["head"][50:52]))
         outlines = _outlines(old["glyf"], old["loca"], is_long, order, count)
@@ -70,6 +77,7 @@ def cut(data: bytes, wanted: Wanted) -> Program:
         named = {new: names[x] for x, new in numbers.items() if 0 < x < len(names)}
         named = {n: name for n, name in named.items() if name in asked or agl.toUnicode(name)}
         tables["post"] = _post(post, named, count)
+    sum_up(tables, outlines.values())
     file = BytesIO()
     writer = SFNTWriter(file, len(tables), old.sfntVersion)
     for tag in sorted(tables):

@@ -1,7 +1,7 @@
 """Type 1 fonts. They are PostScript programs, from which the unwanted definitions are deleted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fontTools.encodings.StandardEncoding import StandardEncoding
@@ -21,19 +21,22 @@ _END = b"closefile"
 _TRAILER = b"\n" + (b"0" * 64 + b"\n") * 8 + b"cleartomark\n"
 _RETURN = b"\x0b"
 _STANDARD_ROUTINES = 5
+# These sum up the source's glyphs, and so would tell of the hidden ones.
+_BOX = re.compile(rb"(/FontBBox\s*[{\[])[-+.\d\s]*")
+_GLYPH_COUNT, _ROUTINE_COUNT = re.compile(rb"(/CharStrings\s+)\d+"), re.compile(rb"(/Subrs\s+)\d+")
+
+_Definition = tuple[int | str, re.Match[bytes], bytes, int]
 
 
 def cut(data: bytes, wanted: Wanted) -> Program:
     if not (start := _START.search(data)) or data.startswith(b"\x80"):
         raise ValueError("not a Type 1 font")
-    clear, secret = data[: start.end()], data[start.end() :]
+    clear, secret = _BOX.sub(rb"\g<1>0 0 0 0", data[: start.end()]), data[start.end() :]
     listed = {int(code): name.decode("latin-1") for code, name in _CODE.findall(clear)}
     order = _glyph_names(data)
     encoding, renamed = {}, {}
     if wanted.renumbered is None:
         names = wanted.names_among(order, listed or dict(enumerate(StandardEncoding)))
-        if names.issuperset(order) and _is_sorted(order) and list(listed) == sorted(listed):
-            return Program(data, names=sorted(names - {".notdef"}))  # which saves decrypting it
         built_in = {code: listed[code] for code, _, _ in wanted.codes if listed.get(code) in names}
     elif wanted.is_composite:
         raise ValueError("a composite font has a Type 1 program")
@@ -55,11 +58,6 @@ def cut(data: bytes, wanted: Wanted) -> Program:
     return Program(b"".join(parts), list(map(len, parts)), sorted(names - {".notdef"}), encoding)
 
 
-def _is_sorted(order: list[str]) -> bool:
-    """FreeType swaps .notdef with the first glyph, and pdfTeX puts it last."""
-    return sorted(order[1:]) in (order[1:], order[-1:] + order[1:-1])
-
-
 def _glyph_names(data: bytes) -> list[str]:
     font = mupdf.fz_new_font_from_buffer(None, mupdf.fz_new_buffer_from_copied_data(data), 0, 0)
     return [mupdf.fz_get_glyph_name2(font, n) for n in range(font.m_internal.glyph_count)]
@@ -79,26 +77,41 @@ def _cut_private(private: bytes, names: set[str], renamed: dict[str, str]) -> by
             parts = {terms[0] for step, terms in pen.value if step == "addComponent"} - names
             names |= parts
             due += parts
-    blank = eexec.encrypt(bytes(padding) + _RETURN, _GLYPH_KEY)[0]
     glyphs = {
         renamed.get(key, key): private[head.end(2) : end]
         for key, head, _, end in reversed(definitions)  # viewers take the first of a name
         if isinstance(key, str) and key in names
     }
     listed = b"".join(b"/" + name.encode("latin-1") + glyphs[name] for name in sorted(glyphs))
-    kept, place = list[bytes](), 0
-    for key, head, code, end in definitions:
-        if isinstance(key, str):
-            kept += private[place : head.start()], listed
-            place, listed = end, b""
-        elif key >= _STANDARD_ROUTINES and key not in routines.called:
-            kept += private[place : head.start()], b"dup %d %d %s " % (key, len(blank), head[4])
-            kept.append(blank)
-            place = head.end() + len(code)
+    called = _called(private, definitions, routines.called, padding)
+    due_lists, kept, place = {True: listed, False: b"".join(called)}, list[bytes](), 0
+    for key, head, _, end in definitions:
+        between = _GLYPH_COUNT.sub(rb"\g<1>%d" % len(glyphs), private[place : head.start()])
+        between = _ROUTINE_COUNT.sub(rb"\g<1>%d" % len(called), between)
+        kept += between, due_lists.pop(isinstance(key, str), b"")
+        place = end
     return b"".join([*kept, private[place : private.index(_END, place)], _END, b"\n"])
 
 
-def _definitions(private: bytes) -> Iterator[tuple[int | str, re.Match[bytes], bytes, int]]:
+def _called(
+    private: bytes, definitions: Sequence[_Definition], called: set[int], padding: int
+) -> list[bytes]:
+    """Return each routine up to the last that is called. The others are blank, used once or not."""
+    own = {x[0]: x for x in reversed(definitions) if isinstance(x[0], int)}
+    if not own:
+        return []
+    kept = {
+        n: private[own[n][1].start() : own[n][3]]
+        for n in own
+        if n in called or n < _STANDARD_ROUTINES
+    }
+    _, head, code, end = own[min(own)]
+    blank = eexec.encrypt(bytes(padding) + _RETURN, _GLYPH_KEY)[0]
+    blank = b"%d %s %s%s" % (len(blank), head[4], blank, private[head.end() + len(code) : end])
+    return [kept.get(n) or b"dup %d %s" % (n, blank) for n in range(1 + max(kept, default=0))]
+
+
+def _definitions(private: bytes) -> Iterator[_Definition]:
     """Yield each routine's number or glyph's name, its head, its code, and where it ends."""
     place = 0
     while head := _DEFINITION.search(private, place):

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from fontTools import agl
 from fontTools.encodings.StandardEncoding import StandardEncoding
 
+from screennet.documents.pdf.structure.first_uses import LEAST_TELLING, are_in_a_typefaces_order
+
 
 @dataclass
 class Wanted:
@@ -18,6 +20,8 @@ class Wanted:
 
     Viewers take different ways from these to a glyph, and each must find what it did before.
     """
+    letters: dict[int, str] = field(default_factory=dict)
+    """The letter or digit that some glyphs of simple fonts stand for."""
     is_whole: bool = False
     keeps_numbers: bool = False
     """Whether some font finds its glyphs by their places in the program."""
@@ -29,8 +33,14 @@ class Wanted:
         self.glyphs += other.glyphs
         self.cids |= other.cids
         self.codes |= other.codes
+        self.letters |= other.letters
         self.is_whole |= other.is_whole
         self.keeps_numbers |= other.keeps_numbers
+
+    @property
+    def are_placed_by_typeface(self) -> bool:
+        """Say whether the glyphs' places in the program are safe to keep."""
+        return len(self.letters) < LEAST_TELLING or are_in_a_typefaces_order(self.letters)
 
     def names_among(self, order: Sequence[str], built_in: Mapping[int, str]) -> set[str]:
         """Choose from a PostScript font, given its glyphs' names and its own encoding."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -71,7 +72,11 @@ class Grid:
         return around(moved(corners_of((0, 0, *self.size)), self.to_page))
 
     def in_pixels(self, points: ArrayLike) -> Floats:
-        return moved(points, np.linalg.inv(self.to_page))
+        return moved(points, self._from_page)
+
+    @cached_property
+    def _from_page(self) -> Floats:
+        return np.linalg.inv(self.to_page)
 
     def pixels_at(self, points: ArrayLike) -> tuple[Pixels, Pixels]:
         """Return the row and the column of the pixel nearest to each point of the page."""
@@ -113,7 +118,7 @@ class Grid:
     def _on_whole_pixels(self, paint: Paint) -> Paint:
         if paint.kind not in ("image", "stencil"):
             return paint
-        own = np.linalg.inv(self.to_page) @ as_array(paint.state.matrix)
+        own = self._from_page @ as_array(paint.state.matrix)
         edges = np.rint(own[:2, 2]), np.rint(own[:2].sum(axis=1))
         lengths = edges[1] - edges[0]
         if max(abs(own[0, 1]), abs(own[1, 0])) > INSET or not lengths.all():
@@ -130,7 +135,7 @@ class Grid:
             self.size,
             content.painting_of(list(map(self._on_whole_pixels, paints))),
         )
-        matrix = mupdf.FzMatrix(*as_matrix(np.linalg.inv(self.to_page)))
+        matrix = mupdf.FzMatrix(*as_matrix(self._from_page))
         pixmap = mupdf.fz_new_pixmap_with_bbox_and_data(
             mupdf.fz_device_rgb(),
             mupdf.FzIrect(0, 0, width, height),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from screennet.documents.pdf.typeset.paints import Group, Paint, PathPaint, State, Tag
+from screennet.documents.pdf.typeset.paints import Colour, Group, Paint, PathPaint, State, Tag
 from screennet.documents.pdf.typeset.pictures.outlines import is_simple_clip
 
 # Paint with more alpha than this hides what is under it, as `VISIBLE_CONTRAST` has it for letters.
@@ -46,6 +46,16 @@ def effect_on(paint: Paint) -> Group | None:
         if group.state.fill_alpha < 1 or group.state.blend != "Normal" or group.state.soft_mask:
             return group
     return None
+
+
+def look_of(colour: Colour) -> object:
+    """Return the same for a grey, however a device space gives it."""
+    values = colour.values
+    if colour.space == "DeviceCMYK" and len(values) == 4 and not any(values[:3]):
+        return (1 - values[3],) * 3
+    if colour.space in ("DeviceGray", "DeviceRGB"):
+        return (values * 3)[:3]
+    return colour
 
 
 def tags_of(paint: Paint) -> tuple[Tag, ...]:

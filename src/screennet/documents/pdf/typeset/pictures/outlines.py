@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -71,7 +72,7 @@ class Outlines:
             Subpath(number, segments, _curves(segments, is_closed=paint.fills))
             for number, paint in enumerate(paints)
             if isinstance(paint, PathPaint)
-            for segments in _split(paint.segments)
+            for segments in split_path(paint.segments)
         ]
         if not subpaths:
             return None
@@ -98,6 +99,11 @@ class Outlines:
         along = owners, points, directions, curve_starts, _are_straight(curves)
         return cls(subpaths, numbers, boxes, reaches, is_upright, starts, *along)
 
+    @cached_property
+    def is_closed(self) -> Pixels:
+        gaps = self.points[self.starts] - self.points[np.roll(self.starts, -1) - 1]
+        return np.asarray(np.abs(gaps).max(axis=1) < 0.01)
+
     def are_within(self, box: Floats) -> Pixels:
         return np.asarray(((self.points >= box[:2]) & (self.points <= box[2:])).all(axis=1))
 
@@ -111,10 +117,17 @@ class Outlines:
         is_line_told = counts >= np.clip(LEAST_SHARE_OF_A_LINE * sizes, 2, ENOUGH_POINTS)
         is_line_told |= shows[firsts] & shows[lasts]
         is_told = np.where(self.is_straight, is_line_told, counts > LEAST_SHARE_OF_A_CURVE * sizes)
-        ends = np.r_[self.starts[1:], len(shows)] - 1
-        is_closed = np.abs(self.points[self.starts] - self.points[ends]).max(axis=1) < 0.01
-        has_ends = is_closed | (shows[self.starts] & shows[ends])
+        has_ends = self.is_closed | (shows[self.starts] & shows[np.roll(self.starts, -1) - 1])
         return np.asarray(has_ends & (np.bincount(self.owners[firsts], ~is_told) == 0))
+
+    def sides(self) -> tuple[Floats, Pixels]:
+        """Return straight sides along the outlines, as pairs of x + yj, and their subpaths."""
+        sizes = np.diff(np.r_[self.curve_starts, len(self.points)])
+        is_corner = ~np.repeat(self.is_straight, sizes)
+        is_corner[self.curve_starts] = is_corner[self.curve_starts - 1] = True
+        corners, owners = self.points[is_corner] @ [1, 1j], self.owners[is_corner]
+        is_side = (np.diff(owners) == 0) & (np.diff(corners) != 0)
+        return np.column_stack([corners[:-1], corners[1:]])[is_side], owners[1:][is_side]
 
     def points_by_subpath(self, values: Floats) -> list[Floats]:
         return np.split(values, self.starts[1:])
@@ -133,7 +146,7 @@ def is_simple(curves: Sequence[Curve]) -> bool:
 
 
 def is_simple_shape(segments: Sequence[Segment]) -> bool:
-    shapes = list(_split(segments))
+    shapes = list(split_path(segments))
     return len(shapes) <= MOST_CLIP_SHAPES and all(
         is_simple(_curves(shape, is_closed=True)) for shape in shapes
     )
@@ -160,7 +173,7 @@ def straightened(segments: Sequence[Segment]) -> Iterator[tuple[str, Floats]]:
             yield operator, np.reshape(np.array(numbers, float), (-1, 2))
 
 
-def _split(segments: Sequence[Segment]) -> Iterator[Sequence[Segment]]:
+def split_path(segments: Sequence[Segment]) -> Iterator[Sequence[Segment]]:
     starts = [n for n, (operator, _) in enumerate(segments) if not n or operator in ("m", "re")]
     for start, end in pairwise([*starts, len(segments)]):
         if end > start + 1 or segments[start][0] == "re":

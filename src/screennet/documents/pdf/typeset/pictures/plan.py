@@ -40,6 +40,7 @@ from screennet.documents.pdf.typeset.pictures.pieces import Piece, pieces_of
 from screennet.documents.pdf.typeset.pictures.raster import Raster, grey_if_neutral, raster_of
 from screennet.documents.pdf.typeset.pictures.regions import regions_of
 from screennet.documents.pdf.typeset.pictures.resolution import Sheet
+from screennet.documents.pdf.typeset.pictures.seams import without_seams
 from screennet.documents.pdf.typeset.pictures.shapes import without_hidden_shapes
 from screennet.documents.typeset import LEAST_LETTERS, Picture
 
@@ -59,9 +60,10 @@ def plan_artwork(content: Content, layout: Layout) -> Artwork:
     paths = [x for x in content.paints if isinstance(x, PathPaint) and not _is_boxes(x)]
     if area(boxes_of(paths)).sum() > MOST_PAGES_OF_PATHS * area(sheet.box):
         raise MustFlattenError("its drawings would take too long")
-    shown = without_hidden_shapes(with_hidden_clips_noted(content, sheet.box), sheet.box)
-    content, paints = replace(content, paints=shown.paints), shown.paints
-    is_due = np.array([paint in shown.as_pixels for paint in paints], bool)
+    content = replace(content, paints=without_seams(content.paints))
+    content = without_hidden_shapes(with_hidden_clips_noted(content, sheet.box), sheet.box)
+    paints = content.paints
+    is_due = np.array([paint in content.as_pixels for paint in paints], bool)
     is_free = np.array([paint.kind != "text" for paint in paints], bool)
     pieces = pieces_of(paints, is_due, is_free, sheet)
     regions = regions_of(paints, pieces, content.letter_boxes, sheet)
@@ -87,6 +89,7 @@ class _Draft:
     def __init__(self, content: Content, sheet: Sheet) -> None:
         self._content, self._sheet = content, sheet
         self._in_place_of: list[list[Paint]] = [[paint] for paint in content.paints]
+        self._done: set[int] = set()
         self._paper: list[Paint] = []
         self._pictures: list[StoredPicture | FixedPicture] = []
         self.marked = 0.0
@@ -94,7 +97,8 @@ class _Draft:
 
     def add(self, piece: Piece) -> None:
         members = [self._content.paints[number] for number in piece.members]
-        raster = raster_of(self._content, piece, self._sheet)
+        raster = raster_of(self._content, piece, self._sheet, self._done)
+        self._done.update(piece.members)
         elements = {None, element_of(members[0])}
         for number, paint in zip(piece.members, members, strict=True):
             is_new = raster and element_of(paint) not in elements

@@ -16,7 +16,7 @@ from screennet.documents.pdf.typeset.pictures.boxes import (
     shared,
     sides,
 )
-from screennet.documents.pdf.typeset.pictures.covers import LEAST_COVER
+from screennet.documents.pdf.typeset.pictures.covers import where_opaque
 from screennet.documents.pdf.typeset.pictures.grid import (
     Grid,
     area_around,
@@ -41,7 +41,6 @@ from screennet.documents.pdf.typeset.pictures.resolution import (
     is_gradient,
     own_grid,
 )
-from screennet.documents.pdf.visibility import VISIBLE_CONTRAST
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import is_neutral, resize
 
@@ -67,14 +66,19 @@ class Raster:
     blend: str = "Normal"
 
 
-def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
-    """Return None if nothing of it shows."""
+def raster_of(content: Content, piece: Piece, sheet: Sheet, earlier: set[int]) -> Raster | None:
+    """Return None if nothing of it shows. `earlier` has the members of the pieces before it."""
     members = [content.paints[number] for number in piece.members]
     if piece.role != "plain":
         box = around(np.vstack([piece.box, *map(_with_sharp_corners, members)]))
         piece = replace(piece, box=around(shared(box, sheet.box)))
+    if piece.role == "chart":  # which is opaque, and so would hide them
+        near = np.flatnonzero(overlap(boxes_of(content.paints), piece.box)).tolist()
+        later = (number for number in earlier.intersection(near) if number > piece.members[0])
+        piece = replace(piece, members=sorted([*piece.members, *later]))
+        members = [content.paints[number] for number in piece.members]
     has_paths = piece.role == "picture" and any(isinstance(x, PathPaint) for x in members)
-    if piece.role == "chart" or (has_paths and sheet.is_coarsened(piece.box)):
+    if piece.role == "chart" or has_paths:
         if not (shown := _where_it_shows(content, piece, sheet)):
             return None
         piece = replace(piece, box=shown)
@@ -88,7 +92,10 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet) -> Raster | None:
         clips = tuple(clip for clip in clips if not clip.is_box)
     is_hidden = _is_clipped(content, grid, clips)
     if piece.role != "plain":  # which has one colour, and so nothing to hide
-        is_hidden |= _is_covered(content, grid, over)
+        is_covered = where_opaque(content, grid, over)
+        if has_paths or piece.role == "chart":  # a cover's rim has some of what it hides
+            is_covered = cv2.dilate(is_covered.view(np.uint8), square(3)) > 0
+        is_hidden |= is_covered
     if piece.role == "chart":
         raster: Raster | None = _with_backdrop(content, grid, members, under)
     else:
@@ -127,6 +134,24 @@ def _neighbours(content: Content, piece: Piece) -> tuple[list[Paint], list[Paint
     return under, [content.paints[number] for number in near if number > first]
 
 
+def _changed_by(
+    content: Content, grid: Grid, members: Sequence[Paint], under: Sequence[Paint]
+) -> Pixels:
+    """Say where paints change what a copy has under them.
+
+    Of a picture, that is not what they hide, or a white-out would be cut to the shape of that ink.
+    """
+    before = grid.draw(content, under)
+    if pictures := [paint for paint in under if paint in content.as_pixels]:
+        is_hidden = where_opaque(content, grid, members)
+        drawings = [paint for paint in under if paint not in content.as_pixels]
+        alone = grid.draw(content, pictures) if drawings else before
+        is_picture = strongest(cv2.absdiff(before, alone)) < LEAST_CHANGE
+        paint_over(before, is_picture & is_hidden)
+    change = cv2.absdiff(before, grid.draw(content, [*under, *members]))
+    return np.asarray(strongest(change) >= LEAST_CHANGE)
+
+
 def _shown_part(
     content: Content,
     grid: Grid,
@@ -137,12 +162,18 @@ def _shown_part(
 ) -> Raster | None:
     """Draw paints on as little of the grid as they show on. They get a mask only if need be."""
     drawn, blend = grid.draw_clear(content, members), blend_of(members[0])
-    if not (part := area_around((drawn[..., 3] >= CLEAR) & ~is_hidden)):
+    alpha, may_have_backdrop = drawn[..., 3], blend == "Normal" and _is_coarse(grid, under, sheet)
+    if any(isinstance(paint, PathPaint) for paint in members):
+        # A white-out has no outline to go by, so the picture is simply of what shows around it.
+        alpha = _effective_alpha(content, grid, alpha, members, under)
+        if may_have_backdrop and ((drawn[..., 3] >= SOLID) & (alpha == 0) & ~is_hidden).any():
+            return _with_backdrop(content, grid, members, under)
+    if not (part := area_around((alpha >= CLEAR) & ~is_hidden)):
         return None
     grid, drawn, is_hidden = grid.part(*part), drawn[part], is_hidden[part]
     if blend == "Normal" and ((drawn[..., 3] >= SOLID) | is_hidden).all():
         return Raster(grid, _colours_of(drawn))
-    if blend == "Normal" and (not under or _needs_backdrop(drawn[..., 3], grid, under, sheet)):
+    if may_have_backdrop and (not under or _needs_backdrop(drawn[..., 3], grid, sheet)):
         return _with_backdrop(content, grid, members, under)
     alpha = _effective_alpha(content, grid, drawn[..., 3], members, under)
     if not (part := area_around((alpha > 0) & ~is_hidden)):
@@ -203,36 +234,12 @@ def _is_clipped(content: Content, grid: Grid, clips: tuple[Clip, ...]) -> Pixels
     return np.asarray(inside[..., 3] == 0)
 
 
-def _is_covered(content: Content, grid: Grid, over: Sequence[Paint]) -> Pixels:
-    """Say where the paints over a picture hide it. A letter's thin strokes do not, as it moves."""
-    drawn = [paint for paint in over if paint.kind != "text"]
-    is_covered = _is_opaque(content, grid, drawn)
-    if len(drawn) < len(over):
-        is_same = _is_opaque(content, grid, over)
-        least = square(LEAST_COVER * grid.scales.min() - 1)
-        is_covered |= cv2.morphologyEx(is_same.view(np.uint8), cv2.MORPH_OPEN, least) > 0
-    return is_covered
-
-
-def _is_opaque(content: Content, grid: Grid, paints: Sequence[Paint]) -> Pixels:
-    """Say where paints look the same on black as on white."""
-    is_same = np.zeros(grid.size[::-1], bool)
-    part = grid.area_of(padded(around(boxes_of(paints)), 1)) if paints else (slice(0), slice(0))
-    if is_same[part].size:
-        within = replace(grid.part(*part), least_line=0)
-        # Paper would not do: a page's paints are blended with one another before they meet it.
-        grounds = (filled_box(padded(within.box, 1), grey) for grey in (0, 1))
-        on_black, on_white = (within.draw(content, [ground, *paints]) for ground in grounds)
-        is_same[part] = strongest(cv2.absdiff(on_black, on_white)) < VISIBLE_CONTRAST
-    return is_same
-
-
 def _where_it_shows(content: Content, piece: Piece, sheet: Sheet) -> Box | None:
     """A drawing's picture must go by this box, or it would tell how far the hidden rest goes on."""
     grid, (under, over) = Grid.over(piece.box, sheet.scale), _neighbours(content, piece)
     members = [content.paints[number] for number in piece.members]
-    change = cv2.absdiff(grid.draw(content, under), grid.draw(content, [*under, *members]))
-    part = area_around((strongest(change) >= LEAST_CHANGE) & ~_is_covered(content, grid, over))
+    is_open = ~where_opaque(content, grid, over)
+    part = area_around(_changed_by(content, grid, members, under) & is_open)
     return around(shared(padded(grid.part(*part).box, 1), sheet.box)) if part else None
 
 
@@ -257,8 +264,8 @@ def _effective_alpha(
     content: Content, grid: Grid, alpha: Pixels, members: Sequence[Paint], under: Sequence[Paint]
 ) -> Pixels:
     """Return `alpha`, made clear wherever the paints change nothing, as white does on white."""
-    change = cv2.absdiff(grid.draw(content, under), grid.draw(content, [*under, *members]))
-    return np.where((alpha >= CLEAR) & (strongest(change) >= LEAST_CHANGE), alpha, np.uint8(0))
+    is_seen = (alpha >= CLEAR) & _changed_by(content, grid, members, under)
+    return np.where(is_seen, alpha, np.uint8(0))
 
 
 def _coarser_if_smooth(raster: Raster, sheet: Sheet) -> Raster:
@@ -276,11 +283,14 @@ def _colours_of(drawn: Pixels) -> Pixels:
     return cv2.cvtColor(cv2.cvtColor(drawn, cv2.COLOR_mRGBA2RGBA), cv2.COLOR_RGBA2RGB)
 
 
-def _needs_backdrop(alpha: Pixels, grid: Grid, under: Sequence[Paint], sheet: Sheet) -> bool:
+def _is_coarse(grid: Grid, under: Sequence[Paint], sheet: Sheet) -> bool:
+    """Say whether a picture on this grid may have what is under it too. See `most_scale`."""
+    return not under or bool(grid.scales.min() <= ROUNDING * sheet.most_scale(under, grid.box))
+
+
+def _needs_backdrop(alpha: Pixels, grid: Grid, sheet: Sheet) -> bool:
     """Say whether a mask holds a drawing that must be marked, as a stencil's does."""
-    if not sheet.can_hold_mark(grid.box) or grid.scales.min() > ROUNDING * sheet.most_scale(
-        under, grid.box
-    ):
+    if not sheet.can_hold_mark(grid.box):
         return False
     edges = cv2.morphologyEx(alpha, cv2.MORPH_GRADIENT, square(3)) >= DETAILED_CONTRAST
     return bool(edges.mean() > DETAILED_SHARE or (edges.any() and np.mean(alpha >= CLEAR) < 0.25))

@@ -70,10 +70,6 @@ class Sheet:
         least = max(LEAST_DRAWING_DPI / 72 / self.unit, self.scale)
         return _within_limit(max(min(affordable, self._finest(SHARP_DPI)), least), box)
 
-    def is_coarsened(self, box: Box) -> bool:
-        """Say whether a drawing of this size gets a lower resolution than a small one."""
-        return self.scale_of_drawing(box) < self.scale_of_drawing((0, 0, 1, 1))
-
     def scale_for(self, paint: Paint) -> float:
         is_cut_out = has_soft_mask(paint) or not all(map(is_simple_clip, paint.state.clips))
         if not is_cut_out and (own := own_grid(paint)):

@@ -5,10 +5,11 @@ show is cut out, unless the page then looks different. A simple one that partly 
 intricate one would still tell what the rest is like, so its paint must become pixels.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
 
+import cv2
 import numpy as np
 
 from screennet.documents.pdf.painting import Box
@@ -17,7 +18,13 @@ from screennet.documents.pdf.typeset.interpreter import HAIRLINE_REACH
 from screennet.documents.pdf.typeset.paints import Content, Paint, PathPaint, Segment
 from screennet.documents.pdf.typeset.pictures.boxes import area, around, overlap, padded, shared
 from screennet.documents.pdf.typeset.pictures.covers import at_least_cover, with_gaps_closed
-from screennet.documents.pdf.typeset.pictures.grid import area_around, clip_to_box
+from screennet.documents.pdf.typeset.pictures.grid import (
+    area_around,
+    clip_to_box,
+    square,
+    strongest,
+)
+from screennet.documents.pdf.typeset.pictures.inks import SAME_EDGE
 from screennet.documents.pdf.typeset.pictures.kinds import may_stay_vector
 from screennet.documents.pdf.typeset.pictures.outlines import (
     LONGEST_MITRE,
@@ -25,9 +32,9 @@ from screennet.documents.pdf.typeset.pictures.outlines import (
     is_simple,
     reach_of,
 )
-from screennet.documents.pdf.typeset.pictures.showing import Showing
+from screennet.documents.pdf.typeset.pictures.showing import FAINTEST, Showing
 from screennet.documents.pdf.typeset.pictures.trial import Trial
-from screennet.documents.pdf.typeset.pictures.trimming import OVERLAP, fitted, shown_outline
+from screennet.documents.pdf.typeset.pictures.trimming import OVERLAP, Shows, fitted, shown_outline
 from screennet.documents.pdf.typeset.writer import CLIP_MARGIN
 from screennet.imaging.arrays import Floats, Pixels
 
@@ -39,28 +46,23 @@ MOST_ROUNDS = 3
 MOST_TRIMMED = 300
 # In points. A shape is drawn no further than this past its box.
 EDGE = 0.5
+# In pixels. A box runs this far under its cover, or less if the cover is thin.
+MARGINS = 3, 2, 1
 
 Changes = dict[int, Sequence[Segment]]
 """New outlines, by their subpaths' numbers."""
-Ways = dict[int, list[Sequence[Segment]]]
-"""The outlines that are left to try for each, the best first."""
+Ways = dict[int, list[Callable[[], Sequence[Segment]]]]
+"""What makes the outlines that are left to try for each, the best first."""
 
 
-@dataclass(frozen=True)
-class Shown:
-    paints: Sequence[Paint]
-    as_pixels: set[Paint]
-    """Those that no copy may hold as they are."""
-
-
-def without_hidden_shapes(content: Content, page: Box) -> Shown:
+def without_hidden_shapes(content: Content, page: Box) -> Content:
     paints = content.paints
     is_vector = np.array([may_stay_vector(paint) for paint in paints], bool)
     as_pixels = {n for n, x in enumerate(paints) if x.kind != "text" and not is_vector[n]}
     outlines = Outlines.of(paints) if is_vector.any() else None
     if outlines is None:
         kept = [x for x, is_empty in zip(paints, is_vector, strict=True) if not is_empty]
-        return Shown(kept, {paints[number] for number in as_pixels})
+        return replace(content, paints=kept, as_pixels={paints[number] for number in as_pixels})
     judge = _Judge(content, page, outlines, is_vector)
     is_kept, is_told = judge.by_outlines()
     as_pixels |= judge.keep_what_is_needed(is_kept)
@@ -68,19 +70,21 @@ def without_hidden_shapes(content: Content, page: Box) -> Shown:
         if not is_simple((subpath := outlines.subpaths[number]).curves):
             as_pixels.add(subpath.paint)
     due = np.flatnonzero(is_kept & ~is_told & ~np.isin(outlines.paints, list(as_pixels)))
-    changes, untrimmed = judge.trimmed(is_kept, due)
+    changes, untrimmed = judge.trimmed(is_kept, due, as_pixels)
     as_pixels.update(outlines.paints[untrimmed].tolist())
     cut = judge.paints_with(is_kept, changes)
     for number in as_pixels:  # cutting out a subpath that is slightly on show would leave a nick
         cut[number] = paints[number]
-    return Shown([cut[number] for number in sorted(cut)], {cut[number] for number in as_pixels})
+    kept = [cut[number] for number in sorted(cut)]
+    return replace(content, paints=kept, as_pixels={cut[number] for number in as_pixels})
 
 
 class _Judge:
     def __init__(self, content: Content, page: Box, outlines: Outlines, is_vector: Pixels) -> None:
         self._content, self._outlines, self._is_vector = content, outlines, is_vector
         self._showing = Showing(content, page, outlines, is_vector)
-        self._grid, self._page = self._showing.grid, page
+        self._grid, self._pixel, self._page = self._showing.grid, self._showing.pixel, page
+        self._firsts = np.searchsorted(outlines.paints, np.arange(len(is_vector) + 1)).tolist()
         self._boxes = shared(outlines.boxes, self._showing.boxes[outlines.paints])
         """Of the subpaths, within their clips."""
 
@@ -90,8 +94,8 @@ class _Judge:
         shares = np.bincount(outlines.owners, showing.plainly) / np.bincount(outlines.owners)
         is_dashed = np.array([x.strokes and bool(x.state.dash[0]) for x in paints])[outlines.paints]
         is_kept = shares >= np.where(is_dashed, LEAST_SHOWN_DASHED, LEAST_SHOWN)
-        shows = showing.at(outlines.points, outlines.directions, outlines.owners)
-        is_told, is_pixels = outlines.are_told_by(shows), ~self._is_vector[outlines.paints]
+        is_told = outlines.are_told_by(showing.everywhere)
+        is_pixels = ~self._is_vector[outlines.paints]
         return is_kept | is_pixels, is_told | is_pixels
 
     def are_scribbled_over(self) -> Pixels:
@@ -116,27 +120,32 @@ class _Judge:
                 return set()
             if attempt < MOST_ROUNDS:
                 is_kept[self._to_blame(doubtful[~is_kept[doubtful]], differs)] = True
-        left = (x for x in doubtful[~is_kept[doubtful]] if differs[self._area_of(x, EDGE)].any())
+        left = (x for x in doubtful[~is_kept[doubtful]] if self._may_have_made(x, differs))
         return {int(self._outlines.paints[number]) for number in left}
 
-    def trimmed(self, is_kept: Pixels, due: Pixels) -> tuple[Changes, list[int]]:
+    def trimmed(
+        self, is_kept: Pixels, due: Pixels, as_pixels: set[int]
+    ) -> tuple[Changes, list[int]]:
         """Return new outlines with which the page looks the same, and the subpaths that get none.
 
-        Each is first cut to the stretches that show. A box is next cut to what is not covered.
+        Each is first cut to the stretches that show. A box is next cut to what the page needs.
         """
         outlines, ways = self._outlines, Ways()
+        uncut = as_pixels.union(outlines.paints[due].tolist())
+        needed = cache(partial(self._needed_box, is_kept, uncut))
         for number in due.tolist():
-            ways[number] = [self._to_its_outline(number)] if len(due) <= MOST_TRIMMED else []
+            own = [partial(self._to_its_outline, number)] * (len(due) <= MOST_TRIMMED)
             if outlines.is_upright[number]:
-                ways[number].append(self._to_what_is_open(number))
+                own += (partial(self._to_what_is_needed, number, needed, x) for x in MARGINS)
+            ways[number] = list(map(cache, own))
         trial = None
         for rounds_left in reversed(range(2 * MOST_ROUNDS)):
-            own = ((n, left[0]) for n, left in ways.items() if left)
-            changes = {n: way for n, way in own if way is not outlines.subpaths[n].segments}
+            tried = ((n, left[0]()) for n, left in ways.items() if left)
+            changes = {n: way for n, way in tried if way is not outlines.subpaths[n].segments}
             if not changes:
                 break
             trial = trial or self._trial(np.array([n for n in ways if ways[n]]), is_kept)
-            differs = trial.differences(self.paints_with(is_kept, changes))
+            differs = trial.sharp_differences(self.paints_with(is_kept, changes))
             if not rounds_left:
                 ways |= {n: [] for n in changes if differs[self._area_of(n, 2 * OVERLAP)].any()}
             elif not (wrong := self._wrongly_trimmed(changes, ways, differs)):
@@ -147,41 +156,77 @@ class _Judge:
 
     def paints_with(self, is_kept: Pixels, changes: Changes) -> dict[int, Paint]:
         """Return the paints by their places, with only these subpaths."""
-        outlines, paints = self._outlines, self._content.paints
-        result = {n: paint for n, paint in enumerate(paints) if not self._is_vector[n]}
-        for number, run in groupby(range(len(is_kept)), key=lambda n: outlines.subpaths[n].paint):
-            paint, own = paints[number], list(run)
-            kept = [n for n in own if is_kept[n]]
-            if kept == own and not any(n in changes for n in own):
-                result[number] = paint
-            elif isinstance(paint, PathPaint) and (
-                segments := [x for n in kept for x in changes.get(n, outlines.subpaths[n].segments)]
-            ):
-                result[number] = _with_outline(paint, segments, self._page)
-        return result
+        paints = (self._paint_with(n, is_kept, changes) for n in range(len(self._is_vector)))
+        return {place: paint for place, paint in enumerate(paints) if paint}
+
+    def _paint_with(self, place: int, is_kept: Pixels, changes: Changes) -> Paint | None:
+        paint, own = self._content.paints[place], range(*self._firsts[place : place + 2])
+        kept, subpaths = [n for n in own if is_kept[n]], self._outlines.subpaths
+        is_whole = own and len(kept) == len(own) and changes.keys().isdisjoint(own)
+        if is_whole or not self._is_vector[place]:
+            return paint
+        segments = [x for n in kept for x in changes.get(n, subpaths[n].segments)]
+        if not (segments and isinstance(paint, PathPaint)):
+            return None
+        return _with_outline(paint, segments, self._page)
 
     def _to_its_outline(self, number: int) -> Sequence[Segment]:
         subpath = self._outlines.subpaths[number]
         paint = self._content.paints[subpath.paint]
 
-        def shows(points: Floats, directions: Floats) -> Pixels:
-            return self._showing.at(points, directions, np.full(len(points), number))
+        def asking(judge: Callable[[Floats, Floats, Pixels], Pixels]) -> Shows:
+            return lambda points, ways: judge(points, ways, np.full(len(points), number))
 
-        outline = shown_outline(subpath.curves, paint, shows)
+        shows, is_open = asking(self._showing.at), asking(self._showing.would_be_open)
+        outline = shown_outline(subpath.curves, paint, shows, is_open)
         if outline and paint.fills and self._outlines.is_upright[number]:  # it stays a box
             return fitted(subpath.segments, paint, geometry.box_around(outline, paint.state.matrix))
         return outline
 
-    def _to_what_is_open(self, number: int) -> Sequence[Segment]:
-        subpath, showing = self._outlines.subpaths[number], self._showing
-        own = self._area_of(number, 0)
-        if not (part := area_around(showing.last_nearby[own] <= subpath.paint)):
+    def _to_what_is_needed(
+        self, number: int, needed: Callable[[int], Box | None], margin: int
+    ) -> Sequence[Segment]:
+        """Put each side that does not show so many pixels past what the page needs of the box."""
+        subpath, reach = self._outlines.subpaths[number], self._outlines.reaches[number]
+        if not (limits := needed(number)):
             return []
-        margin = showing.pixel + self._outlines.reaches[number]
-        limits = padded(self._grid.part(*own).part(*part).box, margin)
         paint = self._content.paints[subpath.paint]
-        box = geometry.box_around(subpath.segments, paint.state.matrix)
-        return fitted(subpath.segments, paint, shared(box, limits))
+        own = geometry.box_around(subpath.segments, paint.state.matrix)
+        box = np.where(self._sides_shown(number), own, padded(limits, reach + margin * self._pixel))
+        return fitted(subpath.segments, paint, box)
+
+    def _sides_shown(self, number: int) -> Pixels:
+        outlines = self._outlines
+        own = slice(*np.searchsorted(outlines.owners, [number, number + 1]))
+        points = outlines.points[own]
+        apart = np.tile(points[self._showing.everywhere[own]], 2) - around(points)
+        return np.asarray((np.abs(apart) < SAME_EDGE).any(axis=0))
+
+    def _needed_box(self, is_kept: Pixels, uncut: set[int], number: int) -> Box | None:
+        """Return the box around the pixels in which a subpath is open, and changes the page."""
+        content, place = self._content, int(self._outlines.paints[number])
+        grid = self._grid.part(*(own := self._area_of(number, 0)))
+        if not min(grid.size):
+            return None
+        is_needed = self._last_touching[own] <= place
+        rims = is_needed[:, 0], is_needed[0], is_needed[:, -1], is_needed[-1]
+        if ([rim.any() for rim in rims] & ~self._sides_shown(number)).any():  # hidden by its colour
+            near = np.flatnonzero(overlap(self._showing.boxes[:place], padded(grid.box, EDGE)))
+            if not uncut.isdisjoint(near.tolist()):  # the box would tell how far they go on
+                return None
+            without, whole = (
+                grid.draw(
+                    content, [x for n in (*near, place) if (x := self._paint_with(n, is_kept, cut))]
+                )
+                for cut in ({number: list[Segment]()}, {})
+            )
+            change = cv2.absdiff(without, whole)
+            is_needed &= strongest(change) >= FAINTEST
+        return grid.part(*part).box if (part := area_around(is_needed)) else None
+
+    @cached_property
+    def _last_touching(self) -> Floats:
+        return cv2.dilate(self._showing.last, square(3))
 
     def _largest_first(self, subpaths: Pixels) -> Pixels:
         return subpaths[np.argsort(-area(self._outlines.boxes[subpaths]), kind="stable")]
@@ -194,10 +239,16 @@ class _Judge:
         blamed = []
         for number in subpaths.tolist():
             own, paint = self._area_of(number, EDGE), self._outlines.paints[number]
-            if (differs[own] & (self._showing.last_nearby[own] <= paint)).any():
+            if (differs[own] & (self._showing.last[own] <= paint)).any():
                 blamed.append(number)
                 differs[own] = False
         return blamed
+
+    def _may_have_made(self, subpath: int, differs: Pixels) -> bool:
+        """What is hidden may tint the pixels along its cover's edge, which does not count."""
+        own, paint = self._area_of(subpath, EDGE), self._outlines.paints[subpath]
+        is_rim = (self._showing.last[own] > paint) & (self._showing.last_nearby[own] <= paint)
+        return bool((differs[own] & ~is_rim).any())
 
     def _wrongly_trimmed(self, changes: Changes, ways: Ways, differs: Pixels) -> list[int]:
         """Lay each difference to one subpath that was changed there.
@@ -211,7 +262,7 @@ class _Judge:
             paint = self._content.paints[outlines.paints[number]]
             if outlines.is_upright[number] and paint.fills and changes[number]:
                 new = geometry.box_around(changes[number], paint.state.matrix)
-                both = padded(shared(new, self._boxes[number]), -self._showing.pixel)
+                both = padded(shared(new, self._boxes[number]), -self._pixel)
                 if area(both):
                     is_same[self._grid.part(*own).area_of(both)] = True
             if (differs[own] & ~is_same).any():

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import cv2
 import numpy as np
 
+from screennet.documents.pdf.painting import edges_smoothed
 from screennet.documents.pdf.typeset.paints import Content, Paint
 from screennet.documents.pdf.typeset.pictures.grid import Grid, square, strongest
 from screennet.documents.pdf.typeset.pictures.showing import FAINTEST
@@ -25,7 +26,7 @@ class Trial:
     ) -> None:
         """`paints` are by their places. Of the text, only those among `letters` are drawn."""
         self._content, self._grid, self._part, self._letters = content, grid, part, letters
-        self._before = self._draw(paints)
+        self._paints, self._before = paints, self._draw(paints)
 
     def differences(self, paints: Mapping[int, Paint]) -> Pixels:
         differs = np.zeros(self._grid.size[::-1], bool)
@@ -38,6 +39,14 @@ class Trial:
             found = (strongest(change) >= least).view(np.uint8)
             # A lone pixel is where two covers meet, and let a little of what is under them through.
             differs[self._part] = found * cv2.boxFilter(found, -1, (3, 3), normalize=False) > 1
+        return differs
+
+    def sharp_differences(self, paints: Mapping[int, Paint]) -> Pixels:
+        """Leave out those that are only in the smoothing of edges."""
+        if (differs := self.differences(paints)).any():
+            with edges_smoothed(False):
+                change = cv2.absdiff(self._draw(self._paints), self._draw(paints))
+            differs[self._part] &= cv2.dilate(strongest(change), square(3)) >= FAINTEST
         return differs
 
     def _draw(self, paints: Mapping[int, Paint]) -> Pixels:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from screennet.documents.pdf.typeset import geometry
 from screennet.documents.pdf.typeset.paints import Paint, Segment
 from screennet.documents.pdf.typeset.pictures.boxes import as_array, moved
+from screennet.documents.pdf.typeset.pictures.inks import SAME_EDGE
 from screennet.documents.pdf.typeset.pictures.outlines import Curve, reach_of, straightened
 from screennet.imaging.arrays import Floats, Pixels
 
@@ -16,16 +17,20 @@ Shows = Callable[[Floats, Floats], Pixels]
 """Takes points of the page on an outline, and its direction at each. Says which of them show."""
 
 # In points. An outline is tried at steps of this length, unless it would take more than so many.
-STEP, MOST_STEPS = 0.1, 20_000
+# It is not round, or else steps would end just on a cover's edge.
+STEP, MOST_STEPS = 0.09973, 20_000
 # It runs on this far under its cover, so that viewers open no seam between them.
 OVERLAP = 0.75
 
 
-def shown_outline(curves: Sequence[Curve], paint: Paint, shows: Shows) -> list[Segment]:
+def shown_outline(
+    curves: Sequence[Curve], paint: Paint, shows: Shows, is_open: Shows
+) -> list[Segment]:
     """Return the stretches that show, joined by straight lines if the paint is filled."""
     to_page, segments = as_array(paint.state.matrix), list[Segment]()
     on_page = moved(np.reshape(curves, (-1, 4, 2)), to_page)
-    if not (pieces := [x for curve in on_page for x in _shown_pieces(curve, paint, shows)]):
+    pieces = [x for curve in on_page for x in _shown_pieces(curve, paint, shows, is_open)]
+    if not pieces:
         return []
     breaks = [math.dist(pieces[n - 1][-1], x[0]) > 1e-6 for n, x in enumerate(pieces)]
     first = breaks.index(True) if any(breaks) else 0  # so that a frame keeps its corners
@@ -52,7 +57,7 @@ def fitted(segments: Sequence[Segment], paint: Paint, box: ArrayLike) -> Sequenc
     ]
 
 
-def _shown_pieces(curve: Floats, paint: Paint, shows: Shows) -> Iterator[Floats]:
+def _shown_pieces(curve: Floats, paint: Paint, shows: Shows, is_open: Shows) -> Iterator[Floats]:
     """Yield a line's two points or a curve's four, and any lines that carry it on."""
     is_straight = np.array_equal(curve[::2], curve[1::2])
     places = _places_on_line(curve) if is_straight else _places_on_curve(curve)
@@ -60,13 +65,17 @@ def _shown_pieces(curve: Floats, paint: Paint, shows: Shows) -> Iterator[Floats]
         curve = np.linspace(curve[0], curve[3], 4)
     points = _points_of(curve, places)
     directions = _unit(_points_of(np.diff(curve, axis=0), places.clip(1e-6, 1 - 1e-6)))
-    shown = np.flatnonzero(shows(points, directions))
+    tried = points.copy()
+    tried[[0, -1]] += directions[[0, -1]] * [[SAME_EDGE], [-SAME_EDGE]]
+    shown = np.flatnonzero(shows(tried, directions))
     if len(shown) < 2 or (not is_straight and 2 * len(shown) < shown[-1] - shown[0]):
         return
     ends, overlap = shown[[0, -1]], OVERLAP + paint.fills * reach_of(paint)
-    further = points[ends] + directions[ends] * [[-overlap], [overlap]]
-    runs_on = (ends != [0, len(places) - 1]) & ~shows(further, directions[ends])
-    start, end = np.where(runs_on[:, None], further, points[ends])
+    runs_on = ends != [0, len(places) - 1]
+    start, end = (
+        _under_cover(points[at], directions[at], way * overlap, is_open) if goes else points[at]
+        for at, way, goes in zip(ends, (-1, 1), runs_on, strict=True)
+    )
     if is_straight:
         yield np.array([_in_phase(start, curve[0], paint), end])
         return
@@ -74,6 +83,14 @@ def _shown_pieces(curve: Floats, paint: Paint, shows: Shows) -> Iterator[Floats]
     yield from [np.array([start, piece[0]])] if runs_on[0] else ()
     yield piece
     yield from [np.array([piece[3], end])] if runs_on[1] else ()
+
+
+def _under_cover(point: Floats, direction: Floats, overlap: float, is_open: Shows) -> Floats:
+    """Run on from the last point that shows, but only to the middle of a thin cover."""
+    lengths = np.sign(overlap) * np.arange(STEP, 2 * abs(overlap), STEP)[:MOST_STEPS]
+    are_open = is_open(point + lengths[:, None] * direction, np.tile(direction, (len(lengths), 1)))
+    is_thin = are_open.any() and not are_open[0]
+    return np.asarray(point + direction * (lengths[are_open][0] / 2 if is_thin else overlap))
 
 
 def _places_on_line(line: Floats) -> Floats:
