@@ -146,7 +146,7 @@ def main() -> None:
             raise SystemExit(f"marking failed: {result.failures}")
     print(f"The ledger has {len(sources)} pages.")
 
-    timings, scenes = [], cycle(SCENES)
+    timings, scenes = list[Timing](), cycle(SCENES)
     for kind, alike in groupby(pairs[args.split], lambda pair: pair.kind):
         own = list(alike)
         for pair in own[:: -(-len(own) // args.most)] if args.most else ():

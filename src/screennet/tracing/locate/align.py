@@ -100,14 +100,14 @@ def _fit(
     picked = np.random.default_rng(0).permutation(len(rows))[:EDGE_POINTS]
     rows, columns = rows[picked], columns[picked]
     points = np.column_stack([columns, rows]).astype(np.float32)
-    x, y = ((2 * points + 1) / np.float32(wanted.shape[::-1]) - 1).T
+    x, y = ((2 * points + 1) / np.array(wanted.shape[::-1], np.float32) - 1).T
     across, down = ([np.ones_like(one), one, one * one, one * one * one] for one in (x, y))
     basis = np.stack([across[i] * down[j] for i, j in POWERS], axis=1)
     slopes = np.hstack([basis * slope[rows, columns, None] for slope in (slope_x, slope_y)])
     target = wanted[rows, columns]
 
     def sample(slide: tuple[int, int] = (0, 0)) -> Floats:
-        places = points + basis @ terms.astype(np.float32) + np.float32(slide)
+        places = points + basis @ terms.astype(np.float32) + np.array(slide, np.float32)
         return cv2.remap(seen, places[:, :1].copy(), places[:, 1:].copy(), cv2.INTER_LINEAR).ravel()
 
     for _ in range(steps):

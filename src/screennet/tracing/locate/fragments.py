@@ -148,7 +148,8 @@ class Fragments:
 
 
 def _is_legible(ink: Floats) -> bool:
-    *_, widths, heights, areas = cv2.connectedComponentsWithStats(np.uint8(ink > 0.5))[2][1:].T
+    boxes = cv2.connectedComponentsWithStats((ink > 0.5).astype(np.uint8))[2]
+    *_, widths, heights, areas = boxes[1:].T
     letters = areas[np.maximum(widths, heights) >= LETTER_LENGTH]
     return bool(len(letters) > MOST_LETTERS or letters.sum() > MOST_IN_LETTERS * areas.sum())
 

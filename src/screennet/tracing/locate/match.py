@@ -176,7 +176,8 @@ class _Pairs:
             return chosen
         octaves, turns = as_shapes(changes_at(homography, self._source[chosen])).T
         is_turned = np.abs((self._turns[chosen] - turns + 0.5) % 1 - 0.5) < FIT_TURN_SLACK
-        return chosen[is_turned & (np.abs(self._octaves[chosen] - octaves) < FIT_OCTAVE_SLACK)]
+        is_scaled = np.abs(self._octaves[chosen] - octaves) < FIT_OCTAVE_SLACK
+        return np.asarray(chosen[is_turned & is_scaled])
 
     def _match(self, homography: Floats, chosen: Floats) -> Match:
         after, before = self._to_units

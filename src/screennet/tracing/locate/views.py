@@ -1,6 +1,7 @@
 """The scales and stretches at which a leak is searched."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
@@ -136,8 +137,8 @@ def in_the_leak(flat: Features, corners: Floats) -> Features:
     size = 1 / np.linalg.norm(around[1:] - around[0], axis=0)
     points = flat.points * flat.size
     shapes = flat.shapes + as_shapes(changes_at(np.diag([*size, 1]) @ to_leak, points))
-    parts = (one.astype(np.float32) for one in (size, Warp(to_leak).at(points), shapes))
-    return Features(*parts, flat.signatures)
+    size, points, shapes = (x.astype(np.float32) for x in (size, Warp(to_leak).at(points), shapes))
+    return replace(flat, size=size, points=points, shapes=shapes)
 
 
 def _green(pixels: Pixels) -> Pixels:

@@ -37,7 +37,8 @@ class Writing:
         x, y = (view.points * size).astype(int).T
         points = view.points[ink[y, x] > INK_CONTRAST * paper[y, x]]
         width, height = self._size = size_for(CELLS, leak.width / leak.height)
-        self._counts = np.histogram2d(*points.T[::-1], (height, width), [(0, 1), (0, 1)])[0]
+        self._counts = np.zeros((height, width), np.float32)
+        np.add.at(self._counts, tuple((points * self._size).astype(int).T[::-1]), 1)
         around = cv2.boxFilter(self._counts, -1, (WINDOW, WINDOW), normalize=False)
         self._is_written = around >= LEAST_FEATURES
         tones = resize(grey, self._size)
