@@ -11,6 +11,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from screennet.errors import ScreenNetError
 from screennet.installation.opening import Installation
 
 FOLDER = "kept"
@@ -27,7 +28,7 @@ class KeptWork:
     def read(self, name: str, purpose: str) -> bytes | None:
         try:
             sealed = (self._folder / name).read()
-        except OSError:
+        except (OSError, ScreenNetError):
             return None
         seal, content = sealed[:_SEAL_BYTES], sealed[_SEAL_BYTES:]
         return content if hmac.compare_digest(seal, self._seal(purpose, content)) else None

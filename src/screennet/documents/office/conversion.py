@@ -26,13 +26,8 @@ from screennet.documents.office.opendocument.cleaning import (
 from screennet.documents.office.package import open_package
 from screennet.documents.office.refusals import LINKED_PICTURES, page_formula
 from screennet.documents.office.running_heads import with_running_heads
+from screennet.documents.reuse import Converted
 from screennet.runtime.leftovers import scratch_folder
-
-
-@dataclass(frozen=True)
-class Converted:
-    pdf: bytes
-    warnings: list[str]
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from screennet.documents.base import Note, Page, ReadOptions
 from screennet.documents.blame import reading
-from screennet.documents.office.conversion import Converted, convert
+from screennet.documents.office.conversion import convert
 from screennet.documents.office.libreoffice import find_libreoffice
 from screennet.documents.pdf.document import PdfDocument
+from screennet.documents.reuse import Converted, Reusable
 from screennet.runtime.digests import digest_file
 from screennet.runtime.leftovers import scratch_folder
 
-# The service is often asked for one document many times in a row, so a process remembers its last
-# conversion, unless the PDF is larger than this.
+# The service measures a document before it marks it, so a process remembers its last conversion,
+# unless the PDF is larger than this.
 MOST_REMEMBERED_BYTES = 50 * 10**6
 
 _last_converted: dict[tuple[str, Path], Converted] = {}
@@ -22,7 +23,7 @@ _last_converted: dict[tuple[str, Path], Converted] = {}
 
 class OfficeDocument:
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        converted = _convert_once(path)
+        converted = self._converted = _convert_once(path)
         with ExitStack() as opened:
             pdf = opened.enter_context(scratch_folder()) / "converted.pdf"
             pdf.write_bytes(converted.pdf)
@@ -44,6 +45,9 @@ class OfficeDocument:
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
         self._pdf.assemble(packed, copy)
+
+    def reusable(self) -> Reusable:
+        return replace(self._pdf.reusable(), converted=self._converted)
 
     def close(self) -> None:
         self._opened.close()

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from screennet.documents.pdf.typeset.paints import MustFlattenError
 from screennet.documents.pdf.typeset.pictures.detail import fine_enough_for_pictures
 from screennet.documents.pdf.withheld import PageSecrets, Secrets
 from screennet.documents.renderers import POPPLER
+from screennet.documents.reuse import Reusable, Template
 from screennet.documents.typeset import Typeset
 from screennet.errors import DocumentError
 from screennet.imaging.arrays import Pixels
@@ -52,7 +53,7 @@ class PdfDocument:
         self._may_stay_text = options.keep_text and not options.flatten
         self._least_letters = options.least_letters
         self._least_dpi = options.least_dpi
-        self._fill: Callable[[Sequence[Path], Path], None] | None = None
+        self._template: Template | None = None
         with _in_mupdf(), ExitStack() as closing:
             source = self._source = closing.enter_context(open_pdf(path))
             if not source.needs_pass:
@@ -82,8 +83,7 @@ class PdfDocument:
         yield from map(self._read, self.numbers)
         if self._for_copies:
             with _in_mupdf():
-                template, warnings = self._skeleton.finish(self._secrets)
-            self._fill = template.fill
+                self._template, warnings = self._skeleton.finish(self._secrets)
             self.notes += [Note(None, warning) for warning in warnings]
 
     def shapes(self) -> list[tuple[float, float]]:
@@ -93,11 +93,16 @@ class PdfDocument:
         return [(box.width * scale, box.height * scale) for box in boxes]
 
     def assemble(self, packed: Sequence[Path], copy: Path) -> None:
-        if not self._fill:
+        if not self._template:
             raise RuntimeError("a copy is assembled only after all its pages are read")
-        self._fill(packed, copy)
+        self._template.fill(packed, copy)
         with MUPDF:
             self._skeleton.protect(copy)
+
+    def reusable(self) -> Reusable:
+        with MUPDF:
+            is_open = isinstance(self._skeleton, Builder) and not self._skeleton.is_protected
+        return Reusable(self._template if is_open else None)
 
     def close(self) -> None:
         with MUPDF:
@@ -128,6 +133,7 @@ class PdfDocument:
             has_images,
             [flat[area] for area in figures] + enlarged,
             typeset,
+            packs_rgbx=True,
         )
 
     def _draw(self, page: pymupdf.Page) -> tuple[Layout, JpegScan | None, Pixels]:

@@ -166,10 +166,14 @@ class Builder:
         ]
         trailer = {"Root": frame.catalogue, "Info": None if claims.archival == 4 else descriptions}
         version = {1: "1.4", 4: "2.0"}.get(claims.archival, "1.7")
-        file = CopyFile(trailer, streams, version, is_compact=version != "1.4")
+        file = CopyFile.of(trailer, streams, version, is_compact=version != "1.4")
         lost = self._losses(stated, claims, is_tagged=bool(root))
         warnings = [*(f"its copies have no {x}" for x in lost), *warnings_of(withheld)]
         return file, warnings + [_TELLING_FONT] * self._has_telling_font
+
+    @property
+    def is_protected(self) -> bool:
+        return self._skeleton.is_protected
 
     def protect(self, path: Path) -> None:
         self._skeleton.protect(path, is_compact=True)

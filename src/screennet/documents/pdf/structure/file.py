@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -31,45 +32,63 @@ class PageStreams:
     """If so, that file is just a JPEG."""
 
 
+@dataclass(frozen=True)
 class CopyFile:
-    def __init__(
-        self, trailer: Entries, pages: Sequence[PageStreams], version: str, *, is_compact: bool
-    ) -> None:
-        """Only a compact file has object streams, which PDF 1.4 lacks."""
-        numbering, self._is_compact = Numbering(), is_compact
-        self._trailer = numbering.written(trailer)[2:-2].encode()
+    start: bytes
+    """The header, and every object that all copies share."""
+    rows: bytes
+    """Of the index, in which the other objects have no places yet."""
+    pages: Sequence[tuple[bool, Sequence[tuple[int | None, bytes]]]]
+    """Whether each is flattened, and the number and the entries of each of its own streams."""
+    trailer: bytes
+    is_compact: bool
+    """Only a compact file has object streams, which PDF 1.4 lacks."""
+
+    @classmethod
+    def of(
+        cls, trailer: Entries, pages: Sequence[PageStreams], version: str, *, is_compact: bool
+    ) -> "CopyFile":
+        numbering = Numbering()
+        ending = numbering.written(trailer)[2:-2].encode()
         # The list grows as it is read, until it has all that the trailer leads to.
         texts = {x: numbering.written(x.value).encode("latin-1") for x in numbering.objects}
         numbers = {x: number for number, x in enumerate(numbering.objects, 1)}
-        self._pages = [
+        own = [
             (page.is_flat, [(numbers.get(x), texts.pop(x, b"")[2:-2]) for x in page.streams])
             for page in pages
         ]
         small = [x for x in texts if x.data is None and is_compact]
         groups = [small[n : n + OBJECTS_A_STREAM] for n in range(0, len(small), OBJECTS_A_STREAM)]
-        self._rows = np.zeros(1 + len(numbers) + len(groups) + is_compact, _ROW)
-        self._rows[0] = _FREE, 0, 65535
-        self._start = bytearray(b"%%PDF-%s\n%%\xc2\xb5\xc2\xb6\n" % version.encode())
+        rows = np.zeros(1 + len(numbers) + len(groups) + is_compact, _ROW)
+        rows[0] = _FREE, 0, 65535
+        start = bytearray(b"%%PDF-%s\n%%\xc2\xb5\xc2\xb6\n" % version.encode())
+
+        def add(number: int, body: bytes) -> None:
+            rows[number] = _IN_FILE, len(start), 0
+            start.extend(_object(number, body))
+
         for number, group in enumerate(groups, len(numbers) + 1):
-            self._add(number, _object_stream({numbers[x]: texts.pop(x) for x in group}))
-            rows = [(_IN_STREAM, number, index) for index in range(len(group))]
-            self._rows[[numbers[x] for x in group]] = rows
+            add(number, _object_stream({numbers[x]: texts.pop(x) for x in group}))
+            rows[[numbers[x] for x in group]] = [(_IN_STREAM, number, n) for n in range(len(group))]
         for item, text in texts.items():
-            self._add(numbers[item], text if item.data is None else _stream(text[2:-2], item.data))
-        self._checksum = zlib.crc32(self._start)
-        self._name = hashlib.sha256(self._start).hexdigest()[:24].encode()
+            add(numbers[item], text if item.data is None else _stream(text[2:-2], item.data))
+        return cls(bytes(start), rows.tobytes(), own, ending, is_compact)
+
+    @cached_property
+    def _sums(self) -> tuple[bytes, int]:
+        return hashlib.sha256(self.start).hexdigest()[:24].encode(), zlib.crc32(self.start)
 
     def fill(self, packed: Sequence[Path], path: Path) -> None:
-        rows, checksum = self._rows.copy(), self._checksum
+        rows, (shared, checksum) = np.frombuffer(self.rows, _ROW).copy(), self._sums
         with path.open("wb") as file:
-            file.write(self._start)
+            file.write(self.start)
             for number, body in self._own_streams(packed):
                 rows[number] = _IN_FILE, file.tell(), 0
                 file.write(_object(number, body))
                 checksum = zlib.crc32(body, checksum)
-            name, place = b"<%s%08x>" % (self._name, checksum), file.tell()
-            trailer = b"/Size %d%s/ID[%s%s]" % (len(rows), self._trailer, name, name)
-            if self._is_compact:
+            name, place = b"<%s%08x>" % (shared, checksum), file.tell()
+            trailer = b"/Size %d%s/ID[%s%s]" % (len(rows), self.trailer, name, name)
+            if self.is_compact:
                 rows[-1] = _IN_FILE, place, 0
                 file.write(_object(len(rows) - 1, _index_stream(rows, trailer)))
             else:
@@ -78,12 +97,8 @@ class CopyFile:
                 file.write(b"trailer\n<<%s>>\n" % trailer)
             file.write(b"startxref\n%d\n%%%%EOF\n" % place)
 
-    def _add(self, number: int, body: bytes) -> None:
-        self._rows[number] = _IN_FILE, len(self._start), 0
-        self._start += _object(number, body)
-
     def _own_streams(self, packed: Sequence[Path]) -> Iterator[tuple[int, bytes]]:
-        for (is_flat, streams), path in zip(self._pages, packed, strict=True):
+        for (is_flat, streams), path in zip(self.pages, packed, strict=True):
             found = [Encoded(path.read_bytes(), b"")] if is_flat else unpack(path)
             for (number, entries), stream in zip(streams, found, strict=True):
                 if number:  # or else nothing paints it

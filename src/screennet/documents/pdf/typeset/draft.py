@@ -114,7 +114,7 @@ class Draft:
             else:
                 self._write(writer, run, tags)
         offsets = writer.finish()
-        is_constant = place and not len(offsets.slots)
+        is_constant = place and not len(offsets.glyphs)
         part = Part(
             entries=entries,
             resources=self._with_default_spaces(writer.resources),

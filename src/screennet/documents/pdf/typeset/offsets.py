@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,52 +11,67 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 
 
-class Slot(NamedTuple):
-    """The place in a stream before a glyph."""
+class Run(NamedTuple):
+    """The glyphs of one paint. Lengths are in its line's own units."""
 
-    glyph: int
-    """Its place in the page's setting."""
-    offset: float
-    """The number that a TJ has there in the source."""
+    first: int
+    """The place of its first glyph in the page's setting."""
+    starts: Sequence[float]
+    ends: Sequence[float]
+    pen: float
+    """Where the pen is before it."""
     carry: float
-    """Thousandths of its em in one of the glyph before, or 0 if the pen is put down anew."""
-    advance: float
-    """In thousandths of its em."""
+    """Its em in that of the glyph before, or 0 if the pen is put down anew."""
+    em: float
     scale: float
-    opens: bool
-    """Whether it is the first of its paint."""
 
 
 @dataclass(frozen=True)
 class Offsets:
-    pieces: Any
-    """(n + 1, 3) bytes: what comes before a glyph, its slot, and its code. The last is the end."""
+    template: bytes
+    """It has a "%b" before each glyph, and another after each paint."""
+    glyphs: Pixels
+    """Their places in the page's setting."""
     slots: Floats
-    """(n, 6), as in `Slot`."""
+    """(4, n): each one's number in the source's TJ, its carry, its advance and its scale."""
+    opens: Pixels
+    """Whether each is the first of its paint."""
 
     @classmethod
-    def of(cls, pieces: Sequence[tuple[bytes, bytes, bytes]], slots: Sequence[Slot]) -> "Offsets":
-        return cls(np.array(pieces, object), np.array(slots, float).reshape(-1, 6))
-
-    @property
-    def glyphs(self) -> Pixels:
-        return self.slots[:, 0].astype(int)
+    def of(cls, template: bytes, runs: Sequence[Run]) -> "Offsets":
+        counts = np.array([len(run.starts) for run in runs], int)
+        firsts, places = np.cumsum(counts) - counts, np.arange(counts.sum())
+        starts, ends = (np.fromiter(chain(*(run[n] for run in runs)), float) for n in (1, 2))
+        table = np.reshape([(x.first, x.pen, x.carry, x.em, x.scale) for x in runs], (-1, 5))
+        first, pens, carries, ems, scales = np.repeat(table, counts, axis=0).T
+        opens = np.isin(places, firsts)
+        offsets = 1000 * (np.where(opens, pens, np.roll(ends, 1)) - starts) / ems
+        slots = [offsets, np.where(opens, carries, 1), 1000 * (ends - starts) / ems, scales]
+        glyphs = (first + places - np.repeat(firsts, counts)).astype(np.int32)
+        return cls(template, glyphs, np.array(slots), opens)
 
     def filled(self, steps: Floats | None = None, stretches: Floats | None = None) -> bytes:
         """Give, for each glyph of the page, how far it goes in thousandths and its stretch."""
-        _, offsets, carries, advances, scales, opens = self.slots.T
+        offsets, carries, advances, scales = self.slots
         starts = np.zeros(len(offsets)) if steps is None else steps[self.glyphs]
         wider = np.zeros(len(offsets)) if stretches is None else stretches[self.glyphs]
-        offsets = (offsets - starts + carries * np.roll(starts + wider * advances, 1)) / (1 + wider)
-        # A stretch leaves a fraction. A tenth of a thousandth adds up to nothing in a line.
-        is_stretched = (wider != 0) | ((np.roll(wider, 1) != 0) & (carries != 0))
-        hundredths = np.rint(np.where(is_stretched, offsets.round(1), offsets) * 100)
-        kinds, places = np.unique(2 * hundredths + opens, return_inverse=True)
-        pieces = self.pieces.copy()
-        pieces[:-1, 1] = np.array([_slot(*divmod(x, 2)) for x in kinds.tolist()], object)[places]
-        if wider.any():
-            _stretch(pieces, wider, scales, opens > 0, hundredths)
-        return b"".join(pieces.ravel().tolist())
+        offsets = offsets - starts + carries * _before(starts + wider * advances)
+        if has_stretches := wider.any():
+            # A stretch leaves a fraction. A tenth of a thousandth adds up to nothing in a line.
+            is_stretched = (wider != 0) | ((_before(wider) != 0) & (carries != 0))
+            offsets = np.where(is_stretched, (offsets / (1 + wider)).round(1), offsets)
+        hundredths = np.rint(offsets * 100)
+        kinds, which = np.unique(2 * hundredths + self.opens, return_inverse=True)
+        places = np.arange(len(offsets)) + np.cumsum(self.opens) - 1
+        texts = np.full(len(offsets) + np.count_nonzero(self.opens), b"", object)
+        texts[places] = np.array(list(map(_slot, kinds.tolist())), object)[which]
+        if has_stretches:
+            _stretch(texts, places, wider, scales, self.opens, hundredths)
+        return self.template % tuple(texts.tolist())
+
+
+def _before(values: Floats) -> Floats:
+    return np.concatenate([values[-1:], values[:-1]])
 
 
 @lru_cache(maxsize=2**16)
@@ -67,17 +83,20 @@ def number(value: float, places: int = 5) -> bytes:
 
 
 @lru_cache(maxsize=2**16)
-def _slot(hundredths: float, opens: float) -> bytes:
+def _slot(kind: float) -> bytes:
+    """`kind` is twice an offset's hundredths, and one more if it opens a paint."""
+    hundredths, opens = divmod(kind, 2)
     offset = number(hundredths / 100) if hundredths else b""
     return b"[%b(" % offset if opens else offset and b")%b(" % offset
 
 
-def _stretch(pieces: Any, wider: Floats, scales: Floats, opens: Pixels, hundredths: Floats) -> None:
+def _stretch(
+    texts: Any, places: Pixels, wider: Floats, scales: Floats, opens: Pixels, hundredths: Floats
+) -> None:
     """Only Tz stretches a letter, so a TJ ends wherever the stretch changes."""
     percents = 100 * scales * (1 + wider)
-    for place in np.flatnonzero(wider != np.where(opens, 0, np.roll(wider, 1))).tolist():
-        end, start = b"" if opens[place] else b")]TJ ", _slot(hundredths[place], True)
-        pieces[place, 1] = b"%b%b Tz%b" % (end, number(percents[place]), start)
-    for place in np.flatnonzero((wider != 0) & np.roll(opens, -1)).tolist():
-        usual = b")]TJ %b Tz" % number(100 * scales[place])
-        pieces[place + 1, 0] = pieces[place + 1, 0].replace(b")]TJ", usual, 1)
+    for n in np.flatnonzero(wider != np.where(opens, 0, _before(wider))).tolist():
+        end, start = b"" if opens[n] else b")]TJ ", _slot(2 * hundredths[n] + 1)
+        texts[places[n]] = b"%b%b Tz%b" % (end, number(percents[n]), start)
+    for n in np.flatnonzero((wider != 0) & np.roll(opens, -1)).tolist():
+        texts[places[n] + 1] = b" %b Tz" % number(100 * scales[n])

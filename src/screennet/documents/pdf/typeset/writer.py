@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from screennet.documents.pdf.painting import Matrix
 from screennet.documents.pdf.typeset import geometry
 from screennet.documents.pdf.typeset.geometry import UNMOVED, inverse, then
-from screennet.documents.pdf.typeset.offsets import Offsets, Slot, number
+from screennet.documents.pdf.typeset.offsets import Offsets, Run, number
 from screennet.documents.pdf.typeset.paints import (
     Clip,
     Colour,
@@ -80,14 +80,14 @@ class Writer:
         self._levels: list[_Level] = []
         self._saved: list[dict[str, object]] = []
         self._code: list[bytes] = []
-        self._pieces: list[tuple[bytes, bytes, bytes]] = []
-        self._slots: list[Slot] = []
+        self._pieces: list[bytes] = []
+        self._runs: list[Run] = []
         self._line: Line | None = None
         self._line_matrix, self._pen, self._em = UNMOVED, 0.0, 0.0
 
     def finish(self) -> Offsets:
         self._close_down_to(0)
-        return Offsets.of([*self._pieces, (b"\n".join(self._code), b"", b"")], self._slots)
+        return Offsets.of(b"".join([*self._pieces, _literal(self._code)]), self._runs)
 
     def paint(self, paint: Paint, tags: Sequence[Tag], tags_in_text: Sequence[Tag] = ()) -> None:
         levels: list[_Level] = [*tags, *self._levels_of(paint.state, clips_that_cut(paint))]
@@ -232,20 +232,18 @@ class Writer:
         carry = self._em / em if paint.line is self._line else 0
         if not carry:
             self._put_pen_down(paint)
-        before, pen = b"\n".join([*self._code, b""]), self._pen
-        new_codes = self._new_codes.get(paint.font.resource.source)
-        word_spacing = style.word_spacing * (1 if paint.font.is_vertical else style.scale)
-        runs = zip(paint.glyphs, paint.starts, paint.ends, strict=True)
-        for place, (glyph, start, old_end) in enumerate(runs, paint.first):
-            code = new_codes[glyph.code] if new_codes else glyph.code
+        old = codes = [glyph.code for glyph in paint.glyphs]
+        ends = paint.ends
+        if new_codes := self._new_codes.get(paint.font.resource.source):
+            codes = list(map(new_codes.__getitem__, old))
             # Word spacing follows code 32, whichever glyph has it.
-            end = old_end + word_spacing * ((code == b" ") - (glyph.code == b" "))
-            offset, advance = 1000 * (pen - start) / em, 1000 * (end - start) / em
-            self._slots.append(Slot(place, offset, carry, advance, style.scale, bool(before)))
-            self._pieces.append((before, b"", _escaped(code)))
-            before, pen, carry = b"", end, 1
-        self._code, self._pen, self._em = [b")]TJ"], pen, em
-        self.codes[name[1:].decode()].update(glyph.code for glyph in paint.glyphs)
+            if spacing := style.word_spacing * (1 if paint.font.is_vertical else style.scale):
+                moved = zip(ends, codes, old, strict=True)
+                ends = [end + spacing * ((x == b" ") - (y == b" ")) for end, x, y in moved]
+        self._runs.append(Run(paint.first, paint.starts, ends, self._pen, carry, em, style.scale))
+        self._pieces += b"%b".join([_literal([*self._code, b""]), *map(_escaped, codes)]), b")]TJ%b"
+        self._code, self._pen, self._em = [b""], ends[-1], em
+        self.codes[name[1:].decode()].update(old)
 
     def _put_pen_down(self, paint: TextPaint) -> None:
         matrix, last = paint.matrix_at(paint.starts[0]), self._line_matrix
@@ -256,6 +254,10 @@ class Writer:
         else:
             self._code.append(b"%b Tm" % _matrix(matrix))
         self._line, self._line_matrix, self._pen = paint.line, matrix, paint.starts[0]
+
+
+def _literal(lines: Sequence[bytes]) -> bytes:
+    return b"\n".join(lines).replace(b"%", b"%%")
 
 
 def _numbers(values: Iterable[float]) -> bytes:
@@ -275,4 +277,4 @@ def _path(segments: Iterable[Segment]) -> bytes:
 
 @cache
 def _escaped(code: bytes) -> bytes:
-    return re.sub(rb"[()\\]", rb"\\\g<0>", code).replace(b"\r", rb"\r")
+    return re.sub(rb"[()\\]", rb"\\\g<0>", code).replace(b"\r", rb"\r").replace(b"%", b"%%")
