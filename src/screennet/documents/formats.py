@@ -80,9 +80,11 @@ def _image(name: str, subtype: str, start: bytes, kind: Callable[[Path], ImageFi
 
 _AVIF = rb"....ftyp(avi[fs]|m[is]f1(....)+avi[fs])"
 
+OFFICE = Format("Word, Excel, PowerPoint, OpenDocument", is_office, _open_office)
+
 # A file has the format of the first row that matches it.
 FORMATS = (
-    Format("Word, Excel, PowerPoint, OpenDocument", is_office, _open_office),
+    OFFICE,
     Format("PDF", _is_pdf, _open_pdf, "application/pdf"),
     _image("PNG", "png", rb"\x89PNG", PngFile),
     _image("JPEG", "jpeg", rb"\xff\xd8\xff", JpegFile),

@@ -6,22 +6,21 @@ recorded, and each copy is assembled and handed to the caller's `deliver`.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from screennet.documents import Document
 from screennet.documents.base import Note
-from screennet.documents.isolation.document import open_isolated
 from screennet.documents.renderers import RENDERERS
 from screennet.documents.typeset import LEAST_LETTERS_IN_PRINT
 from screennet.errors import SourceChangedError
 from screennet.installation.ledger import Copy, Recipe
 from screennet.installation.opening import Installation
 from screennet.installation.promotions import seconds_to_load
+from screennet.marking.kept_document import KeptDocument
 from screennet.marking.observer import Blocked, Observer
 from screennet.marking.options import MarkOptions
 from screennet.marking.page_references import record_references
@@ -158,7 +157,7 @@ class CopyMaker:
     def _issue_group(
         self,
         original: Original,
-        document: Document,
+        document: KeptDocument,
         group: _Group,
         deliver: Deliver[_Delivered],
         observer: Observer[_Delivered],
@@ -172,6 +171,7 @@ class CopyMaker:
             ).mark_pages()
             original.check_unchanged()
             record_references(self.installation, pages.records, pages.reference_files)
+            document.keep(pages.records, pages.notes)
             for note in pages.notes:
                 observer.warn(note)
             for copy, delivered in _assemble_and_deliver(document, pages, group, deliver):
@@ -179,10 +179,11 @@ class CopyMaker:
                 for difference in unmet_options(copy, self.options, has_text=has_text):
                     observer.warn(Note(None, difference))
 
-    def _open(self, original: Original, open_as: _OpenAs) -> AbstractContextManager[Document]:
-        return open_isolated(
+    def _open(self, original: Original, open_as: _OpenAs) -> closing[KeptDocument]:
+        document = KeptDocument(
+            self.installation,
             original.path,
-            self.installation.settings.stall_seconds,
+            original.sha256,
             password=self._password,
             keep_text=open_as.keeps_text,
             flatten=open_as.flatten,
@@ -191,11 +192,12 @@ class CopyMaker:
             renderer=open_as.renderer,
             only=original.pages,
         )
+        return closing(document)
 
     def _reserve(
         self,
         original: Original,
-        document: Document,
+        document: KeptDocument,
         keeps_text: Mapping[Recipient, bool],
         report_blocked: Callable[[Blocked], None],
     ) -> dict[_OpenAs, _Group]:
@@ -221,7 +223,7 @@ class CopyMaker:
 
 
 def _assemble_and_deliver(
-    document: Document, pages: MarkedPages, group: _Group, deliver: Deliver[_Delivered]
+    document: KeptDocument, pages: MarkedPages, group: _Group, deliver: Deliver[_Delivered]
 ) -> Iterator[tuple[Copy, _Delivered]]:
     def assemble(recipient: Recipient) -> CopyFile:
         copy = group.copies[recipient]

@@ -13,7 +13,7 @@ from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
-from screennet.documents import Document, Page
+from screennet.documents import Page
 from screennet.documents.base import Note
 from screennet.documents.stamp import Strip
 from screennet.index.features import Features, describe_page, load_features
@@ -21,12 +21,15 @@ from screennet.installation.ledger import Copy, PageRecord, Recipe
 from screennet.installation.opening import Installation
 from screennet.installation.private_store import PrivateStore
 from screennet.marking.embedding import draft_of_copy, stylist_for
+from screennet.marking.kept_document import KeptDocument
 from screennet.marking.notice import line_on
 from screennet.marking.page_checks import check_shape, warning_for
 from screennet.marking.page_references import DraftReferences
-from screennet.marking.prepared import prepare_page
+from screennet.marking.prepared import Write, prepare_page
 from screennet.marking.screening import OwnCopies
+from screennet.marking.text_pages import TextPage
 from screennet.marks.canvas import canvases_for
+from screennet.marks.compose import StyledPage
 from screennet.runtime.threads import in_parallel
 
 # A page with more pixels takes gigabytes, so a process holds one such page, and one copy of it.
@@ -59,7 +62,7 @@ class _MarkedPage:
 class PageMarker:
     def __init__(
         self,
-        document: Document,
+        document: KeptDocument,
         copies: Sequence[Copy],
         installation: Installation,
         own_copies: OwnCopies | None,
@@ -83,6 +86,7 @@ class PageMarker:
         document = self._document
         with _LARGE_PAGES if self._is_large else nullcontext():
             pages = in_parallel(self._screen_and_mark, document.pages(), most=self._most_threads)
+            in_parallel(self._mark_again, document.kept_pages(), most=self._most_threads)
         return MarkedPages(
             folder=self._scratch,
             numbers=document.numbers,
@@ -108,16 +112,30 @@ class PageMarker:
         prepared = prepare_page(page, self._stylists[recipe])
         record = self._references.add(page.number, prepared.reference, find_features)
         strip = cache(partial(Strip.of, page.pixels))  # only copies with a notice need it
+        self._write(page.number, prepared.to_mark, prepared.write, strip, self._by_recipe[recipe])
+        return record
 
+    def _mark_again(self, page: TextPage) -> None:
+        """An earlier run screened it and recorded its reference, which no style changes."""
+        copies = [copy for own in self._by_recipe.values() for copy in own]
+        self._write(page.number, page.to_mark(), page.write, lambda: page.strip, copies)
+
+    def _write(
+        self,
+        number: int,
+        to_mark: StyledPage,
+        write: Write,
+        strip: Callable[[], Strip],
+        copies: Sequence[Copy],
+    ) -> None:
         def write_page(copy: Copy) -> None:
-            draft = draft_of_copy(prepared.to_mark, page.number, copy, self._installation)
+            draft = draft_of_copy(to_mark, number, copy, self._installation)
             line = line_on(copy)
             stamp = strip().stamp(line) if line else None
-            prepared.write(draft, stamp, _page_file(self._scratch, copy, page.number))
+            write(draft, stamp, _page_file(self._scratch, copy, number))
             self._count_page()
 
-        in_parallel(write_page, self._by_recipe[recipe], most=self._most_threads)
-        return record
+        in_parallel(write_page, copies, most=self._most_threads)
 
 
 def _find_features(page: Page) -> list[Features]:

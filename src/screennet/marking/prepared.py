@@ -1,7 +1,7 @@
 """A page made ready for all its copies, as one picture or as text."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from screennet.documents import Page
@@ -10,10 +10,12 @@ from screennet.documents.typeset import Typeset
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_grey
 from screennet.imaging.shrink import roughly_shrunk, shrunk
-from screennet.marking.style.stylist import EvenTint, Stylist, is_mostly_black, with_black_lifted
+from screennet.marking.style.stylist import EvenTint, Stylist
+from screennet.marking.text_pages import TextPage
 from screennet.marks.compose import Draft, StyledPage, prepare
-from screennet.marks.pictures import pictures_alone
-from screennet.marks.typesetting import Typesetting
+
+Write = Callable[[Draft, Stamp | None, Path], None]
+"""Compresses one copy's page into a file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +23,7 @@ class PreparedPage:
     reference: StyledPage
     """What a copy would look like with no mark."""
     to_mark: StyledPage
-    write: Callable[[Draft, Stamp | None, Path], None]
-    """Compresses one copy's page into a file."""
+    write: Write
 
 
 def prepare_page(page: Page, stylist: Stylist) -> PreparedPage:
@@ -50,19 +51,7 @@ def _rough_grey(page: Pixels, size: tuple[int, int]) -> Pixels:
 
 
 def _as_text(page: Page, typeset: Typeset) -> PreparedPage:
-    """A typeset page gets no style, so its paper stays white."""
-    pixels, pictures = page.pixels, typeset.pictures
-    if pictures and is_mostly_black(pixels):
-        pixels = with_black_lifted(pixels)
-        pictures = [replace(one, pixels=with_black_lifted(one.pixels)) for one in pictures]
-    size = pixels.shape[1], pixels.shape[0]
-    typesetting = Typesetting.of(typeset, size)
-    reference = prepare(pixels, typesetting)
-
-    def write(draft: Draft, stamp: Stamp | None, path: Path) -> None:
-        [moves] = draft.moves
-        typeset.write(moves, draft.pictures(pictures), path, stamp)
-
-    # Without pictures, no mark looks at the pixels.
-    to_mark = prepare(pictures_alone(pictures, size), typesetting) if pictures else reference
-    return PreparedPage(reference=reference, to_mark=to_mark, write=write)
+    text, pixels = TextPage.of(page, typeset)
+    to_mark = text.to_mark()
+    reference = prepare(pixels, to_mark.typesetting, shrunk)
+    return PreparedPage(reference=reference, to_mark=to_mark, write=text.write)

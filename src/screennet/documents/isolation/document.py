@@ -15,6 +15,7 @@ from screennet.documents.blame import reading
 from screennet.documents.isolation.readers import Reader, own_reader
 from screennet.documents.pillow_settings import configure_pillow
 from screennet.documents.renderers import RENDERERS
+from screennet.documents.reuse import Reusable
 from screennet.runtime.leftovers import IS_POSIX
 
 # An ordinary step takes well under a second. A step's limit is `stall_seconds`, and as much again
@@ -72,6 +73,11 @@ class _Isolated:
         seconds = self._limit(pixels=pixels, size=size, pages=len(packed))
         paths = [path.absolute() for path in packed], copy.absolute()
         self._reader.ask("assemble", *paths, seconds=seconds, doing="writing a copy")
+
+    def reusable(self) -> Reusable:
+        seconds = self._limit(size=self._size, pages=len(self.numbers))
+        found: Reusable = self._reader.ask("reusable", seconds=seconds, doing="finishing its pages")
+        return found
 
     def close(self) -> None:
         """The reader closes the file when it is handed back."""

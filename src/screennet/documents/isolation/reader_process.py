@@ -19,6 +19,7 @@ from screennet.documents import Page, open_document
 from screennet.documents.base import Note
 from screennet.documents.isolation.reader_wire import receive, send
 from screennet.documents.pillow_settings import configure_pillow
+from screennet.documents.reuse import Reusable, reusable_of
 from screennet.errors import Fault, cause_of, fault_of
 from screennet.runtime.allocator import reuse_freed_memory
 
@@ -50,6 +51,9 @@ class Steps:
 
     def assemble(self, packed: list[Path], copy: Path) -> None:
         self._document.assemble(packed, copy)
+
+    def reusable(self) -> Reusable:
+        return reusable_of(self._document)
 
     def close(self) -> None:
         self._opened.close()
