@@ -21,6 +21,7 @@ from presets import FEW_STEPS, preset_text
 from releases import DEAF, another_release, sabotaged
 from screennet.camera import Shot, photograph, rectified
 from screennet.documents.stamp import strips_of
+from screennet.imaging.pixels import as_grey
 from screennet.installation.opening import Access, open_records
 from screennet.installation.promotions import promote
 from screennet.installation.run_files import Run
@@ -206,7 +207,8 @@ def test_a_withdrawn_copy_is_traced_with_hints_once_and_from_a_backup(
     leak = docs.put("leaks/bo.pdf", out.get("bo/a.pdf"))
     for name, bucket, key in (("source", docs, "in/a.pdf"), ("copy", out, "bo/a.pdf")):
         (tmp_path / name).write_bytes(bucket.get(key))
-    darkened = read(tmp_path / "source").astype(int) - read(tmp_path / "copy") > 100
+    before, after = (as_grey(read(tmp_path / name)).astype(int) for name in ("source", "copy"))
+    darkened = before - after > 60
     strips = strips_of(*darkened.shape[1::-1])
     assert any(darkened[top:bottom, left:right].any() for left, top, right, bottom in strips)
     noticed = "SELECT name, notice FROM copies WHERE notice != '' ORDER BY name"
