@@ -66,7 +66,8 @@ def timed(command: Sequence[str | Path], cores: int, home: Path | None = None) -
 
 class Bench:
     def __init__(self, given: argparse.Namespace) -> None:
-        self._work, self._other, self._rounds = given.work, given.other_python, given.rounds
+        self._work: Path = given.work
+        self._other, self._rounds = given.other_python, given.rounds
         self._corpus, self._only = given.corpus, given.only
         self._originals = colour_scans(given.corpus / "pages/train")
         self._scans = a4_scans(self._originals, PAGES, given.work / "scans")

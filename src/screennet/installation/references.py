@@ -1,5 +1,7 @@
 """References: the private image of each styled page, kept for tracing."""
 
+from typing import Any
+
 import cv2
 import imagecodecs
 import numpy as np
@@ -85,7 +87,8 @@ def _with_checksum(content: bytes, layer: Layer) -> bytes:
 
 def _checksum_of(layer: Layer) -> bytes:
     """Return a JPEG comment that tells the styled page from other drawings of the same page."""
-    checksum = imagecodecs.zlibng_crc32(np.ascontiguousarray(layer.pixels).ravel())
+    levels: Any = np.ascontiguousarray(layer.pixels).ravel()  # its stubs know only of bytes
+    checksum = imagecodecs.zlibng_crc32(levels)
     return b"\xff\xfe\x00\x10crc32 %08x" % checksum
 
 
