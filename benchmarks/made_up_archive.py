@@ -1,6 +1,6 @@
 """An archive of generated pages that look much alike: one vocabulary, three typefaces, one form."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -9,9 +9,9 @@ import numpy as np
 import pymupdf
 
 from screennet.imaging.arrays import Pixels
-from screennet.index.features import describe_reference
+from screennet.index.features import describe_page, for_reference
 from screennet.installation.ledger import PageRecord, Publication, Recipe, Reference
-from screennet.installation.opening import Access, open_installation
+from screennet.installation.opening import Access, Installation, open_installation
 from screennet.installation.promotions import current_release
 from screennet.installation.references import save_image
 from screennet.marks.canvas import canvases_for
@@ -25,7 +25,6 @@ TYPEFACES = (("tiro", 24), ("helv", 22), ("cour", 21))
 WORDS = 5000
 LETTERS = "eeeeeetttttaaaaoooiiinnnssshhhrrrddlllccuummwwffggyyppbvk"
 RECIPIENTS = ("alice", "bob", "carol")
-PAGES_A_DOCUMENT = 20
 
 # As in a language, a word's frequency is inverse to its rank.
 _ZIPF = np.cumsum(1 / np.arange(1, WORDS + 1))
@@ -56,54 +55,53 @@ def form(seed: int) -> Pixels:
     return page
 
 
-def documents(pages: int, forms: int) -> Iterator[tuple[str, range]]:
-    """Yield each document's kind, and the seeds of its pages."""
-    for seed in range(forms):
-        yield "form", range(seed, seed + 1)
-    for first in range(0, pages - forms, PAGES_A_DOCUMENT):
-        yield "prose", range(first, min(first + PAGES_A_DOCUMENT, pages - forms))
-
-
 def record(home: Path, kind: str, seeds: range, times_finer: int = 1) -> None:
+    """Enter generated pages as scans at 150 dpi, or `times_finer` than that."""
+    pages = map(form if kind == "form" else prose, seeds)
+    with open_installation(Settings.of(home), Access.CREATE) as installation:
+        enter(installation, f"{kind}-{seeds[0]}", pages, times_finer, is_later=True)
+
+
+def enter(
+    installation: Installation,
+    name: str,
+    pages: Iterable[Pixels],
+    times_finer: int = 1,
+    *,
+    is_later: bool = False,
+) -> None:
     """Enter a document as marking does, but without styling it or making its copies' files.
 
-    The pages count as scans at 150 dpi, or `times_finer` than that.
+    Unless it `is_later`, it counts as listed before anything was marked, so it can hold no copy.
     """
-    name = f"{kind}-{seeds[0]}"
-    document, [canvas] = digest(name.encode()), canvases_for(WIDTH, HEIGHT)
-    with open_installation(Settings.of(home), Access.CREATE) as installation:
-        ledger, records = installation.ledger, []
-        if ledger.name_of(document) == name:
-            return
-        promotions = ledger.promotions()
-        release = promotions[-1].release if promotions else current_release(installation).id
-        recipe = Recipe(
-            release=release,
-            key_id=installation.keys.current.id,
-            style="none",
-            strength=1,
-            renderer="pillow",
-            scheme=PAPER_AND_INK,
+    document, ledger, store = digest(name.encode()), installation.ledger, installation.store
+    if ledger.name_of(document) == name:
+        return
+    promotions = ledger.promotions()
+    recipe = Recipe(
+        release=promotions[-1].release if promotions else current_release(installation).id,
+        key_id=installation.keys.current.id,
+        style="none",
+        strength=1,
+        renderer="pillow",
+        scheme=PAPER_AND_INK,
+    )
+    recipients, records = {who: who for who in RECIPIENTS}, []
+    copies = ledger.reserve(document, recipients, recipe, None if is_later else 0)
+    for number, page in enumerate(pages, 1):
+        height, width = page.shape[:2]
+        canvas = canvases_for(width, height)[0]
+        image, features = canvas.draw(page), for_reference(describe_page(page, canvas), canvas)
+        files = save_image(store, Layer(canvas, image)), store.put(features.to_bytes())
+        size = times_finer * width, times_finer * height
+        records.append(PageRecord(document, number, *size, (Reference(canvas, *files),)))
+    ledger.catalogue.add(records)
+    for who, copy in copies.items():
+        path = f"{who}/{name}"
+        publication = Publication(
+            copy=copy, source=name, path=path, sha256=digest(path.encode()), keeps_text=False
         )
-        copies = ledger.reserve(document, {who: who for who in RECIPIENTS}, recipe)
-        for number, seed in enumerate(seeds, 1):
-            image = canvas.draw(form(seed) if kind == "form" else prose(seed))
-            features = describe_reference(image, canvas, WIDTH / HEIGHT)
-            layer = Layer(canvas, image)
-            files = (
-                save_image(installation.store, layer),
-                installation.store.put(features.to_bytes()),
-            )
-            reference = Reference(layer.canvas, *files)
-            size = times_finer * WIDTH, times_finer * HEIGHT
-            records.append(PageRecord(document, number, *size, (reference,)))
-        ledger.catalogue.add(records)
-        for who, copy in copies.items():
-            path = f"{who}/{name}"
-            publication = Publication(
-                copy=copy, source=name, path=path, sha256=digest(path.encode()), keeps_text=False
-            )
-            ledger.add_publication(publication, [record.number for record in records])
+        ledger.add_publication(publication, [record.number for record in records])
 
 
 def _write(

@@ -1,35 +1,41 @@
-"""Measure tracing among many pages and many recipients, for docs/results.md.
+"""Measure tracing and marking among a million entries, and among many recipients.
 
-    python -m benchmarks.scale TOOLS WORK [pages] [entries] [recipients]
+    python -m benchmarks.scale CORPUS TOOLS WORK [traces] [marking] [strays] [recipients]
 
-TOOLS holds the outside simulator photograph.py. WORK keeps the archive, which takes about an
-hour of one core to make and is used again by a later run. `entries` needs 11 GB there.
+TOOLS holds the outside simulators. WORK needs 7 GB. It keeps the archives, the photos and each
+trace's result, so a later run goes on where this one stopped.
 """
 
 import argparse
 import importlib
 import json
+import multiprocessing
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import mean, median
 
 import cv2
 import numpy as np
 
 import screennet
-from benchmarks import made_up_archive
+from benchmarks import made_up_archive, made_up_entries, real_entries
 from benchmarks.crowd import issue_to_crowd
+from benchmarks.inputs import a4_scans
 from screennet.imaging.warps import Leak
-from screennet.index.page_index import PageIndex
-from screennet.index.segment import Segment
-from screennet.index.segment_store import SIZES, SegmentStore
-from screennet.installation.opening import Access, open_installation
+from screennet.index.codebook import shipped_codebook
+from screennet.index.page_index import PROBES, QUERIES, PageIndex
+from screennet.index.segment_store import SegmentStore
+from screennet.installation.opening import LEDGER_FILE, Access, open_installation
+from screennet.installation.promotions import current_release
+from screennet.runtime.allocator import reuse_freed_memory
 from screennet.runtime.digests import digest_file
 from screennet.runtime.progress import silent
 from screennet.runtime.threads import using_cores
@@ -37,110 +43,155 @@ from screennet.settings import Settings
 from screennet.storage import find_sources
 from screennet.tracing.hints import Hints
 from screennet.tracing.job import Tracer
-from screennet.tracing.locate.views import views_of
+from screennet.tracing.locate.views import first_view
 from screennet.tracing.score import NAMING_BOUND, error_bound, score_copies
 
-PAGES, FORMS, ENTRIES, INNOCENTS = 10_000, 500, 400_000, 100_000
-# So many forms, and as many pages of prose, are really marked and then photographed.
-LEAKED = 10
-SCENES = ("30cm", "40cm", "angle30-up", "chat", "50cm")
+ENTRIES, INNOCENTS = 1_000_000, 100_000
+TRACES_AT_ONCE = 2
+# One leak in so many is also traced in the small archive. It shares no factor with the three kinds.
+TIMED_IN_BOTH = 4
+MARKING_ROUNDS = 3
 
 
-def leaks(work: Path, home: Path, count: int) -> Iterator[tuple[Path, Path]]:
-    """Yield each source, and a photo of bob's copy of it."""
-    camera = importlib.import_module("photograph")
-    for number in range(count):
-        draw = made_up_archive.form if number % 2 else made_up_archive.prose
-        source = work / f"{draw.__name__}{number}.png"
-        photo = source.with_suffix(".jpg")
-        if not photo.exists():
-            cv2.imwrite(source, draw(PAGES + number))
-            screennet.mark(source, to=made_up_archive.RECIPIENTS, out=work / "copies", home=home)
-            page = cv2.imread(work / "copies" / "bob" / source.name)
-            scene = camera.SCENES[SCENES[number % len(SCENES)]]
-            photo.write_bytes(camera.photograph(page, scene, number))
-        yield source, photo
+@dataclass(frozen=True)
+class Traced:
+    is_right_page: bool
+    named: list[str]
+    seconds: float
+    megabytes: float
 
 
-def archive(work: Path) -> list[tuple[Path, Path]]:
-    home = work / "home"
-    if not (work / "made").exists():
-        for kind, seeds in made_up_archive.documents(PAGES - 2 * LEAKED, FORMS - LEAKED):
-            made_up_archive.record(home, kind, seeds)
-        with open_installation(Settings.of(home), Access.EXISTING) as opened, using_cores():
-            started = time.perf_counter()
+def linked_copy(home: Path, copy: Path) -> None:
+    shutil.copytree(home, copy, copy_function=os.link, ignore=shutil.ignore_patterns(LEDGER_FILE))
+    shutil.copy(home / LEDGER_FILE, copy)
+
+
+def make_archives(corpus: Path, work: Path) -> None:
+    real_entries.make(corpus, work)
+    for name in ("small", "real"):
+        with open_installation(Settings.of(work / name), Access.EXISTING) as opened:
             SegmentStore(opened, work).update()
-            print(f"Indexing took {time.perf_counter() - started:.0f} s.")
-        (work / "made").touch()
-    return list(leaks(work, home, 2 * LEAKED))
+    shutil.rmtree(work / "draft", ignore_errors=True)
+    linked_copy(work / "real", work / "draft")
+    with open_installation(Settings.of(work / "draft"), Access.EXISTING) as opened:
+        made_up_entries.fill(opened, ENTRIES)
+    (work / "draft").rename(work / "large")
 
 
-def pages(work: Path) -> None:
-    """Time the whole command, from start to exit."""
-    right, seconds, peaks = 0, [], []
-    for source, photo in archive(work):
-        started = time.perf_counter()
+def traced(home: Path, source: Path, photo: Path) -> Traced:
+    """Run the whole command, from start to exit."""
+    kept = home.with_name("results") / f"{photo.stem}.{home.name}.json"
+    if not kept.exists():
         command = [sys.executable, "-m", "screennet", "trace", str(photo), "--json"]
-        environment = os.environ | {"SCREENNET_HOME": str(work / "home")}
+        environment = os.environ | {"SCREENNET_HOME": str(home)}
         with tempfile.TemporaryFile() as output:
             usage = os.wait4(subprocess.Popen(command, stdout=output, env=environment).pid, 0)[2]
-            seconds.append(time.perf_counter() - started)
             output.seek(0)
             verdict = json.load(output)
-        peaks.append(usage.ru_maxrss / 1024)
-        named = [copy["id"] for copy in verdict["recipients"]]
-        is_right = named == ["bob"] and verdict["pages"] == [{"document": str(source), "page": 1}]
-        right += is_right
-        print(f"{photo.name}: {verdict['verdict']}, {is_right=}, {seconds[-1]:.1f} s", flush=True)
-    print(
-        f"{right} of {len(seconds)} right among {PAGES:,} pages; median "
-        f"{statistics.median(seconds):.1f} s, at most {max(seconds):.1f} s and {max(peaks):.0f} MB."
-    )
+        result = Traced(
+            verdict["pages"] == [{"document": str(source), "page": 1}],
+            [copy["id"] for copy in verdict["recipients"]],
+            usage.ru_utime + usage.ru_stime,
+            usage.ru_maxrss / 1024,
+        )
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_text(json.dumps(asdict(result)))
+    return Traced(**json.loads(kept.read_text()))
 
 
-def entries(work: Path) -> None:
-    """Add synthetic entries: the archive's features, shuffled, with 1 bit in 8 flipped."""
-    found, rng = archive(work), np.random.default_rng(0)
-    with (
-        open_installation(Settings.of(work / "home"), Access.EXISTING) as opened,
-        tempfile.TemporaryDirectory(dir=work) as scratch,
-        using_cores(),
-    ):
-        segments = SegmentStore(opened, work).segments(PAGES, [])
-        real, numbers = segments[0], np.concatenate([s.entries for s in segments]).tolist()
-        for first in range(PAGES, ENTRIES, SIZES[-1]):
-            count = min(SIZES[-1], ENTRIES - first)
-            owners = np.repeat(np.arange(count, dtype=np.uint16), real.counts[:count])
-            bits = real.signatures.take(rng.integers(len(real.owners), size=len(owners)), axis=0)
-            flips = (rng.bit_generator.random_raw(bits.size // 8) for _ in range(3))
-            bits ^= (next(flips) & next(flips) & next(flips)).view(np.uint8).reshape(bits.shape)
-            known = real.counts[:count], real.layouts[:count], real.centres, real.starts
-            part = Segment(np.arange(count) + first + 1, *known, owners, bits)
-            path = Path(scratch) / str(first)
-            path.write_bytes(Segment.merged([part]).to_bytes())
-            segments.append(Segment.open(path))
-        size = sum(array.nbytes for segment in segments for array in vars(segment).values())
-        index, seconds, listed = PageIndex(opened, segments), [], 0
-        for source, photo in found:
-            view = next(views_of(Leak(np.asarray(cv2.imread(photo, cv2.IMREAD_GRAYSCALE)))))
-            started = time.perf_counter()
-            best = np.argsort(-index.votes(view))[:24]
-            seconds.append(time.perf_counter() - started)
-            [own] = PageIndex.within(opened, digest_file(source), 1).everything()
-            alike = {entry.number for entry in (own, *index.twins(own))}
-            listed += any(numbers[n] in alike for n in best if n < len(numbers))
-    print(
-        f"{len(index):,} entries take {size / 1e9:.1f} GB. A look-up takes a median of "
-        f"{statistics.median(seconds):.1f} s, and at most {max(seconds):.1f} s. The page or a "
-        f"twin was shortlisted for {listed} of {len(found)}."
-    )
+def traces(corpus: Path, work: Path) -> None:
+    def in_archives(number: int, leak: tuple[Path, str, Path]) -> list[Traced]:
+        names = ["large"] if number % TIMED_IN_BOTH else ["large", "small"]
+        return [traced(work / name, leak[0], leak[2]) for name in names]
+
+    leaks, rows = list(real_entries.photos(work)), defaultdict(list)
+    with ThreadPoolExecutor(TRACES_AT_ONCE) as pool:
+        results = list(pool.map(in_archives, range(len(leaks)), leaks))
+    for (source, kind, photo), (large, *_) in zip(leaks, results, strict=True):
+        for row in (source.name.partition("-")[0], kind, "all"):
+            rows[row].append(large)
+        if not large.is_right_page or large.named != ["bob"]:
+            print(f"Missed: {photo.name}, {large}")
+    print("| Leaks | Number | Right page | Right copy | Others named | Median CPU time |")
+    for row, own in sorted(rows.items()):
+        print(
+            f"| {row} | {len(own)} | {sum(one.is_right_page for one in own)} "
+            f"| {sum('bob' in one.named for one in own)} "
+            f"| {sum(bool(set(one.named) - {'bob'}) for one in own)} "
+            f"| {median(one.seconds for one in own):.1f} s |"
+        )
+    pairs = [result for result in results if len(result) == 2]
+    for name, own in zip(("large", "small"), zip(*pairs, strict=True), strict=True):
+        seconds = [one.seconds for one in own]
+        print(
+            f"{len(own)} leaks, {name} archive: {sum(one.is_right_page for one in own)} right,"
+            f" a median of {median(seconds):.2f} CPU s, a mean of {mean(seconds):.2f}, and at most"
+            f" {max(one.megabytes for one in own):.0f} MB."
+        )
+    print(f"The worst ratio is {max(large.seconds / small.seconds for large, small in pairs):.2f}.")
+    print(f"No trace took over {max(one.megabytes for one in rows['all']):.0f} MB.")
 
 
-def recipients(work: Path) -> None:
+def marking(corpus: Path, work: Path) -> None:
+    """Mark scans that neither archive has, in one run and then in a run each."""
+    leaked = {path.name.removeprefix("scan-") for path in (work / "sources").iterdir()}
+    new = [path for path in sorted((corpus / "pages/test").iterdir()) if path.name not in leaked]
+    scans, seconds = a4_scans(new, len(new), work / "new"), defaultdict(list)
+    reuse_freed_memory()
+    for way, runs in [("one run", [scans]), ("a run each", scans)] * MARKING_ROUNDS:
+        with tempfile.TemporaryDirectory(dir=work) as folder:
+            linked_copy(work / "large", Path(folder, "large"))
+            with open_installation(Settings.of(Path(folder, "empty")), Access.CREATE) as opened:
+                current_release(opened)
+            for name in ("empty", "large"):
+                started, out = time.process_time(), Path(folder, f"{name}-copies")
+                for run in runs:
+                    result = screennet.mark(run, to="ann", out=out, home=Path(folder, name))
+                    assert not result.failures, result.failures
+                seconds[way, name].append((time.process_time() - started) / len(scans))
+    for (way, name), own in seconds.items():
+        print(f"{len(scans)} scans, {way}, {name}: {1000 * median(own):.0f} CPU ms a scan")
+
+
+def strays(corpus: Path, work: Path) -> None:
+    """Compare the hits that real and made-up entries get from photos of other pages."""
+    with open_installation(Settings.of(work / "real"), Access.EXISTING) as opened:
+        real = PageIndex.open(opened).everything()
+        kinds = np.array([made_up_entries.kind_of(opened, entry) for entry in real])
+    counts = defaultdict(list)
+    with open_installation(Settings.of(work / "large"), Access.EXISTING) as opened:
+        index = PageIndex.open(opened)
+        size = sum(len(segment.file or b"") for segment in index.segments)
+        print(f"{len(index):,} entries, {len(real):,} of them real, take {size:,} bytes.")
+        for source, kind, photo in real_entries.photos(work):
+            if kind == "whole" and not source.name.startswith("form"):
+                view = first_view(Leak(np.asarray(cv2.imread(photo, cv2.IMREAD_COLOR_RGB))))
+                queries = view.by_size().only(slice(QUERIES)).surroundings
+                codes = shipped_codebook().codes(queries, PROBES)
+                hit = [s.entries[s.hits(codes, len(index)).owners] for s in index.segments]
+                hits = np.bincount(np.concatenate(hit), minlength=len(index) + 1)[1:]
+                counts["made up"].append(hits[len(real) :])
+                for name in made_up_entries.KINDS:
+                    counts[name].append(hits[: len(real)][kinds == name])
+    figures = {
+        name: np.array([np.mean(x), *(np.mean(x >= least) for least in (4, 8, 16))])
+        for name, x in ((name, np.concatenate(own)) for name, own in counts.items())
+    }
+    figures["real, mixed alike"] = sum(figures[k] * p for k, p in made_up_entries.KINDS.items())
+    print("| Entries | Mean hits | With 4 or more | 8 or more | 16 or more |")
+    for name, (hits, *shares) in figures.items():
+        print(f"| {name} | {hits:.2f} | {' | '.join(f'{share:.2%}' for share in shares)} |")
+
+
+def recipients(corpus: Path, work: Path) -> None:
     folder = work / "crowd"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    [(source, photo)] = leaks(folder, folder / "home", 1)
+    source, photo = folder / "prose.png", folder / "prose.jpg"
+    cv2.imwrite(source, made_up_archive.prose(10_000))
+    screennet.mark(source, to=made_up_archive.RECIPIENTS, out=folder, home=folder / "home")
+    camera, page = importlib.import_module("photograph"), cv2.imread(folder / "bob" / source.name)
+    photo.write_bytes(camera.photograph(page, camera.SCENES["30cm"], 0))
     issue_to_crowd(folder / "home", source, INNOCENTS)
     settings = Settings.of(folder / "home")
     with open_installation(settings, Access.EXISTING) as opened, using_cores():
@@ -166,17 +217,21 @@ def recipients(work: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pages, entries, recipients)}
+    parts = {part.__name__: part for part in (traces, marking, strays, recipients)}
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("tools", "work"):
+    for name in ("corpus", "tools", "work"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="*", default=list(parts))
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     sys.path.append(str(args.tools))
-    # `pages` must come first: a child process inherits this one's peak memory as its own.
+    # A child inherits this process's peak memory as its own. So the archives are made in another
+    # process, and `traces` comes first.
+    if args.parts != ["recipients"] and not (args.work / "large").exists():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            pool.submit(make_archives, args.corpus, args.work).result()
     for name in sorted(args.parts, key=list(parts).index):
-        parts[name](args.work)
+        parts[name](args.corpus, args.work)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pages import copy_of, named, pages_of, read, save, text_page
 from screennet.camera import screenshot
 from screennet.imaging.warps import Leak, Warp
 from screennet.index.features import describe
-from screennet.tracing.locate.dark_mode import inverted_parts, looks_dark, negative_of
+from screennet.tracing.locate.dark_mode import inverted_parts, looks_dark
 from screennet.tracing.locate.match import match
 
 PICTURE = np.s_[300:620, 200:680]
@@ -83,5 +83,5 @@ def test_a_light_page_in_a_dark_window_does_not_look_dark():
 def test_the_features_of_a_negative_need_no_second_search():
     page = text_page(34, (400, 400))
     light, dark = (describe(image, 400**2, 1, 300) for image in (page, 255 - page))
-    [found] = match(light, negative_of(dark), repeats=False)
+    [found] = match(light, dark.negative(), repeats=False)
     assert found.inliers > 150

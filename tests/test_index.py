@@ -1,31 +1,39 @@
 """The page index, with segments made small enough for a few pages to fill three tiers."""
 
 import gc
+import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 import screennet
-from pages import memo, named, read, scan
+from pages import memo, named, read, save, scan, text_page
 from screennet.camera import photograph
-from screennet.index import segment
-from screennet.index import segment_store as segment_store
-from screennet.index.features import Features, describe
+from screennet.index import page_index, segment_store
+from screennet.index.codebook import Codes
+from screennet.index.features import Features, describe, describe_page
 from screennet.index.page_index import PageIndex
+from screennet.index.postings import CHECK_SHIFT, Summary
 from screennet.index.segment import Segment
+from screennet.index.voting import votes_for
+from screennet.installation.ledger.database import SqliteDatabase
 from screennet.installation.opening import Access, open_installation
+from screennet.installation.private_store import PrivateStore
 from screennet.marking.screening import OwnCopies
+from screennet.marks.canvas import Canvas
 from screennet.runtime.digests import digest
 from screennet.settings import Settings
+from screennet.storage import LocalLocation
 
 
 @pytest.fixture(autouse=True)
 def small_segments(monkeypatch, tmp_path):
-    monkeypatch.setattr(segment_store, "SIZES", (2, 4, 8))
-    monkeypatch.setattr(segment, "EXHAUSTIVE_UP_TO", 2000)
+    monkeypatch.setattr(segment_store, "SIZES", (8, 4, 2))
     monkeypatch.setenv("SCREENNET_CACHE", str(tmp_path / "cache"))
 
 
@@ -46,33 +54,146 @@ def mark(tmp_path, monkeypatch):
 
 def segments():
     with open_installation(Settings.read(), Access.EXISTING) as installation:
-        return installation.ledger.catalogue.segments()
+        listed = installation.ledger.catalogue.segments()
+        return {(span.first, span.last): address for span, address in listed.items()}
 
 
-def test_the_index_grows_by_new_pages_alone_and_is_shared(s3, mark, tmp_path, monkeypatch):
+def indexed():
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        return [n for one in PageIndex.open(installation).segments for n in one.entries.tolist()]
+
+
+@pytest.fixture
+def summarised(monkeypatch):
+    """Grows by one for each reference that is read to be indexed."""
+    calls, summary_of = [], segment_store.summary_of
+    monkeypatch.setattr(
+        segment_store, "summary_of", lambda *given: calls.append(1) or summary_of(*given)
+    )
+    return calls
+
+
+def summary(page):
+    features = describe_page(page, Canvas(3, 4)).only(slice(1560))
+    return Summary.of(features, page[..., 1], Canvas(3, 4), page.shape[1] / page.shape[0])
+
+
+def random_summary(rng, keys=2**20):
+    postings, layout = np.split(rng.bit_generator.random_raw(420 + 64), [420])
+    return Summary(np.array([600, 800]), layout, rng.integers(keys, size=420), postings, None)
+
+
+def test_the_index_grows_by_new_pages_alone_and_is_shared(
+    s3, mark, tmp_path, monkeypatch, summarised
+):
     mark(range(5))
     first = segments()
-    assert sorted(first) == [(1, 2), (1, 4), (3, 4)]
-    loaded, load = [], segment_store.load_features
-    monkeypatch.setattr(
-        segment_store, "load_features", lambda *given: loaded.append(1) or load(*given)
-    )
+    assert sorted(first) == [(1, 4), (5, 5)]
     mark(range(5, 9))
-    assert len(loaded) == 4
-    assert segments().items() > first.items()
+    assert (sorted(segments()), len(summarised)) == ([(1, 8), (9, 9)], 9)
 
     monkeypatch.setenv("SCREENNET_CACHE", str(tmp_path / "another machine"))
-    loaded.clear()
     assert named(tmp_path / "out" / "alice" / "2.pdf") == ["alice"]
-    assert len(loaded) == 1  # the page that no segment holds yet
-    cached = [path.name for path in (tmp_path / "another machine").glob("index/*/*")]
-    assert cached == [segments()[1, 8]]
+    assert len(summarised) == 9
+    cached = {path.name for path in (tmp_path / "another machine").glob("index/*/*")}
+    assert cached == set(segments().values())
 
     with open_installation(Settings.read(), Access.EXISTING) as installation:
+        assert not any(map(installation.store.has, first.values()))
         assert [len(PageIndex.open(installation, last)) for last in (0, 3, 7, 9)] == [0, 3, 7, 9]
+        whole, early = PageIndex.open(installation), PageIndex.open(installation, 3)
+        for entry in whole.everything()[2:4]:
+            view = describe_page(entry.image(), entry.reference.canvas)
+            assert whole.shortlist(view, 1) == [entry]
+            assert (entry.number in early.votes(view, 1).entries) == (entry.number <= 3)
+
+
+def test_a_page_takes_under_4_kb():
+    page = summary(text_page(1))
+    assert len(page.keys) == 420
+    assert len(Segment.of(dict.fromkeys(range(128), page)).to_bytes()) < 128 * 4000
+
+
+def test_merging_keeps_just_the_wanted_entries_and_all_their_postings():
+    rng = np.random.default_rng(0)
+    pages = {number: random_summary(rng) for number in range(1, 41)}
+    parts = [Segment.of({n: pages[n] for n in some}) for some in (range(1, 34), [40], [35, 34], [])]
+    wanted = [2, 3, 17, 33, 35, 40]
+    merged = Segment.merged(parts, wanted)
+    assert merged.to_bytes() == Segment.of({n: pages[n] for n in wanted}).to_bytes()
+    for number in (1, 17, 40):
+        hits = merged.hits(
+            Codes(pages[number].keys[:, None], pages[number].postings >> CHECK_SHIFT)
+        )
+        assert merged.entries[hits.owners].tolist() == [number] * 420 * (number in wanted)
+
+
+def test_a_key_that_every_page_has_does_not_make_a_look_up_longer():
+    page = random_summary(np.random.default_rng(0), keys=1)
+    page.postings[:] = 0
+    crowded = Segment.of(dict.fromkeys(range(100), page))
+    assert 0 < len(crowded.hits(Codes(np.zeros((1, 1), int), np.zeros(1, int))).owners) <= 64
+
+
+def test_a_quarter_of_a_page_is_voted_for_however_it_is_turned_mirrored_or_inverted():
+    pages = [text_page(seed) for seed in range(4)]
+    segment = Segment.of(dict(enumerate(map(summary, pages))))
+    part = pages[2][300:850, 200:625]
+
+    def view(image):
+        return describe(np.ascontiguousarray(image), 150_000, image.shape[1] / len(image), 2000)
+
+    ways = view(np.rot90(part)), view(part[:, ::-1]).mirrored(), view(255 - part).negative()
+    for votes in (votes_for(one, [segment], page_index.PROBES) for one in ways):
+        assert votes.entries[0] == 2
+        assert votes.supports[0] > page_index.CLEAR_SUPPORT > votes.supports[1:].max(initial=0)
+
+
+def test_twins_are_found_in_a_segment_too_large_to_compare_in_full(mark, tmp_path, monkeypatch):
+    page = text_page(1)
+    signed = cv2.putText(page.copy(), "Ann", (300, 1075), 0, 1, (0, 0, 0), 2)
+    sources = [save(x, tmp_path / f"{n}.png") for n, x in enumerate((page, text_page(2), signed))]
+    for source in sources:
+        screennet.mark(source, to="alice", out=tmp_path / "out")
+    monkeypatch.setattr(page_index, "ALL_COMPARED_UP_TO", 0)
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
         index = PageIndex.open(installation)
-        for entry in index.everything():
-            assert index.shortlist(entry.features, 1) == [entry]
+        first, other, twin = index.everything()
+        assert [index.twins(one) for one in (first, other, twin)] == [[twin], [], [first]]
+
+
+def test_an_earlier_index_is_done_without_until_init_replaces_it(home, tmp_path, run, monkeypatch):
+    frozen = Path(__file__).parent / "frozen" / "format-4"
+    shutil.copytree(frozen / "home", home, dirs_exist_ok=True)
+    earlier = PrivateStore(LocalLocation(home / "store")).put(b"a segment in the earlier format")
+    database = SqliteDatabase(home / "ledger.sqlite")
+    with database.writing() as connection:
+        connection.exec_driver_sql(f"INSERT INTO index_segments VALUES (1, 1, '{earlier}')")
+    database.close()
+    files = set((home / "store").rglob("*"))
+    [recipient] = named(frozen / "copy.jpg")
+    assert set((home / "store").rglob("*")) == files
+
+    monkeypatch.setattr(segment_store, "MOST_UNINDEXED", 0)
+    with pytest.raises(screennet.InstallationError, match="`screennet init` indexes them"):
+        screennet.trace(frozen / "copy.jpg")
+    run("init")
+    assert named(frozen / "copy.jpg") == [recipient]
+    assert not list(home.rglob(earlier))
+
+
+def test_a_segment_that_is_superseded_while_a_reader_opens_it_is_no_error(mark, monkeypatch):
+    mark([0])
+    mapped = segment_store._mapped
+
+    def late(path, check):
+        monkeypatch.setattr(segment_store, "_mapped", mapped)
+        mark([1])
+        assert not path.exists()
+        return mapped(path, check=check)
+
+    monkeypatch.setattr(segment_store, "_mapped", late)
+    assert indexed() == [1]
 
 
 def test_the_number_of_threads_changes_no_verdict(mark, tmp_path):
@@ -99,23 +220,28 @@ def test_a_lost_segment_is_an_error_until_a_check_makes_it_again(mark, home, tmp
     assert named(tmp_path / "out" / "alice" / "0.pdf") == ["alice"]
 
 
-def test_a_purge_takes_its_pages_out_of_the_segments(mark, home, tmp_path, run):
-    mark(range(4))
+def test_a_purge_takes_its_pages_out_of_the_segments(mark, home, tmp_path, run, summarised):
+    for seeds in ([0], range(1, 5)):
+        mark(seeds)
     before = segments()
     run("ledger", "purge", tmp_path / "0.pdf", "--yes")
     after = segments()
-    assert {which for which in before if before[which] != after[which]} == {(1, 2), (1, 4)}
-    assert not [*home.rglob(before[1, 2]), *home.rglob(before[1, 4])]
+    assert {which for which in before if before[which] != after[which]} == {(1, 4)}
+    assert not list(home.rglob(before[1, 4]))
+    assert (indexed(), len(summarised)) == ([2, 3, 4, 5], 5)
     assert named(tmp_path / "out" / "alice" / "1.pdf") == ["alice"]
 
 
 def test_threads_can_read_features_and_segments_while_garbage_is_collected(tmp_path):
-    features = describe(scan(1, (300, 400)), 10**5, 0.75, 50)
+    page = scan(1, (300, 400))
+    features = describe(page, 10**5, 0.75, 50)
     content, path = features.to_bytes(), tmp_path / "segment"
-    path.write_bytes(Segment.of({1: (features, 12)}).to_bytes())
+    path.write_bytes(
+        Segment.of({1: Summary.of(features, page[..., 1], Canvas(3, 4), 0.75)}).to_bytes()
+    )
 
     def read(number):
-        return len(Features.from_bytes(content) if number % 2 else Segment.open(path).signatures)
+        return len(Features.from_bytes(content) if number % 2 else Segment.open(path).postings)
 
     thresholds = gc.get_threshold()
     # Let another thread run in the middle of parsing a header, as any finaliser may.
@@ -129,21 +255,14 @@ def test_threads_can_read_features_and_segments_while_garbage_is_collected(tmp_p
         gc.callbacks.pop()
 
 
-@pytest.mark.slow
-def test_a_process_that_stays_reads_only_new_pages_and_forgets_purged_ones(mark, monkeypatch, run):
-    monkeypatch.setattr(segment_store, "SIZES", (128, 1024, 8192))
-    monkeypatch.setattr(segment_store, "MOST_PARTS", 2)
+def test_a_process_that_stays_reads_unindexed_pages_once_and_forgets_purged_ones(
+    mark, monkeypatch, run, summarised
+):
+    monkeypatch.setattr(segment_store.SegmentStore, "update", lambda self: None)
     mark([0, 1])
-    loaded, load = [], segment_store.load_features
-    monkeypatch.setattr(
-        segment_store, "load_features", lambda *given: loaded.append(1) or load(*given)
-    )
     with open_installation(Settings.read(), Access.EXISTING) as installation:
-        for seed in (2, 3):
-            assert (len(PageIndex.open(installation)), len(loaded)) == (seed, seed)
-            mark([seed])
-        assert (len(PageIndex.open(installation)), len(installation.recent)) == (4, 3)
-        segment_store.update_index(installation)
-        assert len(installation.recent) == 1
+        assert (len(PageIndex.open(installation)), len(summarised)) == (2, 2)
+        mark([2])
+        assert (len(PageIndex.open(installation)), len(summarised)) == (3, 3)
         run("ledger", "purge", digest(memo(1)), "--yes")
-        assert len(PageIndex.open(installation)) == 3
+        assert len(PageIndex.open(installation)) == 2

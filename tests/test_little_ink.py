@@ -75,7 +75,9 @@ def test_features_in_one_row_and_a_stray_one_still_place_the_page():
     signatures, shapes = rng.integers(0, 256, (20, 32), np.uint8), np.zeros((20, 2))
     seen = points + rng.normal(0.1, 0.001, points.shape)
     points[0], seen[0] = (0.9, 0.9), (0.6, 0.6)
-    page, leak = (Features(size, x.astype(np.float32), shapes, signatures) for x in (points, seen))
+    page, leak = (
+        Features(size, x.astype(np.float32), shapes, signatures, x[:, :0]) for x in (points, seen)
+    )
     corner = np.array([[[0.0, 1.0]]])
     found = [
         cv2.perspectiveTransform(corner, x.homography) for x in match(page, leak, repeats=False)

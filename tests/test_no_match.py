@@ -74,7 +74,9 @@ def test_pairs_that_are_not_turned_as_their_fit_says_are_no_match():
     rng, size = np.random.default_rng(0), np.array([600, 800], np.float32)
     points, signatures = rng.random((40, 2), np.float32), rng.integers(0, 256, (40, 32), np.uint8)
     page, turned = (
-        Features(size, points, np.tile(np.float32([2, turn]), (40, 1)), signatures)
+        Features(
+            size, points, np.tile(np.float32([2, turn]), (40, 1)), signatures, np.empty((40, 0))
+        )
         for turn in (0, 0.25)
     )
     assert [found.inliers for found in match(page, page, repeats=False)] == [40]

@@ -1,6 +1,5 @@
 """Pages with too few features to be found by them."""
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -8,11 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 import screennet
 from pages import named, pages_of, read, save, text_page
 from screennet.camera import screenshot
-from screennet.imaging import array_files as npy
 from screennet.index import segment_store as segment_store
-from screennet.index.segment import Segment
-from screennet.installation.opening import Access, open_installation
-from screennet.settings import Settings
 from screennet.tracing.locate import plain_pages, views
 from screennet.tracing.locate import search as locate
 from screennet.tracing.locate.page_frames import Frame
@@ -109,30 +104,6 @@ def test_an_unmarked_plain_page_is_claimed_only_if_it_has_ink_of_its_own(marked)
 def test_an_ordinary_trace_does_not_search_the_plain_pages(marked, monkeypatch):
     monkeypatch.setattr(locate, "plain_sightings", lambda *_: pytest.fail("they were searched"))
     assert named(marked / "out" / "alice" / "type.png", home=marked / "home") == ["alice"]
-
-
-def test_an_index_from_before_thumbnails_serves_and_is_brought_up_to_date(
-    tmp_path, home, monkeypatch
-):
-    def in_the_earlier_format(segment):
-        return npy.to_bytes(list(vars(segment).values())[:7])
-
-    monkeypatch.setattr(segment_store, "SIZES", (2, 4, 8))
-    sources = [
-        save(cv2.resize(PAGES[n], (300, 425)), tmp_path / f"{n}.png") for n in ("band", "one")
-    ]
-    with monkeypatch.context() as patch:
-        patch.setattr(Segment, "to_bytes", in_the_earlier_format)
-        band = screennet.mark(sources, to="alice", out=tmp_path / "out").copies[0].path
-    assert named(band) == ["alice"]
-
-    monkeypatch.setattr(plain_pages, "MOST_DRAWN", 1)
-    assert named(band) == []
-    with open_installation(Settings.read(), Access.EXISTING) as installation:
-        [earlier] = installation.ledger.catalogue.segments().values()
-        segment_store.SegmentStore(installation, tmp_path / "cache").add_thumbnails()
-    assert named(band) == ["alice"]
-    assert not list(home.rglob(earlier))
 
 
 def test_frames_a_few_pixels_apart_count_as_one():

@@ -1,7 +1,7 @@
 """Local features, by which a page is recognised in a photo."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from screennet.imaging import array_files as npy
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, halved, resize
+from screennet.index.surroundings import SAMPLES, in_a_mirror, in_the_negative, surroundings_of
 from screennet.installation.ledger import Reference
 from screennet.installation.private_store import PrivateStore
 from screennet.marks.canvas import Canvas
@@ -45,6 +46,8 @@ class Features:
     """(n, 2): the log2 of each feature's size, and its direction in turns."""
     signatures: Pixels
     """(n, 32): SIFT descriptors reduced to bits, compared by Hamming distance."""
+    surroundings: Floats
+    """(n, rings, samples), which the index looks up. They are not stored: those read have none."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -55,13 +58,12 @@ class Features:
         return len(self) < SPARSE_COUNT or bool(self.points.std(axis=0).min() < SPARSE_SPREAD)
 
     def only(self, chosen: Pixels | slice) -> "Features":
-        return Features(
-            self.size, self.points[chosen], self.shapes[chosen], self.signatures[chosen]
-        )
+        each = self.points, self.shapes, self.signatures, self.surroundings
+        return Features(self.size, *(values[chosen] for values in each))
 
     def largest(self, count: int) -> Pixels:
         """Return the signatures of the largest. Small ones are letters, which all pages share."""
-        return self.by_size().signatures[:count]
+        return self.signatures[np.argsort(-self.shapes[:, 0], kind="stable")[:count]]
 
     def by_size(self) -> "Features":
         return self.only(np.argsort(-self.shapes[:, 0], kind="stable"))
@@ -73,14 +75,26 @@ class Features:
         bits = bits[:, :, ::-1, :, -np.arange(8)].reshape(-1, SIGNATURE_BITS)
         points = (self.points * (-1, 1) + (1, 0)).astype(np.float32)
         shapes = (self.shapes * (1, -1) + (0, 0.5)).astype(np.float32)
-        return Features(self.size, points, shapes, np.ascontiguousarray(np.packbits(bits, axis=1)))
+        signatures = np.ascontiguousarray(np.packbits(bits, axis=1))
+        return Features(self.size, points, shapes, signatures, in_a_mirror(self.surroundings))
+
+    def negative(self) -> "Features":
+        """Return those of the image's negative, without searching it."""
+        # Each points the other way, so its 4x4 grid runs backwards.
+        bits = np.unpackbits(self.signatures, axis=1).reshape(-1, 2, 16, 8)[:, :, ::-1]
+        signatures = np.ascontiguousarray(np.packbits(bits.reshape(-1, SIGNATURE_BITS), axis=1))
+        shapes, rings = self.shapes + np.array([0, 0.5], np.float32), self.surroundings
+        return Features(self.size, self.points, shapes, signatures, in_the_negative(rings))
 
     def to_bytes(self) -> bytes:
         return npy.to_bytes((self.size, self.points, self.shapes, self.signatures))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Features":
-        return cls(*npy.views(content, len(fields(cls))))
+        size, points, shapes, signatures = npy.views(content, 4)
+        return cls(
+            size, points, shapes, signatures, np.empty((len(points), 0, SAMPLES), np.float32)
+        )
 
 
 def describe_reference(image: Pixels, canvas: Canvas, aspect: float) -> Features:
@@ -117,11 +131,14 @@ def describe(
     table = table.reshape(-1, 5)
     chosen = _spread_evenly(table[:, :2] / scale, table[:, 4])[:limit]
     x, y, sizes, angles, _ = table[chosen].T
+    points = np.column_stack([(x + 0.5) / grey.shape[1], (y + 0.5) / grey.shape[0]])
+    turns = (angles / 360 + 0.5) % 1
     return Features(
         np.array(size, np.float32),
-        np.column_stack([(x + 0.5) / grey.shape[1], (y + 0.5) / grey.shape[0]]),
-        np.column_stack([np.log2(sizes / scale), (angles / 360 + 0.5) % 1]),
+        points,
+        np.column_stack([np.log2(sizes / scale), turns]),
         _signatures(descriptors[chosen]) if found else np.empty((0, SIGNATURE_BITS // 8), np.uint8),
+        surroundings_of(grey, points, sizes, turns),
     )
 
 

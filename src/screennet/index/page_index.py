@@ -1,33 +1,40 @@
 """The page index, which shortlists the references that a leak may show."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
 
 import numpy as np
 
 from screennet.imaging.arrays import Floats, Pixels
-from screennet.index.features import SIGNATURE_BITS, Features, load_features
-from screennet.index.segment import NOWHERE, Segment, layout_of
-from screennet.index.segment_store import SegmentStore
+from screennet.index.codebook import Codes
+from screennet.index.features import Features, load_features
+from screennet.index.postings import CHECK_SHIFT, layout_of
+from screennet.index.segment import Segment
+from screennet.index.segment_store import SegmentStore, summary_of
+from screennet.index.signatures import Signatures
+from screennet.index.voting import Votes, votes_for
 from screennet.installation.ledger import PageRecord, Reference
 from screennet.installation.opening import Installation, Records
-from screennet.installation.private_store import PrivateStore
+from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore
 from screennet.installation.references import load_image
-from screennet.runtime.threads import in_parallel
 
-QUERIES = 1500
-NEIGHBOURS = 24
-# A neighbour this many bits further away than another gets 1/e of its vote.
-VOTE_DECAY_BITS = 3.0
-# Each share of a vote is raised to this power, so a vote that is split counts for less than a whole
-# one. At 2, a page with hundreds of twins would lose to pages that match by chance.
-SHARING_POWER = 1.5
+# So many of a leak's largest features are looked up, each under so many keys.
+QUERIES, PROBES = 2000, 6
+# Chance gives a page less support than this. If no page has as much, an index of up to SMALL
+# references is searched in full, with so many of the largest features. So is a larger index for a
+# strip, which is at least STRIP_ASPECT times as wide as it is high.
+CLEAR_SUPPORT = 60
+SMALL, SMALL_FOR_A_STRIP, STRIP_ASPECT = 128, 2048, 5
+MOST_COMPARED, LEAST_COMPARED, COMPARED_IN_ALL = 1500, 600, 50_000
 
 # Pages are twins when this much of their features lie in the same cells of a grid.
 # Unrelated full pages share about a quarter.
 TWIN_OVERLAP = 0.7
+# In a larger segment, only references that have some of a page's TWIN_POSTINGS are compared.
+ALL_COMPARED_UP_TO = 8192
+TWIN_POSTINGS, TWIN_DIFFERING_BITS = 64, 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,15 @@ class Entry:
         return load_image(self._store, self.reference)
 
 
+@dataclass(frozen=True)
+class PlainPages:
+    """The references that have too few features to be voted for."""
+
+    numbers: Pixels
+    aspects: Floats
+    thumbnails: Pixels
+
+
 class PageIndex:
     def __init__(
         self, records: Records, segments: Sequence[Segment], document: str | None = None
@@ -55,9 +71,7 @@ class PageIndex:
         self._catalogue, self._store = records.ledger.catalogue, records.store
         self._document = document
         self.segments = [segment for segment in segments if len(segment.entries)]
-        self._numbers = np.concatenate([np.empty(0, int), *(s.entries for s in self.segments)])
-        # A page with many features collects more votes by chance.
-        self._chance_votes = np.sqrt(np.concatenate([[], *(s.counts for s in self.segments)]) + 100)
+        self._twins: dict[Entry, list[Entry]] = {}
 
     @classmethod
     def open(cls, installation: Installation, last_entry: int | None = None) -> "PageIndex":
@@ -69,65 +83,54 @@ class PageIndex:
 
     @classmethod
     def within(cls, installation: Installation, document: str, page: int | None) -> "PageIndex":
-        references = installation.ledger.catalogue.within(document, page)
+        entries = installation.ledger.catalogue.within(document, page)
         segment_store = SegmentStore(installation, installation.settings.cache)
-        return cls(
-            installation, [segment for _, segment in segment_store.in_memory(references)], document
-        )
+        return cls(installation, segment_store.only(entries), document)
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        return sum(len(segment.entries) for segment in self.segments)
 
     def everything(self) -> list[Entry]:
-        return self.entries(self._numbers)
-
-    def twins(self, entry: Entry) -> list[Entry]:
-        """Return the other references that are this one with small changes, like merged letters."""
-        layout, alike = layout_of(entry.features).view(np.uint64), []
-        for segment in self.segments:
-            layouts = segment.layouts.view(np.uint64)
-            both = np.bitwise_count(layouts & layout).sum(axis=1)
-            either = np.bitwise_count(layouts | layout).sum(axis=1)
-            alike.append(segment.entries[both > TWIN_OVERLAP * either])
-        # The same page in another style is no twin: its grain must be read against its own.
-        own = {(page.document, page.number) for page in entry.pages}
-        return [
-            other
-            for other in self.entries(np.concatenate(alike))
-            if other.reference.canvas == entry.reference.canvas
-            and own.isdisjoint((page.document, page.number) for page in other.pages)
-        ]
+        return [entry for segment in self.segments for entry in self.entries(segment.entries)]
 
     def shortlist(self, features: Features, count: int, *, share: float = 0) -> list[Entry]:
-        """Return the references that most of `features` resemble, the likeliest first.
+        """Return the references that `features` support most, the likeliest first.
 
-        Those with less than `share` of the first one's votes are left out.
+        Those with less than `share` of the first one's support are left out.
         """
         if not len(features) or not len(self):
             return []
-        votes = self.votes(features)
-        best = np.argsort(-votes)[:count]
-        return self.entries(self._numbers[best[votes[best] > share * votes.max()]])
+        votes = self.votes(features.by_size().only(slice(QUERIES)), PROBES)
+        is_strip = features.size[0] >= STRIP_ASPECT * features.size[1]
+        is_small = len(self) <= (SMALL_FOR_A_STRIP if is_strip else SMALL)
+        if is_small and votes.supports.max(initial=0) < CLEAR_SUPPORT:
+            votes = self._votes_in_full(features)
+        is_close = votes.supports >= share * votes.supports.max(initial=0)
+        return self.entries(votes.entries[is_close][:count])
 
-    def votes(self, features: Features) -> Floats:
-        """Return each reference's votes, in the order of the segments."""
-        queries = features.largest(QUERIES)
+    def votes(self, queries: Features, probes: int) -> Votes:
+        return votes_for(queries, self.segments, probes)
 
-        # A neighbour's distance and its page are packed into one integer, to be sorted together.
-        def nearest_in(segment: Segment, first: int) -> Pixels:
-            distances, owners = segment.search(queries)
-            return _first(distances.astype(np.int64) << 32 | owners + first)
+    def twins(self, entry: Entry) -> list[Entry]:
+        """Return the other references that are this one with small changes, like merged letters."""
+        if entry not in self._twins:
+            # The same page in another style is no twin: its grain must be read against its own.
+            own = {(page.document, page.number) for page in entry.pages}
+            self._twins[entry] = [
+                other
+                for other in self.entries(self._laid_out_like(entry))
+                if other.reference.canvas == entry.reference.canvas
+                and own.isdisjoint((page.document, page.number) for page in other.pages)
+            ]
+        return self._twins[entry]
 
-        firsts = accumulate((len(segment.entries) for segment in self.segments), initial=0)
-        parts = zip(self.segments, firsts, strict=False)
-        nearest = _first(np.hstack(in_parallel(lambda part: nearest_in(*part), parts)))
-        distances, owners = nearest >> 32, nearest & 0xFFFFFFFF
-        # Each feature has one vote to share out, so a letter that is everywhere decides nothing.
-        shares = np.exp((distances[:, :1] - distances) / VOTE_DECAY_BITS) * (distances < NOWHERE)
-        shares /= shares.sum(axis=1, keepdims=True) + 1e-9
-        certainty = np.exp(-((distances / (SIGNATURE_BITS / 6)) ** 2))
-        votes = np.bincount(owners.ravel(), (shares**SHARING_POWER * certainty).ravel(), len(self))
-        return np.asarray(votes / self._chance_votes)
+    @cached_property
+    def plain(self) -> PlainPages:
+        def joined(name: str) -> Pixels:
+            return np.concatenate([getattr(one, name)[one.plain] for one in self.segments])
+
+        thumbnails = np.concatenate([segment.thumbnails for segment in self.segments])
+        return PlainPages(joined("entries"), np.divide(*joined("sizes").T), thumbnails)
 
     def entries(self, numbers: Pixels) -> list[Entry]:
         found, entries = self._catalogue.entries(numbers.tolist()), []
@@ -137,6 +140,39 @@ class PageIndex:
             entries.append(Entry(number, reference, own, self._store))
         return entries
 
+    def _votes_in_full(self, features: Features) -> Votes:
+        count = np.clip(COMPARED_IN_ALL // len(self), LEAST_COMPARED, MOST_COMPARED)
+        numbers, signatures = self._signatures
+        votes = signatures.votes(features.largest(int(count)))
+        best = np.argsort(-votes)[: np.count_nonzero(votes)]
+        return Votes(numbers[best], votes[best])
 
-def _first(neighbours: Pixels) -> Pixels:
-    return np.sort(neighbours, axis=1)[:, :NEIGHBOURS]
+    @cached_property
+    def _signatures(self) -> tuple[Pixels, Signatures]:
+        entries = self.everything()
+        with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
+            found = pool.map(lambda one: load_features(self._store, one.reference), entries)
+            signatures = Signatures(
+                zip(found, (one.reference.canvas for one in entries), strict=True)
+            )
+        return np.array([entry.number for entry in entries], int), signatures
+
+    def _laid_out_like(self, entry: Entry) -> Pixels:
+        layout, codes, alike = layout_of(entry.features), None, []
+        for segment in self.segments:
+            rows = np.arange(len(segment.entries))
+            if len(rows) > ALL_COMPARED_UP_TO:
+                codes = codes or self._some_codes_of(entry)
+                hits = segment.hits(codes, read_for_a_key=len(rows))
+                rows = np.unique(hits.owners[hits.differing <= TWIN_DIFFERING_BITS])
+            with segment.in_use():
+                layouts = segment.layouts[rows]
+            both = np.bitwise_count(layouts & layout).sum(axis=1)
+            either = np.bitwise_count(layouts | layout).sum(axis=1)
+            alike.append(segment.entries[rows[both > TWIN_OVERLAP * either]])
+        return np.concatenate(alike)
+
+    def _some_codes_of(self, entry: Entry) -> Codes:
+        summary = summary_of(self._store, entry.reference, entry.pages)
+        some = slice(None, None, 1 + len(summary.keys) // TWIN_POSTINGS)
+        return Codes(summary.keys[some, None], summary.postings[some] >> CHECK_SHIFT)

@@ -1,35 +1,33 @@
 """Where the page index is kept: segments in the store, listed in the ledger.
 
-Each full run of 128 entries is a segment, and each eight segments are merged into a larger one,
-twice over. Nothing is ever rewritten, so any number of machines can read while one adds. The
-entries since the last segment are indexed in memory.
+Each segment holds a range of entries: the largest of SIZES that are full, and then the rest. A file
+is never changed. A new one supersedes those within its range, which are then deleted. Entries that
+no segment holds yet are indexed in memory.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from screennet.errors import InstallationError, ScreenNetError, cause_of
-from screennet.imaging.arrays import Pixels
 from screennet.index.features import load_features
+from screennet.index.postings import Summary
 from screennet.index.segment import Segment
-from screennet.index.thumbnails import thumbnail_of
 from screennet.installation.ledger import PageRecord, Reference
+from screennet.installation.ledger.catalogue import Span
 from screennet.installation.opening import Installation, Records
-from screennet.installation.private_store import FETCHED_AT_ONCE
-from screennet.installation.references import load_image
+from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore
 from screennet.runtime.digests import digest, digest_file
 from screennet.runtime.durable import draft_of
 from screennet.storage import LocalLocation
 
-SIZES = (128, 1024, 8192)
-# A process that goes on marking adds small parts, which are slow to search. More are merged.
-MOST_PARTS = 4
-
-Part = tuple[Mapping[int, Reference], Segment]
-"""A segment that is only in memory, and what it was built from."""
+SIZES = (65_536, 8192, 1024, 128)
+# Indexing more than this in memory would keep a caller waiting for minutes, each time.
+MOST_UNINDEXED = 20_000
 
 
 class SegmentStore:
@@ -39,87 +37,100 @@ class SegmentStore:
         self._store = records.store
         self._cache = cache / "index" / digest(records.store.root.address.encode())[:16]
 
-    def segments(self, last: int, recent: list[Part]) -> list[Segment]:
+    def segments(self, last: int, recent: list[Segment]) -> list[Segment]:
         """Return segments that hold the entries up to `last`. The store is only read.
 
-        Entries in no stored segment are taken from `recent`, which is brought up to date.
+        `recent` holds the segment of the entries that no stored one has, and is kept up to date.
         """
-        stored, segments, first = self._catalogue.segments(), [], 1
-        loose: dict[int, Reference] = {}
-        while first <= last:
-            ends = [first + size - 1 for size in SIZES if first + size - 1 <= last]
-            if end := max((end for end in ends if (first, end) in stored), default=0):
-                segments.append(self._open(stored[first, end]))
-            else:
-                end = min(first + SIZES[0] - 1, last)
-                loose |= self._catalogue.between(first, end)
-            first = end + 1
-        self._tidy(stored)
-        parts = [part for part in recent if part[0].items() <= loose.items()]
-        parts = parts if len(parts) <= MOST_PARTS else []
-        known = {entry for references, _ in parts for entry in references}
-        parts += self.in_memory({entry: loose[entry] for entry in loose if entry not in known})
-        recent[:] = parts
-        return segments + [segment for _, segment in parts]
+        stored = self._opened(1, last)
+        firsts, ends = [1, *(s.last + 1 for s in stored)], [*(s.first for s in stored), last + 1]
+        gaps = [(first, end - 1) for first, end in zip(firsts, ends, strict=True) if first < end]
+        if (count := sum(end + 1 - first for first, end in gaps)) > MOST_UNINDEXED:
+            raise InstallationError(
+                f"{count:,} pages are not in the page index, as after an upgrade or a run that "
+                "was stopped; `screennet init` indexes them"
+            )
+        loose = [entry for gap in gaps for entry in self._catalogue.between(*gap)]
+        recent[:] = held = [self._assembled(loose, recent[:])] if loose else []
+        return [*(segment.up_to(last) for segment in stored.values()), *held]
 
-    def in_memory(self, references: Mapping[int, Reference]) -> Iterator[Part]:
-        rest = iter(references.items())
-        while part := dict(islice(rest, SIZES[1])):
-            yield part, self._built(part)
+    def only(self, entries: Sequence[int]) -> list[Segment]:
+        """Return segments that hold just these entries, which are in order."""
+        groups = (entries[n : n + SIZES[0]] for n in range(0, len(entries), SIZES[0]))
+        return [self._assembled(some, self._opened(some[0], some[-1]).values()) for some in groups]
 
     def update(self) -> None:
         """Store each segment that is due. The caller must hold no other lock of the ledger."""
-        if not any(self._due()):
+        listed = self._catalogue.segments()
+        ranges = [(span.first, span.last) for span in _in_use(listed)]
+        if ranges == list(ranges_of(self._catalogue.last_entry())) and len(ranges) == len(listed):
             return
         with self._ledger.lock("index"):
-            for first, last, step in list(self._due()):
-                if step:
-                    stored = self._catalogue.segments()
-                    parts = [stored[n, n + step - 1] for n in range(first, last, step)]
-                    segment = Segment.merged([self._open(part, check=True) for part in parts])
-                else:
-                    segment = self._built(self._catalogue.between(first, last))
-                self._keep(first, last, segment)
-        self._tidy(self._catalogue.segments())
+            for first, last in ranges_of(self._catalogue.last_entry()):
+                self._cover(first, last)
+            self._delete_superseded()
 
-    def add_thumbnails(self) -> None:
-        """Store again each segment that was made before plain pages had thumbnails."""
+    def remove(self, entries: Collection[int]) -> None:
+        """Store again, without them, each segment that has any of these purged entries."""
         with self._ledger.lock("index"):
-            for (first, last), address in _in_use(self._catalogue.segments()).items():
-                if len(self._open(address).lacking_thumbnails()):
-                    kept = self._keep(first, last, self._open(address, check=True))
-                    if kept != address:
-                        self._store.delete(address)  # or its pages would outlast their purge
-        self._tidy(self._catalogue.segments())
+            for span in _in_use(self._catalogue.segments()):
+                if any(span.first <= entry <= span.last for entry in entries):
+                    self._write(span.first, span.last)
+            self._delete_superseded()
 
-    def _keep(self, first: int, last: int, segment: Segment) -> str:
-        plain = self._catalogue.entries(segment.lacking_thumbnails().tolist())
+    def _cover(self, first: int, last: int) -> None:
+        """Make one segment of a range. Smaller ones come first, so that little work can be lost."""
+        spans = _in_use(self._catalogue.segments())
+        if any(span.first <= first and last <= span.last for span in spans):
+            return
+        if last - first >= SIZES[-2]:
+            step = max(size for size in SIZES if size <= last - first)
+            for start in range(first, last, step):
+                self._cover(start, start + step - 1)
+        self._write(first, last)
+        self._delete_superseded()
 
-        def draw(entry: tuple[Reference, list[PageRecord]]) -> tuple[float, Pixels]:
-            reference, (page, *_) = entry
-            return page.aspect, thumbnail_of(load_image(self._store, reference))
+    def _write(self, first: int, last: int) -> None:
+        parts = self._opened(first, last, check=True).values()
+        segment = self._assembled(self._catalogue.between(first, last), parts)
+        self._catalogue.add_segment(first, last, self._store.mend(segment.to_bytes()))
 
+    def _delete_superseded(self) -> None:
+        """A file goes before its row, or it could be forgotten and outlast its pages' purge."""
+        listed = self._catalogue.segments()
+        in_use = _in_use(listed)
+        if superseded := listed.keys() - in_use.keys():
+            for address in {listed[span] for span in superseded} - set(in_use.values()):
+                self._store.delete(address)
+            self._catalogue.forget_segments(superseded)
+        self._tidy(in_use)
+
+    def _assembled(self, entries: Collection[int], parts: Collection[Segment]) -> Segment:
+        """Take entries from the parts that have them, and the others from their references."""
+        known = {entry for part in parts for entry in part.entries.tolist()}
+        if len(parts) == 1 and known == set(entries):
+            return next(iter(parts))
+        new = self._catalogue.entries([entry for entry in entries if entry not in known])
         with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
-            drawn = dict(zip(plain, pool.map(draw, plain.values()), strict=True))
-        address = self._store.mend(segment.with_thumbnails(drawn).to_bytes())
-        self._catalogue.add_segment(first, last, address)
-        return address
+            summaries = pool.map(lambda one: summary_of(self._store, *one), new.values())
+            built = Segment.of(dict(zip(new, summaries, strict=True)))
+        return Segment.merged([*parts, built], entries) if parts else built
 
-    def _due(self) -> Iterator[tuple[int, int, int]]:
-        """Yield each missing segment's first and last entry, and the size of its parts."""
-        stored, last = self._catalogue.segments(), self._catalogue.last_entry()
-        for size, step in zip(SIZES, (0, *SIZES), strict=False):
-            for end in range(size, last + 1, size):
-                if (end - size + 1, end) not in stored:
-                    yield end - size + 1, end, step
+    def _opened(self, first: int, last: int, *, check: bool = False) -> dict[Span, Segment]:
+        """Open the segments in use that reach into a range, in order."""
+        listed = self._catalogue.segments()
+        while True:
+            in_use = _in_use(listed)
+            self._tidy(in_use)
+            wanted = (span for span in in_use if span.first <= last and first <= span.last)
+            try:
+                return {span: self._open(in_use[span], check=check) for span in wanted}
+            except InstallationError:
+                earlier, listed = listed, self._catalogue.segments()
+                if listed == earlier:  # or else another process has just superseded it
+                    raise
 
-    def _built(self, references: Mapping[int, Reference]) -> Segment:
-        with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
-            found = pool.map(lambda one: load_features(self._store, one), references.values())
-            pairs = zip(references.items(), found, strict=True)
-            return Segment.of({n: (features, one.canvas.tiles) for (n, one), features in pairs})
-
-    def _open(self, address: str, *, check: bool = False) -> Segment:
+    def _open(self, address: str, *, check: bool) -> Segment:
         location = self._store.location(address)
         try:
             if isinstance(location, LocalLocation):
@@ -129,49 +140,56 @@ class SegmentStore:
             self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             with draft_of(self._cache / address) as draft:
                 draft.write_bytes(self._store.get(address))
-            return Segment.open(self._cache / address)
+                return Segment.open(draft)
         except (InstallationError, FileNotFoundError, ValueError) as error:
             raise InstallationError(
                 f"the page index's file {location.name} is missing or damaged; "
                 "`screennet ledger check` makes it again"
             ) from error
 
-    def _tidy(self, stored: Mapping[tuple[int, int], str]) -> None:
-        """Delete this machine's copies of segments that were purged, or merged into others."""
-        wanted = set(_in_use(stored).values())
+    def _tidy(self, in_use: Mapping[Span, str]) -> None:
+        """Delete this machine's copies of segments that were superseded."""
+        wanted = set(in_use.values())
         for path in self._cache.glob("[!.]*"):
             if path.name not in wanted:
                 path.unlink(missing_ok=True)
 
 
+def summary_of(store: PrivateStore, reference: Reference, pages: Sequence[PageRecord]) -> Summary:
+    content = np.frombuffer(store.get(reference.image), np.uint8)
+    grey = np.asarray(cv2.imdecode(content, cv2.IMREAD_REDUCED_GRAYSCALE_2))
+    return Summary.of(load_features(store, reference), grey, reference.canvas, pages[0].aspect)
+
+
 def update_index(installation: Installation) -> str | None:
     """Return what went wrong, if anything: pages that are not indexed are still traced."""
     try:
-        segment_store = SegmentStore(installation, installation.settings.cache)
-        segment_store.update()
-        if len(installation.recent) > MOST_PARTS:  # now, and not while the next caller waits
-            segment_store.segments(installation.ledger.catalogue.last_entry(), installation.recent)
+        SegmentStore(installation, installation.settings.cache).update()
     except (ScreenNetError, OSError) as error:
         return f"the page index was not brought up to date: {cause_of(error)}"
     return None
 
 
-def _in_use(stored: Mapping[tuple[int, int], str]) -> dict[tuple[int, int], str]:
-    """Leave out the segments that were merged into others."""
-    return {
-        (first, last): address
-        for (first, last), address in stored.items()
-        if not any(_around(last, size) in stored for size in SIZES if size > last - first + 1)
-    }
+def ranges_of(last: int) -> Iterator[tuple[int, int]]:
+    """Yield the first and last entry of each segment that an index should have."""
+    first = 1
+    while first <= last:
+        size = next((size for size in SIZES if first + size - 1 <= last), last + 1 - first)
+        yield first, first + size - 1
+        first += size
+
+
+def _in_use(listed: Mapping[Span, str]) -> dict[Span, str]:
+    """Return, in order, the segments that are in today's format and within no later one."""
+    in_use, reach = {}, 0
+    for span in sorted(listed, key=lambda span: (span.first, -span.last, -span.generation)):
+        if span.generation and span.first > reach:
+            in_use[span], reach = listed[span], span.last
+    return in_use
 
 
 def _mapped(path: Path, *, check: bool) -> Segment:
-    """Hashing takes longer than a search, so only a segment that is to be merged is checked."""
+    """Hashing takes longer than a look-up, so only a segment that is to be merged is checked."""
     if check and digest_file(path) != path.name:
         raise ValueError("its hash is wrong")
     return Segment.open(path)
-
-
-def _around(entry: int, size: int) -> tuple[int, int]:
-    first = entry - (entry - 1) % size
-    return first, first + size - 1

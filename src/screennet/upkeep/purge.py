@@ -4,6 +4,7 @@ from screennet.index.segment_store import SegmentStore
 from screennet.installation.cases.store import CaseStore
 from screennet.installation.kept_work import KeptWork
 from screennet.installation.opening import Installation
+from screennet.installation.traced_leaks import TracedLeaks
 from screennet.runtime.progress import Progress, silent
 from screennet.runtime.threads import using_cores
 from screennet.tracing.lineage.before_purge import record_reuses
@@ -16,10 +17,11 @@ def purge(installation: Installation, document: str, progress: Progress = silent
     """
     with using_cores(installation.settings.cores, opencv_too=False):
         record_reuses(installation, document, progress)
-    with installation.ledger.lock("index"):  # a new segment must not bring its features back
-        installation.ledger.catalogue.purge(document, installation.store.delete)
+    with installation.ledger.lock("index"):  # a segment that is being made needs its files
+        entries = installation.ledger.catalogue.purge(document, installation.store.delete)
     KeptWork(installation, document).erase()
     cases = CaseStore(installation)
     for case in cases.showing(document):  # their leaks and reports show its pages
         cases.erase(case.id, by=None)
-    SegmentStore(installation, installation.settings.cache).update()
+    TracedLeaks(installation).erase_reports(document)
+    SegmentStore(installation, installation.settings.cache).remove(entries)

@@ -29,9 +29,7 @@ def init() -> None:
     settings = Settings.read()
     with open_installation(settings, Access.UPGRADE) as installation:
         current = current_release(installation, upgrade=True)
-        segment_store = SegmentStore(installation, settings.cache)
-        segment_store.update()
-        segment_store.add_thumbnails()
+        SegmentStore(installation, settings.cache).update()
         origin = "SCREENNET_KEY" if settings.key else settings.home / KEY_FILE
         say(f"ledger   {installation.ledger.name}")
         say(f"store    {installation.store.root.name}")

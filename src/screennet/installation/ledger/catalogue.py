@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,15 +13,28 @@ from screennet.installation.ledger.records import PageRecord, Reference
 from screennet.installation.ledger.schema import (
     copies,
     documents,
-    index_segments,
     page_references,
     publications,
+    segments,
 )
 from screennet.marks.canvas import Canvas
 
 _ROWS = page_references.c
 FILE_COLUMNS = _ROWS.image, _ROWS.features, _ROWS.typesetting
 _KEPT = sa.select(page_references).where(_ROWS.purged_at.is_(None))
+_FIRST_COPY = (
+    sa.select(sa.func.min(copies.c.id + 0))
+    .where(copies.c.document == documents.c.id)
+    .scalar_subquery()
+)
+
+
+class Span(NamedTuple):
+    """The entries that a segment of the index holds, and when it was made among the others."""
+
+    first: int
+    last: int
+    generation: int
 
 
 class Catalogue:
@@ -71,23 +84,22 @@ class Catalogue:
         A source that existed before the copy's document had any page cannot, such as another of the
         same run. With `purged`, yield instead the pages whose references are gone.
         """
+        seen = documents.c.last_entry_seen
         own = sa.select(copies.c.document).where(copies.c.id == copy_id).correlate(None)
-        first_entry = sa.select(sa.func.min(_ROWS.entry)).where(_ROWS.document.in_(own))
-        too_old = sa.select(documents.c.id).where(
-            documents.c.last_entry_seen < first_entry.scalar_subquery()
-        )
-        is_later = (sa.func.min(copies.c.id) > copy_id) & copies.c.document.not_in(too_old)
+        # The 0 keeps a planner from walking through all entries, in order, for the document's.
+        first_entry = sa.select(sa.func.min(_ROWS.entry + 0)).where(_ROWS.document.in_(own))
+        is_new = (seen >= (self._database.rows(first_entry)[0][0] or 0)) | seen.is_(None)
         rows = sa.select(page_references).where(_ROWS.purged_at.is_not(None)) if purged else _KEPT
-        return self._pages_whose_first_copy(is_later, rows)
+        return self._pages_where(is_new & (copy_id < _FIRST_COPY), rows)
 
     def pages_before(self, copy_id: int) -> Iterator[PageRecord]:
         """Yield the pages of the documents that a document with this first copy may hold."""
         own = sa.select(copies.c.document).where(copies.c.id == copy_id).correlate(None)
         last_seen = sa.select(documents.c.last_entry_seen).where(documents.c.id.in_(own))
+        last_seen = last_seen.correlate(None)
         too_new = sa.select(_ROWS.document).group_by(_ROWS.document)
         too_new = too_new.having(sa.func.min(_ROWS.entry) > last_seen.scalar_subquery())
-        is_earlier = (sa.func.min(copies.c.id) < copy_id) & copies.c.document.not_in(too_new)
-        return self._pages_whose_first_copy(is_earlier, _KEPT)
+        return self._pages_where((copy_id > _FIRST_COPY) & documents.c.id.not_in(too_new), _KEPT)
 
     def entries(self, numbers: Collection[int]) -> dict[int, tuple[Reference, list[PageRecord]]]:
         """Return each entry's reference and the pages that have it. Purged ones are left out."""
@@ -105,67 +117,65 @@ class Catalogue:
                 found[number] = reference, [_page(layers) for layers in _by_page(own)]
         return found
 
-    def between(self, first: int, last: int) -> dict[int, Reference]:
-        return self._references(_KEPT.where(_ROWS.entry.between(first, last)))
+    def between(self, first: int, last: int) -> list[int]:
+        """Return the entries in a range that are not purged, in order."""
+        return self._entries(_KEPT.where(_ROWS.entry.between(first, last)))
 
-    def within(self, document: str, page: int | None) -> dict[int, Reference]:
+    def within(self, document: str, page: int | None) -> list[int]:
         query = _KEPT.filter_by(document=document)
-        return self._references(query if page is None else query.filter_by(page=page))
+        return self._entries(query if page is None else query.filter_by(page=page))
 
-    def segments(self) -> dict[tuple[int, int], str]:
-        """Return the address of each segment of the index, by its first and last entry."""
-        rows = self._database.rows(sa.select(index_segments))
-        return {(row.first_entry, row.last_entry): row.address for row in rows}
+    def segments(self) -> dict[Span, str]:
+        """Return the address of each of the index's files, whether it is in use or not."""
+        return {Span(*row[:3]): row.address for row in self._database.rows(sa.select(segments))}
 
     def add_segment(self, first: int, last: int, address: str) -> None:
-        which = {"first_entry": first, "last_entry": last}
         with self._database.writing() as connection:
-            connection.execute(index_segments.delete().filter_by(**which))
-            connection.execute(index_segments.insert(), which | {"address": address})
+            latest = connection.scalar(sa.select(sa.func.max(segments.c.generation))) or 0
+            connection.execute(segments.insert().values((first, last, latest + 1, address)))
+
+    def forget_segments(self, spans: Collection[Span]) -> None:
+        which = sa.tuple_(*segments.primary_key)
+        with self._database.writing() as connection:
+            for span in spans:
+                connection.execute(segments.delete().where(which == sa.tuple_(*span)))
 
     def drop_segments(self, addresses: Collection[str]) -> None:
         with self._database.writing() as connection:
             for part in in_parts(addresses):
-                connection.execute(
-                    index_segments.delete().where(index_segments.c.address.in_(part))
-                )
+                connection.execute(segments.delete().where(segments.c.address.in_(part)))
 
-    def purge(self, document: str, delete: Callable[[str], None]) -> None:
+    def purge(self, document: str, delete: Callable[[str], None]) -> list[int]:
         """Mark a document's pages and copies as purged, then `delete` the files only they had.
 
-        Running it again finishes a purge that was interrupted.
+        Return the pages' entries. Running it again finishes a purge that was interrupted.
         """
         own, now = _ROWS.document == document, {"purged_at": datetime.now(UTC)}
-        bounds = index_segments.c.first_entry, index_segments.c.last_entry
-        holds_own = sa.exists().where(own, _ROWS.entry.between(*bounds))
         is_issued = sa.exists().where(publications.c.copy_id == copies.c.id)
         with self._database.writing() as connection:
             unpurged = {"document": document, "purged_at": None}
             connection.execute(page_references.update().filter_by(**unpurged), now)
             connection.execute(copies.update().filter_by(**unpurged).where(is_issued), now)
-            segments = set(connection.scalars(sa.select(index_segments.c.address).where(holds_own)))
-            connection.execute(
-                index_segments.delete().where(index_segments.c.address.in_(segments))
-            )
         # As the only writer, so that no page comes to share a file between the look and the delete.
         with self._database.writing() as connection:
-            for address in (*segments, *connection.scalars(_only_purged(own))):
+            for address in connection.scalars(_only_purged(own)).all():
                 delete(address)
+        return self._entries(sa.select(page_references).where(own))
 
     def purged_files(self) -> set[str]:
         return {row[0] for row in self._database.rows(_only_purged(sa.true()))}
 
-    def _pages_whose_first_copy(
+    def _pages_where(
         self, is_wanted: sa.ColumnElement[bool], rows: sa.Select[Any]
     ) -> Iterator[PageRecord]:
-        query = sa.select(copies.c.document).group_by(copies.c.document).having(is_wanted)
-        for part in in_parts([row.document for row in self._database.rows(query)]):
+        """Yield those of the rows whose documents are wanted."""
+        wanted = self._database.rows(sa.select(documents.c.id).where(is_wanted))
+        for part in in_parts(sorted(row.id for row in wanted)):
             some = rows.where(_ROWS.document.in_(part)).order_by(*page_references.primary_key)
             yield from map(_page, _by_page(self._database.rows(some)))
 
-    def _references(self, query: sa.Select[Any]) -> dict[int, Reference]:
-        rows = self._database.rows(query.order_by(_ROWS.entry))
-        return {row.entry: _reference(row) for row in rows}
+    def _entries(self, query: sa.Select[Any]) -> list[int]:
+        return sorted({row[0] for row in self._database.rows(query.with_only_columns(_ROWS.entry))})
 
 
 def _only_purged(among: sa.ColumnElement[bool]) -> sa.Select[Any]:

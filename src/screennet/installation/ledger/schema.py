@@ -32,7 +32,7 @@ documents = sa.Table(
     sa.Column("id", _Hash, primary_key=True),
     sa.Column("created_at", _Time, nullable=False),
     # The page index's newest entry when the source was first listed. It can show no later page.
-    sa.Column("last_entry_seen", sa.Integer),
+    sa.Column("last_entry_seen", sa.Integer, index=True),
     sa.Column("searched_at", _Time),  # when a purge searched it for earlier copies
 )
 
@@ -57,11 +57,13 @@ page_references = sa.Table(
 )
 
 # The page index's files. They are not evidence: any can be made again from the references.
-index_segments = sa.Table(
-    "index_segments",
+# Each new one has the next generation. Those of generation 0 are in an earlier format.
+segments = sa.Table(
+    "segments",
     metadata,
     sa.Column("first_entry", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("last_entry", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("generation", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("address", _Hash, nullable=False),
 )
 

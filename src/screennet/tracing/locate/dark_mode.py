@@ -6,7 +6,6 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, halved, resize
 from screennet.imaging.warps import Leak, Warp
-from screennet.index.features import SIGNATURE_BITS, Features
 from screennet.tracing.locate.align import edges
 
 # A leak's strokes are judged at about this size, within this window, from this many levels up.
@@ -33,15 +32,6 @@ def looks_dark(leak: Leak) -> bool:
     ground = cv2.medianBlur(small, STROKE_WINDOW)
     lighter, darker = (cv2.subtract(*pair) for pair in ((small, ground), (ground, small)))
     return bool(np.sum(lighter > STROKE_LEVELS) > np.sum(darker > STROKE_LEVELS))
-
-
-def negative_of(view: Features) -> Features:
-    """Return the features of the image's negative, without searching it."""
-    # Each points the other way, so its 4x4 grid runs backwards.
-    bits = np.unpackbits(view.signatures, axis=1).reshape(-1, 2, 16, 8)[:, :, ::-1]
-    signatures = np.packbits(bits.reshape(-1, SIGNATURE_BITS), axis=1)
-    shapes = view.shapes + np.array([0, 0.5], np.float32)
-    return Features(view.size, view.points, shapes, np.ascontiguousarray(signatures))
 
 
 def inverted_parts(leak: Leak, homography: Floats, reference: Pixels) -> Pixels | None:

@@ -15,8 +15,8 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, resize
 from screennet.imaging.warps import Leak, Warp
-from screennet.index.page_index import Entry, PageIndex
-from screennet.index.thumbnails import RIM, SIDE, Thumbnails, thumbnail_of
+from screennet.index.page_index import Entry, PageIndex, PlainPages
+from screennet.index.thumbnails import RIM, SIDE, Thumbnails
 from screennet.runtime.threads import in_parallel
 from screennet.tracing.locate.align import Alignment, align
 from screennet.tracing.locate.outline import UNIT_SQUARE
@@ -27,9 +27,7 @@ from screennet.tracing.locate.writing import Writing
 
 WORKING_SIDE = 1000
 SAMPLES_A_CELL = 6
-# These bound the work, however many plain pages there are: the thumbnails that the index lacks and
-# that are drawn now, the shapes and frames tried, the placings read, and the references scored.
-MOST_DRAWN = 512
+# These bound the work: the shapes and frames tried, the placings read, and the references scored.
 MOST_ASPECTS = 8
 MOST_FRAMES = 40
 MOST_NEAR_FRAMES = 4
@@ -61,15 +59,6 @@ _ORDERS = [np.roll(order, -turn) for order in ([0, 1, 2, 3], [1, 0, 3, 2]) for t
 
 
 @dataclass(frozen=True)
-class _Plain:
-    """The index's plain references."""
-
-    numbers: Pixels
-    aspects: Floats
-    thumbnails: Pixels
-
-
-@dataclass(frozen=True)
 class _Placing:
     frame: Frame
     way: int
@@ -97,7 +86,7 @@ def plain_sightings(
     """
     if writing and not writing.leaves_room:
         return []
-    plain = _plain_in(index)
+    plain = index.plain
     scale = min(1, WORKING_SIDE / max(leak.width, leak.height))
     width, height = round(leak.width * scale), round(leak.height * scale)
     if not len(plain.numbers) or min(width, height) < SIDE:
@@ -126,18 +115,6 @@ def plain_sightings(
             if not any(_is_same(new, other) for other, _ in chosen):
                 chosen.append((new, placings[row].frame))
     return [one for one in in_parallel(lambda pair: _refined(*pair), chosen[:MOST_PLACINGS]) if one]
-
-
-def _plain_in(index: PageIndex) -> _Plain:
-    parts = [(one.thumbnail_entries, one.aspects, one.thumbnails) for one in index.segments]
-    lacking = np.concatenate([one.lacking_thumbnails() for one in index.segments])
-    entries = index.entries(np.sort(lacking)[-MOST_DRAWN:])
-    if entries:
-        numbers = np.array([entry.number for entry in entries])
-        aspects = np.array([_aspect_of(entry) for entry in entries], np.float32)
-        drawn = in_parallel(lambda entry: thumbnail_of(entry.image()), entries)
-        parts.append((numbers, aspects, np.array(drawn)))
-    return _Plain(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _aspect_of(entry: Entry) -> float:
@@ -178,7 +155,9 @@ def _grouped(ordered: Sequence[Frame]) -> list[list[Frame]]:
     return [group[:MOST_NEAR_FRAMES] for group in groups]
 
 
-def _compare(placings: Sequence[_Placing], small: Pixels, plain: _Plain) -> tuple[Floats, Pixels]:
+def _compare(
+    placings: Sequence[_Placing], small: Pixels, plain: PlainPages
+) -> tuple[Floats, Pixels]:
     """Return each placing's distances to its nearest references, in order, and their positions."""
     grey = cv2.GaussianBlur(as_grey(small), (0, 0), 2)  # or a thin line falls between samples
     upright = {frame: _view(frame, grey) for frame in {one.frame for one in placings}}

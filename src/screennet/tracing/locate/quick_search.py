@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_grey, halved
 from screennet.imaging.warps import Leak
 from screennet.index.features import PIXELS_PER_TILE, Features, describe
 from screennet.index.page_index import PageIndex
+from screennet.index.postings import worth_indexing
 from screennet.marks.canvas import TILES_PER_PAGE
 from screennet.tracing.locate.align import align
 from screennet.tracing.locate.match import match
 
-# How many features each try uses. The strongest find a whole page. In a crop, the strongest are
-# finer than any in the reference, so the largest are tried too.
-STRONGEST, LARGEST, MIRRORED = 1560, 1200, 300
+# How many features each look-up has, and under how many keys it seeks each.
+AS_IT_IS, MIRRORED, PROBES = 1000, 150, 4
+# A larger index is given fewer keys, so that it costs no more: about this many, over all segments.
+MOST_KEYS = 16_000
 SHORTLIST = 3
+# A page with less support than this is not worth matching.
+LEAST_SUPPORT = 22
 # An image that is this far from the shape of an upright sheet may be one that was squashed.
 UPRIGHT, MOST_STRETCH = 0.74, 1.35
 # Below these, a fit is two pages in one typeface.
@@ -34,7 +40,9 @@ def may_show_a_page(
     """
     leak = None
     for view, count, is_mirrored in _views(pixels, features):
-        for entry in index.shortlist(view, count):
+        probes = int(np.clip(MOST_KEYS // (count * len(index.segments)), 1, PROBES))
+        votes = index.votes(worth_indexing(view, count), probes)
+        for entry in index.entries(votes.entries[votes.supports >= LEAST_SUPPORT][:SHORTLIST]):
             if all(page.document == part_of for page in entry.pages):
                 continue
             for found in match(entry.features, view, repeats=False):
@@ -48,10 +56,9 @@ def may_show_a_page(
 
 
 def _views(pixels: Pixels, features: Features) -> Iterator[tuple[Features, int, bool]]:
-    yield features.only(slice(STRONGEST)), SHORTLIST, False
-    yield features.by_size().only(slice(LARGEST)), SHORTLIST, False
-    yield features.only(slice(MIRRORED)).mirrored(), 1, True
+    yield features, AS_IT_IS, False
+    yield worth_indexing(features, 2 * MIRRORED).mirrored(), MIRRORED, True
     stretch = pixels.shape[1] / pixels.shape[0] / UPRIGHT
     if stretch <= 1 / MOST_STRETCH or stretch >= MOST_STRETCH:
-        grey = halved(as_grey(pixels), (LEAST_SIDE, LEAST_SIDE))
-        yield describe(grey, TILES_PER_PAGE * PIXELS_PER_TILE, UPRIGHT, STRONGEST), 1, False
+        area = TILES_PER_PAGE * PIXELS_PER_TILE
+        yield describe(pixels, area, UPRIGHT, None, quick=True), AS_IT_IS // 2, False

@@ -17,7 +17,7 @@ from screennet.marks.canvas import Canvas
 from screennet.tracing.locate.align import Alignment, align
 from screennet.tracing.locate.bent_pages import BentFits
 from screennet.tracing.locate.by_outline import by_own_outline, sightings_at
-from screennet.tracing.locate.dark_mode import inverted_parts, negative_of
+from screennet.tracing.locate.dark_mode import inverted_parts
 from screennet.tracing.locate.effort import (
     BRIEF,
     FOR_CROPS,
@@ -139,7 +139,7 @@ class _Search:
             likely = self._in_views(views.others()) or likely
         if not self._is_found() and not self.views.look_dark:
             # A dark page in dark mode looks light, and gets one brief try.
-            self._negatives.append(negative_of(views.fullest_unlevelled))
+            self._negatives.append(views.fullest_unlevelled.negative())
             likely += self._by_ink(leak, self._negatives[0], BRIEF, is_negative=True)
         self._by_sliding(self.sightings, likely)
         firm = [one for one in self.sightings if one.is_firm]
@@ -179,7 +179,7 @@ class _Search:
         for view in strip_views(self._leak):
             likely = self._by_ink(self._leak, view, FOR_STRIPS)
             if not self._is_certain() and self.views.look_dark:
-                likely += self._by_ink(self._leak, negative_of(view), FOR_STRIPS, is_negative=True)
+                likely += self._by_ink(self._leak, view.negative(), FOR_STRIPS, is_negative=True)
             if self._is_certain():
                 self._by_sliding(self.sightings, likely[: THOROUGH.shortlist])
                 return True
@@ -197,7 +197,7 @@ class _Search:
         if any(one.alignment.warp.inverted is None for one in found) or not self.views.look_dark:
             return []
         is_first = len(self._tried) == 1  # that view is without whatever is lighter than the paper
-        negative = first_view(self._leak, negative=True) if is_first else negative_of(view)
+        negative = first_view(self._leak, negative=True) if is_first else view.negative()
         self._negatives.append(negative)
         return self._by_ink(self._leak, negative, THOROUGH if is_first else BRIEF, is_negative=True)
 

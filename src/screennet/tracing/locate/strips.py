@@ -5,6 +5,7 @@ two pairs place it, and a few more confirm that.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import faiss
@@ -49,7 +50,7 @@ def strip_views(leak: Leak) -> Iterator[Features]:
         aspect, taller = leak.width / len(padded), len(padded) / leak.height
         view = describe(padded, width**2 / aspect, aspect, MOST_FEATURES)
         points = (view.points - (0, 0.5)) * (1, taller) + (0, 0.5)
-        yield Features(view.size / (1, taller), points, view.shapes, view.signatures)
+        yield replace(view, size=view.size / (1, taller), points=points)
 
 
 def match_upright(page: Features, strip: Features) -> list[Match]:
