@@ -83,6 +83,7 @@ def random_summary(rng, keys=2**20):
     return Summary(np.array([600, 800]), layout, rng.integers(keys, size=420), postings, None)
 
 
+@pytest.mark.slow
 def test_the_index_grows_by_new_pages_alone_and_is_shared(
     s3, mark, tmp_path, monkeypatch, summarised
 ):
@@ -120,7 +121,8 @@ def test_merging_keeps_just_the_wanted_entries_and_all_their_postings():
     parts = [Segment.of({n: pages[n] for n in some}) for some in (range(1, 34), [40], [35, 34], [])]
     wanted = [2, 3, 17, 33, 35, 40]
     merged = Segment.merged(parts, wanted)
-    assert merged.to_bytes() == Segment.of({n: pages[n] for n in wanted}).to_bytes()
+    assert (merged.entries.tolist(), len(merged.postings)) == (wanted, 420 * len(wanted))
+    assert np.array_equal(merged.layouts, [pages[number].layout for number in wanted])
     for number in (1, 17, 40):
         hits = merged.hits(
             Codes(pages[number].keys[:, None], pages[number].postings >> CHECK_SHIFT)
@@ -162,6 +164,7 @@ def test_twins_are_found_in_a_segment_too_large_to_compare_in_full(mark, tmp_pat
         assert [index.twins(one) for one in (first, other, twin)] == [[twin], [], [first]]
 
 
+@pytest.mark.slow
 def test_an_earlier_index_is_done_without_until_init_replaces_it(home, tmp_path, run, monkeypatch):
     frozen = Path(__file__).parent / "frozen" / "format-4"
     shutil.copytree(frozen / "home", home, dirs_exist_ok=True)

@@ -24,6 +24,7 @@ LEAST_WEIGHT = 1.5
 # So many references, those whose hits weigh most, have their heaviest hits tried for agreement.
 CHECKED = 600
 HITS_CHECKED, SEEDS = 48, 16
+UNCHECKED_POWER = 0.5
 # One hit's scale and direction predict another's place to within SLACK of their distance, and
 # SLACK_PX of the page's pixels. Their own scales and directions may differ by SHAPE_SLACK.
 SLACK, SLACK_PX, SHAPE_SLACK = 0.28, 12, 0.45
@@ -57,6 +58,8 @@ def votes_for(queries: Features, segments: Sequence[Segment], probes: int) -> Vo
     table, is_hit = _heaviest(owners, weights, checked, len(entries))
     sizes = np.concatenate([segment.sizes for segment in segments])[checked]
     supports = _supports(queries, asked[table], postings[table], weights[table] * is_hit, sizes)
+    # Among look-alikes every checked hit agrees, and the one with the most hits should come first.
+    supports *= (totals[checked] / np.sum(is_hit * weights[table] ** 2, axis=1)) ** UNCHECKED_POWER
     best = np.argsort(-supports, kind="stable")
     return Votes(entries[checked[best]], supports[best])
 
