@@ -12,7 +12,7 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.index.codebook import shipped_codebook
 from screennet.index.features import Features
-from screennet.index.postings import places_of
+from screennet.index.postings import OWNER_BITS, places_of
 from screennet.index.segment import MOST_DIFFERING_BITS, Segment
 
 # A hit weighs the log of its rarity. A small index cannot measure that, so it counts as having
@@ -24,7 +24,6 @@ LEAST_WEIGHT = 1.5
 # So many references, those whose hits weigh most, have their heaviest hits tried for agreement.
 CHECKED = 600
 HITS_CHECKED, SEEDS = 48, 16
-UNCHECKED_POWER = 0.5
 # One hit's scale and direction predict another's place to within SLACK of their distance, and
 # SLACK_PX of the page's pixels. Their own scales and directions may differ by SHAPE_SLACK.
 SLACK, SLACK_PX, SHAPE_SLACK = 0.28, 12, 0.45
@@ -55,11 +54,20 @@ def votes_for(queries: Features, segments: Sequence[Segment], probes: int) -> Vo
     checked = np.flatnonzero(totals)
     if len(checked) > CHECKED:
         checked = checked[np.argpartition(-totals[checked], CHECKED)[:CHECKED]]
-    table, is_hit = _heaviest(owners, weights, checked, len(entries))
+    row_of = np.full(len(entries), -1, np.int16)
+    row_of[checked] = np.arange(len(checked))
+    kept = np.flatnonzero(row_of[owners] >= 0)
+    rows, asked, postings = row_of[owners[kept]], asked[kept], postings[kept]
+    # Fringes and rules give many features that are alike, and all of them hit the same posting.
+    same = postings >> OWNER_BITS << OWNER_BITS | rows.astype(np.uint64)
+    _, which, times = np.unique(same, return_inverse=True, return_counts=True)
+    weights = weights[kept] / np.sqrt(times[which], dtype=np.float32)
+    table, is_hit = _heaviest(rows, weights, len(checked))
     sizes = np.concatenate([segment.sizes for segment in segments])[checked]
-    supports = _supports(queries, asked[table], postings[table], weights[table] * is_hit, sizes)
-    # Among look-alikes every checked hit agrees, and the one with the most hits should come first.
-    supports *= (totals[checked] / np.sum(is_hit * weights[table] ** 2, axis=1)) ** UNCHECKED_POWER
+    heaviest = weights[table] * is_hit
+    supports = _supports(queries, asked[table], postings[table], heaviest, sizes)
+    # Among look-alikes every heavy hit agrees, and the one with the most hits should come first.
+    supports *= np.sqrt(np.bincount(rows, weights**2, len(checked)) / np.sum(heaviest**2, axis=1))
     best = np.argsort(-supports, kind="stable")
     return Votes(entries[checked[best]], supports[best])
 
@@ -72,13 +80,9 @@ def _weights(asked: Pixels, differing: Pixels, queries: int, entries: int) -> Fl
     return np.asarray(np.maximum(np.log(rarity), LEAST_WEIGHT).astype(np.float32).take(cells))
 
 
-def _heaviest(owners: Pixels, weights: Floats, wanted: Pixels, count: int) -> tuple[Pixels, Pixels]:
-    """Return a row of hits for each wanted owner, the heaviest first, and which cells have one."""
-    row_of = np.full(count, -1, np.int16)
-    row_of[wanted] = np.arange(len(wanted))
-    hits = np.flatnonzero(row_of[owners] >= 0)
-    hits = hits[np.lexsort((-weights[hits], row_of[owners[hits]]))]
-    counts = np.bincount(row_of[owners[hits]], minlength=len(wanted))
+def _heaviest(rows: Pixels, weights: Floats, count: int) -> tuple[Pixels, Pixels]:
+    """Return a table of the hits, each row's heaviest first, and which of its cells have one."""
+    hits, counts = np.lexsort((-weights, rows)), np.bincount(rows, minlength=count)
     columns = np.arange(min(HITS_CHECKED, counts.max(initial=1)))
     is_hit = columns < counts[:, None]
     return hits[(np.cumsum(counts) - counts)[:, None] + columns * is_hit], is_hit

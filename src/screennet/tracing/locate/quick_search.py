@@ -14,13 +14,14 @@ from screennet.marks.canvas import TILES_PER_PAGE
 from screennet.tracing.locate.align import align
 from screennet.tracing.locate.match import match
 
-# How many features each look-up has, and under how many keys it seeks each.
-AS_IT_IS, MIRRORED, PROBES = 1000, 150, 4
-# A larger index is given fewer keys, so that it costs no more: about this many, over all segments.
-MOST_KEYS = 16_000
+# How many features each look-up has, and under how many keys it seeks each. Only the smallest of a
+# page's features can find a figure that was pasted into it.
+AS_IT_IS, MIRRORED, SQUASHED, PROBES = 4000, 150, 400, 3
+# A large index is given fewer keys, and then fewer features: this many keys over all its segments.
+MOST_KEYS = 30_000
 SHORTLIST = 3
 # A page with less support than this is not worth matching.
-LEAST_SUPPORT = 22
+LEAST_SUPPORT = 30
 # An image that is this far from the shape of an upright sheet may be one that was squashed.
 UPRIGHT, MOST_STRETCH = 0.74, 1.35
 # Below these, a fit is two pages in one typeface.
@@ -40,8 +41,9 @@ def may_show_a_page(
     """
     leak = None
     for view, count, is_mirrored in _views(pixels, features):
-        probes = int(np.clip(MOST_KEYS // (count * len(index.segments)), 1, PROBES))
-        votes = index.votes(worth_indexing(view, count), probes)
+        keys = MOST_KEYS // len(index.segments)
+        queries = worth_indexing(view, min(count, keys))
+        votes = index.votes(queries, min(PROBES, keys // max(len(queries), 1)))
         for entry in index.entries(votes.entries[votes.supports >= LEAST_SUPPORT][:SHORTLIST]):
             if all(page.document == part_of for page in entry.pages):
                 continue
@@ -61,4 +63,4 @@ def _views(pixels: Pixels, features: Features) -> Iterator[tuple[Features, int, 
     stretch = pixels.shape[1] / pixels.shape[0] / UPRIGHT
     if stretch <= 1 / MOST_STRETCH or stretch >= MOST_STRETCH:
         area = TILES_PER_PAGE * PIXELS_PER_TILE
-        yield describe(pixels, area, UPRIGHT, None, quick=True), AS_IT_IS // 2, False
+        yield describe(pixels, area, UPRIGHT, None, quick=True), SQUASHED, False
