@@ -185,6 +185,22 @@ def test_an_earlier_index_is_done_without_until_init_replaces_it(home, tmp_path,
     assert not list(home.rglob(earlier))
 
 
+def test_a_worker_that_may_delete_nothing_leaves_few_files_and_a_check_deletes_them(
+    mark, home, run, monkeypatch
+):
+    def denied(store, address):
+        raise PermissionError(address)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PrivateStore, "delete", denied)
+        for seed in range(3):
+            mark([seed])
+    left = segments()
+    assert (sorted(left), indexed()) == ([(1, 1), (1, 2)], [1, 2, 3])
+    run("ledger", "check")
+    assert (sorted(segments()), list(home.rglob(left[1, 1]))) == ([(1, 2), (3, 3)], [])
+
+
 def test_a_segment_that_is_superseded_while_a_reader_opens_it_is_no_error(mark, monkeypatch):
     mark([0])
     mapped = segment_store._mapped

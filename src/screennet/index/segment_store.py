@@ -66,9 +66,11 @@ class SegmentStore:
         if ranges == list(ranges_of(self._catalogue.last_entry())) and len(ranges) == len(listed):
             return
         with self._ledger.lock("index"):
+            can_delete = self._tidy_the_store()
             for first, last in ranges_of(self._catalogue.last_entry()):
-                self._cover(first, last)
-            self._delete_superseded()
+                # The last one is soon superseded, so it would litter a store that keeps everything.
+                if can_delete or last + 1 - first in SIZES:
+                    self._cover(first, last)
 
     def remove(self, entries: Collection[int]) -> None:
         """Store again, without them, each segment that has any of these purged entries."""
@@ -88,12 +90,20 @@ class SegmentStore:
             for start in range(first, last, step):
                 self._cover(start, start + step - 1)
         self._write(first, last)
-        self._delete_superseded()
+        self._tidy_the_store()
 
     def _write(self, first: int, last: int) -> None:
         parts = self._opened(first, last, check=True).values()
         segment = self._assembled(self._catalogue.between(first, last), parts)
         self._catalogue.add_segment(first, last, self._store.mend(segment.to_bytes()))
+
+    def _tidy_the_store(self) -> bool:
+        """Say whether it could. A worker may be denied that, and a later upkeep then does it."""
+        try:
+            self._delete_superseded()
+        except (ScreenNetError, OSError):
+            return False
+        return True
 
     def _delete_superseded(self) -> None:
         """A file goes before its row, or it could be forgotten and outlast its pages' purge."""
@@ -103,7 +113,7 @@ class SegmentStore:
             for address in {listed[span] for span in superseded} - set(in_use.values()):
                 self._store.delete(address)
             self._catalogue.forget_segments(superseded)
-        self._tidy(in_use)
+        self._tidy_the_cache(in_use)
 
     def _assembled(self, entries: Collection[int], parts: Collection[Segment]) -> Segment:
         """Take entries from the parts that have them, and the others from their references."""
@@ -121,7 +131,7 @@ class SegmentStore:
         listed = self._catalogue.segments()
         while True:
             in_use = _in_use(listed)
-            self._tidy(in_use)
+            self._tidy_the_cache(in_use)
             wanted = (span for span in in_use if span.first <= last and first <= span.last)
             try:
                 return {span: self._open(in_use[span], check=check) for span in wanted}
@@ -147,7 +157,7 @@ class SegmentStore:
                 "`screennet ledger check` makes it again"
             ) from error
 
-    def _tidy(self, in_use: Mapping[Span, str]) -> None:
+    def _tidy_the_cache(self, in_use: Mapping[Span, str]) -> None:
         """Delete this machine's copies of segments that were superseded."""
         wanted = set(in_use.values())
         for path in self._cache.glob("[!.]*"):

@@ -130,7 +130,7 @@ def check() -> None:
 
     Exits 1 if any is missing or damaged.
     """
-    from screennet.index.segment_store import SegmentStore
+    from screennet.index.segment_store import update_index
     from screennet.upkeep import check as checking
 
     with _opened() as installation:
@@ -142,8 +142,9 @@ def check() -> None:
         if health.bad_segments:  # tracing does without them
             installation.ledger.catalogue.drop_segments(health.bad_segments)
         _stop_on(health.problems, "`screennet ledger restore` puts files back from a backup.")
-        if health.bad_segments:
-            SegmentStore(installation, installation.settings.cache).update()
+        if trouble := update_index(installation):
+            complain(f"warning: {trouble}")
+        elif health.bad_segments:
             say(f"Made {counted(len(health.bad_segments), 'file')} of the page index again.")
     say(f"The key fits the ledger, and the store's {counted(health.files, 'file')} are whole.")
 
