@@ -33,7 +33,7 @@ def listed(run, *options):
 
 
 def references_in(home):
-    return [path for path in (home / "store").glob("*/*") if path.read_bytes()[:2] == b"\xff\xd8"]
+    return [path for path in (home / "store").glob("??/*") if path.read_bytes()[:2] == b"\xff\xd8"]
 
 
 def test_the_list_says_who_received_what(run, source, tmp_path):
