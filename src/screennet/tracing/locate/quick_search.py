@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_grey, halved
 from screennet.imaging.warps import Leak
