@@ -1,6 +1,6 @@
 """Measure what recognised text stays in a copy, for docs/results/labels.md.
 
-    python -m benchmarks.labels SCAN.pdf...
+    python -m benchmarks.labels SCAN.pdf... [--seed TEXT]
 
 Each file's first page is a scan with recognised text. Labelled patches are painted into its pixels,
 over words chosen at random, and then masks, over a letter or two of a word. Either leaks if any
@@ -198,16 +198,18 @@ def _leaks(scan: Scan, chance: random.Random) -> Counter[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scans", type=Path, nargs="+")
+    parser.add_argument("--seed", default="", help="gives other patches and masks")
+    arguments = parser.parse_args()
     print(
         "| Scan | Words | Kept | CPU ms | Patches | Leak a short word | Leak a longer one "
         + "".join(f"| Masks that leak, in {kind} " for kind in KINDS)
         + "|"
     )
-    for path in parser.parse_args().scans:
+    for path in arguments.scans:
         scan, started = Scan(path), time.process_time()
         kept = scan.places.count_in_words(scan.letters_kept(scan.pixels))
         spent, is_whole = time.process_time() - started, (kept == scan.lengths)[scan.lengths > 0]
-        counts = _leaks(scan, random.Random(path.name))
+        counts = _leaks(scan, random.Random(path.name + arguments.seed))
         print(
             f"| {path.stem} | {len(is_whole)} | {is_whole.mean():.1%} | {1000 * spent:.0f} "
             f"| {counts['patches']} | {counts['short']} | {counts['long']} "

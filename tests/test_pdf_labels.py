@@ -229,3 +229,16 @@ def test_the_user_is_told_of_a_page_that_loses_its_text(tmp_path):
         list(document.pages())
         (note,) = document.notes
     assert note.message.startswith("all of its recognised text is left out")
+
+
+def test_a_mask_that_is_sharper_than_the_print_is_noticed_whatever_it_looks_like():
+    words = placed_words("tiro")
+    pixels = cv2.GaussianBlur(scanned(words, "tiro", 0), (0, 0), 1)
+    assert "Kowalski" in judged(pixels, words)[0]
+    [(_, left, baseline, _)] = (word for word in words if word[0] == "Kowalski")
+    page = new_page()
+    page.insert_text((left, baseline), "K", fontname="tiro", fontsize=10)
+    box = (pymupdf.Rect(left, baseline - 9, left + 7, baseline + 2) * SCALE).irect
+    area = np.s_[box.y0 : box.y1, box.x0 : box.x1]
+    pixels[area] = drawn(page)[area] * (225 / 255)
+    assert "Kowalski" not in judged(pixels, words)[0]

@@ -1,5 +1,6 @@
 """Measuring the ink in the places of recognised words."""
 
+import cv2
 import numpy as np
 
 from screennet.documents.pdf.recognised.strip import (
@@ -55,6 +56,12 @@ class Ink:
         is_other: Pixels = apart > max(OTHER_PAPER, UNEVEN_PAPER * float(np.median(apart)))
         is_other |= above > OTHER_PAPER
         return is_other
+
+    @property
+    def sharpness(self) -> Floats:
+        """Of each letter's sharpest edge."""
+        bends = np.abs(cv2.Laplacian(self.strip.pixels, cv2.CV_16S))
+        return greatest_in(bends[MIDDLE], self.cells)
 
     def strokes_of(self, strip: Strip) -> Pixels:
         """Return a strip's dark strokes, but its light ones for words on a dark ground."""
