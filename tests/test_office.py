@@ -66,6 +66,10 @@ def test_a_word_file_is_converted_once_and_its_copies_trace(tmp_path, photo, mon
     assert "already holds bob's copy of" in failures(result)["Minutes.DOCX.pdf"]
     assert [Path(name).name for name in result.skipped] == ["~$nutes.docx"]
     assert runs.read_text() == "\n"
+    with monkeypatch.context() as without_libreoffice:
+        without_libreoffice.setenv("PATH", str(tmp_path))
+        assert screennet.mark(source, to="carol", out=out).copies
+        assert screennet.mark(source, to="dave", out=out, flatten=True).copies
 
     copy = out / "bob" / "Minutes.DOCX.pdf"
     assert "budget" in shown_in(copy.read_bytes())
@@ -77,7 +81,7 @@ def test_a_word_file_is_converted_once_and_its_copies_trace(tmp_path, photo, mon
 
 
 @pytest.mark.slow
-def test_a_retry_gives_the_same_copy_from_another_folder_and_time_zone(tmp_path, monkeypatch):
+def test_a_retry_gives_the_same_copy_from_another_folder_and_time_zone(tmp_path, home, monkeypatch):
     clock = paragraph('<w:fldSimple w:instr="TIME \\@ HH:mm:ss"/>')
     first = docx(tmp_path / "a" / "a.docx", WORDING + clock)
     others = [docx(tmp_path / "a" / f"{n}.docx", paragraph(f"Agenda {n}")) for n in range(3)]
@@ -85,6 +89,7 @@ def test_a_retry_gives_the_same_copy_from_another_folder_and_time_zone(tmp_path,
     result = screennet.mark([first, *others], to="alice", out=tmp_path / "out")
     assert (len(result.copies), result.failures) == (4, ())
 
+    shutil.rmtree(home / "store" / "kept")
     monkeypatch.setenv("TZ", "Pacific/Auckland")
     fake_libreoffice(tmp_path / "bin", f'exec {shutil.which("soffice")} "$@"', monkeypatch)
     moved = first.rename(tmp_path / "b é.docx")
