@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pymupdf
+from pymupdf import mupdf
 
 from screennet.documents.base import Note, Page, ReadOptions, choose_pages
 from screennet.documents.blame import reading
@@ -24,6 +25,7 @@ from screennet.documents.pdf.render import Poppler
 from screennet.documents.pdf.scans import JpegScan
 from screennet.documents.pdf.structure.builder import Builder
 from screennet.documents.pdf.tiny_figures import tiny_figures
+from screennet.documents.pdf.typeset.fonts import Fonts
 from screennet.documents.pdf.typeset.page import Drawn, rewrite
 from screennet.documents.pdf.typeset.paints import MustFlattenError
 from screennet.documents.pdf.typeset.pictures.detail import fine_enough_for_pictures
@@ -71,6 +73,8 @@ class PdfDocument:
                 self._skeleton = Skeleton(source, password)
                 self.notes = [Note(None, f"its copies have no {x}") for x in left_out(source)]
             closing.callback(self._skeleton.close)
+            self._fonts = Fonts()
+            closing.callback(self._fonts.close)
             cut_loops(source, self.numbers)
             self.most_pixels = most_pixels(source[number - 1] for number in self.numbers)
             self._poppler = None
@@ -125,7 +129,8 @@ class PdfDocument:
             has_images, figures = layout.has_images, layout.figures
             enlarged = tiny_figures(layout) if self._for_copies else []
             del layout  # MuPDF's objects must be freed under its lock
-            pymupdf.TOOLS.store_shrink(100)  # MuPDF would keep each decoded scan
+            self._fonts.end_page()
+            mupdf.fz_shrink_store(0)  # or it keeps each decoded scan. Fonts that are held stay.
         return Page(
             number,
             np.ascontiguousarray(np.rot90(flat, -rotation // 90)),
@@ -165,7 +170,9 @@ class PdfDocument:
         if wording.warning and self._keep_text:
             self.notes.append(Note(page.number + 1, wording.warning))
         if self._may_stay_text and isinstance(builder := self._skeleton, Builder):
-            drawn = Drawn(page, layout, flat if is_by_mupdf else None, wording.sight, turn)
+            drawn = Drawn(
+                page, layout, flat if is_by_mupdf else None, wording.sight, turn, self._fonts
+            )
             try:
                 fields = builder.fillable(page, wording, flat)
                 typeset, parts = rewrite(drawn, fields, self._least_letters, builder.new_codes)

@@ -9,6 +9,7 @@ import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
+from screennet.documents.pdf.glyph_memory import once_a_glyph
 from screennet.documents.pdf.painting import BLACK, Box, Painting, terms_of
 from screennet.errors import InstallationError
 from screennet.imaging.arrays import Floats, Pixels
@@ -44,6 +45,8 @@ class Glyphs:
         own_across, own_up, across, up, offset = (table[:, 3::2] + 1j * table[:, 4::2]).T
 
         self.runs: Pixels = table[:, 0].astype(int)
+        self.fonts = [font for _, font in fonts.values()]
+        self.font_numbers: Pixels = table[:, 1].astype(int)
         self.is_vertical: Pixels = table[:, 2] > 0
         self.texts = [chr(x) if 0 < x <= 0x10FFFF else "" for x in items["ucs"].tolist()]
         self.is_space = np.array([text.isspace() for text in self.texts], bool)
@@ -54,7 +57,7 @@ class Glyphs:
         self.origins = offset + items["x"] * across + items["y"] * up
         across, up = (em.real * across + em.imag * up for em in (own_across, own_up))
         self.advances = across * items["adv"]
-        shapes, ems = _shapes(list(fonts.values()), table[:, 1].astype(int), items["gid"])
+        shapes, ems = _shapes(self.fonts, self.font_numbers, items["gid"])
         self.acrosses, self.ups = across * ems, up * ems
         """One em along the line, and one em up from it."""
         self.corners = self.origins[:, None] + (
@@ -148,14 +151,14 @@ def items_of_span(span: Any) -> Pixels:
     return items
 
 
-def _shapes(fonts: list[tuple[int, Any]], numbers: Pixels, ids: Pixels) -> tuple[Floats, Floats]:
+def _shapes(fonts: list[Any], numbers: Pixels, ids: Pixels) -> tuple[Floats, Floats]:
     """Return the box of each glyph's ink, and the size of its font's em, in the font's units."""
     kinds, places = np.unique(numbers << 32 | ids.astype(np.uint32), return_inverse=True)
     owners, own_ids = kinds >> 32, kinds.astype(np.int32)
     pairs = zip(owners.tolist(), own_ids.tolist(), strict=True)
-    shapes = np.reshape([ink_box(fonts[owner][1], glyph) for owner, glyph in pairs], (-1, 4))
+    shapes = np.reshape([ink_box(fonts[owner], glyph) for owner, glyph in pairs], (-1, 4))
     ems = np.ones(len(kinds))
-    for number, font in fonts:
+    for number, font in enumerate(fonts):
         if mupdf.ll_fz_font_t3_procs(font):  # such a font has units of its own choosing
             own = shapes[owners == number]
             largest = (own[:, 2:] - own[:, :2]).max()
@@ -163,6 +166,7 @@ def _shapes(fonts: list[tuple[int, Any]], numbers: Pixels, ids: Pixels) -> tuple
     return shapes[places], ems[places]
 
 
+@once_a_glyph
 def ink_box(font: Any, glyph: int) -> Box:
     if glyph < 0:
         return 0, 0, 0, 0

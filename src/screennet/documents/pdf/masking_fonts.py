@@ -9,6 +9,7 @@ import numpy as np
 from pymupdf import mupdf
 
 from screennet.documents.pdf.coverage import coverage_of
+from screennet.documents.pdf.glyph_memory import once_a_glyph
 from screennet.documents.pdf.glyphs import Glyphs, ink_box
 from screennet.imaging.arrays import Pixels
 
@@ -31,7 +32,7 @@ def masked_glyphs(glyphs: Glyphs, chosen: Pixels) -> Pixels:
     extents = np.rint(1000 * (boxes[:, 2:] - boxes[:, :2]) / glyphs.sizes[numbers, None])
     kinds = codes + 1j * (extents @ [1e6, 1])
     _, firsts, which = np.unique(kinds, return_index=True, return_inverse=True)
-    shapes = dict(_shapes_of(glyphs, np.sort(numbers[firsts])))
+    shapes = dict(_shapes_of(glyphs, numbers[firsts]))
 
     letters = defaultdict(set)
     for number, shape in shapes.items():
@@ -46,17 +47,13 @@ def masked_glyphs(glyphs: Glyphs, chosen: Pixels) -> Pixels:
 
 
 def _shapes_of(glyphs: Glyphs, numbers: Pixels) -> Iterator[tuple[int, tuple[int, bytes]]]:
-    """Yield each glyph's number, with its font and its drawing. The numbers are in order."""
-    runs = glyphs.runs[numbers]
-    for run in np.unique(runs).tolist():
-        start, wanted = int(np.searchsorted(glyphs.runs, run)), numbers[runs == run].tolist()
-        for span in glyphs.painting.runs[run].spans():
-            while wanted and wanted[0] < start + span.len:
-                glyph = mupdf.FzTextSpan(span).items(wanted[0] - start).gid
-                yield wanted.pop(0), (int(span.font.this), _drawn(span.font, glyph))
-            start += span.len
+    """Yield each glyph's number, with its font and its drawing."""
+    for number in numbers.tolist():
+        font = int(glyphs.font_numbers[number])
+        yield number, (font, _drawn(glyphs.fonts[font], int(glyphs.numbers[number])))
 
 
+@once_a_glyph
 def _drawn(font: Any, glyph: int) -> bytes:
     left, top, right, bottom = ink_box(font, glyph)
     across, up = SIDE / (right - left), SIDE / (bottom - top)

@@ -1,13 +1,16 @@
 """Embedding the letter mark. Its amounts and the order of its bits are a stored format."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import cast
 
 import numpy as np
 
 from screennet.documents.typeset import Moves
 from screennet.imaging.arrays import Floats
-from screennet.marks.compose import Draft
+from screennet.marks.compose import Draft, StyledPage
 from screennet.marks.mark import Words
 from screennet.marks.typesetting import Typesetting
 
@@ -73,10 +76,15 @@ def move_letters(draft: Draft, words: Words) -> None:
     page = draft.page
     if not page.typesetting:
         return
-    amounts, count = Amounts.of(page.typesetting, draft.strength), len(page.typesetting.letters)
+    amounts, count = page.computed_once(_amounts_at(draft.strength)), len(page.typesetting.letters)
     total = amounts.kinds * math.ceil(count / WORD_BITS)
     # A very large page has a second canvas, with words of its own. Each gets half of the move.
     bits = np.mean([words(layer, total) for layer in range(len(page.layers))], axis=0)
     signs = 2 * bits.reshape(amounts.kinds, bits.size // amounts.kinds)[:, :count] - 1
     stretches = None if amounts.stretches is None else signs[1] * amounts.stretches
     draft.moves.append(Moves(signs[0] * amounts.shifts, stretches))
+
+
+@cache
+def _amounts_at(strength: float) -> Callable[[StyledPage], Amounts]:
+    return lambda page: Amounts.of(cast(Typesetting, page.typesetting), strength)

@@ -19,6 +19,8 @@ _NEAR = np.ones((3, 3), np.uint8)
 def differences(source: Pixels, copy: Pixels, pictures: Sequence[tuple[slice, slice]]) -> Pixels:
     """Return true for each pixel of either drawing that has nothing like it nearby in the other."""
     source = as_rgb(source)
+    if cv2.norm(source, copy, cv2.NORM_INF) <= MOST_CHANGE:
+        return np.zeros(source.shape[:2], bool)
     is_changed = _most(cv2.absdiff(source, copy)) > MOST_CHANGE
     for area in pictures:
         if source[area].size:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pymupdf import mupdf
 
+from screennet.documents.pdf.glyph_memory import MOST_FONTS, forget_fonts
 from screennet.documents.pdf.glyphs import ink_box
 from screennet.documents.pdf.objects import entries_of, entry, load_font
 from screennet.documents.pdf.typeset.paints import Resource
@@ -47,6 +48,30 @@ class Ink(NamedTuple):
         return bool((own[:height, :width] & theirs[:height, :width]).any())
 
 
+class Fonts:
+    """A document's fonts. MuPDF need not load one again while it is here."""
+
+    def __init__(self) -> None:
+        self._fonts: dict[bytes, Font] = {}
+
+    def of(self, document: Any, source: Any) -> "Font":
+        if (key := syntax_of(source)) not in self._fonts:
+            self._fonts[key] = Font(document, source)
+        return self._fonts[key]
+
+    def end_page(self) -> None:
+        """A Type 3 font may use its page's resources, and one with no number is its page's own."""
+        is_full = len(self._fonts) > MOST_FONTS
+        for key, font in list(self._fonts.items()):
+            if is_full or font.is_type_3 or not key.endswith(b" R"):
+                self._fonts.pop(key).close()
+
+    def close(self) -> None:
+        while self._fonts:
+            self._fonts.popitem()[1].close()
+        forget_fonts()
+
+
 class Font:
     def __init__(self, document: Any, source: Any) -> None:
         self.resource = Resource("Font", syntax_of(source))
@@ -59,23 +84,22 @@ class Font:
         is_identity = mupdf.pdf_to_name(entry(source, "Encoding")).startswith("Identity-")
         self._code_length = 1 if not is_composite else 2 if is_identity else None
         self._glyphs: dict[bytes, Glyph] = {}
-        self._has_ink: dict[int, bool] = {}
 
     def close(self) -> None:
         mupdf.ll_pdf_drop_font(self._loaded)
 
     def glyphs_in(self, string: bytes) -> list[Glyph]:
-        if length := self._code_length:
+        if (length := self._code_length) == len(string):  # as most are, in a kerned line
+            return [self._glyphs.get(string) or self._learn(string)]
+        if length:
             codes = [string[at : at + length] for at in range(0, len(string), length)]
         else:
             codes = self._codes_in(string)
         return [self._glyphs.get(code) or self._learn(code) for code in codes]
 
     def has_ink(self, glyph: Glyph) -> bool:
-        if glyph.number not in self._has_ink:
-            left, _, right, _ = ink_box(self.program, glyph.number)
-            self._has_ink[glyph.number] = right > left
-        return self._has_ink[glyph.number]
+        left, _, right, _ = ink_box(self.program, glyph.number)
+        return right > left
 
     def ink_of(self, number: int, across: complex, up: complex) -> Ink:
         """Draw a glyph with these axes, in pixels. Its edge is spread by a pixel."""

@@ -16,7 +16,7 @@ from pymupdf import mupdf
 from screennet.documents.pdf.objects import entries_of, entry
 from screennet.documents.pdf.painting import Box, Matrix, terms_of
 from screennet.documents.pdf.typeset import geometry, states
-from screennet.documents.pdf.typeset.fonts import Font
+from screennet.documents.pdf.typeset.fonts import Fonts
 from screennet.documents.pdf.typeset.geometry import UNMOVED, then
 from screennet.documents.pdf.typeset.paints import (
     Clip,
@@ -52,6 +52,7 @@ _DEVICE_SPACES = {"g": ("DeviceGray", 1), "rg": ("DeviceRGB", 3), "k": ("DeviceC
 _PLAIN_SPACES = ("DeviceGray", "DeviceRGB", "DeviceCMYK", "Pattern")
 _STATE_NUMBERS = {"w": "line_width", "J": "line_cap", "j": "line_join", "M": "mitre_limit"}
 _STYLE_NUMBERS = {"Tc": "letter_spacing", "Tw": "word_spacing", "Ts": "rise", "TL": "leading"}
+_NUMBERS = int, Decimal
 _UNIT_SQUARE: list[Segment] = [("re", (0, 0, 1, 1))]
 
 _Operands = Sequence[Any]
@@ -71,11 +72,11 @@ class _Stream:
 
 
 class Interpreter:
-    def __init__(self, page: SourcePage) -> None:
+    def __init__(self, page: SourcePage, fonts: Fonts) -> None:
         self.paints: list[Paint] = []
         self.emptied: set[Tag | Group] = set()
         """What held a paint that is in a hidden layer, or out of sight."""
-        self.fonts: dict[bytes, Font] = {}
+        self._font = partial(fonts.of, page.document)
         self._page, self._bounds = page, tuple(page.page.rect)
         self._stream = _Stream([page.resources], page.matrix)
         self._pen, self._forms, self._count = Pen(), list[int](), 0
@@ -101,10 +102,6 @@ class Interpreter:
                 self._form(appearance)
         finally:
             mupdf.pdf_annot_pop_local_xref(annotation)
-
-    def close(self) -> None:
-        while self.fonts:
-            self.fonts.popitem()[1].close()
 
     def _reset(self) -> None:
         self._state, self._style, self._is_hidden = State(self._page.matrix), Style(), False
@@ -241,11 +238,6 @@ class Interpreter:
             else:
                 known[key] = Resource(kind, syntax_of(source))
         return known[key]
-
-    def _font(self, source: Any) -> Font:
-        if (key := syntax_of(source)) not in self.fonts:
-            self.fonts[key] = Font(self._page.document, source)
-        return self.fonts[key]
 
     # Marked content
 
@@ -391,7 +383,7 @@ class Interpreter:
         style = self._style
         if not (font := style.font):
             raise MustFlattenError("it has text without a font")
-        items = [float(x) if isinstance(x, int | Decimal) else _bytes(x) for x in operands]
+        items = [float(x) if type(x) in _NUMBERS else _bytes(x) for x in operands]
         glyphs, starts, ends = self._pen.write(items, font, style)
         if not math.isfinite(sum(ends) + sum(self._pen.line.matrix) + style.rise):
             raise ValueError("a number is out of range")

@@ -19,6 +19,7 @@ from screennet.documents.pdf.structure.source import UnfitError
 from screennet.documents.pdf.typeset import geometry
 from screennet.documents.pdf.typeset.check import differences
 from screennet.documents.pdf.typeset.draft import CopyWriter, Draft
+from screennet.documents.pdf.typeset.fonts import Fonts
 from screennet.documents.pdf.typeset.interpreter import Interpreter
 from screennet.documents.pdf.typeset.offsets import Offsets
 from screennet.documents.pdf.typeset.paints import (
@@ -37,9 +38,9 @@ from screennet.documents.pdf.typeset.shown import Shown
 from screennet.documents.pdf.typeset.slivers import with_slivers
 from screennet.documents.pdf.typeset.source import SourcePage
 from screennet.documents.pdf.typeset.text import CLIP_ONLY, TextPaint
-from screennet.documents.pdf.typeset.units import LEAST_SHIFT, Units
+from screennet.documents.pdf.typeset.units import LEAST_SHIFT, Followers, Units
 from screennet.documents.pdf.typeset.writer import Codes
-from screennet.documents.typeset import LEAST_LETTERS, Moves, Typeset
+from screennet.documents.typeset import LEAST_LETTERS, Letters, Moves, Typeset
 from screennet.errors import DocumentError
 from screennet.imaging.arrays import Pixels
 
@@ -63,6 +64,7 @@ class Drawn:
     """As MuPDF draws it, if that is at hand."""
     sight: Sight | None
     rotation: int
+    fonts: Fonts
 
 
 def rewrite(
@@ -82,7 +84,8 @@ def _rewritten(
     drawn: Drawn, fields: Collection[int], least_letters: int, new_codes: NewCodes
 ) -> tuple[Typeset, PageParts]:
     sight, layout = _sight_of_type(drawn), drawn.layout
-    with closing(SourcePage(drawn.page)) as source, closing(Interpreter(source)) as interpreter:
+    with closing(SourcePage(drawn.page)) as source:
+        interpreter = Interpreter(source, drawn.fonts)
         widgets = _follow(source, interpreter, fields)
         shown = Shown.of(interpreter.paints, sight, layout.size)
         _check_text(shown)
@@ -114,8 +117,7 @@ def _rewritten(
 
         if codes := _renumbered(artwork, new_codes):
             draft = Draft(source, artwork, codes)
-        _limit_growth(units, draft)
-        letters, followers = units.described(to_pixels)
+        letters, followers = _within_growth(units, draft, to_pixels)
         from_pixels = geometry.inverse(geometry.then(source.matrix, to_pixels))
         write = CopyWriter(followers, draft.streams, [x.encode for x in stored], from_pixels)
         emptied = interpreter.emptied | shown.emptied
@@ -210,13 +212,14 @@ def _check_look(layout: Layout, source: Pixels, painting: Painting, artwork: Art
         raise MustFlattenError("it would look different")
 
 
-def _limit_growth(units: Units, draft: Draft) -> None:
+def _within_growth(units: Units, draft: Draft, to_pixels: Matrix) -> tuple[Letters, Followers]:
     """Join letters on a page so dense that their offsets would take too many bytes."""
     streams = [stream for stream in draft.streams if isinstance(stream, Offsets)]
+    letters, followers = units.described(to_pixels)
 
     def size(share: float) -> int:
         signs = np.random.default_rng(0).choice([-1, 1], len(units))
-        writer = CopyWriter(units.described(geometry.UNMOVED)[1], streams, ())
+        writer = CopyWriter(followers, streams, ())
         return sum(len(x.data) for x in writer.encoded(Moves(signs * share * LEAST_SHIFT), ()))
 
     if len(units) > FEW_UNITS:
@@ -224,3 +227,5 @@ def _limit_growth(units: Units, draft: Draft) -> None:
         while FEW_UNITS < len(units) < count and (growth := size(1) - unmoved) > MOST_GROWTH:
             count = len(units)
             units.thin(0.9 * MOST_GROWTH / growth)
+            letters, followers = units.described(to_pixels)
+    return letters, followers

@@ -1,9 +1,8 @@
 """Deleting from a page's paints the letters that do not show."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, product
+from itertools import compress
 
 import numpy as np
 
@@ -62,26 +61,21 @@ def _find_among(glyphs: Glyphs, setting: Setting) -> Pixels:
     in_pattern = glyphs.of_runs([run.is_in_pattern for run in glyphs.painting.runs])
     places = np.flatnonzero(~glyphs.is_tail & ~in_pattern)
     numbers, origins = glyphs.numbers[places].tolist(), glyphs.origins[places].tolist()
-    is_free, due, found = [True] * len(numbers), 0, []
-    by_place: dict[tuple[int, float, float], list[int]] = defaultdict(list)
-    for other, (number, origin) in enumerate(zip(numbers, origins, strict=True)):
-        by_place[number, origin.real // 1, origin.imag // 1].append(other)
-
-    def near(number: int, origin: complex) -> Iterator[int]:
-        xs, ys = (
-            {(x - SAME_PLACE) // 1, (x + SAME_PLACE) // 1} for x in (origin.real, origin.imag)
-        )
-        for x, y in product(xs, ys):
-            yield from by_place.get((number, x, y), ())
+    is_free, due, found = [True] * len(numbers) + [False], 0, []
+    # Along a slant, since many glyphs share a line or a column.
+    theirs, ours = ((x * np.exp(1j)).real for x in (glyphs.origins[places], setting.origins))
+    order = np.argsort(theirs)
+    near = theirs[order].searchsorted([ours - SAME_PLACE, ours + SAME_PLACE])
 
     def fits(other: int, number: int, origin: complex) -> bool:
-        is_alike = other < len(numbers) and is_free[other] and numbers[other] == number
+        is_alike = is_free[other] and numbers[other] == number
         return is_alike and abs(origins[other] - origin) < SAME_PLACE
 
     for glyph, origin in zip(setting.glyphs, setting.origins.tolist(), strict=True):
         number, match = glyph.number, due
         if not fits(due, number, origin):
-            match = min((x for x in near(number, origin) if fits(x, number, origin)), default=-1)
+            others = order[slice(*near[:, len(found)])].tolist()
+            match = min((x for x in others if fits(x, number, origin)), default=-1)
         if match >= 0:
             is_free[match], due = False, match + 1
         found.append(match)
