@@ -2,7 +2,7 @@
 
 import time
 
-from screennet.documents.isolation.document import open_isolated
+from screennet.marking.kept_document import open_source
 from screennet.marking.making import Original
 from screennet.service.work import Work
 from screennet.storage import Source
@@ -21,9 +21,10 @@ def weigh_source(work: Work, source: Source) -> None:
 def weigh_pages(work: Work, original: Original, password: str | None) -> None:
     if work.is_long:
         return
-    with open_isolated(
+    with open_source(
+        work.installation,
         original.path,
-        work.installation.settings.stall_seconds,
+        original.sha256,
         password=password,
         only=original.pages,
         for_copies=False,

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from screennet.documents.base import Note
-from screennet.documents.isolation.document import open_isolated
 from screennet.errors import SourceChangedError
 from screennet.installation.ledger import Publication
 from screennet.installation.ledger.records import VIEW_PATH
+from screennet.marking.kept_document import open_source
 from screennet.marking.making import CopyFile, Original
 from screennet.runtime.digests import digest_file
 from screennet.runtime.spans import spans
@@ -40,9 +40,10 @@ class _ViewJob:
 
     def _measure(self, original: Original, work: Work) -> tuple[list[int], list[Size]]:
         """Return the pages' numbers and shapes. A page alone gets none: its own size will do."""
-        with open_isolated(
+        with open_source(
+            work.installation,
             original.path,
-            work.installation.settings.stall_seconds,
+            original.sha256,
             password=self.marking.file.password,
             only=self.marking.pages,
             for_copies=False,
