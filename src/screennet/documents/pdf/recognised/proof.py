@@ -1,6 +1,7 @@
 """Which recognised words the ink proves. A word with no such proof may be one that was covered."""
 
 from dataclasses import dataclass
+from unicodedata import bidirectional
 
 import numpy as np
 
@@ -110,7 +111,10 @@ def _stand_out(ink: Ink, clarities: Floats) -> Pixels:
     least = np.minimum(of_the_rest(clarities) - MOST_LESS_CLEAR, SURELY_CLEAR)
     usual = np.median(sharpness[ink.is_letter]) if ink.is_letter.any() else 0
     most = np.maximum(SHARPER_THAN_PAGE * usual, SHARPER_THAN_WORD * of_the_rest(sharpness))
-    stand_out: Pixels = (counts >= FEWEST_TO_COMPARE) & ((clarities < least) | (sharpness > most))
+    # Arabic letters change their shapes as they join, and so are unevenly clear.
+    is_apart = np.array([bidirectional(text[:1] or " ") != "AL" for text in ink.places.texts])
+    is_odd = ((clarities < least) & is_apart) | (sharpness > most)
+    stand_out: Pixels = is_odd & (counts >= FEWEST_TO_COMPARE)
     return stand_out
 
 
