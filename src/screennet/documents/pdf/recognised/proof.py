@@ -1,7 +1,6 @@
 """Which recognised words the ink proves. A word with no such proof may be one that was covered."""
 
 from dataclasses import dataclass
-from unicodedata import bidirectional
 
 import numpy as np
 
@@ -37,10 +36,7 @@ IDEOGRAPH_WEIGHT, _IDEOGRAPHS = 2, "\u2e80"
 CLEAR_IN_WORD, CLEAR_IN_NAME, CLEAR_IN_NUMBER = 0.48, 0.52, 0.54
 # So much more is needed at a word's ends, where most masks are, and again beside a covered part.
 AT_AN_END, AT_A_CUT = 0.05, 0.1
-# A mask stands out in a word of so many letters or more. Under the second clarity, a letter may not
-# be less clear than the others by the third figure.
-FEWEST_TO_COMPARE, SURELY_CLEAR, MOST_LESS_CLEAR = 3, 0.6, 0.2
-# One that was added to a scan is sharper than its print: so many times the page's, and its word's.
+# A mask that was added to a scan is so many times sharper than its page's print, and its word's.
 SHARPER_THAN_PAGE, SHARPER_THAN_WORD = 2, 1.5
 
 
@@ -92,30 +88,21 @@ def maybe_masked(ink: Ink, clarities: Floats, is_at_a_cut: Pixels) -> Pixels:
     ranks = np.cumsum(ink.is_letter) - np.r_[0, np.cumsum(ink.is_letter)][places.firsts][words]
     is_at_an_end = (ranks == 1) | (ranks == places.count_in_words(ink.is_letter)[words])
     more = AT_AN_END * (is_at_an_end & ~is_unspaced) + AT_A_CUT * is_at_a_cut
-    is_unclear = ink.is_letter & ((clarities < needed[words] + more) | _stand_out(ink, clarities))
+    is_unclear = ink.is_letter & ((clarities < needed[words] + more) | _are_too_sharp(ink))
     is_in_unclear_word = (places.count_in_words(is_unclear & ~is_unspaced) > 0)[words]
     is_near = is_unclear | places.beside(is_unclear, in_word=True)
     gone: Pixels = is_near | is_in_unclear_word
     return gone
 
 
-def _stand_out(ink: Ink, clarities: Floats) -> Pixels:
-    """Say which letters are much less clear than the rest of their word, or much sharper."""
+def _are_too_sharp(ink: Ink) -> Pixels:
     words, sharpness = ink.places.words, ink.sharpness
     counts = np.bincount(words, ink.is_letter)[words]
-
-    def of_the_rest(values: Floats) -> Floats:
-        sums: Floats = np.bincount(words, values * ink.is_letter)[words] - values
-        return sums / np.maximum(counts - 1, 1)
-
-    least = np.minimum(of_the_rest(clarities) - MOST_LESS_CLEAR, SURELY_CLEAR)
+    rest = np.bincount(words, sharpness * ink.is_letter)[words] - sharpness
     usual = np.median(sharpness[ink.is_letter]) if ink.is_letter.any() else 0
-    most = np.maximum(SHARPER_THAN_PAGE * usual, SHARPER_THAN_WORD * of_the_rest(sharpness))
-    # Arabic letters change their shapes as they join, and so are unevenly clear.
-    is_apart = np.array([bidirectional(text[:1] or " ") != "AL" for text in ink.places.texts])
-    is_odd = ((clarities < least) & is_apart) | (sharpness > most)
-    stand_out: Pixels = is_odd & (counts >= FEWEST_TO_COMPARE)
-    return stand_out
+    most = np.maximum(SHARPER_THAN_PAGE * usual, SHARPER_THAN_WORD * rest / (counts - 1).clip(1))
+    too_sharp: Pixels = (sharpness > most) & (counts > 1)
+    return too_sharp
 
 
 def proved(margin: Floats, doubts: Pixels) -> Pixels:
