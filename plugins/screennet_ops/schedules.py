@@ -22,7 +22,7 @@ def marking_schedule() -> Any:
     except ImportError:  # before Airflow 3.2
         from airflow.timetables.assets import AssetOrTimeSchedule  # type: ignore[assignment]
     # Only a DAG knows how Airflow reads a schedule such as `@daily`.
-    timetable = DAG("clock", schedule=clock, start_date=START).timetable
+    timetable: Any = DAG("clock", schedule=clock, start_date=START).timetable
     return AssetOrTimeSchedule(timetable=timetable, assets=assets)
 
 

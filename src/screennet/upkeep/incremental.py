@@ -135,7 +135,7 @@ def _add_files(source: PrivateStore, target: PrivateStore) -> tuple[list[int], s
 
 def _sha256(location: Location) -> str | None:
     occupant = location.occupant()
-    return occupant and occupant.sha256
+    return occupant.sha256 if occupant else None
 
 
 def _write_parts(ledger: Path, folder: Location) -> Iterator[str]:

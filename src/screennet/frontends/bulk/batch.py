@@ -23,7 +23,7 @@ from screennet.installation.ledger.bulk_progress import Attempt, BulkProgress, D
 from screennet.installation.opening import Installation
 from screennet.installation.run_files import Run
 from screennet.marking.folder_run import DOCUMENTS_AT_ONCE
-from screennet.marking.making import CopyMaker
+from screennet.marking.making import DELIVERED_AT_ONCE, CopyMaker
 from screennet.marking.observer import Blocked
 from screennet.marking.publishing import Publisher
 from screennet.marking.recipients.ids import Recipient
@@ -69,16 +69,22 @@ def mark_batch(installation: Installation, run_name: str, batch: str, password: 
 class _Recorder:
     """An `Observer` that writes one job's deliveries and blocked copies into the ledger."""
 
-    def __init__(self, job: Job, progress: BulkProgress, run: str) -> None:
-        self._job, self._progress, self._run = job, progress, run
-        self.delivered = 0
+    def __init__(self, job: Job, progress: BulkProgress, attempt: Attempt) -> None:
+        self._job, self._progress, self._run = job, progress, attempt.run
+        self._unsaved: list[Delivery] = []
+        self.attempt, self.delivered = attempt, 0
         self.warnings: list[tuple[int | None, str]] = []
 
+    def save(self) -> None:
+        self._progress.record(self._job.id(), self.attempt, self._unsaved)
+        self._unsaved = []
+
     def copy_delivered(self, copy: IssuedCopy) -> None:
-        job, recipient = self._job, Recipient(copy.recipient).id
-        delivery = Delivery(recipient, job.source.version, self._run, copy.sha256)
-        self._progress.record(job.id(), delivery)
+        recipient, version = Recipient(copy.recipient).id, self._job.source.version
+        self._unsaved.append(Delivery(recipient, version, self._run, copy.sha256))
         self.delivered += 1
+        if len(self._unsaved) == DELIVERED_AT_ONCE:
+            self.save()
 
     def copy_blocked(self, blocked: Blocked) -> None:
         job = self._job
@@ -134,11 +140,14 @@ class _Worker:
                 # If it is opening the index that kills workers, let this one die before the death
                 # is counted against the document.
                 log.info("%d references are indexed", len(self._maker.own_copies.index))
-            recorder = _Recorder(job, self._progress, self._run)
             started = Attempt(job.state, self._run, last.deaths)
             # A worker that dies can record nothing. So count a death now, and take it back after.
-            self._progress.record(job.id(), replace(started, deaths=started.deaths + 1))
-            self._progress.record(job.id(), self._attempt(job, due, started, recorder))
+            recorder = _Recorder(job, self._progress, replace(started, deaths=started.deaths + 1))
+            recorder.save()
+            try:
+                recorder.attempt = self._attempt(job, due, started, recorder)
+            finally:
+                recorder.save()
             return recorder.delivered
 
     def _still_due(self, job: Job) -> list[Recipient]:
@@ -166,7 +175,7 @@ class _Worker:
             raise
         except Exception as error:
             if fault_of(error) is not Fault.DOCUMENT:
-                self._progress.record(job.id(), started)
+                recorder.attempt = started
                 raise
             log.error("%r: %s", job.source.name, cause_of(error))
             needs_pass_on = isinstance(error, ReturnedCopyError) and not self._pass_on

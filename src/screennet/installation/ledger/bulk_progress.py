@@ -122,12 +122,16 @@ class BulkProgress:
             rows = connection.execute(query)
             return {r.recipient: Delivery(r.recipient, version, r.run, r.sha256) for r in rows}
 
-    def record(self, source: str, fact: Attempt | Delivery) -> None:
-        table = attempts if isinstance(fact, Attempt) else deliveries
-        row = asdict(fact) | {"route": self.id, "source": source}
+    def record(self, source: str, attempt: Attempt, delivered: Sequence[Delivery] = ()) -> None:
+        """Replace the source's attempt, and these recipients' deliveries, in one commit."""
+        own = {"route": self.id, "source": source}
         with self._database.writing() as connection:
-            connection.execute(table.delete().where(*(c == row[c.name] for c in table.primary_key)))
-            connection.execute(table.insert(), row)
+            connection.execute(attempts.delete().filter_by(**own))
+            connection.execute(attempts.insert(), asdict(attempt) | own)
+            for part in in_parts(delivered):
+                theirs = deliveries.c.recipient.in_([one.recipient for one in part])
+                connection.execute(deliveries.delete().filter_by(**own).where(theirs))
+                connection.execute(deliveries.insert(), [asdict(one) | own for one in part])
 
     def forget(self, recipients: Sequence[str]) -> None:
         """Forget every failure, and make these recipients' copies due again."""
