@@ -20,7 +20,7 @@ from releases import another_release
 from screennet.errors import InstallationError, ServiceError, UsageError
 from screennet.frontends.bulk.batch import MOST_DEATHS, OUTAGE_AFTER, mark_batch
 from screennet.frontends.bulk.manifest import write_manifest
-from screennet.frontends.bulk.plan import Plan, batch_size, plan_marking
+from screennet.frontends.bulk.plan import Job, Plan, plan_marking, share_out
 from screennet.frontends.bulk.request import Request
 from screennet.frontends.bulk.summary import Summary
 from screennet.frontends.cli.installation import init, promote
@@ -29,9 +29,10 @@ from screennet.installation.run_files import PLAN, Run, split
 from screennet.marking import making
 from screennet.marking.options import MarkOptions
 from screennet.marking.publishing import Publisher
+from screennet.marking.recipients.ids import Recipient
 from screennet.runtime.digests import digest
 from screennet.settings import Settings
-from screennet.storage import Storage
+from screennet.storage import Source, Storage
 from screennet.storage.s3 import S3Location
 from servers import has, query
 from stack.processes import ROOT
@@ -460,8 +461,16 @@ def test_documents_are_marked_side_by_side_and_one_at_a_time_after_a_death(s3, r
 @pytest.mark.parametrize(
     ("copies", "slots", "batches"), [(0, 2, 0), (150, 8, 1), (1000, 2, 2), (9000, 4, 8)]
 )
-def test_every_slot_gets_as_many_batches_unless_there_is_little_to_do(copies, slots, batches):
-    assert len(split([10] * (copies // 10), batch_size(copies, slots), 1024)) == batches
+def test_every_slot_gets_as_much_work_unless_there_is_little_to_do(copies, slots, batches):
+    sizes = [10**7 if n < copies // 100 else 10**5 for n in range(copies // 10)]
+    recipients = [Recipient(str(n)) for n in range(10)]
+    jobs = [
+        Job(Source(Storage().at("a"), str(n), f"{x} 0"), recipients) for n, x in enumerate(sizes)
+    ]
+    parts = share_out(jobs, slots, 1024)
+    assert sorted(int(job.source.relative) for part in parts for job in part) == [*range(len(jobs))]
+    loads = [sum(job.weight for job in part) for part in parts]
+    assert (len(parts), max(loads, default=0) <= 1.05 * min(loads, default=0)) == (batches, True)
 
 
 def test_of_two_runs_with_the_same_plan_just_one_claims_each_copy_and_failure(s3, run):

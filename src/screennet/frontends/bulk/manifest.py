@@ -43,6 +43,8 @@ def write_manifest(installation: Installation, run_name: str) -> Summary:
             )
             for name, entry in entries:
                 lists[name].append({"source": job.source.name} | entry)
+    for name in ("copies", "planned", "unfinished"):  # a batch is not a stretch of the listing
+        lists[name].sort(key=lambda entry: entry["source"])
     for failure in plan.known_failures:  # a run that is planned again finds its own among them
         lists["failures" if failure["run"] == run.name else "known_failures"].append(failure)
     for name, entry in _removed(run, plan):

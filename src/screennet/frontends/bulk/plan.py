@@ -1,5 +1,6 @@
 """Planning a marking run: which copies are due, from the listing and the ledger alone."""
 
+import heapq
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -41,6 +42,8 @@ SKIPPED = "skipped.json"
 # A task's start and end cost about as much as 40 copies of a scan. The upper limit keeps a batch of
 # long documents within its hours.
 LEAST_BATCH_COPIES, MOST_BATCH_COPIES = 200, 2000
+# Even the smallest file has a page to mark, which is about as much work as a scan of this size.
+PAGE_BYTES = 500_000
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +66,13 @@ class Job:
         Restoring it from cold storage is such a change, though its version stays.
         """
         return f"{self.source.version} {self.source.problem or ''}".strip()
+
+    @property
+    def weight(self) -> int:
+        """A guess at its work, which needs only the listing."""
+        source = self.source
+        size = source.location.size_of(source.version) if source.version else 0
+        return len(self.recipients) * (size + PAGE_BYTES)
 
     def as_json(self) -> dict[str, Any]:
         return source_as_json(self.source) | {"recipients": [r.name for r in self.recipients]}
@@ -171,8 +181,12 @@ def plan_marking(
     selection = _select(wanted.values() if request.redo == "everything" else due, progress, request)
 
     run, plan_id, jobs = Run(installation.store, run_name), new_plan_id(), selection.jobs
-    weights = [len(job.recipients) for job in jobs]
-    parts = split(weights, request.batch_copies or batch_size(sum(weights), slots), most_batches)
+    if size := request.batch_copies:
+        parts = [
+            jobs[part] for part in split([len(x.recipients) for x in jobs], size, most_batches)
+        ]
+    else:
+        parts = share_out(jobs, slots, most_batches)
     plan = Plan(
         id=plan_id,
         source=folder.address,
@@ -182,7 +196,7 @@ def plan_marking(
         pinned=pinned,
         dry_run=request.dry_run,
         withdraw=request.withdraw,
-        batches=run.write_batches(plan_id, ([j.as_json() for j in jobs[part]] for part in parts)),
+        batches=run.write_batches(plan_id, ([j.as_json() for j in part] for part in parts)),
         documents=len(sources),
         skipped=len(skipped),
         backlog=selection.backlog,
@@ -199,10 +213,18 @@ def plan_marking(
     return plan
 
 
-def batch_size(copies: int, slots: int) -> int:
-    """Share the copies evenly among the slots, so that none is left idle at the end."""
-    batches = slots * max(1, ceil(copies / (slots * MOST_BATCH_COPIES)))
-    return max(LEAST_BATCH_COPIES, ceil(copies / batches))
+def share_out(jobs: Sequence[Job], slots: int, most_batches: int) -> list[list[Job]]:
+    """Give each slot as many batches, of about as many bytes, so that none is idle at the end."""
+    copies = sum(len(job.recipients) for job in jobs)
+    count = slots * ceil(copies / (slots * MOST_BATCH_COPIES))
+    count = min(count, ceil(copies / LEAST_BATCH_COPIES), len(jobs), most_batches)
+    loads = [(0, number) for number in range(count)]
+    places: list[list[int]] = [[] for _ in loads]
+    for place in sorted(range(len(jobs)), key=lambda place: -jobs[place].weight):
+        load, lightest = loads[0]
+        heapq.heapreplace(loads, (load + jobs[place].weight, lightest))
+        places[lightest].append(place)
+    return [[jobs[place] for place in sorted(batch)] for batch in places]
 
 
 def _select(due: Iterable[Job], progress: BulkProgress, request: Request) -> _Selection:
