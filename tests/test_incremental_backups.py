@@ -37,7 +37,11 @@ def test_each_backup_adds_what_is_new_and_any_can_be_restored_and_traces(s3, tmp
     step(purge, digest(memo(1)))
     before = set(backups.names())
     latest = back_up(backups.url)
-    added = [name for name in backups.names() if name.startswith("store/") and name not in before]
+    added = [
+        name
+        for name in backups.names()
+        if name.startswith(("store/", "index/")) and name not in before
+    ]
     assert latest.files == len(added) + 1 < first.files
     assert sorted(backups.writes()) == sorted([*backups.names(), "store/cases/note"])
     assert not any("runs/" in x or key.encode() in backups.get(x) for x in backups.names())

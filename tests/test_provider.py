@@ -50,8 +50,8 @@ EVENTS = {
     "AIRFLOW__SCREENNET__SCHEDULE": "@daily",
     "AIRFLOW__SCREENNET__ASSET": "s3://documents",
     "AIRFLOW__SCREENNET__ASSET_SQS_QUEUE": "http://127.0.0.1/never-called",
-    "AIRFLOW__SCREENNET__NOTIFIER": "airflow.providers.smtp.notifications.smtp.SmtpNotifier",
-    "AIRFLOW__SCREENNET__NOTIFIER_KWARGS": '{"to": "ops@example.org"}',
+    "AIRFLOW__SCREENNET__NOTIFIER": "airflow.providers.http.notifications.http.HttpNotifier",
+    "AIRFLOW__SCREENNET__NOTIFIER_KWARGS": '{"data": "{{ screennet.text }}"}',
 }
 # Each version's other packages are taken as they were just after its release.
 OTHER_VERSIONS = {
@@ -132,8 +132,8 @@ def assert_takes_events(airflow):
 @pytest.mark.slow
 def test_an_sqs_queue_is_watched_and_a_wrong_notifier_is_an_import_error(airflow):
     assert_takes_events(airflow)
-    wrong = EVENTS | {"AIRFLOW__SCREENNET__NOTIFIER_KWARGS": "{}"}
-    with pytest.raises(AssertionError, match=r"SmtpNotifier cannot be made: .*'to'"):
+    wrong = EVENTS | {"AIRFLOW__SCREENNET__NOTIFIER_KWARGS": '{"dtaa": ""}'}
+    with pytest.raises(AssertionError, match=r"HttpNotifier cannot be made: .*'dtaa'"):
         airflow(TRACE, **wrong)
 
 

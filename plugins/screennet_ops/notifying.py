@@ -5,7 +5,7 @@ either can name a recipient.
 """
 
 import json
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import Any
 from urllib.parse import quote
 
@@ -41,8 +41,10 @@ def _report_failure(context: Context) -> None:
 def _notifier() -> BaseNotifier | None:
     if not (name := option("notifier")):
         return None
+    module, _, kind = name.rpartition(".")
     try:
-        notifier = resolve_name(name)(**json.loads(option("notifier_kwargs") or "{}"))
+        arguments = json.loads(option("notifier_kwargs") or "{}")
+        notifier = getattr(import_module(module), kind)(**arguments)
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise UsageError(
             f"[screennet] notifier {name} cannot be made: {error}; "

@@ -78,7 +78,7 @@ def restore(typed: str, settings: Settings, progress: Progress) -> Restored:
     storage = Storage()
     store = PrivateStore(store_location(settings, storage))
     with (
-        _opened(typed, settings, storage) as (source, saved_store, keys),
+        _opened(typed, settings, storage) as (source, folder, keys),
         closing(database_of(settings)) as target,
     ):
         in_use = _is_in_use(target, source)
@@ -88,8 +88,9 @@ def restore(typed: str, settings: Settings, progress: Progress) -> Restored:
         purged = (
             _purged_files(source, target) if in_use else Ledger(source).catalogue.purged_files()
         )
-        files = _copy_files(PrivateStore(saved_store), store, progress, purged)
+        files = _copy_files(PrivateStore(folder / "store"), store, progress, purged)
         if not in_use:
+            files += _copy_index(Ledger(source), PrivateStore(folder / "index"), store)
             copy_ledger(source, target)
         known = Ledger(target).key_ids()
     return Restored(files, not in_use, [k.id for k in given_keys(settings) if k.id not in known])
@@ -117,16 +118,16 @@ def _is_in_use(target: Database, backup: Database) -> bool:
 def _opened(
     typed: str, settings: Settings, storage: Storage
 ) -> Iterator[tuple[Database, Location, list[Key]]]:
-    """Give a backup's ledger, store and keys. The ledger is a copy, which may be migrated."""
+    """Give a backup's ledger, folder and keys. The ledger is a copy, which may be migrated."""
     with scratch_folder() as scratch:
         ledger = scratch / LEDGER_FILE
-        if store := unpack(typed, storage, ledger):
+        if folder := unpack(typed, storage, ledger):
             keys = given_keys(settings)
             remedy = "it has no key, so put all of its installation's in SCREENNET_KEY"
         else:
-            folder = _whole_backup(storage.at(typed), settings)
-            shutil.copyfile(folder / LEDGER_FILE, ledger)
-            store, keys = LocalLocation(folder / "store"), read_keys(folder / KEY_FILE)
+            path = _whole_backup(folder := storage.at(typed), settings)
+            shutil.copyfile(path / LEDGER_FILE, ledger)
+            keys = read_keys(path / KEY_FILE)
             remedy = "put the right `key` file there, or use another backup"
         with closing(SqliteDatabase(ledger)) as database:
             if not database.is_up_to_date():
@@ -134,7 +135,7 @@ def _opened(
             saved = Ledger(database).key_ids()
             if not saved or not {key.id for key in keys}.issuperset(saved):
                 raise InstallationError(f"the key for {typed} is not that of its ledger; {remedy}")
-            yield database, store, keys
+            yield database, folder, keys
 
 
 def _whole_backup(folder: Location, settings: Settings) -> Path:
@@ -161,6 +162,14 @@ def _purged_files(source: Database, target: Database) -> set[str]:
     """Return what a purge since the backup may have deleted, which must stay deleted."""
     segments = set(Ledger(source).catalogue.segments().values())
     return segments | Ledger(target).catalogue.purged_files() if target.is_up_to_date() else set()
+
+
+def _copy_index(ledger: Ledger, source: PrivateStore, target: PrivateStore) -> int:
+    """Copy from an incremental backup's index only what the ledger names. Others can be purged."""
+    found = [x for x in ledger.catalogue.segments().values() if not problem_with(source, x)]
+    for address in found:
+        target.put(source.get(address))
+    return len(found)
 
 
 def _copy_files(

@@ -1,7 +1,8 @@
 """Backups that share one folder, such as in S3, so that each adds only the store's new files.
 
     backup.json           whose backups these are
-    store/                the store
+    store/                the store, without the page index
+    index/                the page index's files, which are often superseded
     ledgers/TIME/N.gz     the ledger at that time, as SQLite, in parts
     ledgers/TIME.json     the parts' hashes; it is written last
 
@@ -11,7 +12,7 @@ The key is left out. With it, whoever can read the bucket could make a copy in a
 import gzip
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from screennet.installation.ledger import Ledger
 from screennet.installation.ledger.database import SqliteDatabase, in_parts
 from screennet.installation.ledger.transfer import copy_ledger
 from screennet.installation.opening import LEDGER_FILE, Installation, database_of
-from screennet.installation.private_store import FETCHED_AT_ONCE, PrivateStore, is_address
+from screennet.installation.private_store import FETCHED_AT_ONCE, is_address
 from screennet.runtime.digests import digest
 from screennet.runtime.leftovers import scratch_folder
 from screennet.storage import LocalLocation, Location, Source, Storage
@@ -57,7 +58,14 @@ def add_backup(installation: Installation, target: Location) -> Increment:
         closing(SqliteDatabase(scratch / LEDGER_FILE)) as copy,
     ):
         copy_ledger(source, copy)
-        sizes, held = _add_files(installation.store, PrivateStore(target / "store"))
+        files = [x for x in installation.store.root.files() if x.version]
+        saved, since = (
+            set(x.catalogue.segments().values()) for x in (Ledger(copy), installation.ledger)
+        )
+        index = saved | since
+        others = (x for x in files if _name(x) not in index and not x.relative.startswith(PASSING))
+        sizes, held = _add_files(others, target / "store")
+        sizes += _add_files((x for x in files if _name(x) in saved), target / "index")[0]
         history = Ledger(copy).history
         lacking = {*history.reference_files(), *history.releases()} - held
         parts = list(_write_parts(scratch / LEDGER_FILE, target / name))
@@ -66,7 +74,7 @@ def add_backup(installation: Installation, target: Location) -> Increment:
 
 
 def unpack(typed: str, storage: Storage, ledger: Path) -> Location | None:
-    """Write a backup's ledger to a file, and return its store. None if there is no such backup.
+    """Write a backup's ledger to a file, and return its folder. None if there is no such backup.
 
     `typed` is the folder, which means its latest ledger, or one ledger's `.json` file.
     """
@@ -88,7 +96,7 @@ def unpack(typed: str, storage: Storage, ledger: Path) -> Location | None:
                     f"{root.name}/ledgers"
                 )
             file.write(gzip.decompress(content))
-    return root / "store"
+    return root
 
 
 def _claim(target: Location, installation: Installation) -> None:
@@ -108,12 +116,12 @@ def _claim(target: Location, installation: Installation) -> None:
         )
 
 
-def _add_files(source: PrivateStore, target: PrivateStore) -> tuple[list[int], set[str]]:
+def _add_files(files: Iterable[Source], target: Location) -> tuple[list[int], set[str]]:
     """Return the size of each file that was copied, and the addresses that the target now has."""
-    there = {x.relative: x.location.size_of(x.version) for x in target.root.files() if x.version}
+    there = {x.relative: x.location.size_of(x.version) for x in target.files() if x.version}
 
     def copy(file: Source) -> int | None:
-        name, saved = file.relative.rpartition("/")[2], target.root / file.relative
+        name, saved = _name(file), target / file.relative
         is_same_size = there.get(file.relative) == file.location.size_of(file.version)
         if is_same_size and (is_address(name) or _sha256(saved) == _sha256(file.location)):
             return None
@@ -127,10 +135,13 @@ def _add_files(source: PrivateStore, target: PrivateStore) -> tuple[list[int], s
         there[file.relative] = len(content)
         return len(content)
 
-    files = (x for x in source.root.files() if x.version and not x.relative.startswith(PASSING))
     with ThreadPoolExecutor(FETCHED_AT_ONCE) as pool:
         sizes = [x for part in in_parts(files) for x in pool.map(copy, part) if x is not None]
     return sizes, {relative.rpartition("/")[2] for relative in there}
+
+
+def _name(file: Source) -> str:
+    return file.relative.rpartition("/")[2]
 
 
 def _sha256(location: Location) -> str | None:
