@@ -18,6 +18,7 @@ from screennet_ops.operators import (
     SnapshotOperator,
     TrainOperator,
 )
+from screennet_ops.params import ParamValue
 
 TEXT, COUNT = ["string", "null"], ["integer", "null"]
 
@@ -56,7 +57,7 @@ with DAG(
     export = ExportOperator(task_id="export", **config.queue("retrain_queue"))
     evaluate = JudgeOperator(task_id="evaluate")
     approve = ApproveOperator(
-        task_id="approve", decision=evaluate.output, required=dag.param("approval")
+        task_id="approve", decision=evaluate.output, required=ParamValue(dag, "approval")
     )
     snapshot >> train >> export >> evaluate
     approve >> PromoteOperator(task_id="promote")

@@ -8,6 +8,7 @@ from airflow.sdk import DAG, Param
 
 from screennet_ops import config, notifying
 from screennet_ops.operators import ListLeaksOperator, TraceOperator, VerdictsOperator
+from screennet_ops.params import ParamValue
 
 TEXT = ["string", "null"]
 
@@ -36,8 +37,8 @@ with DAG(
 ) as dag:
     leaks = ListLeaksOperator(
         task_id="leaks",
-        leaks=dag.param("leaks"),
-        out=dag.param("out"),
+        leaks=ParamValue(dag, "leaks"),
+        out=ParamValue(dag, "out"),
         options={name: dag.param(name) for name in OPTIONS},
     )
     trace = TraceOperator.partial(task_id="trace", **config.batch_task()).expand(batch=leaks.output)

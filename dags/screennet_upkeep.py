@@ -8,6 +8,7 @@ from airflow.sdk import DAG, Param
 
 from screennet_ops import config, notifying
 from screennet_ops.operators import BackUpOperator, CheckStoreOperator
+from screennet_ops.params import ParamValue
 
 with DAG(
     "screennet_upkeep",
@@ -30,5 +31,5 @@ with DAG(
     **notifying.on_failure(),
 ) as dag:
     # Side by side: a store that has lost one file is all the more in need of a backup.
-    CheckStoreOperator(task_id="check", wanted=dag.param("check"))
-    BackUpOperator(task_id="back_up", to=dag.param("backup"))
+    CheckStoreOperator(task_id="check", wanted=ParamValue(dag, "check"))
+    BackUpOperator(task_id="back_up", to=ParamValue(dag, "backup"))

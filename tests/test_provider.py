@@ -86,13 +86,13 @@ class Airflow:
         (folder / "in" / "a.pdf").write_bytes(memo(1))
         self("-m", "screennet", "init", SCREENNET_HOME=str(folder / "home"))
         ledger = {"conn_type": "sqlite", "host": str(folder / "home" / "ledger.sqlite")}
-        wiring = {
+        self.wiring = {
             "AIRFLOW_CONN_SCREENNET_LEDGER": json.dumps(ledger),
             "AIRFLOW_VAR_SCREENNET_STORE": str(folder / "home" / "store"),
             "AIRFLOW_VAR_SCREENNET_SECRET_KEY": (folder / "home" / "key").read_text(),
         }
         conf = {"source": str(folder / "in"), "out": str(folder / "out"), "recipients": ["007"]}
-        return self("-c", RUN, WATERMARK, json.dumps(conf), **wiring | env)
+        return self("-c", RUN, WATERMARK, json.dumps(conf), **self.wiring | env)
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +123,7 @@ def assert_takes_events(airflow):
     airflow("-m", "airflow", "dags", "reserialize", **EVENTS)
     url = f"sqlite:///{airflow.env['AIRFLOW_HOME']}/airflow.db"
     assert query(url, "SELECT stacktrace FROM import_error") == []
-    assert query(url, "SELECT count(*) FROM dag") == [(len(DAGS),)]
+    assert query(url, "SELECT count(DISTINCT dag_id) FROM serialized_dag") == [(len(DAGS),)]
     assert query(url, "SELECT dag_id FROM dag_schedule_asset_reference") == [(DAGS[0],)]
     [(watcher,)] = query(url, "SELECT classpath FROM trigger")
     assert watcher.endswith("SqsSensorTrigger")
@@ -199,6 +199,12 @@ def test_an_existing_airflow_takes_it_as_a_provider_or_a_plugins_folder(version,
     assert "screennet_ops.hooks" in airflow("-m", "airflow", "providers", "hooks", "-o", "plain")
     assert f"STATE success {venv}" in airflow.mark_one(tmp_path)
     assert files_in(tmp_path / "out") == ["007/a.pdf"]
+    for dag, conf in (
+        (TRACE, {"leaks": str(tmp_path / "out")}),
+        (UPKEEP, {"backup": str(tmp_path / "backups")}),
+    ):
+        assert "STATE success" in airflow("-c", RUN, dag, json.dumps(conf), **airflow.wiring)
+    assert len(files_in(tmp_path / "backups/store/traces/reports")) == 1
     [packages] = venv.glob("lib/*/site-packages")
     assert not (packages / "tensorflow").exists()
 
