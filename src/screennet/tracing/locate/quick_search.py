@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_grey, halved
 from screennet.imaging.warps import Leak
-from screennet.index.features import PIXELS_PER_TILE, Features, describe
+from screennet.index.features import FEATURES_PER_TILE, PIXELS_PER_TILE, Features, describe
 from screennet.index.page_index import PageIndex
 from screennet.index.postings import worth_indexing
 from screennet.marks.canvas import TILES_PER_PAGE
@@ -14,9 +14,11 @@ from screennet.tracing.locate.match import match
 
 # How many features each look-up has, and under how many keys it seeks each. Only the smallest of a
 # page's features can find a figure that was pasted into it.
-AS_IT_IS, MIRRORED, SQUASHED, PROBES = 4000, 150, 400, 3
+AS_IT_IS, MIRRORED, SQUASHED, PROBES = 4000, 420, 1500, 3
 # A large index is given fewer keys, and then fewer features: this many keys over all its segments.
 MOST_KEYS = 30_000
+# A reference keeps about this many.
+STRONGEST = TILES_PER_PAGE * FEATURES_PER_TILE
 SHORTLIST = 3
 # A page with less support than this is not worth matching.
 LEAST_SUPPORT = 30
@@ -40,7 +42,7 @@ def may_show_a_page(
     leak = None
     for view, count, is_mirrored in _views(pixels, features):
         keys = MOST_KEYS // len(index.segments)
-        queries = worth_indexing(view, min(count, keys))
+        queries = _likeliest(view, min(count, keys))
         votes = index.votes(queries, min(PROBES, keys // max(len(queries), 1)))
         for entry in index.entries(votes.entries[votes.supports >= LEAST_SUPPORT][:SHORTLIST]):
             if all(page.document == part_of for page in entry.pages):
@@ -55,9 +57,14 @@ def may_show_a_page(
     return False
 
 
+def _likeliest(view: Features, count: int) -> Features:
+    """Return the features that are likeliest to have a posting, if the page was marked."""
+    return worth_indexing(view.only(slice(max(STRONGEST, 2 * count))), count)
+
+
 def _views(pixels: Pixels, features: Features) -> Iterator[tuple[Features, int, bool]]:
     yield features, AS_IT_IS, False
-    yield worth_indexing(features, 2 * MIRRORED).mirrored(), MIRRORED, True
+    yield features.only(slice(STRONGEST)).mirrored(), MIRRORED, True
     stretch = pixels.shape[1] / pixels.shape[0] / UPRIGHT
     if stretch <= 1 / MOST_STRETCH or stretch >= MOST_STRETCH:
         area = TILES_PER_PAGE * PIXELS_PER_TILE
