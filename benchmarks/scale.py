@@ -1,6 +1,6 @@
 """Measure tracing and marking among a million entries, and among many recipients.
 
-    python -m benchmarks.scale CORPUS TOOLS WORK [traces] [marking] [strays] [recipients]
+    python -m benchmarks.scale CORPUS TOOLS WORK [times] [pages] [marking] [strays] [recipients]
 
 TOOLS holds the outside simulators. WORK needs 7 GB. It keeps the archives, the photos and each
 trace's result, so a later run goes on where this one stopped.
@@ -17,10 +17,12 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
+from typing import Any
 
 import cv2
 import numpy as np
@@ -47,18 +49,9 @@ from screennet.tracing.locate.views import first_view
 from screennet.tracing.score import NAMING_BOUND, error_bound, score_copies
 
 ENTRIES, INNOCENTS = 1_000_000, 100_000
-TRACES_AT_ONCE = 2
-# One leak in so many is also traced in the small archive. It shares no factor with the three kinds.
-TIMED_IN_BOTH = 4
+# One leak in so many is timed in both archives. It shares no factor with the three kinds of leak.
+TIMED = 8
 MARKING_ROUNDS = 3
-
-
-@dataclass(frozen=True)
-class Traced:
-    is_right_page: bool
-    named: list[str]
-    seconds: float
-    megabytes: float
 
 
 def linked_copy(home: Path, copy: Path) -> None:
@@ -78,58 +71,59 @@ def make_archives(corpus: Path, work: Path) -> None:
     (work / "draft").rename(work / "large")
 
 
-def traced(home: Path, source: Path, photo: Path) -> Traced:
-    """Run the whole command, from start to exit."""
-    kept = home.with_name("results") / f"{photo.stem}.{home.name}.json"
-    if not kept.exists():
-        command = [sys.executable, "-m", "screennet", "trace", str(photo), "--json"]
-        environment = os.environ | {"SCREENNET_HOME": str(home)}
-        with tempfile.TemporaryFile() as output:
-            usage = os.wait4(subprocess.Popen(command, stdout=output, env=environment).pid, 0)[2]
-            output.seek(0)
-            verdict = json.load(output)
-        result = Traced(
-            verdict["pages"] == [{"document": str(source), "page": 1}],
-            [copy["id"] for copy in verdict["recipients"]],
-            usage.ru_utime + usage.ru_stime,
-            usage.ru_maxrss / 1024,
+def kept(file: Path, work_out: Callable[[], Any]) -> Any:
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps(work_out()))
+    return json.loads(file.read_text())
+
+
+def command_cost(home: Path, photo: Path) -> tuple[float, float]:
+    """Return the CPU seconds and peak megabytes of a whole trace, from start to exit."""
+    command = [sys.executable, "-m", "screennet", "trace", str(photo)]
+    environment = os.environ | {"SCREENNET_HOME": str(home)}
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, f"{photo} named nobody in {home}"
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def times(corpus: Path, work: Path) -> None:
+    costs = defaultdict(list)
+    for _, _, photo in list(real_entries.photos(work))[::TIMED]:
+        for name in ("small", "large"):
+            file = work / "times" / f"{photo.stem}.{name}.json"
+            costs[name].append(kept(file, partial(command_cost, work / name, photo)))
+    for name, own in costs.items():
+        seconds, megabytes = zip(*own, strict=True)
+        print(
+            f"{len(own)} leaks in the {name} archive: a median of {median(seconds):.2f} CPU s, "
+            f"a mean of {mean(seconds):.2f}, and at most {max(megabytes):.0f} MB."
         )
-        kept.parent.mkdir(exist_ok=True)
-        kept.write_text(json.dumps(asdict(result)))
-    return Traced(**json.loads(kept.read_text()))
+    ratios = np.divide(costs["large"], costs["small"])[:, 0]
+    print(f"Leak by leak, the ratio is {ratios.min():.2f} to {ratios.max():.2f}.")
 
 
-def traces(corpus: Path, work: Path) -> None:
-    def in_archives(number: int, leak: tuple[Path, str, Path]) -> list[Traced]:
-        names = ["large"] if number % TIMED_IN_BOTH else ["large", "small"]
-        return [traced(work / name, leak[0], leak[2]) for name in names]
+def outcome(home: Path, source: Path, photo: Path) -> tuple[bool, bool, bool]:
+    """Say whether the verdict has just the right page, names bob, and names anyone else."""
+    [verdict] = screennet.trace(photo, home=home)
+    named = {copy.id for copy in verdict.recipients}
+    is_right = [(page.document, page.page) for page in verdict.pages] == [(str(source), 1)]
+    return is_right, "bob" in named, bool(named - {"bob"})
 
-    leaks, rows = list(real_entries.photos(work)), defaultdict(list)
-    with ThreadPoolExecutor(TRACES_AT_ONCE) as pool:
-        results = list(pool.map(in_archives, range(len(leaks)), leaks))
-    for (source, kind, photo), (large, *_) in zip(leaks, results, strict=True):
+
+def pages(corpus: Path, work: Path) -> None:
+    rows = defaultdict(list)
+    for source, kind, photo in real_entries.photos(work):
+        file = work / "outcomes" / f"{photo.stem}.json"
+        result = kept(file, partial(outcome, work / "large", source, photo))
+        if result != [True, True, False]:
+            print(f"Missed: {photo.name}, {result}", flush=True)
         for row in (source.name.partition("-")[0], kind, "all"):
-            rows[row].append(large)
-        if not large.is_right_page or large.named != ["bob"]:
-            print(f"Missed: {photo.name}, {large}")
-    print("| Leaks | Number | Right page | Right copy | Others named | Median CPU time |")
+            rows[row].append(result)
+    print("| Leaks | Number | Right page | Right copy | Others named |")
     for row, own in sorted(rows.items()):
-        print(
-            f"| {row} | {len(own)} | {sum(one.is_right_page for one in own)} "
-            f"| {sum('bob' in one.named for one in own)} "
-            f"| {sum(bool(set(one.named) - {'bob'}) for one in own)} "
-            f"| {median(one.seconds for one in own):.1f} s |"
-        )
-    pairs = [result for result in results if len(result) == 2]
-    for name, own in zip(("large", "small"), zip(*pairs, strict=True), strict=True):
-        seconds = [one.seconds for one in own]
-        print(
-            f"{len(own)} leaks, {name} archive: {sum(one.is_right_page for one in own)} right,"
-            f" a median of {median(seconds):.2f} CPU s, a mean of {mean(seconds):.2f}, and at most"
-            f" {max(one.megabytes for one in own):.0f} MB."
-        )
-    print(f"The worst ratio is {max(large.seconds / small.seconds for large, small in pairs):.2f}.")
-    print(f"No trace took over {max(one.megabytes for one in rows['all']):.0f} MB.")
+        print(f"| {row} | {len(own)} | {' | '.join(map(str, np.sum(own, axis=0)))} |")
 
 
 def marking(corpus: Path, work: Path) -> None:
@@ -137,7 +131,6 @@ def marking(corpus: Path, work: Path) -> None:
     leaked = {path.name.removeprefix("scan-") for path in (work / "sources").iterdir()}
     new = [path for path in sorted((corpus / "pages/test").iterdir()) if path.name not in leaked]
     scans, seconds = a4_scans(new, len(new), work / "new"), defaultdict(list)
-    reuse_freed_memory()
     for way, runs in [("one run", [scans]), ("a run each", scans)] * MARKING_ROUNDS:
         with tempfile.TemporaryDirectory(dir=work) as folder:
             linked_copy(work / "large", Path(folder, "large"))
@@ -195,18 +188,18 @@ def recipients(corpus: Path, work: Path) -> None:
     issue_to_crowd(folder / "home", source, INNOCENTS)
     settings = Settings.of(folder / "home")
     with open_installation(settings, Access.EXISTING) as opened, using_cores():
-        for times in (1, 50):
-            files = [shutil.copy(photo, folder / f"again{n}.jpg") for n in range(times)]
+        for repeats in (1, 50):
+            files = [shutil.copy(photo, folder / f"again{n}.jpg") for n in range(repeats)]
             sources = find_sources([opened.storage.at(file) for file in files])
             [finding] = Tracer(opened, Hints(), None).trace_all(sources, silent, together=True)
             assert finding.scores
             z, tests = np.sort(finding.scores.z)[:-1], finding.scores.tests
             named = [copy.id for copy in finding.verdict.recipients]
-            print(f"One photo {times} times names {named}; the best innocent has {z[-1]:.2f}.")
+            print(f"One photo {repeats} times names {named}; the best innocent has {z[-1]:.2f}.")
             for level in (2, 3, 4, 5):
                 allowed = tests * error_bound(level, 1)
                 print(f"  {np.sum(z >= level)} reach {level}; the bound allows {allowed:.1f}")
-            if times == 1:
+            if repeats == 1:
                 started = time.perf_counter()
                 readings = [reading for seen in finding.seen for reading in seen.readings]
                 issued = opened.ledger.issued([digest_file(source)])
@@ -217,7 +210,7 @@ def recipients(corpus: Path, work: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (traces, marking, strays, recipients)}
+    parts = {part.__name__: part for part in (times, pages, marking, strays, recipients)}
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("corpus", "tools", "work"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
@@ -225,8 +218,9 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     sys.path.append(str(args.tools))
+    reuse_freed_memory()
     # A child inherits this process's peak memory as its own. So the archives are made in another
-    # process, and `traces` comes first.
+    # process, and `times` comes first.
     if args.parts != ["recipients"] and not (args.work / "large").exists():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             pool.submit(make_archives, args.corpus, args.work).result()
