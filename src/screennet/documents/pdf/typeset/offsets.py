@@ -41,7 +41,8 @@ class Offsets:
     def of(cls, template: bytes, runs: Sequence[Run]) -> "Offsets":
         counts = np.array([len(run.starts) for run in runs], int)
         firsts, places = np.cumsum(counts) - counts, np.arange(counts.sum())
-        starts, ends = (np.fromiter(chain(*(run[n] for run in runs)), float) for n in (1, 2))
+        starts = np.fromiter(chain.from_iterable(run.starts for run in runs), np.float64)
+        ends = np.fromiter(chain.from_iterable(run.ends for run in runs), np.float64)
         table = np.reshape([(x.first, x.pen, x.carry, x.em, x.scale) for x in runs], (-1, 5))
         first, pens, carries, ems, scales = np.repeat(table, counts, axis=0).T
         opens = np.isin(places, firsts)

@@ -61,7 +61,7 @@ def _find_among(glyphs: Glyphs, setting: Setting) -> Pixels:
     in_pattern = glyphs.of_runs([run.is_in_pattern for run in glyphs.painting.runs])
     places = np.flatnonzero(~glyphs.is_tail & ~in_pattern)
     numbers, origins = glyphs.numbers[places].tolist(), glyphs.origins[places].tolist()
-    is_free, due, found = [True] * len(numbers) + [False], 0, []
+    is_free, due, found = [True] * len(numbers) + [False], 0, list[int]()
     # Along a slant, since many glyphs share a line or a column.
     theirs, ours = ((x * np.exp(1j)).real for x in (glyphs.origins[places], setting.origins))
     order = np.argsort(theirs)

@@ -218,7 +218,7 @@ class _Judge:
                 grid.draw(
                     content, [x for n in (*near, place) if (x := self._paint_with(n, is_kept, cut))]
                 )
-                for cut in ({number: list[Segment]()}, {})
+                for cut in (Changes({number: []}), Changes())
             )
             change = cv2.absdiff(without, whole)
             is_needed &= strongest(change) >= FAINTEST
