@@ -11,6 +11,7 @@ from screennet.imaging.warps import Leak, Warp
 from screennet.index.features import Features
 from screennet.index.page_index import Entry, PageIndex
 from screennet.tracing.locate.align import Alignment, align, correlation_of, edges
+from screennet.tracing.locate.effort import likely_pages
 from screennet.tracing.locate.match import match
 from screennet.tracing.locate.outline import outlines, turns_of
 from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting
@@ -37,6 +38,7 @@ def sightings_at(
     *,
     is_rough: bool = False,
     mirror: bool = True,
+    is_long_shot: bool = False,
 ) -> Iterator[Sighting]:
     """Yield the pages that fit corners, given clockwise from 0 to 1, in any turn, and mirrored.
 
@@ -50,7 +52,8 @@ def sightings_at(
     for is_mirrored in (False, True) if mirror else (False,):
         features = view.mirrored() if is_mirrored else view
         turns = turns_of(_mirrored(corners) if is_mirrored else corners)
-        for entry in index.shortlist(features, count, share=RIVAL_VOTES):
+        likely = likely_pages(index, features, count, is_long_shot=is_long_shot, share=RIVAL_VOTES)
+        for entry in likely:
             # Every turn that fits is kept: a ruled page looks the same upside down.
             each = zip(
                 _likenesses(entry, seen[:, ::-1] if is_mirrored else seen), turns, strict=True

@@ -1,16 +1,31 @@
-"""How many of a view's likely pages are matched with it."""
+"""Which of a view's likely pages are matched with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from screennet.index.features import Features
-from screennet.index.page_index import Entry
+from screennet.index.page_index import PROBES, QUERIES, Entry, PageIndex
 from screennet.runtime.threads import in_parallel
 from screennet.tracing.locate.match import CHANCE_INLIERS, Match, match
 from screennet.tracing.locate.strips import match_upright
 
 # A page with under this share of the best page's inliers shares only a typeface or a letterhead.
 RIVAL_INLIERS = 0.3
+# A view with this many features gives a page that is in it more than this support.
+MANY_FEATURES = 1000
+SOME_SUPPORT = 40
+
+
+def likely_pages(
+    index: PageIndex, view: Features, count: int, *, is_long_shot: bool, share: float = 0
+) -> list[Entry]:
+    """Return a view's shortlist. In a long shot, only the first may lack support."""
+    if not is_long_shot or len(view) <= MANY_FEATURES:
+        return index.shortlist(view, count, share=share)
+    votes = index.votes(view.by_size().only(slice(QUERIES)), PROBES)
+    return index.entries(votes.entries[: np.clip(np.sum(votes.supports >= SOME_SUPPORT), 1, count)])
 
 
 @dataclass(frozen=True)

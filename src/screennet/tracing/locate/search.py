@@ -25,6 +25,7 @@ from screennet.tracing.locate.effort import (
     RIVAL_INLIERS,
     THOROUGH,
     Effort,
+    likely_pages,
 )
 from screennet.tracing.locate.flatten import flatten
 from screennet.tracing.locate.fragments import Fragments
@@ -33,9 +34,23 @@ from screennet.tracing.locate.match import CHANCE_INLIERS, Match
 from screennet.tracing.locate.outline import UNIT_SQUARE, bright_outline
 from screennet.tracing.locate.plain_pages import plain_sightings
 from screennet.tracing.locate.repeats import Repeats
-from screennet.tracing.locate.sighting import CERTAIN, FOUND, Sighting, contenders, with_likeliest
+from screennet.tracing.locate.sighting import (
+    CERTAIN,
+    FOUND,
+    LEAST_DISTINCTNESS,
+    Sighting,
+    contenders,
+    with_likeliest,
+)
 from screennet.tracing.locate.strips import is_strip, strip_views
-from screennet.tracing.locate.views import Views, crop_view, first_view, flat_view, in_the_leak
+from screennet.tracing.locate.views import (
+    VIEW_FEATURES,
+    Views,
+    crop_view,
+    first_view,
+    flat_view,
+    in_the_leak,
+)
 from screennet.tracing.locate.writing import Writing
 
 # Specks, or a word or two, vote for their page only a little better than chance does.
@@ -94,6 +109,10 @@ def _rules_out_plain_pages(sighting: Sighting) -> bool:
     return is_sure and len(sighting.entry.features) >= PLAIN_FEATURES
 
 
+def _is_more_than_chance(sighting: Sighting) -> bool:
+    return sighting.correlation >= FOUND or sighting.alignment.distinctness >= LEAST_DISTINCTNESS
+
+
 def _fits(
     entry: Entry, leak: Leak, found: Match, bent_fits: BentFits, is_negative: bool
 ) -> list[Alignment]:
@@ -130,12 +149,13 @@ class _Search:
         leak, views = self._leak, self.views
         if is_strip(leak) and self._as_a_strip():
             return
-        likely = self._in_views(views.likeliest())
+        likely = self._in_views([views.first])
         if not self._is_found() and not views.is_outlined:
             likely += self._by_ink(leak, crop_view(leak), FOR_CROPS)[: THOROUGH.shortlist]
+        if not self._is_certain():
+            likely = self._in_views(views.next_best()) or likely
         # A flat view has undone any angle and distance, so more are only for a page that half fits.
-        is_promising = self.resembled is not None or self._is_found()
-        if not self._is_certain() and (is_promising or not views.is_outlined):
+        if not self._is_certain() and (self._is_promising() or not views.is_outlined):
             likely = self._in_views(views.others()) or likely
         if not self._is_found() and not self.views.look_dark:
             # A dark page in dark mode looks light, and gets one brief try.
@@ -169,10 +189,14 @@ class _Search:
         leak, index, views = self._leak, self._index, self.views
         sides = {one.leak.is_mirrored for one in self.sightings if one.correlation >= FOUND}
         places = [] if views.outline is None else [(views.outline, views.flat)]
-        if sides or not views.is_outlined:
+        is_long_shot = not self._is_promising()
+        # A page that fills the image would have been found by so many features.
+        if not is_long_shot or not (views.is_outlined or len(views.first) >= VIEW_FEATURES):
             places.append((UNIT_SQUARE, flat_view(leak, UNIT_SQUARE)))
         for corners, view in places:
-            self.sightings += sightings_at(leak, corners, view, index, mirror=sides != {False})
+            self.sightings += sightings_at(
+                leak, corners, view, index, mirror=sides != {False}, is_long_shot=is_long_shot
+            )
 
     def _as_a_strip(self) -> bool:
         """Search the leak as a strip of a screenshot, and say whether that found it."""
@@ -187,6 +211,10 @@ class _Search:
 
     def _is_found(self) -> bool:
         return any(one.correlation >= FOUND for one in self.sightings)
+
+    def _is_promising(self) -> bool:
+        """Say whether anything so far suggests that the leak shows a marked page."""
+        return self.resembled is not None or any(map(_is_more_than_chance, self.sightings))
 
     def _is_certain(self) -> bool:
         return any(one.correlation >= CERTAIN for one in self.sightings)
@@ -237,7 +265,9 @@ class _Search:
         self, leak: Leak, view: Features, effort: Effort, *, is_negative: bool = False
     ) -> list[Entry]:
         """Add the pages whose features fit a view, and return its shortlist."""
-        shortlist = self._index.shortlist(view, effort.shortlist)
+        is_first = len(self._tried) <= 1 and not leak.is_mirrored
+        is_long_shot = not is_first and not self._is_promising()
+        shortlist = likely_pages(self._index, view, effort.shortlist, is_long_shot=is_long_shot)
         # A finer canvas has more features, so inliers compare only between canvases of one size.
         most_inliers, settled, rivals = Counter[Canvas](), set(), 0
         bent_fits, guesses = BentFits(leak, view), 0

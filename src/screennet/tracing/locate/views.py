@@ -46,8 +46,7 @@ class Views:
         self._leak = leak
         self._resized: dict[tuple[float, float], Features] = {}
 
-    def likeliest(self) -> Iterator[Features]:
-        yield self.first
+    def next_best(self) -> Iterator[Features]:
         if self.outline is not None and self.flat and self.is_outlined:
             yield in_the_leak(self.flat, self.outline)
         yield from self._at(SMALLER_VIEWS)
@@ -101,7 +100,7 @@ class Views:
 
 def views_of(leak: Leak) -> Iterator[Features]:
     views = Views(leak)
-    return chain(views.likeliest(), views.others())
+    return chain([views.first], views.next_best(), views.others())
 
 
 def first_view(leak: Leak, *, negative: bool = False, area: float = FIRST_AREA) -> Features:
