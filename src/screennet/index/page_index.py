@@ -23,7 +23,7 @@ from screennet.installation.references import load_image
 # So many of a leak's largest features are looked up, each under so many keys.
 QUERIES, PROBES = 2000, 6
 # Chance gives a page less support than this. If no page has as much, an index of up to SMALL
-# references is searched in full, with so many of the largest features. So is a larger index for a
+# references is searched in full, with so many of the largest features. So is a larger one, always, for a
 # strip, which is at least STRIP_ASPECT times as wide as it is high.
 CLEAR_SUPPORT = 60
 SMALL, SMALL_FOR_A_STRIP, STRIP_ASPECT = 128, 2048, 5
@@ -100,11 +100,13 @@ class PageIndex:
         """
         if not len(features) or not len(self):
             return []
-        votes = self.votes(features.by_size().only(slice(QUERIES)), PROBES)
         is_strip = features.size[0] >= STRIP_ASPECT * features.size[1]
-        is_small = len(self) <= (SMALL_FOR_A_STRIP if is_strip else SMALL)
-        if is_small and votes.supports.max(initial=0) < CLEAR_SUPPORT:
+        if is_strip and len(self) <= SMALL_FOR_A_STRIP:
             votes = self._votes_in_full(features)
+        else:
+            votes = self.votes(features.by_size().only(slice(QUERIES)), PROBES)
+            if len(self) <= SMALL and votes.supports.max(initial=0) < CLEAR_SUPPORT:
+                votes = self._votes_in_full(features)
         is_close = votes.supports >= share * votes.supports.max(initial=0)
         return self.entries(votes.entries[is_close][:count])
 

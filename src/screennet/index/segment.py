@@ -39,6 +39,9 @@ class Hits:
     owners: Pixels
     differing: Pixels
     postings: Pixels
+    repeats: Pixels
+    """How many hits have the same posting, or else the same query and owner. Fringes and rules give
+    many features that are alike, and all of those hit each other."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,8 @@ class Segment:
         owners = (unlike[near] & _LOW).astype(np.int64)
         near, owners = (values[owners < len(self.entries)] for values in (near, owners))
         asked = queries[np.searchsorted(ends, near, side="right")]
-        return Hits(asked, owners, differing[near], postings[near])
+        repeats = np.maximum(_times(postings[near]), _times(asked << OWNER_BITS | owners))
+        return Hits(asked, owners, differing[near], postings[near], repeats)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -186,6 +190,12 @@ def _filed(keys: Pixels, owners: Pixels, postings: Pixels, bits: int) -> tuple[P
 
 def _starts(sizes: Sequence[Pixels]) -> Pixels:
     return np.cumsum(np.concatenate([[0], *sizes]), dtype=np.uint32)
+
+
+def _times(values: Pixels) -> Pixels:
+    """Return, for each value, how often it occurs."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(counts[which])
 
 
 def _cut_short(counts: Pixels, most: int) -> Pixels:

@@ -12,7 +12,7 @@ import numpy as np
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.index.codebook import shipped_codebook
 from screennet.index.features import Features
-from screennet.index.postings import OWNER_BITS, places_of
+from screennet.index.postings import places_of
 from screennet.index.segment import MOST_DIFFERING_BITS, Segment
 
 # A hit weighs the log of its rarity. A small index cannot measure that, so it counts as having
@@ -22,7 +22,7 @@ PRIOR_HITS = 0.03 * 1.9 ** np.arange(MOST_DIFFERING_BITS + 1)
 # Even a hit that most pages have weighs this much, or a form with many twins would get no support.
 LEAST_WEIGHT = 1.5
 # So many references, those whose hits weigh most, have their heaviest hits tried for agreement.
-CHECKED = 600
+CHECKED = 2000
 HITS_CHECKED, SEEDS = 48, 16
 # One hit's scale and direction predict another's place to within SLACK of their distance, and
 # SLACK_PX of the page's pixels. Their own scales and directions may differ by SHAPE_SLACK.
@@ -45,11 +45,12 @@ def votes_for(queries: Features, segments: Sequence[Segment], probes: int) -> Vo
     found = [segment.hits(codes) for segment in segments]
     firsts = np.cumsum([0, *(len(segment.entries) for segment in segments)])
     owners = np.concatenate([hits.owners + n for hits, n in zip(found, firsts, strict=False)])
-    asked, differing, postings = (
+    asked, differing, postings, repeats = (
         np.concatenate([getattr(hits, name) for hits in found])
-        for name in ("queries", "differing", "postings")
+        for name in ("queries", "differing", "postings", "repeats")
     )
     weights = _weights(asked, differing, len(queries), len(entries))
+    weights /= np.sqrt(repeats, dtype=np.float32)
     totals = np.bincount(owners, weights**2, len(entries))
     checked = np.flatnonzero(totals)
     if len(checked) > CHECKED:
@@ -57,17 +58,18 @@ def votes_for(queries: Features, segments: Sequence[Segment], probes: int) -> Vo
     row_of = np.full(len(entries), -1, np.int16)
     row_of[checked] = np.arange(len(checked))
     kept = np.flatnonzero(row_of[owners] >= 0)
-    rows, asked, postings = row_of[owners[kept]], asked[kept], postings[kept]
-    # Fringes and rules give many features that are alike, and all of them hit the same posting.
-    same = postings >> OWNER_BITS << OWNER_BITS | rows.astype(np.uint64)
-    _, which, times = np.unique(same, return_inverse=True, return_counts=True)
-    weights = weights[kept] / np.sqrt(times[which], dtype=np.float32)
+    rows, asked, postings, weights = (
+        row_of[owners[kept]],
+        asked[kept],
+        postings[kept],
+        weights[kept],
+    )
     table, is_hit = _heaviest(rows, weights, len(checked))
     sizes = np.concatenate([segment.sizes for segment in segments])[checked]
     heaviest = weights[table] * is_hit
     supports = _supports(queries, asked[table], postings[table], heaviest, sizes)
     # Among look-alikes every heavy hit agrees, and the one with the most hits should come first.
-    supports *= np.sqrt(np.bincount(rows, weights**2, len(checked)) / np.sum(heaviest**2, axis=1))
+    supports *= np.sqrt(totals[checked] / np.sum(heaviest**2, axis=1))
     best = np.argsort(-supports, kind="stable")
     return Votes(entries[checked[best]], supports[best])
 
