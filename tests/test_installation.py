@@ -11,10 +11,13 @@ from alembic.migration import MigrationContext
 import screennet
 from pages import copy_of, named, read, save
 from screennet.engines.release import SHIPPED, Release, seal
+from screennet.index.features import describe_page
+from screennet.index.page_index import CLEAR_SUPPORT, PROBES, PageIndex
 from screennet.installation.cases.store import CaseStore
 from screennet.installation.ledger.database import SqliteDatabase
 from screennet.installation.ledger.schema import metadata
 from screennet.installation.opening import Access, open_installation
+from screennet.marks.canvas import canvases_for
 from screennet.settings import Settings
 
 FROZEN = Path(__file__).parent / "frozen"
@@ -170,3 +173,15 @@ def test_a_frozen_notice_trace_and_case_are_as_they_were(run, tmp_path, home):
     source = Path(shutil.copy(FROZEN / "format-7" / "source.jpg", tmp_path))
     again = read(copy_of(source, "Zoë", notice="Private")).astype(int)
     assert abs(again - read(FROZEN / "format-7" / "copy.jpg")).max() < 30
+
+
+def test_a_frozen_segment_of_the_index_still_finds_its_page(home):
+    shutil.copytree(FROZEN / "format-4" / "home" / "store", home / "store")  # the release
+    shutil.copytree(FROZEN / "format-8" / "home", home, dirs_exist_ok=True)
+    assert named(FROZEN / "format-8" / "copy.jpg") == ["Zoë"]
+    with open_installation(Settings.read(), Access.EXISTING) as installation:
+        pixels = read(FROZEN / "format-8" / "copy.jpg")
+        features = describe_page(pixels, canvases_for(*pixels.shape[1::-1])[0])
+        # By its postings alone, since so small an index is otherwise searched in full.
+        votes = PageIndex.open(installation).votes(features, PROBES)
+    assert votes.supports.max(initial=0) >= CLEAR_SUPPORT
