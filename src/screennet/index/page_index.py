@@ -23,8 +23,8 @@ from screennet.installation.references import load_image
 # So many of a leak's largest features are looked up, each under so many keys.
 QUERIES, PROBES = 2000, 6
 # Chance gives a page less support than this. If no page has as much, an index of up to SMALL
-# references is searched in full, with so many of the largest features. So is a larger one, always, for a
-# strip, which is at least STRIP_ASPECT times as wide as it is high.
+# references is searched in full, with so many of the largest features. A strip, which is at least
+# STRIP_ASPECT times as wide as it is high, gets that search in a larger index too.
 CLEAR_SUPPORT = 60
 SMALL, SMALL_FOR_A_STRIP, STRIP_ASPECT = 128, 2048, 5
 MOST_COMPARED, LEAST_COMPARED, COMPARED_IN_ALL = 1500, 600, 50_000
