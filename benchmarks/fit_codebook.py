@@ -42,7 +42,7 @@ def distorted(page: Pixels, size: Pixels, rng: np.random.Generator) -> tuple[Pix
     moved = square + rng.normal(0, rng.choice([0.02, 0.05]), (4, 2)).astype(np.float32)
     homography, stretch = cv2.getPerspectiveTransform(square, moved), np.diag([*size, 1])
     matrix, image = stretch @ homography @ np.linalg.inv(stretch), resize(page, tuple(size))
-    image = cv2.warpPerspective(image, matrix, size, borderValue=[float(np.median(image))])
+    image = cv2.warpPerspective(image, matrix, tuple(size), borderValue=[float(np.median(image))])
     light = (cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 1.1)) / np.float32(255)) ** 2.2
     light = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.3, 1))
     (y, x), waves = np.indices(light.shape, np.float32), rng.normal(0, 0.35, 2).tolist()

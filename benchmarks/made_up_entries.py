@@ -92,12 +92,14 @@ def _made_up(
         bits = rng.bit_generator.random_raw((FLIP_POWER // 2, len(keys)))
         flips = np.bitwise_and.reduce(bits & bits << CHECK_BITS)
         postings ^= flips >> CHECK_SHIFT << CHECK_SHIFT
-        rows = (x.reshape(len(some), -1) for x in (keys, postings))
-        for number, bands, *row in zip(some.tolist(), chosen.tolist(), *rows, strict=True):
+        keys, postings = (x.reshape(len(some), -1) for x in (keys, postings))
+        for number, bands, own_keys, own_postings in zip(
+            some.tolist(), chosen.tolist(), keys, postings, strict=True
+        ):
             # The left halves of two pages, side by side, are no page's twin.
             lender, other = own.summaries[bands[0]], own.summaries[bands[1] - 1]
             layout = np.concatenate([lender.layout[:32], other.layout[:32]])
-            summaries[number] = Summary(lender.size, layout, *row, None)
+            summaries[number] = Summary(lender.size, layout, own_keys, own_postings, None)
             lenders.append(own.entries[bands[0]])
     return Segment.of(summaries), lenders
 

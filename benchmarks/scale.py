@@ -45,13 +45,13 @@ from screennet.settings import Settings
 from screennet.storage import find_sources
 from screennet.tracing.hints import Hints
 from screennet.tracing.job import Tracer
-from screennet.tracing.locate.views import first_view
+from screennet.tracing.locate.views import crop_view
 from screennet.tracing.score import NAMING_BOUND, error_bound, score_copies
 
 ENTRIES, INNOCENTS = 1_000_000, 100_000
 # One leak in so many is timed in both archives. It shares no factor with the three kinds of leak.
 TIMED = 8
-MARKING_ROUNDS = 3
+MARKING_ROUNDS = 2
 
 
 def linked_copy(home: Path, copy: Path) -> None:
@@ -131,7 +131,8 @@ def marking(corpus: Path, work: Path) -> None:
     leaked = {path.name.removeprefix("scan-") for path in (work / "sources").iterdir()}
     new = [path for path in sorted((corpus / "pages/test").iterdir()) if path.name not in leaked]
     scans, seconds = a4_scans(new, len(new), work / "new"), defaultdict(list)
-    for way, runs in [("one run", [scans]), ("a run each", scans)] * MARKING_ROUNDS:
+    ways = {"one run": [scans], "a run each": [[scan] for scan in scans]}
+    for way, runs in [*ways.items()] * MARKING_ROUNDS:
         with tempfile.TemporaryDirectory(dir=work) as folder:
             linked_copy(work / "large", Path(folder, "large"))
             with open_installation(Settings.of(Path(folder, "empty")), Access.CREATE) as opened:
@@ -147,7 +148,7 @@ def marking(corpus: Path, work: Path) -> None:
 
 
 def strays(corpus: Path, work: Path) -> None:
-    """Compare the hits that real and made-up entries get from photos of other pages."""
+    """Compare the hits that real and made-up entries get from quarters of other pages."""
     with open_installation(Settings.of(work / "real"), Access.EXISTING) as opened:
         real = PageIndex.open(opened).everything()
         kinds = np.array([made_up_entries.kind_of(opened, entry) for entry in real])
@@ -157,8 +158,8 @@ def strays(corpus: Path, work: Path) -> None:
         size = sum(len(segment.file or b"") for segment in index.segments)
         print(f"{len(index):,} entries, {len(real):,} of them real, take {size:,} bytes.")
         for source, kind, photo in real_entries.photos(work):
-            if kind == "whole" and not source.name.startswith("form"):
-                view = first_view(Leak(np.asarray(cv2.imread(photo, cv2.IMREAD_COLOR_RGB))))
+            if kind == "quarter" and not source.name.startswith("form"):
+                view = crop_view(Leak(np.asarray(cv2.imread(photo, cv2.IMREAD_COLOR_RGB))))
                 queries = view.by_size().only(slice(QUERIES)).surroundings
                 codes = shipped_codebook().codes(queries, PROBES)
                 hit = [s.entries[s.hits(codes, len(index)).owners] for s in index.segments]
@@ -170,7 +171,8 @@ def strays(corpus: Path, work: Path) -> None:
         name: np.array([np.mean(x), *(np.mean(x >= least) for least in (4, 8, 16))])
         for name, x in ((name, np.concatenate(own)) for name, own in counts.items())
     }
-    figures["real, mixed alike"] = sum(figures[k] * p for k, p in made_up_entries.KINDS.items())
+    kinds_mixed = [figures[name] * share for name, share in made_up_entries.KINDS.items()]
+    figures["real, mixed alike"] = np.sum(kinds_mixed, axis=0)
     print("| Entries | Mean hits | With 4 or more | 8 or more | 16 or more |")
     for name, (hits, *shares) in figures.items():
         print(f"| {name} | {hits:.2f} | {' | '.join(f'{share:.2%}' for share in shares)} |")

@@ -29,7 +29,8 @@ def surroundings_of(grey: Pixels, points: Floats, sizes: Floats, turns: Floats) 
     steps = np.searchsorted(np.sqrt(BLURS[1:] * BLURS[:-1]), BLUR * radii)
     centres = ((points * grey.shape[::-1] - 0.5) @ (1, 1j)).astype(np.complex64)
     spokes = (radii * np.exp(2j * np.pi * turns)[:, None]).astype(np.complex64)
-    image, had, shrink = grey.astype(np.float32), OWN_BLUR, 1
+    image: Floats = grey.astype(np.float32)
+    had, shrink = OWN_BLUR, 1
     for step, blur in enumerate(BLURS[: steps.max(initial=0) + 1].tolist()):
         image, had = cv2.GaussianBlur(image, (0, 0), (blur**2 - had**2) ** 0.5 / shrink), blur
         if blur > HALVED_FROM_BLUR * shrink:
