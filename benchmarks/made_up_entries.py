@@ -92,9 +92,9 @@ def _made_up(
         bits = rng.bit_generator.random_raw((FLIP_POWER // 2, len(keys)))
         flips = np.bitwise_and.reduce(bits & bits << CHECK_BITS)
         postings ^= flips >> CHECK_SHIFT << CHECK_SHIFT
-        keys, postings = (x.reshape(len(some), -1) for x in (keys, postings))
+        key_rows, posting_rows = (x.reshape(len(some), -1) for x in (keys, postings))
         for number, bands, own_keys, own_postings in zip(
-            some.tolist(), chosen.tolist(), keys, postings, strict=True
+            some.tolist(), chosen.tolist(), key_rows, posting_rows, strict=True
         ):
             # The left halves of two pages, side by side, are no page's twin.
             lender, other = own.summaries[bands[0]], own.summaries[bands[1] - 1]

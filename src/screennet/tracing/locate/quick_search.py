@@ -23,7 +23,7 @@ SHORTLIST = 3
 # A page with less support than this is not worth matching.
 LEAST_SUPPORT = 30
 # An image that is this far from the shape of an upright sheet may be one that was squashed.
-UPRIGHT, MOST_STRETCH = 0.74, 1.35
+UPRIGHT, MOST_STRETCH = 0.74, 1.3
 # Below these, a fit is two pages in one typeface.
 LEAST_INLIERS = 12
 LEAST_CORRELATION = 0.5
@@ -65,7 +65,8 @@ def _likeliest(view: Features, count: int) -> Features:
 def _views(pixels: Pixels, features: Features) -> Iterator[tuple[Features, int, bool]]:
     yield features, AS_IT_IS, False
     yield features.only(slice(STRONGEST)).mirrored(), MIRRORED, True
-    stretch = pixels.shape[1] / pixels.shape[0] / UPRIGHT
-    if stretch <= 1 / MOST_STRETCH or stretch >= MOST_STRETCH:
-        area = TILES_PER_PAGE * PIXELS_PER_TILE
+    aspect, area = pixels.shape[1] / pixels.shape[0], TILES_PER_PAGE * PIXELS_PER_TILE
+    if not UPRIGHT / MOST_STRETCH < aspect < UPRIGHT * MOST_STRETCH:
         yield describe(pixels, area, UPRIGHT, None, quick=True), SQUASHED, False
+    if aspect >= MOST_STRETCH / UPRIGHT:  # it may be a sheet on its side
+        yield describe(pixels, area, 1 / UPRIGHT, None, quick=True), SQUASHED, False
