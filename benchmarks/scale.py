@@ -30,7 +30,7 @@ import numpy as np
 import screennet
 from benchmarks import made_up_archive, made_up_entries, real_entries
 from benchmarks.crowd import issue_to_crowd
-from benchmarks.inputs import a4_scans
+from benchmarks.inputs import a4_scans, colour_scans
 from screennet.imaging.warps import Leak
 from screennet.index.codebook import shipped_codebook
 from screennet.index.page_index import PROBES, QUERIES, PageIndex
@@ -129,7 +129,7 @@ def pages(corpus: Path, work: Path) -> None:
 def marking(corpus: Path, work: Path) -> None:
     """Mark scans that neither archive has, in one run and then in a run each."""
     leaked = {path.name.removeprefix("scan-") for path in (work / "sources").iterdir()}
-    new = [path for path in sorted((corpus / "pages/test").iterdir()) if path.name not in leaked]
+    new = [path for path in colour_scans(corpus / "pages/test") if path.name not in leaked]
     scans, seconds = a4_scans(new, len(new), work / "new"), defaultdict(list)
     ways = {"one run": [scans], "a run each": [[scan] for scan in scans]}
     for way, runs in [*ways.items()] * MARKING_ROUNDS:

@@ -151,6 +151,14 @@ def test_a_quarter_of_a_page_is_voted_for_however_it_is_turned_mirrored_or_inver
         assert votes.supports[0] > page_index.CLEAR_SUPPORT > votes.supports[1:].max(initial=0)
 
 
+def test_a_blank_page_is_marked_before_and_after_another_page(tmp_path):
+    blank = np.full((600, 450, 3), 255, np.uint8)
+    for number, page in enumerate((blank, text_page(1, (450, 600)), blank[:, :400])):
+        source = save(page, tmp_path / f"{number}.png")
+        assert screennet.mark(source, to="alice", out=tmp_path / "out").failures == ()
+    assert indexed() == [1, 2, 3]
+
+
 def test_twins_are_found_in_a_segment_too_large_to_compare_in_full(mark, tmp_path, monkeypatch):
     page = text_page(1)
     signed = cv2.putText(page.copy(), "Ann", (300, 1075), 0, 1, (0, 0, 0), 2)

@@ -77,7 +77,7 @@ def votes_for(queries: Features, segments: Sequence[Segment], probes: int) -> Vo
 def _weights(asked: Pixels, differing: Pixels, queries: int, entries: int) -> Floats:
     """Weigh each hit by how few of the references have one as close, for the same query."""
     cells = asked * len(PRIOR_HITS) + differing
-    counts = np.bincount(cells, minlength=queries * len(PRIOR_HITS)).reshape(queries, -1)
+    counts = np.bincount(cells, minlength=queries * len(PRIOR_HITS)).reshape(-1, len(PRIOR_HITS))
     rarity = (entries + PRIOR_ENTRIES) / (counts.cumsum(axis=1) + PRIOR_HITS)
     return np.asarray(np.maximum(np.log(rarity), LEAST_WEIGHT).astype(np.float32).take(cells))
 
