@@ -88,6 +88,10 @@ def raster_of(content: Content, piece: Piece, sheet: Sheet, earlier: set[int]) -
     grid = _grid_for(members, under, piece, sheet)
     if not min(grid.size):
         return None
+    if piece.role == "picture" and not _is_coarse(grid, under, sheet):
+        unseen = _unseen(content, grid, members, under, _is_clipped(content, grid, clips))
+        if cv2.erode(unseen.view(np.uint8), square(3)).any():  # it needs a backdrop
+            grid = Grid.upright(piece.box, sheet.most_scale(under, piece.box) / ROUNDING)
     if grid.is_upright:  # it already ends where the boxes do
         clips = tuple(clip for clip in clips if not clip.is_box)
     is_hidden = _is_clipped(content, grid, clips)
@@ -137,19 +141,35 @@ def _neighbours(content: Content, piece: Piece) -> tuple[list[Paint], list[Paint
 def _changed_by(
     content: Content, grid: Grid, members: Sequence[Paint], under: Sequence[Paint]
 ) -> Pixels:
-    """Say where paints change what a copy has under them.
-
-    Of a picture, that is not what they hide, or a white-out would be cut to the shape of that ink.
-    """
-    before = grid.draw(content, under)
-    if pictures := [paint for paint in under if paint in content.as_pixels]:
-        is_hidden = where_opaque(content, grid, members)
-        drawings = [paint for paint in under if paint not in content.as_pixels]
-        alone = grid.draw(content, pictures) if drawings else before
-        is_picture = strongest(cv2.absdiff(before, alone)) < LEAST_CHANGE
-        paint_over(before, is_picture & is_hidden)
-    change = cv2.absdiff(before, grid.draw(content, [*under, *members]))
+    change = cv2.absdiff(grid.draw(content, under), grid.draw(content, [*under, *members]))
     return np.asarray(strongest(change) >= LEAST_CHANGE)
+
+
+def _needed(
+    content: Content, grid: Grid, members: Sequence[Paint], under: Sequence[Paint]
+) -> Pixels:
+    """Say where paints change the page, or hide a picture.
+
+    A white-out that was cut to where it changes a picture would have the shape of the hidden ink.
+    """
+    is_needed = _changed_by(content, grid, members, under)
+    if pictures := [paint for paint in under if paint in content.as_pixels]:
+        is_hiding = where_opaque(content, grid, members)
+        for box in padded(boxes_of(pictures), 1):
+            is_needed[grid.area_of(box)] |= is_hiding[grid.area_of(box)]
+    return is_needed
+
+
+def _unseen(
+    content: Content, grid: Grid, members: Sequence[Paint], under: Sequence[Paint], but: Pixels
+) -> Pixels:
+    """Say where shapes, or a cut-out picture on another, are solid and yet change nothing."""
+    has_paths = any(isinstance(paint, PathPaint) for paint in members)
+    if has_paths or any(paint in content.as_pixels for paint in under):
+        is_solid = grid.draw_clear(content, members)[..., 3] >= SOLID
+        if has_paths or not (is_solid | but).all():
+            return np.asarray(is_solid & ~but & ~_changed_by(content, grid, members, under))
+    return np.zeros_like(but)
 
 
 def _shown_part(
@@ -163,11 +183,12 @@ def _shown_part(
     """Draw paints on as little of the grid as they show on. They get a mask only if need be."""
     drawn, blend = grid.draw_clear(content, members), blend_of(members[0])
     alpha, may_have_backdrop = drawn[..., 3], blend == "Normal" and _is_coarse(grid, under, sheet)
-    if any(isinstance(paint, PathPaint) for paint in members):
-        # A white-out has no outline to go by, so the picture is simply of what shows around it.
+    has_paths = any(isinstance(paint, PathPaint) for paint in members)
+    # A white-out has no outline to go by, so the picture is simply of what shows around it.
+    if may_have_backdrop and _unseen(content, grid, members, under, is_hidden).any():
+        return _with_backdrop(content, grid, members, under)
+    if has_paths:
         alpha = _effective_alpha(content, grid, alpha, members, under)
-        if may_have_backdrop and ((drawn[..., 3] >= SOLID) & (alpha == 0) & ~is_hidden).any():
-            return _with_backdrop(content, grid, members, under)
     if not (part := area_around((alpha >= CLEAR) & ~is_hidden)):
         return None
     grid, drawn, is_hidden = grid.part(*part), drawn[part], is_hidden[part]
@@ -239,7 +260,7 @@ def _where_it_shows(content: Content, piece: Piece, sheet: Sheet) -> Box | None:
     grid, (under, over) = Grid.over(piece.box, sheet.scale), _neighbours(content, piece)
     members = [content.paints[number] for number in piece.members]
     is_open = ~where_opaque(content, grid, over)
-    part = area_around(_changed_by(content, grid, members, under) & is_open)
+    part = area_around(_needed(content, grid, members, under) & is_open)
     return around(shared(padded(grid.part(*part).box, 1), sheet.box)) if part else None
 
 
@@ -264,7 +285,7 @@ def _effective_alpha(
     content: Content, grid: Grid, alpha: Pixels, members: Sequence[Paint], under: Sequence[Paint]
 ) -> Pixels:
     """Return `alpha`, made clear wherever the paints change nothing, as white does on white."""
-    is_seen = (alpha >= CLEAR) & _changed_by(content, grid, members, under)
+    is_seen = (alpha >= CLEAR) & _needed(content, grid, members, under)
     return np.where(is_seen, alpha, np.uint8(0))
 
 
