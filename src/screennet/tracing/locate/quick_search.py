@@ -15,8 +15,9 @@ from screennet.tracing.locate.match import match
 # How many features each look-up has, and under how many keys it seeks each. Only the smallest of a
 # page's features can find a figure that was pasted into it.
 AS_IT_IS, MIRRORED, SQUASHED, PROBES = 4000, 420, 1500, 3
-# A large index is given fewer keys, and then fewer features: this many keys over all its segments.
-MOST_KEYS = 30_000
+# A large index is given fewer keys, and then fewer features. A look-up has at most MOST_KEYS over
+# all segments, and KEYS_AMONG_A_MILLION in inverse proportion to the size of the index.
+MOST_KEYS, KEYS_AMONG_A_MILLION, LEAST_KEYS = 30_000, 150, 60
 # A reference keeps about this many.
 STRONGEST = TILES_PER_PAGE * FEATURES_PER_TILE
 SHORTLIST = 3
@@ -40,8 +41,9 @@ def may_show_a_page(
     of itself, and a book's pages often line up with each other.
     """
     leak = None
+    most = min(MOST_KEYS // len(index.segments), KEYS_AMONG_A_MILLION * 10**6 // len(index))
     for view, count, is_mirrored in _views(pixels, features):
-        keys = MOST_KEYS // len(index.segments)
+        keys = max(LEAST_KEYS, most // 3 if is_mirrored else most)
         queries = _likeliest(view, min(count, keys))
         votes = index.votes(queries, min(PROBES, keys // max(len(queries), 1)))
         for entry in index.entries(votes.entries[votes.supports >= LEAST_SUPPORT][:SHORTLIST]):
