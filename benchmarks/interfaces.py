@@ -45,7 +45,7 @@ def repeat_records(home: Path, times: int) -> None:
         rows = {
             x: connection.execute(sa.select(x)).mappings().all() for x in (*tables, publications)
         }
-        new = defaultdict(list)
+        new: dict[sa.Table, list[dict[str, object]]] = defaultdict(list)
         for number in range(1, times + 1):
             hashed, offset = digest(str(number).encode()), number * len(RECIPIENTS)
             name = f"/archive/box {number // 100}/letter {number}.jpg"
