@@ -51,7 +51,7 @@ from screennet.tracing.score import NAMING_BOUND, error_bound, score_copies
 ENTRIES, INNOCENTS = 1_000_000, 100_000
 # One leak in so many is timed in both archives. It shares no factor with the three kinds of leak.
 TIMED = 8
-MARKING_ROUNDS = 5
+MARKING_ROUNDS = 2
 
 
 def linked_copy(home: Path, copy: Path) -> None:
