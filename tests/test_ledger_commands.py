@@ -203,16 +203,19 @@ def test_a_purge_works_on_shared_services(s3, run, source):
     copy = copy_of(source)
     before = s3.store.names()
     run("ledger", "purge", source, "--yes")
-    assert len(before) - len(s3.store.names()) == 3  # its image, features and typesetting
+    assert len(before) - len(s3.store.names()) == 4  # image, features, typesetting, kept work
     run("ledger", "check")
     assert screennet.trace(copy)[0].verdict == "no-match"
 
 
-@pytest.mark.parametrize("is_late", [False, True])
+@pytest.mark.parametrize(("is_late", "reuses_work"), [(False, False), (True, False), (False, True)])
 def test_a_purge_during_marking_leaves_no_untraceable_copy(
-    run, source, tmp_path, monkeypatch, is_late
+    run, source, tmp_path, home, monkeypatch, is_late, reuses_work
 ):
+    """Only a run that has drawn the references again can put them back."""
     copy_of(source)
+    if not reuses_work:
+        shutil.rmtree(home / "store" / "kept")
     add = Catalogue.add
 
     def add_and_purge(*given):
@@ -222,8 +225,9 @@ def test_a_purge_during_marking_leaves_no_untraceable_copy(
 
     monkeypatch.setattr(Catalogue, "add", add_and_purge)
     result = screennet.mark(source, to="bob", out=tmp_path / "out")
-    assert [named(copy.path) for copy in result.copies] == ([] if is_late else [["bob"]])
-    assert all("was purged while" in failure.error for failure in result.failures)
+    is_refused = is_late or reuses_work
+    assert [named(copy.path) for copy in result.copies] == ([] if is_refused else [["bob"]])
+    assert ["was purged while" in one.error for one in result.failures] == [True] * is_refused
 
 
 def test_a_document_that_fails_leaves_no_reference(tmp_path, home):
