@@ -45,6 +45,10 @@ SHORT = load_preset("compact").changed(
     learning_rate=0.003,
     mse_weight=0.02,
     spread_db=5,
+    fainter_db=0,
+    inked_share=0,
+    printed_share=0,
+    replayed_share=0,
     variants=1,
     white_pages=24,
     simulated_pairs=20,
@@ -53,7 +57,7 @@ RUNS = {
     "Style and moire network": SHORT,
     "Style only": SHORT.changed(moire=False),
     "Moire network only": SHORT.changed(style=False),
-    "Neither, as StegaStamp": SHORT.changed(style=False, moire=False),
+    "Neither": SHORT.changed(style=False, moire=False),
     **{f"Both, {bits} bits": SHORT.changed(bits=bits) for bits in (50, 150, 200)},
 }
 # Weak enough that the runs do not all read every bit.
@@ -73,13 +77,13 @@ class RunEngine(EmbeddedEngine):
         self._decoder = keras.Model(tiles, networks.blind_decoder(tiles))
 
     def encode(self, tiles: Pixels, words: Bits) -> Floats:
-        return _one_by_one(self._encoder, tiles, words)[..., 0]
+        return one_by_one(self._encoder, tiles, words)[..., 0]
 
     def decode(self, tiles: Pixels, references: Pixels | None = None) -> Floats:
-        return _one_by_one(self._decoder, tiles)
+        return one_by_one(self._decoder, tiles)
 
 
-def _one_by_one(model: keras.Model, *inputs: Pixels) -> Floats:
+def one_by_one(model: keras.Model, *inputs: Pixels) -> Floats:
     """Each size of batch would be compiled anew."""
     rows = zip(*(values[:, None].astype(np.float32) for values in inputs), strict=True)
     return np.concatenate([model.predict_on_batch(row if len(row) > 1 else row[0]) for row in rows])

@@ -1,13 +1,15 @@
 """Whether retraining's gate promotes candidates that differ from the release only by noise.
 
-    python -m benchmarks.gate PAGES WORK
+    python -m benchmarks.gate PAGES WORK [--judge CURRENT CANDIDATE...]
 
-PAGES is a folder of scans that the shipped release has not learned from.
+PAGES is a folder of scans that no release has learned from. `--judge` takes folders of releases,
+and judges those in place of the noisy ones.
 """
 
 import argparse
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +17,9 @@ import numpy as np
 import onnx
 
 from screennet.engines.release import SHIPPED, Release, seal
+from screennet.imaging.arrays import Pixels
 from screennet.learning.retraining.comparison import LEAST_PAGES, gains, losses
+from screennet.learning.retraining.decision import table_of
 from screennet.learning.retraining.scores import Scores, score
 from screennet.learning.training.examples import read_pages, refuse
 from screennet.storage import Storage, find_sources
@@ -52,12 +56,24 @@ def outcome(ours: Scores, theirs: Scores) -> str:
     return "rejected" if losses(ours, theirs) else "accepted" if gains(ours, theirs) else "no gain"
 
 
+def judge_releases(folders: Sequence[Path], pages: Sequence[Pixels]) -> None:
+    scores = {str(folder): score(Release.open(folder), pages) for folder in folders}
+    (_, theirs), *candidates = scores.items()
+    print(table_of(scores))
+    for name, ours in candidates:
+        print(f"\n{name}: {outcome(ours, theirs)}", losses(ours, theirs), gains(ours, theirs))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("pages", "work"):
         parser.add_argument(name, type=Path)
+    parser.add_argument("--judge", type=Path, nargs="+")
     given = parser.parse_args()
     sources = find_sources([Storage().at(str(given.pages))])
+    if given.judge:
+        judge_releases(given.judge, list(read_pages(sources, refuse)))
+        return
     pages = list(islice(read_pages(sources, refuse), LEAST_PAGES))
     shipped, outcomes = score(Release.open(SHIPPED), pages), []
     print("| Noise | Change in score | In PSNR, dB | Outcome |\n|---|---|---|---|")

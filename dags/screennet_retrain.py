@@ -26,7 +26,7 @@ REQUEST = {
     "pages": Param(
         config.option("retrain_pages"), "What to learn from: s3://BUCKET/PREFIX.", type=TEXT
     ),
-    "pairs": Param(config.option("retrain_pairs"), "Screen pairs, if you have any.", type=TEXT),
+    "pairs": Param(config.option("retrain_pairs"), "Pairs, if you have any.", type=TEXT),
     "preset": Param(
         config.option("retrain_preset") or Request.preset,
         "compact, paper, or the location of a .toml file.",
@@ -34,6 +34,11 @@ REQUEST = {
     ),
     "steps": Param(config.number("retrain_steps"), "Overrides the preset.", type=COUNT, minimum=1),
     "batch": Param(config.number("retrain_batch"), "Overrides the preset.", type=COUNT, minimum=1),
+    "keep_encoder": Param(
+        config.flag("retrain_keep_encoder", False) or None,
+        "Train only the decoders, which then read earlier copies too.",
+        type=["boolean", "null"],
+    ),
 }
 APPROVAL = Param(
     config.flag("retrain_approval", False), "Wait for a person before promoting.", type="boolean"

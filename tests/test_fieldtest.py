@@ -6,6 +6,8 @@ from pages import read, save, scan
 from releases import another_release
 from screennet.camera import screenshot
 from screennet.installation.promotions import open_releases, promote
+from screennet.learning.captures.store import CaptureStore
+from screennet.learning.retraining.scores import score_captures
 from screennet.settings import Settings
 
 
@@ -32,6 +34,15 @@ def test_each_photo_gets_a_margin_and_the_real_ledger_is_left_alone(run, small, 
     assert (marked["sheet"], marked["margin"] > 0 > unmarked["margin"]) == (small.name, True)
     assert (other["problem"], torn["score"]) == ("no sheet was found in it", None)
     assert alone["margin"] == pytest.approx(marked["margin"] + 1, abs=0.1)
+
+    (kit / "photos/b-unmarked.png").unlink()
+    added = run("fieldtest", "add", kit, code=1)
+    assert "1 capture of 1 page" in added.stdout
+    assert ["c-other.png" in line for line in added.stderr.splitlines()] == [True, False]
+    with open_releases(Settings.read()) as records:
+        [capture] = CaptureStore(records).all()
+        assert (capture.is_leak, capture.encoder) == (False, release.encoder)
+        assert score_captures(release, [[capture.id]], records.store) > 10
 
 
 def test_a_folder_that_is_in_use_or_is_no_field_test_is_refused(run, small):

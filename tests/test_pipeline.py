@@ -406,7 +406,9 @@ def test_nightly_retraining_promotes_unasked_under_a_run_that_keeps_its_release(
         nightly = first_run(pipeline, RETRAIN)
         assert (airflow.finish(nightly), out.names()) == ("success", ["before/a.pdf"])
     counts, decision = (airflow.returned(nightly, task) for task in ("snapshot", "evaluate"))
-    assert counts == {"pages": 30, "pairs": 1, "held_out": 10, "skipped": 1}
+    assert counts == {"pages": 30, "pairs": 1, "held_out": 10, "skipped": 1} | dict.fromkeys(
+        ("captures", "held_out_captures"), 0
+    )
     assert b"accepted" in fetch(pipeline, decision["report"])
 
     after, idle = trigger(pipeline, **params, recipients=["after"]), airflow.trigger(RETRAIN)

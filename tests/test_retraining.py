@@ -86,7 +86,7 @@ def test_the_held_out_pages_are_fixed_and_never_trained_on_under_any_name(record
 
 def test_a_folder_of_pairs_with_none_in_it_is_an_error(records, pages):
     request = Request(pages=str(pages), pairs=str(pages.parent / "piars"))
-    with pytest.raises(UsageError, match="piars has no usable screen pair"):
+    with pytest.raises(UsageError, match="piars has no usable pair"):
         take_snapshot(records, Run(records.store, "night"), request, Storage().at)
 
 

@@ -1,23 +1,26 @@
 """Training runs, for real and with few steps. test_pipeline.py retrains the compact networks."""
 
 import csv
+import shutil
 from contextlib import closing
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from pages import scan
+from pages import ENGINE, scan
 from presets import LITTLE_DATA, preset_text
 from screennet.engines.client import Client
 from screennet.engines.embedded import EmbeddedEngine
 from screennet.engines.endpoint import Endpoint
-from screennet.engines.release import SHIPPED
+from screennet.engines.release import SHIPPED, Release, list_leaks_learned
 from screennet.engines.remote import RemoteEngine
 from screennet.errors import TrainingError, UsageError
+from screennet.learning.captures.store import CapturedTile
 from screennet.learning.model_server.server import Options, serving
 from screennet.learning.model_server.sessions import Versions
 from screennet.learning.model_server.versions import sync
+from screennet.learning.pairs import Pair
 from screennet.learning.training import fit, fit_moire
 from screennet.learning.training.examples import Examples
 from screennet.learning.training.export import export
@@ -113,6 +116,38 @@ def test_the_paper_preset_trains_stops_when_stuck_exports_and_serves(tmp_path, p
             served.encode(tiles, words), embedded.encode(tiles, words), 0, 0.02
         )
         np.testing.assert_allclose(served.decode(tiles), embedded.decode(tiles), 0, 0.02)
+
+
+@pytest.mark.slow
+def test_a_run_that_keeps_the_encoder_learns_captures_and_lists_their_documents(
+    tmp_path, pretrained
+):
+    """Its capture is the negative of its marked tile, which the shipped decoder reads backwards."""
+    start, run = shutil.copytree(SHIPPED, tmp_path / "start"), tmp_path / "run"
+    list_leaks_learned(start, None, ["earlier"])
+    tile, word = scan(1, (400, 400)) // 2 + 64, np.arange(100, dtype=np.uint8) % 2
+    seen = ENGINE.watermark(tile[None], 1 - word[None], 1)[0]
+    pairs = [Pair(tile, tile), Pair(tile, tile, is_printed=True)]
+    examples = Examples(EXAMPLES.pages, pairs, [CapturedTile(seen, tile, word)], ["leaked"])
+    settings = {"batch": 2, "replayed_share": 0.5, "moire_steps": 0, "steps": 12}
+    preset = load_preset("compact").changed(
+        **LITTLE_DATA | settings, keep_encoder=True, blind_weight=0
+    )
+    fit.train(examples, run, preset, start_from=start)
+
+    ours, theirs = (np.load(folder / "weights.npz") for folder in (run, SHIPPED))
+    changed = {name.split("_")[0] for name in ours if not np.array_equal(ours[name], theirs[name])}
+    assert changed == {"decoder"}
+    release = export(run, tmp_path / "release")
+    assert release.encoder == Release.open(SHIPPED).encoder
+    learned = [release.has_learned_from(name) for name in ("earlier", "leaked", "other")]
+    assert learned == [True, True, False]
+    before, after = (
+        np.mean(engine.decode(seen[None], tile[None]) * (2.0 * word - 1))
+        for engine in (ENGINE, EmbeddedEngine(release))
+    )
+    assert before < -3
+    assert after > before / 4
 
 
 def test_the_shipped_release_has_the_compact_presets_shape():

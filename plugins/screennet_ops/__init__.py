@@ -34,7 +34,7 @@ OPTIONS = {
     "retrain_queue": ("The queue of the tasks that train and export, such as on a GPU.", ""),
     **{
         f"retrain_{name}": (f"The default of screennet_retrain's param `{name}`.", "")
-        for name in ("pages", "pairs", "preset", "steps", "batch", "approval")
+        for name in ("pages", "pairs", "preset", "steps", "batch", "keep_encoder", "approval")
     },
     "upkeep_schedule": ("When screennet_upkeep runs, if upkeep_backup is set.", "0 4 * * *"),
     **{

@@ -49,9 +49,8 @@ class SnapshotOperator(ScreenNetOperator):
                 notify(context, "there are too few pages to judge a candidate by")
             reasons = "; ".join(decision.reasons)
             raise AirflowSkipException(f"{decision.heading}: {reasons}; see {decision.report}")
-        return {
-            name: len(getattr(snapshot, name)) for name in ("pages", "pairs", "held_out", "skipped")
-        }
+        names = "pages", "pairs", "held_out", "captures", "held_out_captures", "skipped"
+        return {name: len(getattr(snapshot, name)) for name in names}
 
 
 class TrainOperator(ScreenNetOperator):

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import onnxruntime
 
-from screennet.engines.release import STYLE_MODEL, Release
+from screennet.engines.release import ENCODER_MODEL, STYLE_MODEL, Release
 from screennet.imaging.arrays import Bits, Floats, Pixels
 from screennet.runtime.threads import in_parallel
 
@@ -24,7 +24,7 @@ class EmbeddedEngine:
         return paper, masks
 
     def encode(self, tiles: Pixels, words: Bits) -> Floats:
-        return self._run("encoder.onnx", tiles=tiles, words=words)[0]
+        return self._run(ENCODER_MODEL, tiles=tiles, words=words)[0]
 
     def watermark(self, tiles: Pixels, words: Bits, strength: float) -> Pixels:
         """Return tiles marked for the blind decoder. Copies are not made this way."""

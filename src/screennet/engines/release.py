@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +14,9 @@ SHIPPED = Path(__file__).parents[1] / "models" / "release"
 MANIFEST = "release.json"
 SAVED_MODEL = "saved_model.zip"
 STYLE_MODEL = "style.onnx"
+ENCODER_MODEL = "encoder.onnx"
+LEAKS_LEARNED = "leaks_learned.json"
+"""Lists the documents whose leaks the networks have learned from, each by a hash of its hash."""
 FORMAT = 1
 
 
@@ -58,6 +61,16 @@ class Release:
     def fingerprint(self) -> int:
         return fingerprint_of(self.hashes)
 
+    @property
+    def encoder(self) -> str:
+        """Releases that share this make the same copies, and can read each other's."""
+        return self.hashes[ENCODER_MODEL]
+
+    def has_learned_from(self, document: str) -> bool:
+        """If so, its decoder has seen the words of a copy, and may favour that copy in any leak."""
+        learned = json.loads(self.file(LEAKS_LEARNED)) if LEAKS_LEARNED in self.hashes else []
+        return digest(document.encode()) in learned
+
     def file(self, name: str) -> bytes:
         return self._get(self.hashes[name])
 
@@ -79,6 +92,15 @@ def fingerprint_of(hashes: Mapping[str, str]) -> int:
     """
     others = sorted(address for name, address in hashes.items() if name != SAVED_MODEL)
     return int(digest("".join(others).encode())[:15], 16)
+
+
+def list_leaks_learned(folder: Path, origin: Path | None, documents: Iterable[str]) -> None:
+    """Write into a run the documents that it learns from, and those that its origin did."""
+    learned = {digest(document.encode()) for document in documents}
+    if origin and (origin / LEAKS_LEARNED).exists():
+        learned.update(json.loads((origin / LEAKS_LEARNED).read_bytes()))
+    if learned:
+        (folder / LEAKS_LEARNED).write_text(json.dumps(sorted(learned)))
 
 
 def hashes_in(folder: Path) -> dict[str, str]:

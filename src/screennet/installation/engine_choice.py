@@ -8,6 +8,8 @@ from screennet.engines import Engine
 from screennet.engines.endpoint import Endpoint
 from screennet.engines.release import Release
 from screennet.errors import ServiceError
+from screennet.installation.later_decoders import LaterDecoders
+from screennet.installation.ledger import Ledger
 from screennet.installation.private_store import PrivateStore
 
 if TYPE_CHECKING:
@@ -20,8 +22,9 @@ EMBEDDED_KEPT = 4
 class Engines:
     """The model server, if there is one, runs the releases it holds. Older ones run embedded."""
 
-    def __init__(self, store: PrivateStore, endpoint: Endpoint | None) -> None:
-        self._store = store
+    def __init__(self, ledger: Ledger, store: PrivateStore, endpoint: Endpoint | None) -> None:
+        self.later_decoders = LaterDecoders(ledger, store)
+        self._ledger, self._store = ledger, store
         self._endpoint = endpoint
         self._client: Client | None = None
         self._chosen: dict[str, Engine] = {}
@@ -55,6 +58,7 @@ class Engines:
 
     def refresh(self) -> None:
         """Ask the server again which releases it holds, and unload all but a few of the others."""
+        self.later_decoders = LaterDecoders(self._ledger, self._store)
         with self._choosing:
             embedded = [pair for pair in self._chosen.items() if pair[0] not in self._on_server]
             self._chosen, self._on_server = dict(embedded[-EMBEDDED_KEPT:]), set()

@@ -65,7 +65,7 @@ def open_installation(
     storage, endpoint = storage or Storage(), endpoint or Endpoint.of(settings)
     with open_records(settings, access, storage) as records:
         keys = _keys_of(records, settings, access)
-        with closing(Engines(records.store, endpoint)) as engines:
+        with closing(Engines(records.ledger, records.store, endpoint)) as engines:
             yield Installation(records.ledger, records.store, keys, engines, storage, settings)
 
 

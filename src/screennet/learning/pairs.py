@@ -1,9 +1,12 @@
-"""Screen pairs: NAME.clean.EXT as it was shown, and NAME.photo.EXT, a photo aligned with it."""
+"""Pairs: NAME.clean.EXT as it was shown, and a photo that is aligned with it.
+
+The photo is NAME.photo.EXT if it is of a screen, and NAME.print.EXT if it is of a printout.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import cv2
@@ -24,13 +27,14 @@ LEAST_SIDE = 200
 # In pixels. Anything coarser is the room's light, and no moire.
 SHADING_SIGMA = 30
 
-_NAME = re.compile(r"(.+)\.(clean|photo)\.\w+", re.IGNORECASE)
+_NAME = re.compile(r"(.+)\.(clean|photo|print)\.\w+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Pair:
     clean: Pixels
     photo: Pixels
+    is_printed: bool = False
 
     def toned(self) -> "Pair":
         """Give the clean image the photo's tone and light, so that only moire and noise differ."""
@@ -42,7 +46,7 @@ class Pair:
             curve = powers @ np.linalg.lstsq(powers[clean], seen, 1e-4)[0]
             toned[..., channel] = curve[softened[..., channel]]
         toned += cv2.GaussianBlur(photo - toned, (0, 0), SHADING_SIGMA)
-        return Pair(np.clip(np.rint(toned), 0, 255).astype(np.uint8), self.photo)
+        return replace(self, clean=np.clip(np.rint(toned), 0, 255).astype(np.uint8))
 
 
 def flatness(clean: Pixels) -> Floats:
@@ -64,17 +68,20 @@ def match_pairs(
         )
     pairs = []
     for name, files in sorted(halves.items()):
-        if sorted(half for half, _ in files) == ["clean", "photo"]:
-            pairs.append((dict(files)["clean"], dict(files)["photo"]))
+        kinds = sorted(half for half, _ in files)
+        if kinds in (["clean", "photo"], ["clean", "print"]):
+            pairs.append((dict(files)["clean"], dict(files)[kinds[1]]))
         else:
             skip(
-                f"{name}: a pair is one NAME.clean.png and one NAME.photo.jpg, in any image format"
+                f"{name}: a pair is one NAME.clean.png and one NAME.photo.jpg or NAME.print.jpg, "
+                "in any image format"
             )
     return pairs
 
 
 def read_pair(clean: Source, photo: Source) -> Pair:
-    pair = Pair(as_rgb(page_of(clean)), as_rgb(page_of(photo)))
+    is_printed = PurePosixPath(photo.name).stem.lower().endswith(".print")
+    pair = Pair(as_rgb(page_of(clean)), as_rgb(page_of(photo)), is_printed)
     if pair.clean.shape != pair.photo.shape:
         raise UsageError(f"{photo.name} is not the size of its clean image; use `screennet pair`")
     if min(pair.clean.shape[:2]) < LEAST_SIDE:
@@ -85,12 +92,13 @@ def read_pair(clean: Source, photo: Source) -> Pair:
 def write_pair(pair: Pair, photo: Source, folder: Location) -> Location:
     """Write both halves without loss. The hash keeps two cameras' IMG_0001 apart."""
     name = f"{PurePosixPath(photo.relative).stem}-{digest(pair.photo.tobytes())[:8]}"
-    for half, image in (("clean", pair.clean), ("photo", pair.photo)):
+    kind = "print" if pair.is_printed else "photo"
+    for half, image in (("clean", pair.clean), (kind, pair.photo)):
         (folder / f"{name}.{half}.png").write(cv2.imencode(".png", image[..., ::-1])[1].tobytes())
-    return folder / f"{name}.photo.png"
+    return folder / f"{name}.{kind}.png"
 
 
-def align_pair(shown: Pixels, photo: Pixels) -> Pair:
+def align_pair(shown: Pixels, photo: Pixels, *, is_printed: bool = False) -> Pair:
     """Lay a photo on the page that it shows, at the scale of the page's canvas."""
     canvas, leak = canvases_for(*shown.shape[1::-1])[0], Leak(as_rgb(photo))
     clean = canvas.draw(shown)
@@ -102,7 +110,7 @@ def align_pair(shown: Pixels, photo: Pixels) -> Pair:
     while min(bottom - top, right - left) >= LEAST_SIDE:
         inside = in_view[top:bottom, left:right]
         if inside.all():
-            return Pair(clean[top:bottom, left:right], seen[top:bottom, left:right])
+            return Pair(clean[top:bottom, left:right], seen[top:bottom, left:right], is_printed)
         worst = np.argmin([x.mean() for x in (inside[0], inside[:, 0], inside[-1], inside[:, -1])])
         top, left, bottom, right = (top, left, bottom, right) + np.diag([4, 4, -4, -4])[worst]
     raise DocumentError("too little of the page is in it")

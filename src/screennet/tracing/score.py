@@ -100,30 +100,40 @@ def score_copies(
     A copy is scored on each reading alone, which finds one page spliced among another copy's. It is
     scored on each page's readings together, and on all, which finds a mark too faint in any one.
     Each of those is done for each mark alone, since a leak may keep just one, and for all together.
+    A later decoder's readings are scored in all those ways again, and count in the bound.
     """
-    grouped: dict[tuple[str, str], dict[Place, list[Reading]]] = defaultdict(dict)
+    grouped: dict[tuple[str, str], list[Reading]] = defaultdict(list)
     for reading in readings:
-        place = reading.place
-        grouped[place.document, place.release].setdefault(place, []).append(reading)
+        grouped[reading.place.document, reading.place.release].append(reading)
 
     copies: list[Copy] = []
     best, tests = [np.empty(0)], 0
     by_mark: dict[Mark, float] = {}
     by_page: dict[int, tuple[Sequence[int], Floats]] = {}
-    for (document, release), places in grouped.items():
-        evidence = _Evidence(places)
+    for (document, release), own in grouped.items():
+        evidences = _evidence_by_decoder(own)
+        pages = [page for evidence in evidences for page in evidence.pages]
         for recipe, alike in _by_recipe(issued[document], release).items():
             key, marks = keys[recipe.key_id], marks_of(recipe.scheme)
             for start in range(0, len(alike), COPIES_AT_ONCE):
                 some = alike[start : start + COPIES_AT_ONCE]
-                z = evidence.scores(some, key, marks)
-                tests += len(some) * evidence.chances(marks)
+                each = [(evidence, evidence.scores(some, key, marks)) for evidence in evidences]
+                tests += len(some) * sum(evidence.chances(marks) for evidence in evidences)
+                z = np.hstack([scores for _, scores in each])
                 for mark, top in zip(marks, z.max(axis=(0, 1)), strict=False):
                     by_mark[mark] = max(by_mark.get(mark, -math.inf), float(top))
-                by_page[len(copies)] = evidence.pages, z[:, : len(evidence.pages)].max(axis=2)
+                on_pages = np.hstack([scores[:, : len(one.pages)] for one, scores in each])
+                by_page[len(copies)] = pages, on_pages.max(axis=2)
                 copies += some
                 best.append(z.max(axis=(1, 2)))
     return Scores(copies, np.concatenate(best), tests, by_mark, by_page)
+
+
+def _evidence_by_decoder(readings: Iterable[Reading]) -> list["_Evidence"]:
+    places: dict[str | None, dict[Place, list[Reading]]] = defaultdict(dict)
+    for reading in readings:
+        places[reading.place.later_decoder].setdefault(reading.place, []).append(reading)
+    return [_Evidence(own) for own in places.values()]
 
 
 def _by_recipe(copies: Sequence[Copy], release: str) -> dict[Recipe, list[Copy]]:
@@ -135,7 +145,7 @@ def _by_recipe(copies: Sequence[Copy], release: str) -> dict[Recipe, list[Copy]]
 
 
 class _Evidence:
-    """All that one release read of one document."""
+    """All that one decoder read of the copies that one release made of one document."""
 
     def __init__(self, places: Mapping[Place, Sequence[Reading]]) -> None:
         self._places = places

@@ -5,6 +5,7 @@ from screennet.installation.cases.store import CaseStore
 from screennet.installation.kept_work import KeptWork
 from screennet.installation.opening import Installation
 from screennet.installation.traced_leaks import TracedLeaks
+from screennet.learning.captures.store import CaptureStore
 from screennet.runtime.progress import Progress, silent
 from screennet.runtime.threads import using_cores
 from screennet.tracing.lineage.before_purge import record_reuses
@@ -24,4 +25,5 @@ def purge(installation: Installation, document: str, progress: Progress = silent
     for case in cases.showing(document):  # their leaks and reports show its pages
         cases.erase(case.id, by=None)
     TracedLeaks(installation).erase_reports(document)
+    CaptureStore(installation).erase_document(document)
     SegmentStore(installation, installation.settings.cache).remove(entries)

@@ -13,6 +13,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from screennet.errors import Fault, failure_of, fault_of
 from screennet.frontends.cli import (
+    captures,
     console,
     copies,
     demo,
@@ -53,6 +54,7 @@ COMMANDS: list[Callable[..., None]] = [
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(fieldtest.fieldtest, name="fieldtest")
+app.add_typer(captures.captures, name="captures")
 app.add_typer(ledger.ledger, name="ledger")
 app.add_typer(installation.release, name="release")
 

@@ -14,6 +14,14 @@ from screennet.tracing.verdict import Verdict
 Password = Annotated[
     str | None, Option(envvar="SCREENNET_PASSWORD", help="The password of protected PDFs.")
 ]
+Document = Annotated[
+    str | None, Option(metavar="SOURCE", help="Search only this original: its file, path or hash.")
+]
+Page = Annotated[int | None, Option(help="Search only this page of the document.")]
+Corners = Annotated[
+    str | None,
+    Option(metavar="'X,Y X,Y X,Y X,Y'", help="The page's corners, in the leak's pixels."),
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 KeepText = Annotated[
     bool, Option("--keep-text/--drop-text", help="Keep a PDF's text, which can be copied out.")
@@ -98,15 +106,9 @@ def trace(
     together: Annotated[
         bool, Option("--together", help="The files show one leak: give one verdict on all.")
     ] = False,
-    document: Annotated[
-        str | None,
-        Option(metavar="SOURCE", help="Search only this original: its file, path or hash."),
-    ] = None,
-    page: Annotated[int | None, Option(help="Search only this page of the document.")] = None,
-    corners: Annotated[
-        str | None,
-        Option(metavar="'X,Y X,Y X,Y X,Y'", help="The page's corners, in the leak's pixels."),
-    ] = None,
+    document: Document = None,
+    page: Page = None,
+    corners: Corners = None,
     report: Annotated[
         str | None, Option(metavar="FILE.html", help="Write the evidence as one page.")
     ] = None,

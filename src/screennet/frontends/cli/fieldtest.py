@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option, Typer
 
 from screennet import api
-from screennet.errors import UsageError
+from screennet.frontends.cli import captures
 from screennet.frontends.cli.output import complain, counted, progress_bar, say
 
 fieldtest = Typer(help="Try ScreenNet on your own screens and printers.", no_args_is_help=True)
@@ -48,14 +48,9 @@ def read(
     """Give the margin of each photo. Exits 0 if all would name their copies, and otherwise 1."""
     from screennet.learning.fieldtest.kit import Kit
     from screennet.learning.fieldtest.margins import margins_of
-    from screennet.storage import Storage, find_sources
 
-    kit = Kit.open(folder)
-    if not any(kit.photos.glob("*")):
-        raise UsageError(f"there are no photos in {kit.photos}; put them there first")
     with progress_bar("Tracing") as progress:
-        photos = find_sources([Storage().at(kit.photos)])
-        margins = list(margins_of(photos, kit, recipients, progress))
+        margins = list(margins_of(Kit.open(folder), recipients, progress))
     passed = sum(one.passes for one in margins)
     for one in margins:
         if as_lines:
@@ -68,3 +63,26 @@ def read(
         among = counted(recipients, "recipient")
         say(f"{passed} of {counted(len(margins), 'photo')} would name the copy among {among}.")
     raise typer.Exit(0 if passed == len(margins) else 1)
+
+
+@fieldtest.command()
+def add(folder: Annotated[Path, Argument(help="The field test's folder.")]) -> None:
+    """Add its photos to your installation's captures, which retraining learns from.
+
+    Exits 1 if any could not be added.
+    """
+    from screennet.installation.promotions import open_releases
+    from screennet.learning.captures.store import CaptureStore
+    from screennet.learning.captures.taking import CaptureTaker
+    from screennet.learning.fieldtest.kit import Kit
+    from screennet.settings import Settings
+    from screennet.tracing.hints import Hints
+
+    kit = Kit.open(folder)
+    photos = kit.photo_files()
+    with open_releases(Settings.read()) as records, kit.installation() as issuer:
+        store = CaptureStore(records)
+        with progress_bar("Tracing") as progress:
+            taker = CaptureTaker(issuer, store, is_leak=False)
+            taken = list(taker.take(photos, Hints(), None, progress))
+        captures.finish(taken, store.all())

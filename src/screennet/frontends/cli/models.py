@@ -12,7 +12,11 @@ from screennet.frontends.cli.output import complain, needing_extra, say
 
 Preset = Annotated[str, Option(help="compact, paper, or a .toml file.")]
 Pairs = Annotated[
-    str | None, Option(metavar="FOLDER", help="Screen pairs, as `screennet pair` writes them.")
+    str | None, Option(metavar="FOLDER", help="Pairs, as `screennet pair` writes them.")
+]
+KeepEncoder = Annotated[
+    bool | None,
+    Option("--keep-encoder", help="Train only the decoders, which then read earlier copies too."),
 ]
 Steps = Annotated[int | None, Option(min=0, help="Overrides the preset.")]
 Size = Annotated[int | None, Option(min=1, help="Overrides the preset.")]
@@ -32,6 +36,7 @@ def train(
     start_from: Annotated[
         Path | None, Option(metavar="FOLDER", help="A release or run whose weights to start from.")
     ] = None,
+    keep_encoder: KeepEncoder = None,
     mixed_precision: Annotated[bool, Option(help="Convolve in bfloat16, for GPUs.")] = False,
 ) -> None:
     """Train the networks, on TensorFlow or on JAX as KERAS_BACKEND says."""
@@ -47,6 +52,7 @@ def train(
         batch=batch,
         bits=bits,
         seed=seed,
+        keep_encoder=keep_encoder,
     )
     page_files = find_sources([storage.at(folder) for folder in pages])
     examples = read_examples(page_files, find_sources([storage.at(pairs)]) if pairs else [])
@@ -83,6 +89,7 @@ def retrain(
     preset: Preset = "compact",
     steps: Size = None,
     batch: Size = None,
+    keep_encoder: KeepEncoder = None,
     ask: Annotated[bool, Option("--ask", help="Wait for approval before promoting.")] = False,
 ) -> None:
     """Train on from the current release, and promote the result if it is clearly better.
@@ -97,7 +104,9 @@ def retrain(
     from screennet.settings import Settings
     from screennet.storage import Storage
 
-    request = Request(pages=pages, pairs=pairs, preset=preset, steps=steps, batch=batch)
+    request = Request(
+        pages=pages, pairs=pairs, preset=preset, steps=steps, batch=batch, keep_encoder=keep_encoder
+    )
     with open_releases(Settings.read()) as records, needing_extra("train"):
         run = Run(records.store, f"retrain/{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}")
         for problem in take_snapshot(records, run, request, Storage().at).skipped:

@@ -94,9 +94,9 @@ def evaluate(
         ),
         "scenes.png": ("Figure 11: distances and angles.", figures.scenes(accuracy)),
     }
-    if examples.pairs:
+    if screens := [pair for pair in examples.pairs if not pair.is_printed]:
         caption = "Real photos and the moire network's own, with the spectra of what each adds."
-        drawn["moire.png"] = caption, figures.moire(examples.pairs, release)
+        drawn["moire.png"] = caption, figures.moire(screens, release)
     for file, (_, figure) in drawn.items():
         figure.savefig(out / file, dpi=110)
     captions = {file: caption for file, (caption, _) in drawn.items()}

@@ -1,14 +1,18 @@
 """A field test's folder: its sheets, its photos, and an installation of its own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from screennet.engines.release import Release
 from screennet.errors import UsageError
-from screennet.installation.opening import LEDGER_FILE
+from screennet.installation.opening import LEDGER_FILE, Access, Installation, open_installation
 from screennet.installation.promotions import open_releases
+from screennet.runtime.threads import using_cores
 from screennet.settings import Settings
 from screennet.simulation.sample import write_sample, write_scan, write_white_scan
+from screennet.storage import Source, Storage, find_sources
 
 RECIPIENT = "tester"
 
@@ -73,6 +77,17 @@ class Kit:
                 f"{folder} is not a field test; give the folder of `screennet fieldtest make`"
             )
         return kit
+
+    @contextmanager
+    def installation(self) -> Iterator[Installation]:
+        settings = Settings.of(self.home)
+        with open_installation(settings, Access.EXISTING) as opened, using_cores(settings.cores):
+            yield opened
+
+    def photo_files(self) -> list[Source]:
+        if not any(self.photos.glob("*")):
+            raise UsageError(f"there are no photos in {self.photos}; put them there first")
+        return find_sources([Storage().at(self.photos)])
 
     def write_sources(self) -> list[Path]:
         """Write a source for each way that a page is marked."""

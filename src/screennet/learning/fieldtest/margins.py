@@ -1,15 +1,11 @@
 """By how much each photo of a field test passes, or misses, the score that names a copy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from screennet.installation.opening import Access, open_installation
 from screennet.learning.fieldtest.kit import Kit
 from screennet.runtime.progress import Progress
-from screennet.runtime.threads import using_cores
-from screennet.settings import Settings
-from screennet.storage import Source
 from screennet.tracing.hints import Hints
 from screennet.tracing.job import Finding, Tracer
 from screennet.tracing.score import NAMING_BOUND
@@ -30,12 +26,10 @@ class Margin:
         return self.margin is not None and self.margin >= 0
 
 
-def margins_of(
-    photos: Sequence[Source], kit: Kit, recipients: int, progress: Progress
-) -> Iterator[Margin]:
+def margins_of(kit: Kit, recipients: int, progress: Progress) -> Iterator[Margin]:
     """Trace each photo with no hint, as if its sheet had gone to so many recipients."""
-    settings = Settings.of(kit.home)
-    with open_installation(settings, Access.EXISTING) as installation, using_cores(settings.cores):
+    photos = kit.photo_files()
+    with kit.installation() as installation:
         tracer = Tracer(installation, Hints(), password=None)
         for finding in tracer.trace_all(photos, progress, together=False):
             yield _margin_of(finding, recipients)

@@ -30,7 +30,7 @@ class PaperEncoder(keras.Layer):
         super().__init__(name="encoder", dtype="float32")
         self.dense = layers.Dense(PLANE_SIZE, "relu", name="encoder_message")
         self.dense.build((None, bits))
-        self.unet = _unet(TILE, 6, widths, pooling=False, name="encoder")
+        self.unet = stegastamp_unet(TILE, 6, widths, pooling=False, name="encoder")
         self.built = True
 
     def call(self, tiles: Tensor, words: Tensor) -> Tensor:
@@ -71,7 +71,7 @@ class PaperMoire(MoireBase):
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.unet = _unet(SIDE, 3 + WAVES, widths, pooling=True, name="moire")
+        self.unet = stegastamp_unet(SIDE, 3 + WAVES, widths, pooling=True, name="moire")
 
     def call(self, tiles: Tensor, waves: Tensor) -> Tensor:
         seen = ops.concatenate([tiles / 255 - 0.5, waves / 32], axis=-1)
@@ -82,7 +82,7 @@ def _brightness(tiles: Tensor) -> Tensor:
     return mix_channels(shrink_tiles(tiles, TILE // CELLS), RGB_TO_YCC[:, :1])
 
 
-def _unet(
+def stegastamp_unet(
     side: int, channels: int, widths: Sequence[int], *, pooling: bool, name: str
 ) -> keras.Model:
     """Build a U-Net that goes up by 2x2 convolutions, concatenates, and ends in a 1x1 to RGB."""

@@ -23,7 +23,7 @@ KEPT_FOR = timedelta(days=14)
 def train_candidate(run: Run, store: PrivateStore) -> None:
     """Train from the base release. A retry on the same machine resumes from its checkpoint."""
     from screennet.learning.training.fit import train
-    from screennet.learning.training.parts import KEPT_FILES
+    from screennet.learning.training.parts import files_for_release
 
     snapshot = Snapshot.of(run)
     preset = Preset(**snapshot.preset)
@@ -35,9 +35,7 @@ def train_candidate(run: Run, store: PrivateStore) -> None:
     )
     for curves in (work / "run").glob("*/events.*"):
         (run.folder / f"tensorboard/{curves.parent.name}/{curves.name}").write(curves.read_bytes())
-    step_folders.send(
-        step_folders.WEIGHTS, (work / "run" / name for name in KEPT_FILES), run, store
-    )
+    step_folders.send(step_folders.WEIGHTS, files_for_release(work / "run"), run, store)
     shutil.rmtree(work)
 
 

@@ -8,13 +8,15 @@ import numpy as np
 from screennet.imaging.arrays import Floats
 from screennet.learning.retraining.scores import Scores
 
-# Of calling a measure better when it is not. Five can gain, so that is one night in a hundred.
-MOST_CHANCE = 0.002
-# A gain on every one of n pages has a chance of 2 ** -n. This many and the white page are enough.
+# Of calling a measure better when it is not. Six can gain, so that is one night in a hundred.
+MOST_CHANCE = 0.01 / 6
+# A gain on every one of n pages has a chance of 2 ** -n. This many are enough.
 LEAST_PAGES = 10
 SIGN_FLIPS = 100_000
 # How far the score of the worst page may fall, whatever the others gain.
 WORST_PAGE_NOISE = 0.25
+# Captures can be of many kinds, so no page's may fall by more than this score, and this share.
+CAPTURE_FALL, CAPTURE_FALL_SHARE = 1.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ MEASURES = {
     "seam": Measure("Seam, as a share of the mark", -0.05, can_gain=False),
     "score": Measure("Score of a tile, of 10", 0.08),
     "blind_accuracy": Measure("Bits right, blind", 0.01),
+    "captures": Measure("Score of a held-out capture", 0.3),
 }
 
 
@@ -49,6 +52,9 @@ def losses(ours: Scores, theirs: Scores) -> list[str]:
     worse = [one.label for one, changes in _changes(ours, theirs) if not changes.mean() >= -1]
     if not ours.score.min() >= theirs.score.min() - WORST_PAGE_NOISE:
         worse.append("The score of the worst page")
+    allowed = np.maximum(CAPTURE_FALL, CAPTURE_FALL_SHARE * theirs.captures)
+    if np.any(ours.captures < theirs.captures - allowed):
+        worse.append("The score of one captured page")
     return worse
 
 
@@ -61,4 +67,5 @@ def chance_of(differences: Floats) -> float:
 def _changes(ours: Scores, theirs: Scores) -> Iterator[tuple[Measure, Floats]]:
     """Yield how much better each measure is on each page, in units of its noise."""
     for name, measure in MEASURES.items():
-        yield measure, (getattr(ours, name) - getattr(theirs, name)) / measure.noise
+        if len(getattr(ours, name)):
+            yield measure, (getattr(ours, name) - getattr(theirs, name)) / measure.noise

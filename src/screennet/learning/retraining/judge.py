@@ -12,7 +12,7 @@ from screennet.installation.run_files import Run
 from screennet.learning.retraining import comparison, step_folders
 from screennet.learning.retraining.decision import Decision, Outcome, record, table_of
 from screennet.learning.retraining.history import TrainingHistory
-from screennet.learning.retraining.scores import score
+from screennet.learning.retraining.scores import Scores, score, score_captures
 from screennet.learning.retraining.snapshot import HELD_OUT_ONE_IN, Snapshot, load_images
 
 
@@ -28,7 +28,7 @@ def reason_not_to_train(run: Run, store: PrivateStore) -> Decision | None:
         )
         return record(run, "too few pages", [reason])
     if snapshot.data <= set(TrainingHistory.of(store).tried.get(snapshot.settings_id, ())):
-        reason = "an earlier run had all these pages and pairs, and the same settings"
+        reason = "an earlier run had all these pages, pairs and captures, and the same settings"
         return record(run, "nothing new", [reason])
     return None
 
@@ -39,11 +39,16 @@ def judge(run: Run, store: PrivateStore) -> Decision:
     history, pages = TrainingHistory.of(store), load_images(snapshot.held_out, store)
     with step_folders.received(step_folders.CANDIDATE, run, store) as folder:
         candidate = Release.open(folder)
+
+    def scores_of(release: Release) -> Scores:
+        captures = score_captures(release, snapshot.held_out_captures, store)
+        return replace(score(release, pages), captures=captures)
+
     rivals = {
-        release: score(Release.load(store, release), pages)
+        release: scores_of(Release.load(store, release))
         for release in dict.fromkeys([snapshot.base, history.origin_of(snapshot.base)])
     }
-    ours = score(candidate, pages)
+    ours = scores_of(candidate)
     losses = [
         f"{label} is worse than in release {release[:12]}"
         for release, theirs in rivals.items()

@@ -14,6 +14,7 @@ class Request:
     preset: str = "compact"
     steps: int | None = None
     batch: int | None = None
+    keep_encoder: bool | None = None
 
     def __post_init__(self) -> None:
         if not self.pages:

@@ -1,7 +1,7 @@
 """How unseen a release's mark is, and how well it is read, on the held-out pages."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -12,6 +12,8 @@ from screennet.engines.release import Release
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, resize
 from screennet.imaging.tiles import TILE
+from screennet.installation.private_store import PrivateStore
+from screennet.learning.captures.store import load_tiles
 from screennet.learning.evaluation.attacks import jpeg
 from screennet.learning.evaluation.measure import joined
 from screennet.learning.evaluation.quality import psnr, ssim
@@ -50,6 +52,8 @@ class Scores:
     score: Floats
     """The mean of what one tile adds to a trace, from 0 to 10."""
     blind_accuracy: Floats
+    captures: Floats = field(default_factory=lambda: np.empty(0))
+    """The paper mark's score in photos of copies. This has a value for each captured page."""
 
 
 def score(release: Release, held_out: Sequence[Pixels]) -> Scores:
@@ -65,6 +69,18 @@ def score(release: Release, held_out: Sequence[Pixels]) -> Scores:
         return [*quality, *_flaws(marked, sheet.image), *read]
 
     return Scores(*np.transpose(in_parallel(row, range(len(pages)))))
+
+
+def score_captures(release: Release, pages: Sequence[Sequence[str]], store: PrivateStore) -> Floats:
+    """Return the mean score of each page's captures, which are given by their ids."""
+    engine = EmbeddedEngine(release)
+
+    def score_of(capture: str) -> float:
+        seen, unmarked, words = map(np.stack, zip(*load_tiles(store, capture), strict=True))
+        soft = np.tanh(engine.decode(seen, unmarked) / 2)
+        return float(np.sum(soft * (words * 2.0 - 1)) / (np.linalg.norm(soft) + 1e-9))
+
+    return np.array([np.mean(list(map(score_of, captures))) for captures in pages])
 
 
 def _middle(page: Pixels) -> Pixels:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any
 
 import cv2
@@ -15,7 +16,9 @@ from screennet.installation.opening import Records
 from screennet.installation.private_store import PrivateStore
 from screennet.installation.promotions import current_release
 from screennet.installation.run_files import Run
+from screennet.learning.captures.store import load_tiles
 from screennet.learning.pairs import Pair
+from screennet.learning.retraining.chosen_captures import ChosenCaptures
 from screennet.learning.retraining.history import TrainingHistory
 from screennet.learning.retraining.request import Request
 from screennet.learning.training.examples import Examples, read_pages, read_pairs
@@ -41,6 +44,13 @@ class Snapshot:
     pairs: list[list[str]]
     held_out: list[str]
     skipped: list[str]
+    printed: list[str] = field(default_factory=list)
+    """Those of the pairs' photos that are of printouts."""
+    captures: list[str] = field(default_factory=list)
+    """The ids of those to learn from."""
+    held_out_captures: list[list[str]] = field(default_factory=list)
+    """The ids of each page's."""
+    leaked_documents: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, run: Run) -> "Snapshot":
@@ -48,7 +58,8 @@ class Snapshot:
 
     @property
     def data(self) -> set[str]:
-        return {*self.pages, *(photo for _, photo in self.pairs)}
+        photos = (photo for _, photo in self.pairs)
+        return {*self.pages, *photos, *self.captures, *chain(*self.held_out_captures)}
 
     @property
     def settings_id(self) -> str:
@@ -56,15 +67,21 @@ class Snapshot:
         return digest(json.dumps(self.preset | {"seed": 0}, sort_keys=True).encode())
 
     def examples(self, store: PrivateStore) -> Examples:
-        pairs = [Pair(*load_images(halves, store)) for halves in self.pairs]
-        return Examples(load_images(self.pages, store), pairs)
+        pairs = []
+        for halves in self.pairs:
+            clean, photo = load_images(halves, store)
+            pairs.append(Pair(clean, photo, is_printed=halves[1] in self.printed))
+        captured = [tile for capture in self.captures for tile in load_tiles(store, capture)]
+        return Examples(load_images(self.pages, store), pairs, captured, self.leaked_documents)
 
 
 def take_snapshot(
     records: Records, run: Run, request: Request, locate: Callable[[str], Location]
 ) -> Snapshot:
     """A file that cannot be used is skipped and listed, since nobody is there to mend it."""
-    preset = load_preset(request.preset, locate).changed(steps=request.steps, batch=request.batch)
+    preset = load_preset(request.preset, locate).changed(
+        steps=request.steps, batch=request.batch, keep_encoder=request.keep_encoder
+    )
     if preset.bits != BITS:
         raise UsageError(
             f"preset {request.preset} has words of {preset.bits} bits; marks need {BITS}, "
@@ -89,22 +106,30 @@ def take_snapshot(
     pages = sorted(address for pixels, address in found.items() if pixels not in held_out)
     if not pages:
         raise UsageError(f"every page in {folder.name} is held out; add some to learn from")
-    pairs = sorted(
-        [_keep(pair.clean, store), _keep(pair.photo, store)]
+    pairs = {
+        (_keep(pair.clean, store), _keep(pair.photo, store)): pair.is_printed
         for pair in read_pairs(pair_files, skipped.append)
-    )
+    }
     if request.pairs and not pairs:
         raise UsageError(
-            f"{request.pairs} has no usable screen pair; "
+            f"{request.pairs} has no usable pair; "
             "make some with `screennet pair`, or leave `pairs` out"
         )
+    base = current_release(records)
+    captures = ChosenCaptures.of(records, base, preset, skipped.append)
+    if captures.to_learn:  # their marks are this encoder's, and the blind decoder never reads them
+        preset = preset.changed(keep_encoder=True, blind_weight=0)
     snapshot = Snapshot(
-        base=current_release(records).id,
+        base=base.id,
         preset=preset.model_dump(),
         pages=pages,
-        pairs=pairs,
+        pairs=sorted(map(list, pairs)),
         held_out=list(held_out.values()),
         skipped=skipped,
+        printed=sorted(photo for (_, photo), is_printed in pairs.items() if is_printed),
+        captures=captures.to_learn,
+        held_out_captures=captures.held_out,
+        leaked_documents=captures.leaked_documents,
     )
     run.write(SNAPSHOT, asdict(snapshot))
     return snapshot

@@ -1,6 +1,6 @@
-"""The pages of a run, and batches of their tiles."""
+"""The pages and pairs of a run, with those that are generated for it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
@@ -8,11 +8,13 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from screennet.imaging.arrays import Floats, Pixels
+from screennet.imaging.arrays import Pixels
 from screennet.imaging.pixels import as_grey, as_rgb, resize
 from screennet.imaging.tiles import TILE
+from screennet.learning.pairs import Pair
 from screennet.learning.training.examples import Examples
 from screennet.learning.training.preset import Preset
+from screennet.learning.training.replays import Replays
 from screennet.learning.training.screen_pairs import PairCrops, simulated_pair
 from screennet.simulation.white_pages import white_page
 
@@ -29,6 +31,7 @@ class Data:
         self._preset = preset
         self._real_pairs = examples.pairs
         self.scans = examples.pages
+        self.captured = examples.captured
 
     @cached_property
     def white_pages(self) -> list[Pixels]:
@@ -36,12 +39,19 @@ class Data:
 
     @cached_property
     def pairs(self) -> PairCrops:
+        screens = [pair for pair in self._real_pairs if not pair.is_printed]
+        return PairCrops(screens, self._simulated_pairs)
+
+    def replays(self) -> Replays:
+        return Replays(self._real_pairs, self._simulated_pairs)
+
+    @cached_property
+    def _simulated_pairs(self) -> list[Pair]:
         def page(index: int, rng: np.random.Generator) -> Pixels:
             return self.scans[index % len(self.scans)] if index % 3 else white_page(rng)
 
         count = self._preset.simulated_pairs
-        simulated = self._each(count, lambda index, rng: simulated_pair(page(index, rng), rng))
-        return PairCrops(self._real_pairs, simulated)
+        return self._each(count, lambda index, rng: simulated_pair(page(index, rng), rng))
 
     def varied(self) -> list[Pixels]:
         """Return several variants of each scan, and one of each generated white page."""
@@ -53,17 +63,6 @@ class Data:
         rngs = (np.random.default_rng([self._preset.seed, index]) for index in range(count))
         with ThreadPoolExecutor() as pool:
             return list(pool.map(make, range(count), rngs))
-
-
-def tiles_and_words(
-    canvases: Sequence[Pixels], preset: Preset, rng: np.random.Generator
-) -> tuple[Pixels, Floats]:
-    tiles = np.empty((preset.batch, TILE, TILE, 3), np.uint8)
-    for tile in tiles:
-        canvas = canvases[int(rng.integers(len(canvases)))]
-        top, left = (rng.integers(length - TILE + 1) for length in canvas.shape[:2])
-        tile[:] = canvas[top : top + TILE, left : left + TILE]
-    return tiles, rng.integers(0, 2, (preset.batch, preset.bits)).astype(np.float32)
 
 
 def _vary(canvas: Pixels, rng: np.random.Generator) -> Pixels:

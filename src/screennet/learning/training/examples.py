@@ -1,4 +1,4 @@
-"""The user's pages and screen pairs, read into memory. Nothing here needs Keras."""
+"""The user's pages and pairs, read into memory. Nothing here needs Keras."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from screennet.errors import UsageError
 from screennet.imaging.arrays import Pixels
+from screennet.learning.captures.store import CapturedTile
 from screennet.learning.pairs import Pair, match_pairs, read_pair
 from screennet.marking.source_pages import pages_of
 from screennet.marks.canvas import MOST_ELONGATION, canvases_for
@@ -17,7 +18,7 @@ from screennet.storage import Source
 
 # A canvas takes about 7 MB, and a pair twice that at most. A larger set is sampled.
 MOST_PAGES = 600
-MOST_PAIRS = 100
+MOST_PAIRS = 150
 # With many documents, one long one must not crowd out the rest.
 LEAST_PAGES_EACH = 4
 
@@ -29,10 +30,14 @@ class Examples:
     pages: Sequence[Pixels]
     """Each drawn on its canvas."""
     pairs: Sequence[Pair]
+    captured: Sequence[CapturedTile] = ()
+    leaked_documents: Sequence[str] = ()
+    """Those whose issued copies are among the captures."""
 
     @cached_property
     def id(self) -> str:
         images = [*self.pages, *(x for pair in self.pairs for x in (pair.clean, pair.photo))]
+        images += [tile.seen for tile in self.captured]
         return digest("".join(sorted(digest(image.tobytes()) for image in images)).encode())
 
 

@@ -14,7 +14,7 @@ import tf2onnx
 from screennet.engines.release import SAVED_MODEL, Release, fingerprint_of, hashes_in, seal
 from screennet.errors import UsageError
 from screennet.learning.nets.weights import MATRIX_STEP
-from screennet.learning.training.parts import KEPT_FILES, UNFINISHED_FILE, Parts
+from screennet.learning.training.parts import KEPT_FILES, UNFINISHED_FILE, Parts, files_for_release
 from screennet.learning.training.preset import preset_in
 from screennet.learning.training.saved_model import write_saved_model
 from screennet.learning.training.signatures import Signature, signatures_of
@@ -42,10 +42,11 @@ def export(run: Path, out: Path) -> Release:
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
         draft = Path(scratch) / "release"
         draft.mkdir()
+        for file in files_for_release(run):
+            shutil.copyfile(file, draft / file.name)
         for signature in signatures:
-            _write_onnx(signature, draft / signature.onnx_file)
-        for name in KEPT_FILES:
-            shutil.copyfile(run / name, draft / name)
+            if not (draft / signature.onnx_file).exists():
+                _write_onnx(signature, draft / signature.onnx_file)
         fingerprint = fingerprint_of(hashes_in(draft))
         write_saved_model(
             [parts.style, parts.networks], signatures, fingerprint, draft / SAVED_MODEL

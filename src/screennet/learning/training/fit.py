@@ -1,6 +1,7 @@
 """A training run: the style network, the moire network, and then joint training."""
 
 import json
+import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,18 +9,20 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from screennet.engines.release import SHIPPED
+from screennet.engines.embedded import EmbeddedEngine
+from screennet.engines.release import ENCODER_MODEL, SHIPPED, Release, list_leaks_learned
 from screennet.errors import UsageError
+from screennet.imaging.arrays import Pixels
 from screennet.imaging.tiles import TILE
 from screennet.learning.nets.style import Style
 from screennet.learning.nets.weights import load_weights, save_weights
-from screennet.learning.training.data import Data, tiles_and_words
+from screennet.learning.training.data import Data
 from screennet.learning.training.examples import Examples
 from screennet.learning.training.fit_joint import JointObjective
 from screennet.learning.training.fit_moire import MoireObjective, fill_bank
 from screennet.learning.training.fit_style import StyleObjective
-from screennet.learning.training.loop import Batch, Batches, Objective, Schedule, fit
-from screennet.learning.training.lpips import Lpips
+from screennet.learning.training.joint_batches import JointBatches
+from screennet.learning.training.loop import Batches, Objective, Schedule, fit
 from screennet.learning.training.parts import (
     MOIRE_FILE,
     STYLE_FILE,
@@ -31,7 +34,7 @@ from screennet.learning.training.preset import PRESET_FILE, Preset, preset_in
 from screennet.learning.training.pretrained import fetch, load_pretrained
 from screennet.learning.training.style_data import StyleCrops
 from screennet.marking.style.paper_samples import SAMPLE, named_sample
-from screennet.marking.style.stylist import Styler, stylize
+from screennet.marking.style.stylist import EvenTint, NetworkStylist, Styler, Stylist
 from screennet.runtime.digests import digest, digest_file
 
 INPUTS_FILE = "inputs.sha256"
@@ -51,6 +54,7 @@ def train(
     fetch()
     starts = _starting_files(preset, start_from)
     _claim(folder, preset, examples.id, starts)
+    _inherit(folder, preset, examples, starts.get(WEIGHTS_FILE))
     keras.utils.set_random_seed(preset.seed)
     keras.config.set_dtype_policy("mixed_bfloat16" if mixed_precision else "float32")
     parts = Parts.build(preset)
@@ -70,10 +74,11 @@ def _starting_files(preset: Preset, start_from: Path | None) -> dict[str, Path]:
     origin = start_from or SHIPPED
     theirs = preset_in(origin)
     moires = {(p.architecture, p.moire_widths) for p in (preset, theirs)}
+    starts_anew = preset.steps and not start_from and not preset.keep_encoder
     parts = {  # whether the origin's fits, and whether this run trains it or does without it
         STYLE_FILE: (True, preset.style_steps),
         MOIRE_FILE: (len(moires) == 1, preset.moire_steps or not preset.moire),
-        WEIGHTS_FILE: (theirs.shape == preset.shape, preset.steps and not start_from),
+        WEIGHTS_FILE: (theirs.shape == preset.shape, starts_anew),
     }
     for name, (fits, is_trained) in parts.items():
         if not (fits or is_trained):
@@ -104,6 +109,14 @@ def _claim(folder: Path, preset: Preset, examples: str, starts: dict[str, Path])
     (folder / PRESET_FILE).write_text(preset.model_dump_json(indent=2) + "\n")
 
 
+def _inherit(folder: Path, preset: Preset, examples: Examples, weights: Path | None) -> None:
+    """A kept encoder keeps its very file, by which tracing knows that the releases share it."""
+    origin = weights.parent if weights else None
+    list_leaks_learned(folder, origin, examples.leaked_documents)
+    if preset.keep_encoder and origin and (origin / ENCODER_MODEL).exists():
+        shutil.copyfile(origin / ENCODER_MODEL, folder / ENCODER_MODEL)
+
+
 @dataclass(frozen=True)
 class _Run:
     folder: Path
@@ -132,20 +145,27 @@ class _Run:
         preset, parts = self.preset, self.parts
         if not self._is_due("joint", preset.steps):
             return
-        sample = named_sample("paper" if preset.style else "none")
-        styler = _styler(parts.style)
-        canvases = self.data.varied()
-        for index, canvas in enumerate(canvases):
-            canvases[index] = stylize(canvas, sample, styler)
-        pairs = self.data.pairs if preset.moire else None
-
-        def batches(rng: np.random.Generator) -> Batch:
-            crops = pairs.batch(max(1, preset.batch // 4), rng) if pairs else ()
-            return *tiles_and_words(canvases, preset, rng), *crops
-
+        learns_moire = preset.moire and not preset.keep_encoder
+        batches = JointBatches(
+            preset,
+            self._styled(self.data.varied()),
+            self.data.replays() if preset.replayed_tiles else None,
+            self.data.pairs if learns_moire else None,
+            self.data.captured,
+            EmbeddedEngine(Release.open(SHIPPED)),
+        )
         moire = parts.moire if preset.moire else None
-        objective = JointObjective(parts.networks, moire, Lpips(load_pretrained()), preset)
+        objective = JointObjective(parts.networks, moire, preset)
         self._fit("joint", objective, batches, preset.steps, MOIRE_FILE, WEIGHTS_FILE)
+
+    def _styled(self, canvases: list[Pixels]) -> list[Pixels]:
+        """Half get the style network's paper, and half the even tint that copies have."""
+        sample = named_sample("paper" if self.preset.style else "none")
+        stylists: list[Stylist] = [NetworkStylist(sample, _styler(self.parts.style))]
+        stylists += [EvenTint()] if self.preset.style else []
+        for index, canvas in enumerate(canvases):  # in place, since they take most of the memory
+            canvases[index] = stylists[index % len(stylists)].style(canvas)
+        return canvases
 
     def save(self, *names: str) -> None:
         for name in names:

@@ -14,7 +14,8 @@ from screennet.errors import TrainingError
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.learning.nets.filters import Tensor
 
-Batch = tuple[Any, ...]
+Batch = Any
+"""Arrays, in any nesting of tuples and dicts."""
 Batches = Callable[[np.random.Generator], Batch]
 
 # Keras checks that a compiled model has a target, though these compute their own losses.

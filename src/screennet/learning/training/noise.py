@@ -25,18 +25,46 @@ from screennet.learning.training.random_draws import RandomDraws
 PHOTOGRAPHED_SHARE = 0.75
 
 
-def distort(marked: Tensor, cover: Tensor, draws: RandomDraws, moire: MoireBase | None) -> Tensor:
+def distort(
+    marked: Tensor, cover: Tensor, draws: RandomDraws, moire: MoireBase | None, printed_share: float
+) -> Tensor:
     """Edit some tiles as files, then photograph most of them. Tiles run from 0 to 255."""
-    edited = _remove_part(marked, cover, draws)
-    edited = draws.sometimes(0.35, jpeg(edited, draws.log_between(15, 95)), edited)
-    small = shrink(ops.clip(edited, 0, 255), TILE // SIDE)
+    small = shrink(edit(marked, cover, draws), TILE // SIDE)
     is_photo = draws.between(0, 1) < PHOTOGRAPHED_SHARE
     softened = draws.sometimes(0.4, _blur(small, draws), small)
-    leak = ops.where(is_photo, _photograph(small, draws), softened)
+    is_printed = draws.between(0, 1) < printed_share
+    shown = ops.where(is_printed, _print(small, draws), small)
+    leak = ops.where(is_photo, _photograph(shown, draws), softened)
     leak = draws.sometimes(0.45, jpeg(leak, draws.between(45, 95)), leak)
     if moire is not None:
-        leak += ops.where(is_photo, draws.sometimes(0.8, _fringes(leak, draws, moire), 0.0), 0.0)
+        is_of_screen = ops.logical_and(is_photo, ops.logical_not(is_printed))
+        fringes = draws.sometimes(0.8, _fringes(leak, draws, moire), 0.0)
+        leak += ops.where(is_of_screen, fringes, 0.0)
     return enlarge(ops.clip(leak, 0, 255), TILE // SIDE)
+
+
+def edit(marked: Tensor, cover: Tensor, draws: RandomDraws) -> Tensor:
+    """Cut parts from some tiles, and compress some."""
+    edited = _remove_part(marked, cover, draws)
+    edited = draws.sometimes(0.35, jpeg(edited, draws.log_between(15, 95)), edited)
+    return ops.clip(edited, 0, 255)
+
+
+def replay(
+    marked: Tensor, cover: Tensor, photos: Tensor, gains: Tensor, draws: RandomDraws
+) -> Tensor:
+    """Add what marking changed to half-size photos of the unmarked tiles, at their `gains`."""
+    change = _blur(shrink(marked - cover, TILE // SIDE), draws)
+    return enlarge(ops.clip(photos + gains * change, 0, 255), TILE // SIDE)
+
+
+def _print(tiles: Tensor, draws: RandomDraws) -> Tensor:
+    """Apply an office printer, which leaves light tones blank, spreads its dots, and is grainy."""
+    tones = draws.sometimes(0.6, mix_channels(tiles, RGB_TO_YCC[:, :1]), tiles)
+    blank = ops.clip(tones / draws.between(235, 252), 1e-3, 1) ** draws.between(1, 1.7)
+    grain = ops.stop_gradient(ops.sqrt(blank * (1 - blank) + 1e-3)) * draws.field(SIDE)
+    toner = draws.between(10, 50)
+    return ops.clip(toner + (245 - toner) * blank + grain * draws.log_between(2, 14), 0, 255)
 
 
 def _fringes(tiles: Tensor, draws: RandomDraws, moire: MoireBase) -> Tensor:

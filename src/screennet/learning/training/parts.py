@@ -5,6 +5,7 @@ from pathlib import Path
 
 import keras
 
+from screennet.engines.release import ENCODER_MODEL, LEAKS_LEARNED
 from screennet.learning.nets.moire import Moire, MoireBase
 from screennet.learning.nets.networks import Networks
 from screennet.learning.nets.paper import PaperMoire
@@ -17,6 +18,12 @@ MOIRE_FILE = "moire.npz"
 WEIGHTS_FILE = "weights.npz"
 UNFINISHED_FILE = "unfinished"
 KEPT_FILES = (PRESET_FILE, STYLE_FILE, MOIRE_FILE, WEIGHTS_FILE)
+
+
+def files_for_release(run: Path) -> list[Path]:
+    """Return what a release takes from a run as it is. Only some runs have the last two."""
+    files = (run / name for name in (*KEPT_FILES, LEAKS_LEARNED, ENCODER_MODEL))
+    return [file for file in files if file.exists()]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from screennet.storage import LocalLocation, Location
 PRESETS = Path(__file__).parents[2] / "models" / "presets"
 PRESET_FILE = "preset.json"
 
+_Share = Annotated[float, Field(ge=0, lt=1)]
 _Widths = Annotated[tuple[Size, ...], Field(min_length=1)]
 
 
@@ -55,6 +56,13 @@ class Preset(BaseModel):
     white_pages: Count
     simulated_pairs: Size
 
+    # A preset that leaves these out, as a stored release's may, trains without them.
+    keep_encoder: bool = False
+    fainter_db: Weight = 0
+    inked_share: _Share = 0
+    printed_share: _Share = 0
+    replayed_share: _Share = 0
+
     @model_validator(mode="after")
     def _check_levels(self) -> "Preset":
         """A U-Net halves its side at each level, and the paper's decoder has a fixed depth."""
@@ -69,6 +77,11 @@ class Preset(BaseModel):
         """Return a copy with the changes that are not None."""
         given = {name: value for name, value in changes.items() if value is not None}
         return _checked(self.model_dump() | given, "the settings")
+
+    @property
+    def replayed_tiles(self) -> int:
+        """How many of a batch. At least one tile is left for the noise layer."""
+        return int(self.batch * self.replayed_share)
 
     @property
     def shape(self) -> tuple[str, int, tuple[int, ...], tuple[int, ...]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import tensorflow as tf
 from keras import ops
 
-from screennet.engines.release import STYLE_MODEL
+from screennet.engines.release import ENCODER_MODEL, STYLE_MODEL
 from screennet.imaging.tiles import TILE
 from screennet.learning.nets import tile_mark
 from screennet.learning.nets.filters import Tensor
@@ -51,7 +51,7 @@ def signatures_of(parts: Parts, bits: int) -> list[Signature]:
     return [  # the first is also `serving_default`
         Signature("watermark", "watermark.onnx", watermark, [tiles, words, strengths]),
         Signature("stylize", STYLE_MODEL, stylize, [tiles, samples, noise]),
-        Signature("encode", "encoder.onnx", encode, [tiles, words]),
+        Signature("encode", ENCODER_MODEL, encode, [tiles, words]),
         Signature("decode", "decoder.onnx", decode, [tiles, references]),
         Signature("decode_blind", "blind_decoder.onnx", decode_blind, [tiles]),
     ]

@@ -157,6 +157,9 @@ class _Clearing:
         known = {_later_page(figure) for figure in recorded}
         all_purged = all(figure.is_purged for figure in figures)
         faint, possible = FaintMarks(leaked, copy, self._installation), []
+        # A later decoder's higher score would expect too much of a copy that it cannot read.
+        as_made = [reading for reading in readings if not reading.place.later_decoder]
+        own = scores_of([copy], as_made, self._installation)
         for figure in sorted(figures, key=lambda one: self._unlikelihood(one, leaked)):
             if _later_page(figure) not in known and not self._may_carry(figure, copy):
                 continue

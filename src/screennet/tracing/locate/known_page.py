@@ -5,6 +5,7 @@ from screennet.imaging.warps import Leak
 from screennet.index.features import describe_reference
 from screennet.marks.canvas import Canvas
 from screennet.tracing.locate.align import Alignment, align
+from screennet.tracing.locate.bent_pages import BentFits
 from screennet.tracing.locate.match import match
 from screennet.tracing.locate.outline import outlines, turns_of
 from screennet.tracing.locate.sighting import CERTAIN, FOUND, WORTH_READING
@@ -16,7 +17,10 @@ def place_of(leak: Leak, image: Pixels, canvas: Canvas, aspect: float) -> Alignm
     features = describe_reference(image, canvas, aspect)
     fits: list[Alignment | None] = []
     for view in views_of(leak):
-        fits += [align(leak, image, x.homography) for x in match(features, view, repeats=False)]
+        bent = BentFits(leak, view)
+        for seed in match(features, view, repeats=False):
+            flat = align(leak, image, seed.homography)
+            fits += [flat, bent.better_than(flat, features, image, seed)]
         if any(fit and fit.correlation >= CERTAIN for fit in fits):
             break
     if features.are_sparse or not any(fit and fit.correlation >= FOUND for fit in fits):

@@ -28,6 +28,8 @@ class Place:
     page: int
     layer: int
     canvas: Canvas
+    later_decoder: str | None = None
+    """The release that read it, if that is not the one that made its copies."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def read(
 ) -> Iterator[Reading]:
     """Read every mark that a copy of the pages has, with the release that made that copy.
 
+    If a later release can read that copy too, it gives a second reading.
+
     The pages look alike and share their soft bits, so any number of them costs one reading. Only
     the letters of typeset pages are read for each, since each page numbers its own.
     """
@@ -69,7 +73,12 @@ def read(
             own = replace(view, typesetting=load_typesetting(store, page))
             for release, marks in _marks_by_release(issued[page.document]).items():
                 place = Place(page.document, release, page.number, view.layer, view.canvas)
-                yield Reading(place, {mark: read_once(mark, release, page, own) for mark in marks})
+                bits = {mark: read_once(mark, release, page, own) for mark in marks}
+                yield Reading(place, bits)
+                is_decoded = any(bits[mark].norm for mark in marks if mark.reads_with_networks)
+                if is_decoded and (later := engines.later_decoders.of(release, page.document)):
+                    bits = {mark: read_once(mark, later, page, own) for mark in marks}
+                    yield Reading(replace(place, later_decoder=later), bits)
 
 
 def _marks_by_release(copies: Sequence[Copy]) -> dict[str, set[Mark]]:

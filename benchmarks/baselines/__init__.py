@@ -1,0 +1,1 @@
+"""The paper's comparison: HiDDeN, StegaStamp and ScreenNet, trained on an equal budget."""

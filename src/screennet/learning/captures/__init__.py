@@ -1,0 +1,1 @@
+"""Captures: photos of copies whose words are known, which a decoder can learn from."""
