@@ -32,7 +32,7 @@ def marked_by(
     return ops.clip(tiles + 255 * 10 ** (-psnr / 20) * change, 0, 255)
 
 
-class _BaselineObjective(Objective):
+class BaselineObjective(Objective):
     def __init__(self, baseline: Baseline, preset: Preset) -> None:
         super().__init__({"cross_entropy": 1, "accuracy": 0}, preset.seed)
         self.baseline, self.steps = baseline, preset.steps
@@ -64,4 +64,4 @@ def train_baseline(
         return tiles, rng.integers(0, 2, (preset.batch, preset.bits)).astype(np.float32)
 
     schedule = Schedule(preset.steps, preset.checkpoint_steps, preset.learning_rate, preset.seed)
-    fit(_BaselineObjective(baseline, preset), batches, schedule, folder, lambda: None)
+    fit(BaselineObjective(baseline, preset), batches, schedule, folder, lambda: None)
