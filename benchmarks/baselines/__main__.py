@@ -36,8 +36,8 @@ from screennet.learning.training.fit import train
 from screennet.marking.style.paper_samples import named_sample
 
 BUDGET = SHORT.changed(steps=1500, checkpoint_steps=150, variants=4, white_pages=50)
-# Each baseline's learning rate. StegaStamp's dense layers die at ScreenNet's.
-HIDDEN_RATE, STEGASTAMP_RATE = 0.003, 0.0005
+# Under the cosine decay, these average about the papers' rates. At 0.0005 StegaStamp never starts.
+HIDDEN_RATE, STEGASTAMP_RATE = 0.002, 0.00015
 STRENGTH = 2.5
 # Moire's share shows only on a faint mark. These runs are shorter, since there are four.
 SHARE_BUDGET, SHARE_STRENGTH = BUDGET.changed(steps=300, variants=1, white_pages=24), 0.75

@@ -22,7 +22,7 @@ from screennet.learning.training.random_draws import RandomDraws
 
 FIRST_PSNR, PSNR = 12, 30  # the second is the ScreenNet paper's
 # As shares of the run: when the task starts to get harder, and when it is as hard as it gets.
-EASY_UNTIL, HARD_FROM = 0.3, 0.7
+EASY_UNTIL, HARD_FROM = 0.4, 0.75
 
 
 def marked_by(
