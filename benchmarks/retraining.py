@@ -35,6 +35,7 @@ from stack.pipeline import running
 
 RECIPIENTS = [f"reader{number:02}" for number in range(20)]
 SCROLLING = "scrolling"
+PHOTOS_OF_A_SHEET = 2
 # Each test scan also leaks in one of these ways.
 ELSEWHERE = {
     "40cm": ("photograph.py", "--scene"),
@@ -70,9 +71,9 @@ def command(*arguments: object, env: Mapping[str, str]) -> None:
 
 def make_field_test(pages: Path, kit: Path) -> None:
     command("fieldtest", "make", kit, pages, env={"SCREENNET_HOME": f"{kit}-home"})
-    for seed, sheet in enumerate(files_in(kit / "sheets")):
+    for seed, sheet in enumerate(files_in(kit / "sheets") * PHOTOS_OF_A_SHEET):
         photo = photograph_scrolling(page_of(sheet), seed)
-        (kit / "photos" / f"{Path(sheet.relative).stem}.jpg").write_bytes(photo)
+        (kit / "photos" / f"{Path(sheet.relative).stem}.{seed}.jpg").write_bytes(photo)
 
 
 def leak(page: Pixels, kind: str, seed: int, tools: Path, path: Path) -> None:
@@ -116,7 +117,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("corpus", "tools", "work"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=2000)
     given = parser.parse_args()
     train, test = (given.corpus / "pages" / name for name in ("train", "test"))
     kit, folder = given.work / "field-test", given.work / "pipeline"
@@ -133,6 +134,8 @@ def main() -> None:
         decision = airflow.returned(dag_run, "evaluate")
         print(Storage().at(decision["report"]).read().decode(), flush=True)
         airflow.stop()
+        if decision["outcome"] != "accepted":
+            raise SystemExit("The candidate was not promoted.")
 
         results = defaultdict(list)
         with open_installation(Settings.read(), Access.EXISTING) as installation:

@@ -18,6 +18,7 @@ from screennet.learning.nets.style import Style
 from screennet.learning.nets.weights import load_weights, save_weights
 from screennet.learning.training.data import Data
 from screennet.learning.training.examples import Examples
+from screennet.learning.training.fit_captures import CaptureObjective
 from screennet.learning.training.fit_joint import JointObjective
 from screennet.learning.training.fit_moire import MoireObjective, fill_bank
 from screennet.learning.training.fit_style import StyleObjective
@@ -65,7 +66,7 @@ def train(
     run.save(*parts.by_file())
     run.train_style()
     run.train_moire()
-    run.train_jointly()
+    run.train_jointly(starts.get(WEIGHTS_FILE))
     (folder / UNFINISHED_FILE).unlink()
 
 
@@ -141,7 +142,7 @@ class _Run:
             batches = partial(self.data.pairs.batch, preset.batch)
             self._fit("moire", objective, batches, preset.moire_steps, MOIRE_FILE)
 
-    def train_jointly(self) -> None:
+    def train_jointly(self, start: Path | None) -> None:
         preset, parts = self.preset, self.parts
         if not self._is_due("joint", preset.steps):
             return
@@ -155,7 +156,11 @@ class _Run:
             EmbeddedEngine(Release.open(SHIPPED)),
         )
         moire = parts.moire if preset.moire else None
-        objective = JointObjective(parts.networks, moire, preset)
+        objective = (
+            CaptureObjective(parts.networks, moire, preset, start)
+            if self.data.captured and start
+            else JointObjective(parts.networks, moire, preset)
+        )
         self._fit("joint", objective, batches, preset.steps, MOIRE_FILE, WEIGHTS_FILE)
 
     def _styled(self, canvases: list[Pixels]) -> list[Pixels]:

@@ -27,8 +27,11 @@ STUCK_ACCURACY = 0.6
 class JointObjective(Objective):
     """`JointBatches` says what a batch holds."""
 
+    READING: Mapping[str, float] = {"cross_entropy": 1.0, "accuracy": 0.0}
+    """The weights of the figures that `reading` returns."""
+
     def __init__(self, networks: Networks, moire: MoireBase | None, preset: Preset) -> None:
-        weights = {"cross_entropy": 1.0, "accuracy": 0.0}
+        weights = dict(self.READING)
         if preset.blind_weight:
             weights |= {"blind_cross_entropy": preset.blind_weight, "blind_accuracy": 0.0}
         if not preset.keep_encoder:
@@ -56,16 +59,7 @@ class JointObjective(Objective):
     def figures(self, batch: Batch) -> dict[str, Tensor]:
         tiles, words = ops.cast(batch["tiles"], "float32"), batch["words"]
         change, marked, leak = self._send(tiles, batch)
-        sent = [leak, tiles, words]
-        if "captures" in batch:
-            both = zip(sent, batch["captures"], strict=True)
-            sent = [ops.concatenate([own, ops.cast(more, "float32")]) for own, more in both]
-        logits = self.networks.decoder(sent[0], sent[1])
-        figures = {
-            "cross_entropy": cross_entropy(sent[2], logits),
-            # Poor captures must not look like a run that is stuck.
-            "accuracy": accuracy(words, logits[: self.preset.batch]),
-        }
+        figures = self.reading(leak, tiles, batch)
         if self.preset.blind_weight:
             logits = self.networks.blind_decoder(leak)
             figures["blind_cross_entropy"] = cross_entropy(words, logits)
@@ -81,6 +75,11 @@ class JointObjective(Objective):
         if self.moire is not None and "pairs" in batch:
             figures["moire"] = imitation_loss(self.moire, batch["pairs"], self.seeds)
         return figures
+
+    def reading(self, leak: Tensor, tiles: Tensor, batch: Batch) -> dict[str, Tensor]:
+        """Return the figures of the decoder that has the unmarked tiles."""
+        words, logits = batch["words"], self.networks.decoder(leak, tiles)
+        return {"cross_entropy": cross_entropy(words, logits), "accuracy": accuracy(words, logits)}
 
     def pictures(self, batch: Batch) -> list[Tensor]:
         tiles = ops.cast(batch["tiles"], "float32")

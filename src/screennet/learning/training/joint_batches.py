@@ -32,7 +32,7 @@ class JointBatches:
 
         - `replays`: the photos of the last tiles, and their gains.
         - `pairs`: crops for the moire network to imitate.
-        - `captures`: as many tiles again, as leaks showed them, with their references and words.
+        - `captures`: half as many tiles again, as leaks showed them, with references and words.
         """
         preset, batch = self.preset, dict[str, Any]()
         replayed = preset.replayed_tiles
@@ -44,7 +44,8 @@ class JointBatches:
         if self.moire_pairs:
             batch["pairs"] = self.moire_pairs.batch(max(1, preset.batch // 4), rng)
         if self.captured:
-            drawn = [self.captured[n] for n in rng.integers(len(self.captured), size=preset.batch)]
+            chosen = rng.integers(len(self.captured), size=max(1, preset.batch // 2))
+            drawn = [self.captured[number] for number in chosen]
             batch["captures"] = tuple(map(np.stack, zip(*drawn, strict=True)))
         return batch | {
             "tiles": np.stack(tiles),

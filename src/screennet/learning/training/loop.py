@@ -56,6 +56,9 @@ class Objective(keras.Model):
         if not math.isfinite(figures["loss"]):
             raise TrainingError(f"the loss is not a number by step {step}; lower learning_rate")
 
+    def finish(self) -> None:
+        """Make any last change to the weights. No checkpoint holds it, so it is made only once."""
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -98,7 +101,7 @@ def fit(
     folder: Path,
     save: Callable[[], None],
 ) -> None:
-    """Train, or resume from the checkpoint in `folder`. `save` is called before each checkpoint."""
+    """Train, or resume from the checkpoint in `folder`. `save` is called before each, and last."""
     epochs = _Epochs(batches, schedule)
     shown = batches(np.random.default_rng(schedule.seed))
     objective.compile(_optimizer(schedule))
@@ -135,6 +138,8 @@ def fit(
                 keras.callbacks.CSVLogger(folder / "history.csv", append=True),
             ],
         )
+    objective.finish()
+    save()
 
 
 def _optimizer(schedule: Schedule) -> keras.optimizers.Optimizer:
