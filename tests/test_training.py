@@ -142,12 +142,15 @@ def test_a_run_that_keeps_the_encoder_learns_captures_and_lists_their_documents(
     assert release.encoder == Release.open(SHIPPED).encoder
     learned = [release.has_learned_from(name) for name in ("earlier", "leaked", "other")]
     assert learned == [True, True, False]
+    other = scan(2, (400, 400)) // 2 + 64
+    ordinary = ENGINE.watermark(other[None], word[None], 1)
+    engines = ENGINE, EmbeddedEngine(release)
     before, after = (
-        np.mean(engine.decode(seen[None], tile[None]) * (2.0 * word - 1))
-        for engine in (ENGINE, EmbeddedEngine(release))
+        np.mean(one.decode(seen[None], tile[None]) * (2.0 * word - 1)) for one in engines
     )
     assert before < -3
     assert after > before / 4
+    assert np.array_equal(engines[1].decode(ordinary, other[None])[0] > 0, word)
 
 
 def test_the_shipped_release_has_the_compact_presets_shape():
