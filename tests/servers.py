@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
 import sqlalchemy as sa
 
 from stack import processes
@@ -21,6 +22,13 @@ from stack.services import USER, S3Server
 def has(program):
     """Under SCREENNET_TEST_SERVICES, as in CI, a missing program is an error and not a skip."""
     return bool(need(program) if os.environ.get("SCREENNET_TEST_SERVICES") else find(program))
+
+
+def installed(program):
+    """Return a program's path, which may not be on the PATH, or skip the test that needs it."""
+    if not has(program):
+        pytest.skip(f"{program} is not installed")
+    return need(program)
 
 
 class Moto(S3Server):

@@ -15,6 +15,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 from screennet.documents import open_document
 from screennet.documents.pdf.glyphs import ink_box
+from servers import installed
 from typeset_pdfs import Copy, cid_font, cmap, drawn, typeset, words_by_extractor
 
 SHOWN = "warn Ron"
@@ -221,7 +222,7 @@ def assert_is_as_its_source(copy):
 def test_a_copy_does_not_depend_on_which_deleted_name_was_set_first(font, tmp_path):
     one, other = (copy_in(page_in(FONTS[font], x), tmp_path / x) for x in (ROWAN, NORA))
     assert_is_as_its_source(one)
-    assert "warn" in words_by_extractor(one.path)["Poppler"]
+    assert "warn" in words_by_extractor(one.path)["MuPDF"]
     if font != "TrueType with a letter at 32":  # whose word spacing differs with that letter
         assert one.path.read_bytes() == other.path.read_bytes()
 
@@ -314,7 +315,7 @@ def test_an_excerpt_from_cairo_has_its_glyphs_in_the_order_that_it_shows_them(tm
                 page.insert_font("N", fontbuffer=pymupdf.Font("tiro").buffer)
                 page.insert_text((20, 20), text, fontname="N")
             document.save(folder / "a.pdf")
-            subprocess.run(["pdftocairo", "-pdf", folder / "a.pdf", path], check=True)
+            subprocess.run([installed("pdftocairo"), "-pdf", folder / "a.pdf", path], check=True)
             return path
 
     def in_font_order(page):

@@ -15,8 +15,7 @@ from PIL import Image
 import screennet
 from pages import copy_of, encoded, named, repacked, scan
 from pdfs import Pdf, line
-from servers import has
-from stack.processes import need
+from servers import installed
 
 RENDERERS = ["pymupdf", "poppler"]
 SCAN = encoded(scan(1, (600, 800), letters=14), "JPEG")
@@ -25,9 +24,7 @@ WORDS = "Quarterly figures for the harbour office, with wages, tolls and salvage
 
 @pytest.fixture(autouse=True)
 def poppler(monkeypatch):
-    if not has("pdftoppm"):
-        pytest.skip("Poppler is not installed")
-    monkeypatch.setenv("PATH", str(Path(need("pdftoppm")).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PATH", str(Path(installed("pdftoppm")).parent), prepend=os.pathsep)
 
 
 def texts(path):

@@ -24,6 +24,7 @@ from typeset_pdfs import (
     origins,
     typeset,
     words_by_extractor,
+    words_by_poppler,
 )
 
 STEMS = {letter: [(100, 0, 200, 300 + 90 * n), (200, 0, 480, 90)] for n, letter in enumerate("abc")}
@@ -202,7 +203,7 @@ def test_text_that_extractors_treat_unalike_moves_too(make, units, tmp_path):
     copy = Copy.of(make(), tmp_path)
 
     assert len(copy.added) == units
-    assert words_by_extractor(copy.path)["Poppler"] == words_by_extractor(copy.source)["Poppler"]
+    assert words_by_poppler(copy.path) == words_by_poppler(copy.source)
 
 
 @pytest.mark.slow
@@ -410,7 +411,7 @@ def test_letters_beside_deleted_ones_stay_in_place(tmp_path):
 def test_true_replacement_wording_stays(tmp_path):
     copy = Copy.of(typeset(f"/Span<</ActualText(Shown)>>BDC {line('SHOWN')} EMC"), tmp_path)
 
-    assert "Shown" in words_by_extractor(copy.path)["Poppler"]
+    assert "Shown" in words_by_poppler(copy.path)
 
 
 def test_a_letter_that_is_cut_short_keeps_only_its_sliver(tmp_path):

@@ -12,7 +12,7 @@ from screennet.documents import open_document
 from screennet.documents.base import ReadOptions
 from screennet.documents.video import MOST_SPANS, VideoDocument
 from screennet.errors import DocumentError
-from servers import has
+from servers import installed
 
 
 def write_video(path, frames):
@@ -59,12 +59,12 @@ def test_a_video_that_is_cut_short_says_so(tmp_path):
         frames_of(video)
 
 
-@pytest.mark.skipif(not has("ffmpeg"), reason="FFmpeg is not installed")
 @pytest.mark.parametrize("name", ["phone.mov", "camcorder.m2ts", "recorder.ts"])
 def test_a_real_encoders_video_is_opened(tmp_path, name):
     page, video = text_page(1, (320, 240)), tmp_path / name
     still = ["-loop", "1", "-i", save(page, tmp_path / "page.png"), "-frames:v", "12"]
-    subprocess.run(["ffmpeg", "-v", "error", *still, "-pix_fmt", "yuv420p", video], check=True)
+    command = [installed("ffmpeg"), "-v", "error", *still, "-pix_fmt", "yuv420p", video]
+    subprocess.run(command, check=True)
     with open_document(video, for_copies=False) as document:
         assert cv2.PSNR(next(document.pages()).pixels, page) > 22
 

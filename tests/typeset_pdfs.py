@@ -16,6 +16,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from pdfs import Pdf, line
 from screennet.documents import Page, open_document
 from screennet.documents.typeset import Moves
+from servers import has, installed
 
 SENTENCE = "The board met on Monday and agreed the budget"
 BODY = "".join(line(SENTENCE, y, size=9) for y in range(130, 190, 10))
@@ -134,8 +135,12 @@ class Copy:
 def words_by_extractor(path):
     with pypdfium2.PdfDocument(path) as first, pymupdf.open(path) as second:
         texts = {"PDFium": first[0].get_textpage().get_text_range(), "MuPDF": second[0].get_text()}
-    texts["Poppler"] = subprocess.check_output(["pdftotext", path, "-"], text=True)
-    return {name: sorted(text.split()) for name, text in texts.items()}
+    words = {name: sorted(text.split()) for name, text in texts.items()}
+    return words | ({"Poppler": words_by_poppler(path)} if has("pdftotext") else {})
+
+
+def words_by_poppler(path):
+    return sorted(subprocess.check_output([installed("pdftotext"), path, "-"], text=True).split())
 
 
 def drawn(path, scale=4):
