@@ -14,7 +14,7 @@ from pages import read, save, scan, text_page
 from screennet.camera import Shot, photograph
 from screennet.frontends.cli import main
 from screennet.simulation.sample import write_sample
-from servers import Buckets, Moto, has, started
+from servers import Buckets, Moto, has, installed, started
 from stack.services import Minio, Postgres
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
@@ -70,6 +70,12 @@ def pretrained():
         if os.environ.get("SCREENNET_TEST_SERVICES"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def poppler(monkeypatch):
+    """Put Poppler's programs on the PATH."""
+    monkeypatch.setenv("PATH", str(Path(installed("pdftoppm")).parent), prepend=os.pathsep)
 
 
 @pytest.fixture

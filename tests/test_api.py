@@ -289,13 +289,18 @@ def test_a_connection_dropped_during_marking_stops_the_work(api, home):
     assert api.mark(content, pages=[60])
 
 
+def worker_of(api):
+    [worker] = (c for c in psutil.Process(api.pid).children() if "spawn_main" in str(c.cmdline()))
+    return worker
+
+
 def test_a_worker_that_does_not_stop_is_replaced(api, home):
     before, restarts = deliveries(home), api.metric("screennet_worker_restarts_total")
-    with held_up(home):
-        call = api.call(one(memo(11)))
-        api.until(jobs=1)
-        call.cancel()
-        api.until(calls=0, worker_restarts_total=restarts + 1)
+    worker_of(api).suspend()
+    call = api.call(one(memo(11)))
+    api.until(jobs=1)
+    call.cancel()
+    api.until(calls=0, worker_restarts_total=restarts + 1)
     assert deliveries(home) == before
     assert api.mark(memo(11))
 
@@ -322,7 +327,7 @@ def test_a_deadline_ends_the_call(api, home):
 
 
 def test_a_worker_that_dies_ends_only_its_own_call(api, home):
-    [worker] = (c for c in psutil.Process(api.pid).children() if "spawn_main" in str(c.cmdline()))
+    worker = worker_of(api)
     with held_up(home):
         first = api.call(one(memo(13)))
         api.until(jobs=1)

@@ -22,13 +22,19 @@ def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
+def without_shading(grey):
+    return grey / cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 8)
+
+
 def test_a_photo_of_a_folded_printout_becomes_a_printed_pair(tmp_path):
     page = text_page(1)
     photo = save(photograph_printout(page, Handling(curl=0.05, folds=2)), tmp_path / "folded.jpg")
     run("pair", save(page, tmp_path / "page.png"), photo, "--printed", "--out", tmp_path / "pairs")
     [pair] = read_examples([], list(LocalLocation(tmp_path / "pairs").files())).pairs
     assert pair.is_printed
-    assert np.corrcoef(pair.clean[..., 1].ravel(), pair.photo[..., 1].ravel())[0, 1] > 0.85
+    clean, seen = (without_shading(half[..., 1]) for half in (pair.clean, pair.photo))
+    assert np.corrcoef(clean.ravel(), seen.ravel())[0, 1] > 0.85
+    assert np.corrcoef(np.roll(clean, 3, axis=1).ravel(), seen.ravel())[0, 1] < 0.7
 
 
 def test_photos_become_pairs_and_the_report_sets_our_figures_beside_the_papers(tmp_path):

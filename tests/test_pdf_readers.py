@@ -1,10 +1,8 @@
 """A PDF's copies as MuPDF and Poppler show them, and everything that is inside one."""
 
 import io
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,16 +13,12 @@ from PIL import Image
 import screennet
 from pages import copy_of, encoded, named, repacked, scan
 from pdfs import Pdf, line
-from servers import installed
 
 RENDERERS = ["pymupdf", "poppler"]
 SCAN = encoded(scan(1, (600, 800), letters=14), "JPEG")
 WORDS = "Quarterly figures for the harbour office, with wages, tolls and salvage. " * 3
 
-
-@pytest.fixture(autouse=True)
-def poppler(monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(installed("pdftoppm")).parent), prepend=os.pathsep)
+pytestmark = pytest.mark.usefixtures("poppler")
 
 
 def texts(path):

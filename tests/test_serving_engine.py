@@ -115,6 +115,18 @@ def spy_on_errors(monkeypatch):
     return codes
 
 
+def add_warm_up_of_four_tiles(version):
+    """As the releases of earlier versions have."""
+    path = str(version / WARM_UP_FILE)
+    records = list(tf.data.TFRecordDataset(path).as_numpy_iterator())
+    log = prediction_log_pb2.PredictionLog.FromString(records[0])
+    for tensor in log.predict_log.request.inputs.values():
+        tensor.tensor_shape.dim[0].size = 4
+    with tf.io.TFRecordWriter(path) as writer:
+        for record in (*records, log.SerializeToString()):
+            writer.write(record)
+
+
 def warm_up_of(version):
     """Return each record's signature and size. TensorFlow's reader checks the checksums."""
     found = []
@@ -151,6 +163,7 @@ def test_a_server_with_a_low_limit_loads_and_requests_shrink_to_it_for_a_while(f
 def test_a_folder_synced_by_an_earlier_version_loads_under_a_low_limit_after_a_sync(tmp_path):
     zipfile.ZipFile(SHIPPED / SAVED_MODEL).extractall(tmp_path / "1")
     (tmp_path / "1" / RELEASE_FILE).write_text(RELEASE.id)
+    add_warm_up_of_four_tiles(tmp_path / "1")
     versions = Versions(tmp_path, print, max_batch_size=1)
     versions.poll()
     assert "1 to 1 long, not 4" in versions.failed[1]

@@ -443,6 +443,7 @@ def test_an_annotation_without_an_appearance_is_drawn_as_mupdf_does(annotation, 
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("poppler")
 def test_a_page_that_poppler_draws_stays_text(tmp_path):
     copy = Copy.of(plain(), tmp_path, renderer="poppler")
 
