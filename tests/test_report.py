@@ -3,6 +3,7 @@ import stat
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -175,3 +176,12 @@ def test_on_bent_paper_new_words_are_firm_differences_and_print_out_of_place_is_
     assert is_in(found.firm, 350, 528)
     assert is_in(found.doubtful, 170, 178)
     assert min(top for _, top, _, _ in found.firm) > 300
+
+
+def test_print_that_slopes_steeply_at_a_curled_edge_is_no_firm_difference():
+    page = text_page(3, (500, 500), letters=22)
+    y, x = np.indices((500, 500), np.float32)
+    curl = np.maximum(230 - x, 0)
+    leak = cv2.remap(page, x - 0.2 * curl, y - 0.52 * curl, cv2.INTER_CUBIC, borderValue=(255,) * 3)
+    found = differences(leak, leak, page, np.ones((500, 500), np.uint8), is_bent=True)
+    assert (len(found.firm), len(found.doubtful)) == (0, 1)

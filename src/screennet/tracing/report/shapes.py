@@ -4,6 +4,8 @@ Flattening can leave print out of place at a crease or a curled edge. So a diffe
 if the ink there is not simply the page's own, lying a little way off.
 """
 
+import heapq
+from collections.abc import Sequence
 from itertools import product
 
 import cv2
@@ -23,14 +25,18 @@ MOST_REACH = 80
 SLOPES = np.linspace(-0.6, 0.6, 9)
 STRETCHES = (1, 0.87, 1.15, 0.75, 1.33)
 MOST_WINDOWS = 7
+# Those steps are coarse, so this many of the best matches are then fitted exactly.
+MOST_FITTED = 3
+FIT_ENDS = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3
 # A window has no ink to seek if its detail is under this share of the other image's.
 LEAST_DETAIL = 0.25
 # A window is explained by a match this good, in which under this share of its differing pixels
 # still differ.
-SAME_WINDOW = 0.8
+SAME_WINDOW = 0.88
 STILL_DIFFERING = 0.5
 # Other words are seldom explained, so this many windows put a place in doubt.
 LEAST_EXPLAINED = 2
+SAMPLING = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class Shapes:
@@ -59,19 +65,32 @@ def _is_near(one: Floats, other: Floats, point: Pixels, marked: Pixels, reach: i
     (width, height), matches = WINDOW, []
     for slope, stretch in product(SLOPES, STRETCHES):
         area = _around(other, point, (width + 2 * reach, height + 2 * reach), slope, stretch)
-        _, best, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(area, window, cv2.TM_CCORR_NORMED))
-        matches.append((best, area[y : y + height, x : x + width]))
-    best, likeliest = max(matches, key=lambda match: match[0])
-    return best > SAME_WINDOW and bool(_differ(window, likeliest)[marked].mean() < STILL_DIFFERING)
+        _, best, _, corner = cv2.minMaxLoc(cv2.matchTemplate(area, window, cv2.TM_CCORR_NORMED))
+        matches.append((best, area, corner))
+    likeliest = heapq.nlargest(MOST_FITTED, matches, key=lambda match: match[0])
+    return any(_fits(window, marked, area, corner) for _, area, corner in likeliest)
+
+
+def _fits(window: Floats, marked: Pixels, area: Floats, corner: Sequence[int]) -> bool:
+    """Say whether the ink at `corner` of an area can be bent into the window's."""
+    start = np.column_stack([np.eye(2), corner]).astype(np.float32)
+    everywhere = np.ones(area.shape, np.uint8)
+    try:
+        likeness, matrix = cv2.findTransformECC(
+            window, area, start, cv2.MOTION_AFFINE, FIT_ENDS, everywhere, 1
+        )
+    except cv2.error:  # the two are unrelated
+        return False
+    fitted = cv2.warpAffine(area, matrix, WINDOW, flags=SAMPLING)
+    return likeness > SAME_WINDOW and bool(_differ(window, fitted)[marked].mean() < STILL_DIFFERING)
 
 
 def _around(
     image: Floats, point: Pixels, size: tuple[int, int], slope: float = 0, stretch: float = 1
 ) -> Floats:
-    """A slope is partly a turn, and partly a shear."""
-    linear = np.array([[stretch, -slope / 2], [slope, 1]])
+    linear = np.array([[stretch, 0], [slope, 1]])
     matrix = np.column_stack([linear, point - linear @ np.floor_divide(size, 2)]).astype(float)
-    return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return cv2.warpAffine(image, matrix, size, flags=SAMPLING)
 
 
 def _differ(one: Floats, other: Floats) -> Pixels:
