@@ -289,14 +289,18 @@ def test_a_connection_dropped_during_marking_stops_the_work(api, home):
     assert api.mark(content, pages=[60])
 
 
-def worker_of(api):
+def idle_worker_of(api):
+    """A worker indexes new pages after it has answered, so its last job must add none."""
+    with refused("INVALID_ARGUMENT", "unsupported format"):
+        api.trace(b"words")
     [worker] = (c for c in psutil.Process(api.pid).children() if "spawn_main" in str(c.cmdline()))
+    wait_for("an idle worker", lambda: worker.status() == psutil.STATUS_SLEEPING, every=0.02)
     return worker
 
 
 def test_a_worker_that_does_not_stop_is_replaced(api, home):
     before, restarts = deliveries(home), api.metric("screennet_worker_restarts_total")
-    worker_of(api).suspend()
+    idle_worker_of(api).suspend()
     call = api.call(one(memo(11)))
     api.until(jobs=1)
     call.cancel()
@@ -327,7 +331,7 @@ def test_a_deadline_ends_the_call(api, home):
 
 
 def test_a_worker_that_dies_ends_only_its_own_call(api, home):
-    worker = worker_of(api)
+    worker = idle_worker_of(api)
     with held_up(home):
         first = api.call(one(memo(13)))
         api.until(jobs=1)
