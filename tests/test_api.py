@@ -67,6 +67,7 @@ def one(content, **fields):
     return [MarkRequest(content=content, **{"recipient": "alice"} | fields)]
 
 
+@pytest.mark.slow
 def test_a_photo_of_the_example_clients_copy_traces(api, run, photo, tmp_path):
     source, hostile = save(scan(21), tmp_path / "Akte 7 é.jpg"), "=1+1 <b>download</b>"
     for name in ("alice", "Bob"):

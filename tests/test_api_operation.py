@@ -52,6 +52,7 @@ def test_it_makes_no_key_that_nobody_would_keep(run, home, monkeypatch, tmp_path
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_over_tls_a_stop_lets_calls_finish(tmp_path, small):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")

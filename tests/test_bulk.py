@@ -482,6 +482,7 @@ def test_of_two_runs_with_the_same_plan_just_one_claims_each_copy_and_failure(s3
     assert [len(second[name]) for name in ("copies", "failures", "known_failures")] == [0, 0, 1]
 
 
+@pytest.mark.slow
 def test_a_copy_that_comes_back_is_refused_until_it_is_passed_on(s3, run, tmp_path, ledger_url):
     s3.docs.put("a.png", letter(1))
     run(["ann"])

@@ -43,6 +43,7 @@ def reports_of(stored):
     return {leak.rpartition("/")[2]: storage().at(at).read() for leak, at in listed.items()}
 
 
+@pytest.mark.slow
 def test_every_leak_gets_a_verdict_and_a_report_and_is_traced_once(s3, leaks, ledger_url):
     s3.docs.put("leaks/3.jpg", b"not a photo")
     [batch] = plan("first", leaks, out=f"{s3.docs.url}/verdicts")
@@ -71,6 +72,7 @@ def test_every_leak_gets_a_verdict_and_a_report_and_is_traced_once(s3, leaks, le
     assert set(reports_of(first).values()) == {b""}
 
 
+@pytest.mark.slow
 def test_hints_are_checked_first_and_make_a_leak_due_again(s3, leaks, ledger_url):
     document, one = f"{s3.docs.url}/in/a.png", f"{leaks}/1.png"
     for cause, options in {

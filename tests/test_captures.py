@@ -72,6 +72,7 @@ def test_a_traced_leak_is_kept_once_with_its_words_and_can_be_removed(run, recor
         load_tiles(records.store, capture["id"])
 
 
+@pytest.mark.slow
 def test_a_photo_whose_words_are_not_known_is_refused_by_name(run, small, tmp_path):
     alice, bob = (read(copy_of(small, name)) for name in ("alice", "bob"))
     (typeset := small.with_name("memo.pdf")).write_bytes(memo(1))
@@ -138,6 +139,7 @@ def test_a_run_with_captures_keeps_the_encoder_and_skips_another_encoders(record
     assert (larger.captures, larger.preset["keep_encoder"]) == ([], False)
 
 
+@pytest.mark.slow
 def test_a_gain_on_captures_alone_is_accepted_once_enough_pages_are_held_out(
     run, records, leak, tmp_path, monkeypatch
 ):

@@ -4,6 +4,8 @@ import pty
 import subprocess
 import sys
 
+import pytest
+
 from pages import copy_of, files_in, save, scan
 from screennet.runtime.digests import digest_file
 
@@ -54,6 +56,7 @@ def test_mark_exits_2_when_it_cannot_start(small, tmp_path, home):
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_trace_prints_a_line_for_each_leak_and_exits_by_the_worst(small, tmp_path):
     copy, source = copy_of(small, "bob"), small
     stranger = save(scan(77, (300, 400)), tmp_path / "stranger.png")
@@ -83,6 +86,7 @@ def test_a_terminal_shows_progress(small, tmp_path):
     assert b"Marking" in os.read(ours, 4096)
 
 
+@pytest.mark.slow
 def test_the_demo_runs_twice_and_leaves_the_users_ledger_alone(tmp_path, home):
     for _ in range(2):
         done = run("demo", "--out", tmp_path / "demo")

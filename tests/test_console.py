@@ -246,6 +246,7 @@ def test_searches_find_words_in_any_order_and_case(case, visitor, issued):
     assert image.size == (round(THUMBNAIL_SIDE * 420 / 540), THUMBNAIL_SIDE)
 
 
+@pytest.mark.slow
 def test_a_failure_clears_nobody_and_more_photos_can_be_added(visitor, issued, leak):
     reply = visitor.trace(NOT_A_PICTURE)
     assert "notes.txt could not be used" in text_of(reply)

@@ -37,6 +37,7 @@ def test_a_photo_of_a_folded_printout_becomes_a_printed_pair(tmp_path):
     assert np.corrcoef(np.roll(clean, 3, axis=1).ravel(), seen.ravel())[0, 1] < 0.7
 
 
+@pytest.mark.slow
 def test_photos_become_pairs_and_the_report_sets_our_figures_beside_the_papers(tmp_path):
     shown = save(text_page(1, (250, 250), letters=9), tmp_path / "page.png")
     (tmp_path / "photos").mkdir()

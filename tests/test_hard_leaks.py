@@ -27,6 +27,7 @@ def test_a_scanner_apps_black_and_white_names_the_copy(archive, photo, tmp_path)
     assert named(save(leak, tmp_path / "scanned.png")) == ["erin"]
 
 
+@pytest.mark.slow
 def test_only_a_copy_with_the_ink_mark_survives_thresholding(tmp_path, home):
     source = save(text_page(11, (600, 800)), tmp_path / "page.png")
     for recipient, ink in (("alice", True), ("bob", False)):
@@ -57,6 +58,7 @@ def test_five_who_average_their_copies_are_all_named(archive, photo):
     assert named(photo(np.rint(average).astype(np.uint8))) == five
 
 
+@pytest.mark.slow
 def test_photos_too_faint_alone_name_the_copy_together(archive, tmp_path):
     page, copy = styled(read(archive.source("white.png"))), archive.page("carol", "white.png")
     leaks = []

@@ -74,6 +74,7 @@ def raw_call(api, query, body, length=None):
         yield client
 
 
+@pytest.mark.slow
 def test_a_photo_of_a_downloaded_copy_gets_the_command_lines_verdict(api, run, photo, tmp_path):
     source = save(scan(21), tmp_path / 'Akte "7" é.jpg')
     api.post_copy(source.read_bytes(), "alice", name=source.name).raise_for_status()

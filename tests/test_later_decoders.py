@@ -39,6 +39,7 @@ def scores_of(leak):
         return Tracer(installation, Hints(), None).trace(source).scores
 
 
+@pytest.mark.slow
 def test_a_better_decoder_raises_the_score_and_counts_in_the_bound(records, leak, tmp_path):
     before = scores_of(leak)
     another_release(tmp_path / "better")

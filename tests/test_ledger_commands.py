@@ -82,6 +82,7 @@ def test_a_check_names_what_is_lost_and_a_backup_puts_it_back(run, source, home,
     assert (named(copy), named(later)) == (["alice"], ["bob"])
 
 
+@pytest.mark.slow
 def test_an_installation_moves_to_shared_services_and_back(
     run, source, tmp_path, request, monkeypatch, home
 ):

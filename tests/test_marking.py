@@ -260,6 +260,7 @@ COMMONEST = {"jpg", "cropped.png", "pdf"}
 @pytest.mark.parametrize(
     "ways", [COMMONEST, pytest.param(RESAVED.keys() - COMMONEST, marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_our_own_copy_is_refused_however_it_was_saved(tmp_path, ways):
     source = save(text_page(1), tmp_path / "in" / "deed.png")
     copy, returned = copy_of(source, "alice"), tmp_path / "returned"
@@ -283,6 +284,7 @@ def test_a_resaved_original_is_not_taken_for_a_copy(small):
     assert named(copy_of(save(read(small), small.with_suffix(".jpg")), "bob")) == ["bob"]
 
 
+@pytest.mark.slow
 def test_runs_that_start_together_share_one_key_and_one_copy(small, tmp_path, home):
     with ProcessPoolExecutor(3, get_context("spawn")) as pool:
         options = {"to": ["alice", "bob"], "out": tmp_path / "out", "home": home}

@@ -31,6 +31,7 @@ def is_in_a_strip(rows, columns, page):
     )
 
 
+@pytest.mark.slow
 def test_a_scans_notice_is_no_alteration_and_the_marks_outlast_it(tmp_path):
     source = save(scan(4), tmp_path / "deed.png")
     copy, page = read(copy_of(source, "bob", notice=NOTICE)).copy(), read(source)

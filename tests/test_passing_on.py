@@ -155,6 +155,7 @@ def large(marked_large, home):
 
 
 @pytest.mark.parametrize("is_purged", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_figure_cut_from_the_unmarked_source_does_not_name_her(large, run, tmp_path, is_purged):
     if is_purged:
         run("ledger", "purge", large.report, "--yes")
@@ -258,6 +259,7 @@ def test_a_lost_later_reference_is_an_error_and_not_a_name(reused, home):
     assert "restore it from a backup" in verdict.error
 
 
+@pytest.mark.slow
 def test_she_is_named_for_what_a_purged_excerpt_did_not_hold(tmp_path, run):
     alices = read(copy_of(save(scan(1), tmp_path / "deed.png"), "alice"))
     page, [area] = pasted((alices[100:400, 50:800], (300, 900)))
@@ -427,6 +429,7 @@ def test_a_figure_of_the_unmarked_original_stands_in_nobodys_way(small, tmp_path
     assert reuses(home) == []
 
 
+@pytest.mark.slow
 def test_a_signed_copy_is_screened_out_unless_it_is_passed_on(small, home, run):
     alices = read(copy_of(small, "alice"))
     signed = cv2.line(alices.copy(), (250, 480), (380, 500), (20, 30, 150), 2)

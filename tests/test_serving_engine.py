@@ -49,6 +49,8 @@ from screennet.settings import MODEL, Settings
 from servers import open_folder
 from stack.processes import free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 RELEASE = Release.open(SHIPPED)
 TILES = Canvas(3, 4).cut(Canvas(3, 4).draw(scan(1)))
 WORDS = np.random.default_rng(0).integers(0, 2, (12, 100), np.uint8)
@@ -547,7 +549,6 @@ def test_the_engines_messages_are_parts_of_the_published_ones(ours, published):
     compare(ours.DESCRIPTOR, published.DESCRIPTOR)
 
 
-@pytest.mark.slow
 def test_the_api_marks_through_a_server_and_outlives_its_outage(versions, monkeypatch, tmp_path):
     calls, listener = spy_on_predict(monkeypatch), Listener(port=free_port())
     env = {"SCREENNET_SERVING": listener.address(listener.port), "SCREENNET_SERVING_TIMEOUT": "3"}

@@ -200,6 +200,7 @@ def test_a_home_that_is_given_is_the_whole_installation(s3, small, tmp_path):
     assert s3.store.names() == []
 
 
+@pytest.mark.slow
 def test_machines_that_start_together_publish_each_copy_once(s3, ledger_url):
     for n in range(2):
         s3.docs.put(f"{n}.png", letter(n))
@@ -225,6 +226,7 @@ def test_an_object_older_than_every_copy_is_not_searched_for_one(s3, monkeypatch
     assert len(searched) == 1
 
 
+@pytest.mark.slow
 def test_many_cores_share_the_ledgers_connections(s3, monkeypatch):
     monkeypatch.setenv("SCREENNET_CORES", "32")
     for seed in range(16):

@@ -49,6 +49,7 @@ def board(folder):
     return {(x.tag, x.WhichOneof("value")) for event in events for x in event.summary.value}
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_ends_as_an_unbroken_one_with_its_seed(
     tmp_path, monkeypatch, pretrained
 ):

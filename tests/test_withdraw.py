@@ -24,6 +24,7 @@ def causes(run, entries):
     return {run.keys([entry])[0]: entry["cause"] for entry in entries}
 
 
+@pytest.mark.slow
 def test_removed_copies_are_listed_until_they_are_withdrawn_and_still_trace(s3, run, tmp_path):
     s3.docs.put("a.pdf", memo(1))
     s3.docs.put("b.pdf", memo(1))  # so a hash does not tell their copies apart
