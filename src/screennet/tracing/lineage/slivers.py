@@ -14,6 +14,7 @@ from functools import cache
 import cv2
 import numpy as np
 
+from screennet.imaging.affine_fit import fit_affine
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.pixels import as_grey, resize
 from screennet.index.features import size_for
@@ -42,7 +43,6 @@ MOST_SQUEEZE = 0.8
 # true figures 0.84 or more.
 LEAST_CROSSWISE, STRIP_ELONGATION = 0.3, 3
 HOPELESS_CORRELATION = 0.2
-POLISHING = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3
 NOISE_LEVELS = 0.3
 # A leak that is turned or stretched by less than this share is only a photo taken by hand.
 LEAST_DISTORTION = 0.1
@@ -200,12 +200,9 @@ class Sliver:
 
 def _polished(drawn: Floats, detail: Floats, start: Floats) -> tuple[float, Floats]:
     """Fit to a fraction of a pixel. In such fine detail, one pixel's error halves a correlation."""
-    try:
-        correlation, fit = cv2.findTransformECC(  # type: ignore[call-overload]  # no mask
-            drawn, detail, start[:2].astype(np.float32), cv2.MOTION_AFFINE, POLISHING, None, 1
-        )
-    except cv2.error:  # it did not converge
+    if not (found := fit_affine(drawn, detail, start[:2])):
         return 0, start
+    correlation, fit = found
     if np.linalg.svd(fit[:, :2], compute_uv=False).min() < MOST_SQUEEZE:  # onto a line of type
         return 0, start
     return correlation, np.vstack([fit, [0, 0, 1]])

@@ -11,6 +11,7 @@ from itertools import product
 import cv2
 import numpy as np
 
+from screennet.imaging.affine_fit import fit_affine
 from screennet.imaging.arrays import Floats, Pixels
 from screennet.imaging.likeness import blur
 from screennet.imaging.pixels import as_grey
@@ -25,9 +26,8 @@ MOST_REACH = 80
 SLOPES = np.linspace(-0.6, 0.6, 9)
 STRETCHES = (1, 0.87, 1.15, 0.75, 1.33)
 MOST_WINDOWS = 7
-# Those steps are coarse, so this many of the best matches are then fitted exactly.
+# The slopes and stretches are coarse, so this many of the best matches are then fitted exactly.
 MOST_FITTED = 3
-FIT_ENDS = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3
 # A window has no ink to seek if its detail is under this share of the other image's.
 LEAST_DETAIL = 0.25
 # A window is explained by a match this good, in which under this share of its differing pixels
@@ -73,14 +73,9 @@ def _is_near(one: Floats, other: Floats, point: Pixels, marked: Pixels, reach: i
 
 def _fits(window: Floats, marked: Pixels, area: Floats, corner: Sequence[int]) -> bool:
     """Say whether the ink at `corner` of an area can be bent into the window's."""
-    start = np.column_stack([np.eye(2), corner]).astype(np.float32)
-    everywhere = np.ones(area.shape, np.uint8)
-    try:
-        likeness, matrix = cv2.findTransformECC(
-            window, area, start, cv2.MOTION_AFFINE, FIT_ENDS, everywhere, 1
-        )
-    except cv2.error:  # the two are unrelated
+    if not (fit := fit_affine(window, area, np.column_stack([np.eye(2), corner]))):
         return False
+    likeness, matrix = fit
     fitted = cv2.warpAffine(area, matrix, WINDOW, flags=SAMPLING)
     return likeness > SAME_WINDOW and bool(_differ(window, fitted)[marked].mean() < STILL_DIFFERING)
 
