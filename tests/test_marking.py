@@ -260,7 +260,6 @@ COMMONEST = {"jpg", "cropped.png", "pdf"}
 @pytest.mark.parametrize(
     "ways", [COMMONEST, pytest.param(RESAVED.keys() - COMMONEST, marks=pytest.mark.slow)]
 )
-@pytest.mark.slow
 def test_our_own_copy_is_refused_however_it_was_saved(tmp_path, ways):
     source = save(text_page(1), tmp_path / "in" / "deed.png")
     copy, returned = copy_of(source, "alice"), tmp_path / "returned"

@@ -155,7 +155,6 @@ def large(marked_large, home):
 
 
 @pytest.mark.parametrize("is_purged", [False, pytest.param(True, marks=pytest.mark.slow)])
-@pytest.mark.slow
 def test_a_figure_cut_from_the_unmarked_source_does_not_name_her(large, run, tmp_path, is_purged):
     if is_purged:
         run("ledger", "purge", large.report, "--yes")

@@ -126,7 +126,7 @@ def test_a_page_that_repeats_itself_traces(tmp_path, photo):
     assert named(copy) == named(photo(read(copy))) == ["alice"]
 
 
-@pytest.mark.parametrize("top", [330, pytest.param(930, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("top", [330, 930])
 @pytest.mark.slow
 def test_a_view_of_one_of_several_equal_paragraphs_traces(tmp_path, photo, top):
     page = np.tile(text_page(8, (1100, 300)), (5, 1, 1))
